@@ -1,0 +1,1 @@
+"""Repair native wheels so that GPU libraries load on first call."""

@@ -1,0 +1,49 @@
+"""Every error that wheelkit reports to a user."""
+
+from __future__ import annotations
+
+
+class WheelkitError(Exception):
+    """Base of all errors. `message` names the file and the cause; `fix` says what to do."""
+
+    exit_code = 2
+    rule = "error"
+
+    def __init__(self, message: str, fix: str = "") -> None:
+        super().__init__(message, fix)
+        self.message = message
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.fix}".strip()
+
+
+class UsageError(WheelkitError):
+    """An argument or the configuration is wrong."""
+
+    rule = "usage"
+
+
+class BadWheelError(WheelkitError):
+    """The input cannot be read as a wheel."""
+
+    rule = "unreadable-wheel"
+
+
+class BadBinaryError(WheelkitError):
+    """A PE or ELF file is truncated or contradicts itself."""
+
+    rule = "damaged-binary"
+
+
+class OutputError(WheelkitError):
+    """The output or a scratch file cannot be written."""
+
+    rule = "cannot-write"
+
+
+class RefusedError(WheelkitError):
+    """The input is sound, but the result might be wrong, so none is written."""
+
+    exit_code = 1
+    rule = "refused"

@@ -1,0 +1,46 @@
+"""What the hook does with a call whose library is missing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Write:
+    """A store through an out-parameter, skipped when the caller passed NULL."""
+
+    # Position from 0. Every earlier argument must be an integer or a pointer.
+    argument: int
+    # Text stores a pointer to that text.
+    value: int | str
+    # Bytes to store: 1, 2, 4 or 8, or None for the size of a pointer.
+    size: int | None = 4
+
+
+@dataclass(frozen=True)
+class Zeros:
+    """A result of `size` zero bytes: a pointer to them, or a struct of over 16 bytes by value."""
+
+    size: int
+    by_value: bool = False
+
+
+@dataclass(frozen=True)
+class Failure:
+    """How a function reports an error. 0 also serves for void, NULL, false and 0.0."""
+
+    returns: int | str | Zeros
+    writes: tuple[Write, ...] = ()
+
+
+@dataclass(frozen=True)
+class Registration:
+    """A call that compilers emit at load time, which the hook records and replays.
+
+    `open` returns a handle; `use` and `close` take it as their first argument.
+    """
+
+    role: Literal["open", "use", "close"]
+    # All are integers or pointers; at most 12.
+    arguments: int
