@@ -1,0 +1,76 @@
+"""Finding libraries by file, by name and by the pip requirement that supplies them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from wheelkit.binary import Format
+from wheelkit.catalog.distributions import normalise, only_major
+from wheelkit.catalog.library import EVERY_GPU_LIBRARY, Library
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+_TOOLKIT_METAPACKAGE = "cuda-toolkit"
+_CUDA_SUFFIX = re.compile(r"-cu(1\d)(?:-|$)")
+
+
+@dataclass(frozen=True)
+class Catalog:
+    # The user's entries come first, so they win.
+    libraries: tuple[Library, ...]
+
+    @property
+    def groups(self) -> frozenset[str]:
+        return frozenset({EVERY_GPU_LIBRARY, *(lib.group for lib in self.libraries if lib.group)})
+
+    def match(self, file_name: str, format: Format) -> Library | None:
+        return next((lib for lib in self.libraries if lib.has_file(file_name, format)), None)
+
+    def named(self, name: str) -> Library | None:
+        return next((lib for lib in self.libraries if lib.name.lower() == name.lower()), None)
+
+    def pip_folders(self, format: Format, arch: str, cuda_major: int | None) -> tuple[str, ...]:
+        """Every library's folders under site-packages, newest CUDA layout first."""
+        served = [d for lib in self.libraries for d in lib.distributions if d.serves(cuda_major)]
+        served.sort(key=lambda distribution: -(distribution.cuda_major or 0))
+        return tuple(dict.fromkeys(f for each in served for f in each.folders(format, arch)))
+
+    def supplied_by(self, distribution: str) -> tuple[Library, ...]:
+        """The libraries that installing `distribution` brings."""
+        return self._supplied(normalise(distribution), frozenset())
+
+    def supplied_by_requirement(self, requirement: Requirement) -> tuple[Library, ...]:
+        extras = frozenset(map(normalise, requirement.extras))
+        return self._supplied(normalise(requirement.name), extras)
+
+    def cuda_major_of_requirement(self, requirement: Requirement) -> int | None:
+        name = normalise(requirement.name)
+        if suffix := _CUDA_SUFFIX.search(name):
+            return int(suffix[1])
+        version = only_major(requirement.specifier)
+        if name == _TOOLKIT_METAPACKAGE:
+            return version
+        for library in self.libraries:
+            for distribution in library.distributions:
+                if normalise(distribution.name) == name:
+                    # A name without a suffix will serve later majors too.
+                    pinned = version and library.cuda_major_of_version(version)
+                    return pinned or distribution.cuda_major
+        return None
+
+    def _supplied(self, name: str, extras: frozenset[str]) -> tuple[Library, ...]:
+        def brings(metapackage: str) -> bool:
+            base, _, extra = metapackage.removesuffix("]").partition("[")
+            return normalise(base) == name and (
+                not extra or "all" in extras or normalise(extra) in extras
+            )
+
+        return tuple(
+            library
+            for library in self.libraries
+            if any(normalise(each.name) == name for each in library.distributions)
+            or any(map(brings, library.metapackages))
+        )

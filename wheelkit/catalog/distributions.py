@@ -1,0 +1,84 @@
+"""The pip distributions that ship a library, and the CUDA major that a requirement asks for."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from wheelkit.binary import Format
+from wheelkit.catalog.field import Field
+
+if TYPE_CHECKING:
+    from packaging.specifiers import SpecifierSet
+
+# NVIDIA's folder names, where they differ from ours.
+_ARCH_FOLDERS = {"aarch64": "arm64"}
+
+
+def normalise(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A pip distribution, and where it puts the library under site-packages."""
+
+    name: str
+    # None when it serves any.
+    cuda_major: int | None
+    linux: tuple[str, ...]
+    windows: tuple[str, ...]
+
+    def serves(self, cuda_major: int | None) -> bool:
+        return cuda_major is None or self.cuda_major in (None, cuda_major)
+
+    def folders(self, format: Format, arch: str) -> tuple[str, ...]:
+        folders = self.linux if format == "elf" else self.windows
+        return tuple(folder.replace("{arch}", _ARCH_FOLDERS.get(arch, arch)) for folder in folders)
+
+
+def read_distributions(field: Field) -> tuple[Distribution, ...]:
+    """Read the key `pip`, newest CUDA major first."""
+    found = []
+    for item in field.items():
+        if isinstance(item.value, str):
+            found.append(Distribution(item.text(), None, (), ()))
+            continue
+        item.allow_keys(("name", "cuda", "linux", "windows"))
+        name = item["name"].text()
+        linux, windows = _read_folders(item["linux"]), _read_folders(item["windows"])
+        majors = [major.integer(1, 99) for major in item["cuda"].items()]
+        if not majors:
+            if "{cuda}" in name:
+                raise item["cuda"].expected("the CUDA majors that stand for {cuda}")
+            found.append(Distribution(name, None, linux, windows))
+        found += [
+            Distribution(name.replace("{cuda}", str(major)), major, linux, windows)
+            for major in majors
+        ]
+    return tuple(sorted(found, key=lambda distribution: -(distribution.cuda_major or 0)))
+
+
+def _read_folders(field: Field) -> tuple[str, ...]:
+    for item in field.items():
+        folder = item.text()
+        if "\\" in folder or ":" in folder or folder.startswith("/") or ".." in folder.split("/"):
+            raise item.expected("a folder under site-packages, written with '/'")
+    return field.texts()
+
+
+def only_major(specifiers: SpecifierSet) -> int | None:
+    """The one major version that `specifiers` allow, or None when they allow several."""
+    lowest, highest = 0, None
+    for specifier in specifiers:
+        release = re.match(r"\d+(\.\d+)*", specifier.version)
+        if release is None:
+            continue
+        major, *rest = map(int, release[0].split("."))
+        if specifier.operator in ("==", "===", "~=", ">=", ">"):
+            lowest = max(lowest, major)
+        if specifier.operator in ("==", "===", "~=", "<=", "<"):
+            limit = major - 1 if specifier.operator == "<" and not any(rest) else major
+            highest = limit if highest is None else min(highest, limit)
+    return lowest if lowest == highest else None

@@ -1,0 +1,114 @@
+"""Turning an entry's TOML table into a `Library`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal
+
+from wheelkit.catalog.distributions import read_distributions
+from wheelkit.catalog.field import Field
+from wheelkit.catalog.functions import FUNCTION_KEYS, FunctionTable
+from wheelkit.catalog.library import Library
+from wheelkit.catalog.patterns import literal_prefix, matches
+
+# What `ships-with` copies from the entry that it names.
+INSTALLATION_KEYS = ("group", "family", "homes", "pip", "metapackages", "advice", "cuda-majors")
+KEYS = (
+    "files",
+    "title",
+    "symbols",
+    "driver",
+    "system",
+    "companions",
+    "stdcall",
+    "ships-with",
+    *INSTALLATION_KEYS,
+    *FUNCTION_KEYS,
+)
+
+_SHORTEST_OWN_PREFIX = 3
+# One name from each large family of imports that are no library's to claim.
+_RUNTIME_SYMBOLS = (
+    *("memcpy", "strlen", "malloc", "free", "open", "close", "read", "write", "getenv", "setenv"),
+    *("printf", "fprintf", "pthread_create", "posix_memalign", "dlopen", "clock_gettime", "log"),
+    *("__cxa_throw", "_Unwind_Resume", "_ZNSt9exceptionD2Ev", "_Znwm", "omp_get_thread_num"),
+    *("PyErr_SetString", "PyObject_Call", "Py_BuildValue", "_Py_NoneStruct"),
+)
+
+
+def read_library(
+    entry: Field, read_functions: Callable[[], FunctionTable], *, builtin: bool
+) -> Library:
+    entry.allow_keys(KEYS)
+    symbols = entry["symbols"].texts()
+    if not entry["symbols"].given and not builtin:
+        symbols = _symbols_implied_by(entry["on-missing"].table(), entry)
+    return Library(
+        name=entry.entry,
+        title=entry["title"].optional_text() or entry.entry,
+        group=entry["group"].optional_text(),
+        family=entry["family"].optional_text(),
+        files=_read_files(entry["files"]),
+        driver=entry["driver"].flag(),
+        system=entry["system"].flag(),
+        builtin=builtin,
+        homes=entry["homes"].texts(),
+        symbols=symbols,
+        stdcall=entry["stdcall"].flag(),
+        distributions=read_distributions(entry["pip"]),
+        metapackages=entry["metapackages"].texts(),
+        companion_globs=_read_companions(entry["companions"]),
+        cuda_majors=_read_cuda_majors(entry["cuda-majors"]),
+        own_advice=entry["advice"].optional_text(),
+        read_functions=read_functions,
+    )
+
+
+def _read_files(field: Field) -> tuple[str, ...]:
+    if not field.items():
+        raise field.expected(
+            "the library's file names", 'For example: files = ["libacme.so.*", "acme64.dll"]'
+        )
+    return _read_file_names(field)
+
+
+def _read_file_names(field: Field) -> tuple[str, ...]:
+    names = field.texts()
+    for name in names:
+        if "/" in name or "\\" in name:
+            raise field.error(f"'{name}' has a folder", "Give the file name alone.")
+    return names
+
+
+def _read_companions(field: Field) -> tuple[str, ...]:
+    globs = _read_file_names(field)
+    for glob in globs:
+        if set(glob.replace("{major}", "").replace("{cuda}", "")) & set("[]{}"):
+            raise field.error(f"'{glob}' may use only *, ?, {{major}} and {{cuda}}")
+    return globs
+
+
+def _read_cuda_majors(field: Field) -> Mapping[int, int] | Literal["same"]:
+    if field.value == "same":
+        return "same"
+    if field.given and not isinstance(field.value, Mapping):
+        raise field.expected("'same', or a table such as { 11 = 12 }")
+    return {version: major.integer(1, 99) for version, major in field.by_number().items()}
+
+
+def _symbols_implied_by(patterns: Iterable[str], entry: Field) -> tuple[str, ...]:
+    """The `on-missing` patterns, if they read as a list of everything the library exports.
+
+    Exact names alone may be a part of the exports, and a loose glob claims those of others.
+    """
+    patterns = tuple(patterns)
+    covers_a_prefix = any(pattern.endswith("*") for pattern in patterns)
+    too_loose = any(
+        len(literal_prefix(pattern)) < _SHORTEST_OWN_PREFIX
+        or any(matches(symbol, pattern) for symbol in _RUNTIME_SYMBOLS)
+        for pattern in patterns
+    )
+    if too_loose or not covers_a_prefix:
+        return ()
+    variables = [glob for glob in entry["variables"].texts() if not glob.startswith("!")]
+    return (*patterns, *variables, *entry["registration"].table())

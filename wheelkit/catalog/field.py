@@ -1,0 +1,98 @@
+"""Typed reading of an entry's TOML values, with errors that say where the value is."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from wheelkit.errors import UsageError
+
+
+def nearest_hint(word: str, known: Collection[str]) -> str:
+    from difflib import get_close_matches  # Only errors need it, and start-up time counts.
+
+    nearest = get_close_matches(word, known, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {', '.join(known)}."
+
+
+@dataclass(frozen=True)
+class Field:
+    """A value of a library entry. A key that was left out has the value None."""
+
+    value: object
+    entry: str
+    source: str
+    path: str = ""
+
+    @property
+    def given(self) -> bool:
+        return self.value is not None
+
+    def error(self, problem: str, fix: str = "") -> UsageError:
+        source = f"{self.source}: " if self.source else ""
+        key = f", key '{self.path}'" if self.path else ""
+        return UsageError(f"{source}library '{self.entry}'{key}: {problem}.", fix)
+
+    def expected(self, what: str, fix: str = "") -> UsageError:
+        found = f"found {self.value!r}" if self.given else "but it is missing"
+        return self.error(f"expected {what}, {found}", fix)
+
+    def __getitem__(self, key: str) -> Field:
+        path = f"{self.path}.{key}" if self.path else key
+        return Field(self._mapping().get(key), self.entry, self.source, path)
+
+    def table(self) -> dict[str, Field]:
+        return {key: self[key] for key in self._mapping()}
+
+    def allow_keys(self, known: Collection[str]) -> None:
+        for key in self._mapping():
+            if key not in known:
+                raise self[key].error("unknown key", nearest_hint(key, known))
+
+    def items(self) -> list[Field]:
+        """The items of a list; a single value stands for a list of one."""
+        if not isinstance(self.value, (list, tuple)):
+            return [self] if self.given else []
+        return [
+            Field(item, self.entry, self.source, f"{self.path}[{index}]")
+            for index, item in enumerate(self.value)
+        ]
+
+    def text(self) -> str:
+        if not isinstance(self.value, str) or not self.value:
+            raise self.expected("a string that is not empty")
+        if "\0" in self.value:
+            raise self.expected("a string without a NUL character")
+        return self.value
+
+    def optional_text(self) -> str | None:
+        return self.text() if self.given else None
+
+    def texts(self) -> tuple[str, ...]:
+        return tuple(item.text() for item in self.items())
+
+    def flag(self) -> bool:
+        if self.given and not isinstance(self.value, bool):
+            raise self.expected("true or false")
+        return bool(self.value)
+
+    def integer(self, lowest: int, highest: int) -> int:
+        value = self.value
+        if isinstance(value, bool) or not isinstance(value, int) or not lowest <= value <= highest:
+            raise self.expected(f"an integer from {lowest} to {highest}")
+        return value
+
+    def by_number(self) -> dict[int, Field]:
+        """A table whose keys are numbers, which TOML reads as strings."""
+        fields = self.table()
+        for key, field in fields.items():
+            if not key.isdecimal():
+                raise field.error("the key must be a number")
+        return {int(key): field for key, field in fields.items()}
+
+    def _mapping(self) -> Mapping[str, object]:
+        if not self.given:
+            return {}
+        if not isinstance(self.value, Mapping):
+            raise self.expected("a table")
+        return self.value

@@ -1,0 +1,124 @@
+"""The keys of an entry that describe single exports."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from wheelkit.catalog.field import Field
+from wheelkit.catalog.patterns import PatternTable, is_glob
+from wheelkit.proxy.failure import Failure, Registration, Write, Zeros
+
+FUNCTION_KEYS = ("on-missing", "variables", "registration", "ordinals", "argument-bytes")
+
+_MOST_ARGUMENTS = 32
+_MOST_RECORDED_ARGUMENTS = 12
+_MOST_ZEROS = 4096
+_LARGEST_STRUCT_IN_REGISTERS = 16
+
+
+@dataclass(frozen=True)
+class FunctionTable:
+    failures: PatternTable[Failure | None]
+    variables: tuple[str, ...]
+    registrations: Mapping[str, Registration]
+    ordinals: Mapping[int, str]
+    argument_bytes: Mapping[str, int]
+
+    @classmethod
+    def read(cls, entry: Field) -> FunctionTable:
+        return cls(
+            failures=PatternTable(
+                {name: read_failure(field) for name, field in entry["on-missing"].table().items()}
+            ),
+            variables=entry["variables"].texts(),
+            registrations={
+                name: _read_registration(name, field)
+                for name, field in entry["registration"].table().items()
+            },
+            ordinals={
+                ordinal: field.text() for ordinal, field in entry["ordinals"].by_number().items()
+            },
+            argument_bytes={
+                name: _read_argument_bytes(field)
+                for name, field in entry["argument-bytes"].table().items()
+            },
+        )
+
+    def extended(self, other: FunctionTable) -> FunctionTable:
+        """This table with the rows of `other` added; they win where both have one."""
+        theirs = other.failures.values
+        ours = {name: value for name, value in self.failures.values.items() if name not in theirs}
+        return FunctionTable(
+            failures=PatternTable({**ours, **theirs}),
+            variables=self.variables + other.variables,
+            registrations={**self.registrations, **other.registrations},
+            ordinals={**self.ordinals, **other.ordinals},
+            argument_bytes={**self.argument_bytes, **other.argument_bytes},
+        )
+
+
+def read_failure(field: Field) -> Failure | None:
+    if field.value is False:
+        return None
+    if not isinstance(field.value, Mapping):
+        return Failure(_read_scalar(field, size=8))
+    field.allow_keys(("returns", "writes"))
+    writes = tuple(_read_write(item) for item in field["writes"].items())
+    return Failure(_read_result(field["returns"]), writes)
+
+
+def _read_result(field: Field) -> int | str | Zeros:
+    if not isinstance(field.value, Mapping):
+        return _read_scalar(field, size=8)
+    field.allow_keys(("zeros", "by-value"))
+    by_value = field["by-value"].flag()
+    size = field["zeros"].integer(1, _MOST_ZEROS)
+    if by_value and size <= _LARGEST_STRUCT_IN_REGISTERS:
+        raise field.error(
+            f"a struct of {size} bytes is returned in registers on some platforms",
+            "Use 0 for one of up to 8 bytes that holds only integers, and otherwise false.",
+        )
+    return Zeros(size, by_value)
+
+
+def _read_scalar(field: Field, size: int) -> int | str:
+    if isinstance(field.value, str):
+        return field.value and field.text()
+    if isinstance(field.value, bool) or not isinstance(field.value, int):
+        raise field.expected("an integer or a string")
+    bits = 8 * size
+    return field.integer(-(1 << bits - 1), (1 << bits) - 1)
+
+
+def _read_write(field: Field) -> Write:
+    field.allow_keys(("argument", "value", "size"))
+    argument = field["argument"].integer(0, _MOST_ARGUMENTS - 1)
+    is_text = isinstance(field["value"].value, str)
+    size = field["size"]
+    if size.value == "pointer" or (is_text and not size.given):
+        return Write(argument, _read_scalar(field["value"], size=8), None)
+    if is_text:
+        raise size.expected("'pointer', since the value is text")
+    if size.given and (type(size.value) is not int or size.value not in (1, 2, 4, 8)):
+        raise size.expected("1, 2, 4, 8 or 'pointer'")
+    width = size.integer(1, 8) if size.given else 4
+    return Write(argument, _read_scalar(field["value"], width), width)
+
+
+def _read_registration(name: str, field: Field) -> Registration:
+    if is_glob(name):
+        raise field.error("a registration takes an exact function name, not a glob")
+    field.allow_keys(("role", "arguments"))
+    role = field["role"].value
+    if role not in ("open", "use", "close"):
+        raise field["role"].expected("'open', 'use' or 'close'")
+    fewest = 0 if role == "open" else 1
+    return Registration(role, field["arguments"].integer(fewest, _MOST_RECORDED_ARGUMENTS))
+
+
+def _read_argument_bytes(field: Field) -> int:
+    size = field.integer(0, 0xFFFC)
+    if size % 4:
+        raise field.expected("a multiple of 4")
+    return size

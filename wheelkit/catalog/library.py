@@ -1,0 +1,155 @@
+"""One entry of the catalog."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from wheelkit.binary import Format
+from wheelkit.catalog.distributions import Distribution
+from wheelkit.catalog.functions import FunctionTable
+from wheelkit.catalog.patterns import matches, selects
+from wheelkit.proxy.failure import Failure, Registration
+
+EVERY_GPU_LIBRARY = "gpu"
+
+_FILE_VERSION = re.compile(r"(?:\.so\.|_)(\d+)(?=[._]|$)")
+_STDCALL_DECORATION = re.compile(r"_?\w+@(\d+)")
+
+
+def _file_version(file_name: str) -> int | None:
+    """The major version in libcudnn.so.9, cudnn64_9.dll or nvrtc64_120_0.dll."""
+    found = _FILE_VERSION.search(file_name)
+    return int(found[1]) if found else None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Library:
+    name: str
+    title: str
+    group: str | None
+    # Libraries of one family must come from one installation.
+    family: str | None
+    files: tuple[str, ...]
+    # It must match the user's kernel module, so only the system may supply it.
+    driver: bool
+    # Part of the operating system: lazy only when named.
+    system: bool
+    builtin: bool
+    # Environment variables that name an installation.
+    homes: tuple[str, ...]
+    symbols: tuple[str, ...]
+    stdcall: bool
+    distributions: tuple[Distribution, ...]
+    # Requirements that bring the library in: "cuda-toolkit[cublas]".
+    metapackages: tuple[str, ...]
+    companion_globs: tuple[str, ...]
+    # The CUDA major for each major version of the library.
+    cuda_majors: Mapping[int, int] | Literal["same"] = field(compare=False)
+    own_advice: str | None
+    # Called at most once, since most runs need few of these tables.
+    read_functions: Callable[[], FunctionTable] = field(compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Library {self.name}>"
+
+    @cached_property
+    def functions(self) -> FunctionTable:
+        return self.read_functions()
+
+    def in_group(self, group: str) -> bool:
+        return group == self.group or (
+            group == EVERY_GPU_LIBRARY and self.builtin and not self.system
+        )
+
+    def has_file(self, file_name: str, format: Format) -> bool:
+        if format == "pe":
+            return any(matches(file_name.lower(), glob.lower()) for glob in self.files)
+        return any(matches(file_name, glob) for glob in self.files)
+
+    @property
+    def has_symbol_rules(self) -> bool:
+        return bool(self.symbols)
+
+    def owns(self, symbol: str) -> bool:
+        """Whether the name is one of this library's exports."""
+        return selects(symbol, self.symbols)
+
+    def is_variable(self, symbol: str) -> bool:
+        return selects(symbol, self.functions.variables)
+
+    def is_known_function(self, symbol: str) -> bool:
+        return self.builtin and self.owns(symbol) and not self.is_variable(symbol)
+
+    def failure(self, symbol: str) -> Failure | None:
+        """What a call gives when the library is missing; None if nothing honest can be given."""
+        failures = self.functions.failures
+        if self.registration(symbol):
+            # No glob may turn a call that has to be recorded into one that fails.
+            return failures.values.get(symbol)
+        return None if self.is_variable(symbol) else failures.get(symbol)
+
+    def registration(self, symbol: str) -> Registration | None:
+        return self.functions.registrations.get(symbol)
+
+    def name_of_ordinal(self, ordinal: int) -> str | None:
+        return self.functions.ordinals.get(ordinal)
+
+    def popped_bytes(self, symbol: str) -> int | None:
+        """The argument bytes that the function pops on 32-bit Windows; None if unknown."""
+        if decorated := _STDCALL_DECORATION.fullmatch(symbol):
+            return int(decorated[1])
+        return self.functions.argument_bytes.get(symbol, None if self.stdcall else 0)
+
+    def companions(self, file_name: str, format: Format, cuda_major: int | None) -> tuple[str, ...]:
+        """Globs of the files that `file_name` opens by bare name at run time."""
+        version = _file_version(file_name)
+        cuda_major = self.cuda_major(file_name) or cuda_major
+        if cuda_major is None:
+            # A glob over every major could load a library of another CUDA release.
+            globs = [glob for glob in self.companion_globs if "{cuda}" not in glob]
+        else:
+            globs = [glob.replace("{cuda}", str(cuda_major)) for glob in self.companion_globs]
+        return tuple(
+            glob.replace("{major}", "*" if version is None else str(version))
+            for glob in globs
+            if glob.lower().endswith(".dll") == (format == "pe")
+        )
+
+    def pip_folders(self, format: Format, arch: str, cuda_major: int | None) -> tuple[str, ...]:
+        """Folders under site-packages that may hold the library, newest layout first."""
+        served = self._distributions_for(cuda_major)
+        return tuple(dict.fromkeys(f for each in served for f in each.folders(format, arch)))
+
+    def distribution(self, cuda_major: int | None) -> str | None:
+        """What to `pip install`; None if nothing is known to fit."""
+        return next((each.name for each in self._distributions_for(cuda_major)), None)
+
+    def advice(self, cuda_major: int | None) -> str:
+        """How a user gets the library, to end a message with."""
+        if self.own_advice:
+            return self.own_advice
+        fitting = self._distributions_for(cuda_major)
+        if not fitting:
+            return f"install {self.title}"
+        if cuda_major is not None or len(fitting) == 1 or fitting[0].cuda_major is None:
+            return f"pip install {fitting[0].name}"
+        choices = [f"{each.name} (CUDA {each.cuda_major})" for each in fitting if each.cuda_major]
+        return f"pip install {' or '.join(choices)}"
+
+    def cuda_major(self, file_name: str) -> int | None:
+        """The CUDA major that the file name shows; None where it serves several."""
+        version = _file_version(file_name)
+        return None if version is None else self.cuda_major_of_version(version)
+
+    def cuda_major_of_version(self, version: int) -> int | None:
+        if not isinstance(self.cuda_majors, str):
+            return self.cuda_majors.get(version)
+        # Some DLLs append the minor version (nvrtc64_120_0), and CUPTI's carry a year.
+        return version if version < 100 else version // 10 if version < 1000 else None
+
+    def _distributions_for(self, cuda_major: int | None) -> list[Distribution]:
+        return [each for each in self.distributions if each.serves(cuda_major)]

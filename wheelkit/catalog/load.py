@@ -1,0 +1,109 @@
+"""Reading the built-in entries and laying the user's over them."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Mapping
+from functools import cache, partial
+from pathlib import Path
+from types import MappingProxyType
+
+from wheelkit.catalog.catalog import Catalog
+from wheelkit.catalog.entry import INSTALLATION_KEYS, KEYS, read_library
+from wheelkit.catalog.field import Field, nearest_hint
+from wheelkit.catalog.functions import FunctionTable
+from wheelkit.catalog.library import Library
+from wheelkit.errors import UsageError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+DATA = Path(__file__).with_name("data")
+_ENTRIES_FILE = DATA / "libraries.toml"
+_NAME = re.compile(r"[\w+-]+")
+
+_Entries = Mapping[str, Mapping[str, object]]
+
+
+def load_catalog(
+    user_entries: Mapping[str, object] = MappingProxyType({}), source: str = ""
+) -> Catalog:
+    """The built-in libraries and those of `[tool.wheelkit.libraries]`, read from `source`."""
+    if not isinstance(user_entries, Mapping):
+        raise UsageError(
+            f"{source or 'config'}: 'libraries' must be a table.",
+            "Write one [tool.wheelkit.libraries.NAME] table per library.",
+        )
+    entries = dict(_builtin_entries())
+    own: dict[str, Library] = {}
+    for name, table in user_entries.items():
+        given = Field(table, name, source)
+        given.allow_keys(KEYS)
+        if not _NAME.fullmatch(name):
+            raise given.error("a name may hold only letters, digits, '_', '+' and '-'")
+        name = name.lower() if name.lower() in _builtin_entries() else name
+        entries[name] = {**entries.get(name, {}), **_with_installation(given, entries)}
+        own[name] = _user_library(Field(entries[name], name, source), FunctionTable.read(given))
+
+    builtin = [library for library in _builtin_libraries() if library.name not in own]
+    catalog = Catalog((*own.values(), *builtin))
+    for name in own.keys() & catalog.groups - _builtin_entries().keys():
+        raise Field(None, name, source).error(
+            "a group has this name", "Give the library a name of its own."
+        )
+    return catalog
+
+
+def _user_library(entry: Field, functions: FunctionTable) -> Library:
+    if entry.entry not in _builtin_entries():
+        return read_library(entry, lambda: functions, builtin=False)
+    return read_library(
+        entry, lambda: _builtin_functions(entry.entry).extended(functions), builtin=True
+    )
+
+
+def _with_installation(entry: Field, earlier: _Entries) -> dict[str, object]:
+    """The entry's keys, over those that it takes from the library it ships with."""
+    keys = {key: field.value for key, field in entry.table().items()}
+    host = entry["ships-with"].optional_text()
+    if host is None:
+        return keys
+    if host not in earlier:
+        raise entry["ships-with"].error(
+            f"no earlier entry is named '{host}'", nearest_hint(host, earlier)
+        )
+    return {
+        **{key: earlier[host][key] for key in INSTALLATION_KEYS if key in earlier[host]},
+        **keys,
+    }
+
+
+@cache
+def _builtin_entries() -> _Entries:
+    entries: dict[str, Mapping[str, object]] = {}
+    for name, table in _read_toml(_ENTRIES_FILE).items():
+        entries[name] = _with_installation(Field(table, name, _ENTRIES_FILE.name), entries)
+    return entries
+
+
+@cache
+def _builtin_libraries() -> tuple[Library, ...]:
+    return tuple(
+        read_library(
+            Field(table, name, _ENTRIES_FILE.name), partial(_builtin_functions, name), builtin=True
+        )
+        for name, table in _builtin_entries().items()
+    )
+
+
+@cache
+def _builtin_functions(name: str) -> FunctionTable:
+    path = DATA / "functions" / f"{name}.toml"
+    return FunctionTable.read(Field(_read_toml(path), name, path.name))
+
+
+def _read_toml(path: Path) -> Mapping[str, object]:
+    return tomllib.loads(path.read_text(encoding="utf-8"))
