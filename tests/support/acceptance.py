@@ -1,0 +1,57 @@
+"""Second opinions on a wheel that wheelkit wrote, from tools that share no code with it."""
+
+import csv
+import zipfile
+from pathlib import Path
+
+from tests.support.processes import run, tool
+from tests.support.wheels import record_hash
+
+_ELF_DUMP = ["--file-header", "--program-headers", "--section-headers", "--dynamic", "--notes"]
+_ELF_DUMP += ["--dyn-syms", "--version-info"]
+_PE_DUMP = ["--file-headers", "--sections", "--coff-imports", "--coff-exports"]
+_PE_DUMP += ["--coff-basereloc", "--coff-load-config", "--coff-debug-directory"]
+
+
+def llvm_tool(name: str) -> str:
+    return tool(name, *(f"{name}-{version}" for version in range(22, 13, -1)))
+
+
+def assert_record_is_right(wheel: Path) -> None:
+    with zipfile.ZipFile(wheel) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+        (record,) = (n for n in names if n.endswith(".dist-info/RECORD") and n.count("/") == 1)
+        rows = list(csv.reader(archive.read(record).decode().splitlines()))
+        assert sorted(row[0] for row in rows) == sorted(names)
+        for name, digest, size in rows:
+            if name != record:
+                data = archive.read(name)
+                assert (digest, int(size)) == (record_hash(data), len(data)), name
+
+
+def changed_members(before: Path, after: Path) -> list[str]:
+    """The members of `after` that are new or different."""
+    with zipfile.ZipFile(before) as old, zipfile.ZipFile(after) as new:
+        known = {(entry.filename, entry.CRC, entry.file_size) for entry in old.infolist()}
+        return [e.filename for e in new.infolist() if (e.filename, e.CRC, e.file_size) not in known]
+
+
+def assert_binaries_are_well_formed(wheel: Path, members: list[str], scratch: Path) -> None:
+    """llvm-readobj, and for ELF also readelf, must read each binary without a warning."""
+    elf, pe = [], []
+    with zipfile.ZipFile(wheel) as archive:
+        for name in members:
+            with archive.open(name) as member:
+                magic = member.read(4)
+            if magic == b"\x7fELF" or magic.startswith(b"MZ"):
+                (pe if magic.startswith(b"MZ") else elf).append(archive.extract(name, scratch))
+    commands = []
+    if elf:
+        commands += [[tool("readelf"), "--wide", *_ELF_DUMP, *elf]]
+        commands += [[llvm_tool("llvm-readobj"), *_ELF_DUMP, *elf]]
+    if pe:
+        commands += [[llvm_tool("llvm-readobj"), *_PE_DUMP, *pe]]
+    for command in commands:
+        outcome = run(command).succeeded()
+        assert outcome.stderr == "", outcome
+        assert "<corrupt" not in outcome.stdout, outcome

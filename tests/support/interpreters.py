@@ -1,0 +1,91 @@
+"""Real CPython for each target, run with a clean environment and GPU libraries hidden."""
+
+import os
+import sys
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from tests.support import wine
+from tests.support.cache import CACHE, cached_folder
+from tests.support.processes import Outcome, run, tool
+from tests.support.targets import HOST, LINUX, LINUX_ARM, PYTHON_TARGETS, WINDOWS, Target
+
+_CONDA_PLATFORMS = {LINUX: "linux-64", LINUX_ARM: "linux-aarch64", WINDOWS: "win-64"}
+_LOADERS = {LINUX: "/lib64/ld-linux-x86-64.so.2", LINUX_ARM: "/lib/ld-linux-aarch64.so.1"}
+# The published wheels are pinned for 3.12, whichever Python runs pytest.
+_PACKAGES = {"3.12": "python=3.12", "free-threaded": "python-freethreading=3.14"}
+
+Value = str | Path | Sequence[Path]
+
+
+@dataclass(frozen=True)
+class Python:
+    target: Target
+    executable: Path
+
+    @property
+    def under_wine(self) -> bool:
+        return self.target.is_windows and sys.platform != "win32"
+
+    def path(self, path: Path) -> str:
+        """A host path as this interpreter spells it."""
+        return wine.windows_path(path) if self.under_wine else str(path)
+
+    def run(
+        self,
+        code: str,
+        *sites: Path,
+        env: Mapping[str, Value] | None = None,
+        cwd: Path | None = None,
+    ) -> Outcome:
+        """Run `code` with `sites` first on `sys.path`. Paths in `env` are translated and joined.
+
+        Output is unbuffered, so Python's lines and a fixture's own arrive in their true order.
+        """
+        script = f"import sys; sys.path[:0] = {[self.path(site) for site in sites]!r}\n"
+        command = [self.executable, "-I", "-u", "-X", "utf8", "-"]
+        variables = {name: self._spell(value) for name, value in (env or {}).items()}
+        if self.under_wine:
+            command, variables = [tool("wine"), *command], wine.environment(variables)
+        elif self.target.is_windows:
+            kept = {name: os.environ[name] for name in ("SYSTEMROOT", "TEMP", "USERPROFILE")}
+            variables = {**kept, **variables}
+        else:
+            # Clearing variables does not hide a toolkit that is listed in ld.so.cache.
+            command = [_LOADERS[self.target], "--inhibit-cache", *command]
+            variables = {"LC_ALL": "C.UTF-8", "HOME": str(CACHE / "home"), **variables}
+        stdin = script + textwrap.dedent(code)
+        return run(command, env=variables, cwd=cwd or self.executable.parent, stdin=stdin)
+
+    def _spell(self, value: Value) -> str:
+        if isinstance(value, str):
+            return value
+        paths = [value] if isinstance(value, Path) else value
+        return self.target.pick(elf=":", pe=";").join(map(self.path, paths))
+
+
+@cache
+def python_for(target: Target, build: str = "3.12") -> Python:
+    assert target in PYTHON_TARGETS, f"a {HOST} host cannot run CPython for {target}"
+    if target not in _CONDA_PLATFORMS:
+        return Python(target, Path(sys._base_executable))
+    prefix = cached_folder(
+        f"python/{target}-{build}", lambda folder: _create(target, _PACKAGES[build], folder)
+    )
+    python = Python(target, prefix / target.pick(elf="bin/python", pe="python.exe"))
+    if python.under_wine:
+        wine.start()
+    return python
+
+
+def _create(target: Target, package: str, prefix: Path) -> None:
+    command = [tool("micromamba", "mamba", "conda"), "create", "--quiet", "--yes", "-p", prefix]
+    command += ["--override-channels", "-c", "conda-forge", package]
+    variables = {"CONDA_SUBDIR": _CONDA_PLATFORMS[target], "CONDA_OVERRIDE_WIN": "10"}
+    run(command, env={**os.environ, **variables}).succeeded()
+    if target != HOST:
+        # platform.machine() crashes Wine 8 through this module, and falls back without it.
+        (prefix / "DLLs" / "_wmi.pyd").unlink()
