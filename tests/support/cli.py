@@ -3,12 +3,13 @@
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tests.support import acceptance
 from tests.support.processes import Outcome, run
-from tests.support.wheels import pip_install
+from tests.support.wheels import pip_install, unpack
 
 
 def wheelkit(*arguments: object, cwd: Path | None = None) -> Outcome:
@@ -42,6 +43,10 @@ class Repaired:
     wheel: Path
     site: Path
     report: Report
+
+    @cached_property
+    def stock_site(self) -> Path:
+        return unpack(self.stock, self.site.with_name("stock-site"))
 
 
 def show(wheel: Path, *options: object) -> Report:

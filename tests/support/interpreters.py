@@ -40,12 +40,16 @@ class Python:
         *sites: Path,
         env: Mapping[str, Value] | None = None,
         cwd: Path | None = None,
+        preload: Sequence[Path] = (),
     ) -> Outcome:
         """Run `code` with `sites` first on `sys.path`. Paths in `env` are translated and joined.
 
+        `preload` loads libraries first, which is how an eager build finds them on any platform.
         Output is unbuffered, so Python's lines and a fixture's own arrive in their true order.
         """
         script = f"import sys; sys.path[:0] = {[self.path(site) for site in sites]!r}\n"
+        for library in preload:
+            script += f"import ctypes; ctypes.CDLL({self.path(library)!r})\n"
         command = [self.executable, "-I", "-u", "-X", "utf8", "-"]
         variables = {name: self._spell(value) for name, value in (env or {}).items()}
         if self.under_wine:

@@ -1,0 +1,55 @@
+# Set-up shared by scripts/test, scripts/demo and .ci/run. Source it from the repository's root.
+
+fail() {
+    printf '%s\n' "$@" >&2
+    exit 1
+}
+
+# Installs whichever of the named Debian packages are missing.
+install_packages() {
+    local package missing=() sudo=()
+    for package in "$@"; do
+        dpkg-query -W -f='${Status}' "$package" 2>/dev/null | grep -q ' installed$' ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    command -v apt-get >/dev/null || fail "Install your system's equivalents of: ${missing[*]}"
+    [ "$(id -u)" = 0 ] || sudo=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Creates .venv with wheelkit in it, and keeps it and the compiled hook up to date.
+set_up_venv() {
+    if [ ! -x .venv/bin/pip ]; then
+        command -v python3 >/dev/null && python3 -c 'import ensurepip' 2>/dev/null ||
+            install_packages python3-venv
+        python3 -m venv .venv
+    fi
+    if ! cmp -s pyproject.toml .venv/installed.toml; then
+        echo "Installing wheelkit into .venv" >&2
+        .venv/bin/python -m pip install --quiet --disable-pip-version-check -e '.[dev]'
+        cp pyproject.toml .venv/installed.toml
+    elif [ ! -d wheelkit/proxy/compiled ] ||
+        [ -n "$(find hooks -type f -not -name '*.pyc' -newer .venv/installed.toml)" ]; then
+        .venv/bin/python hooks/build.py
+        touch .venv/installed.toml
+    fi
+}
+
+set_up_test_tools() {
+    command -v micromamba >/dev/null || command -v mamba >/dev/null || command -v conda >/dev/null ||
+        fail "The tests take their Linux and Windows CPython from conda-forge, and need micromamba," \
+            "mamba or conda on PATH to fetch it. micromamba is a single file; to install it, see" \
+            "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+    # Elsewhere the tests themselves name any tool that is missing.
+    command -v dpkg-query >/dev/null || return 0
+    local packages=(binutils g++)
+    compgen -c llvm-readobj >/dev/null || packages+=(llvm)
+    if [ "$(uname -m)" = x86_64 ]; then
+        packages+=(wine wine64 gcc-mingw-w64-x86-64-win32 qemu-user libc6-arm64-cross musl)
+    fi
+    install_packages "${packages[@]}"
+}
