@@ -8,7 +8,8 @@ from typing import Literal
 
 Format = Literal["elf", "pe"]
 # "unproven" is a symbol that the importing file does not show to be a function.
-SymbolKind = Literal["function", "data", "tls", "unproven"]
+# "vector-call" is an Arm function that takes SVE registers, which the hook does not save.
+SymbolKind = Literal["function", "data", "tls", "unproven", "vector-call"]
 
 
 @dataclass(frozen=True, order=True)
@@ -62,6 +63,8 @@ class Binary:
     signed: bool = False
     dependent_load_flags: int = 0
     linker_version: tuple[int, int] = (0, 0)
+    # ARM64EC or ARM64X: code for two architectures, with a second set of import tables.
+    hybrid: bool = False
 
 
 @dataclass(frozen=True)

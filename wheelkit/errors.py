@@ -47,3 +47,17 @@ class RefusedError(WheelkitError):
 
     exit_code = 1
     rule = "refused"
+
+
+class VerificationError(RefusedError):
+    """An independent reader does not find in a written binary what was planned."""
+
+    rule = "verification-failed"
+
+    def __init__(self, message: str, fix: str = "") -> None:
+        super().__init__(message, fix or "Report this to wheelkit's maintainers, with the wheel.")
+
+    @classmethod
+    def unless_equal(cls, what: str, found: object, planned: object) -> None:
+        if found != planned:
+            raise cls(f"after writing, {what} read back as {found!r}, not {planned!r}")

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import io
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, BinaryIO
 
 _CHUNK = 1 << 20
 
@@ -52,3 +55,44 @@ def spliced_chunks(original: Path, splices: Iterable[Splice]) -> Iterator[bytes]
             file.seek(splice.offset + splice.length)
         while chunk := file.read(_CHUNK):
             yield chunk
+
+
+class SplicedFile(io.RawIOBase):
+    """The edited file, for reading, without writing it out. `splices` must be in order."""
+
+    def __init__(self, original: BinaryIO, splices: Iterable[Splice]) -> None:
+        self._original = original
+        self._position = 0
+        # Each piece is new bytes or an offset in the original; `_starts` ends with the size.
+        self._pieces: list[bytes | int] = []
+        self._starts = [0]
+        copied = 0
+        for splice in [*splices, Splice.insert(original.seek(0, io.SEEK_END), b"")]:
+            self._pieces += [copied, splice.data]
+            self._starts.append(self._starts[-1] + splice.offset - copied)
+            self._starts.append(self._starts[-1] + len(splice.data))
+            copied = splice.offset + splice.length
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._starts[-1])[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        number = bisect_right(self._starts, self._position) - 1
+        if not 0 <= number < len(self._pieces):
+            return 0
+        piece, skip = self._pieces[number], self._position - self._starts[number]
+        size = min(len(buffer), self._starts[number + 1] - self._position)
+        if isinstance(piece, int):
+            self._original.seek(piece + skip)
+            buffer[:size] = self._original.read(size)
+        else:
+            buffer[:size] = piece[skip : skip + size]
+        self._position += size
+        return size

@@ -1,0 +1,123 @@
+/* A library's dependencies and companions are asked for by bare name, and a loader answers such
+ * a request with a loaded library of that name. Loading them first, by path, keeps one
+ * installation together and needs no search path. */
+#include "os.h"
+#include "path.h"
+#include "search.h"
+
+typedef struct chain {
+    const struct chain *needed_by;
+    const char *path;
+} chain;
+
+static void *load(wk_search *search, const chain *file, const char **error);
+
+static void add_cause(wk_search *search, const char *cause) {
+    search->causes = wk_concat(search->arena, search->causes, "  ", cause, "\n");
+}
+
+static const char *add_all(wk_arena *arena, const char *list, const char *items) {
+    WK_EACH(item, items) list = wk_list_add(arena, list, item);
+    return list;
+}
+
+/* The file's own installation first, then the places where a part may be installed apart. */
+static const char *folders_near(wk_search *search, const char *path) {
+    wk_arena *arena = search->arena;
+    const char *pip_folders = wk_at(search->table, search->table->other_folders);
+    const char *folders = wk_installation_folders(search, wk_parent(arena, path), pip_folders);
+    folders = add_all(arena, folders, wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true));
+    folders = add_all(arena, folders, wk_run_path_folders(search));
+    return add_all(arena, folders, wk_pip_folders(search, pip_folders));
+}
+
+static const char *find_file(wk_arena *arena, const char *folders, const char *name) {
+    WK_EACH(folder, folders) {
+        const char *path = wk_join(arena, folder, name);
+        if (wk_os_is_file(path) && !wk_is_stub_folder(arena, folder)) return path;
+    }
+    return NULL;
+}
+
+static bool is_being_loaded(const chain *file, const char *name) {
+    for (; file; file = file->needed_by)
+        if (wk_same_path(wk_base_name(file->path), name)) return true;
+    return false;
+}
+
+static bool is_driver(const wk_search *search, const char *name) {
+    return wk_matches_any(wk_at(search->table, search->table->drivers), name);
+}
+
+static bool same_file(wk_arena *arena, const char *left, const char *right) {
+    left = wk_os_real_path(arena, left);
+    right = wk_os_real_path(arena, right);
+    return left && right && wk_same_path(left, right);
+}
+
+static const char *advice_for(const wk_table *table, const char *name) {
+    for (const char *glob = wk_at(table, table->relatives); *glob;) {
+        const char *advice = glob + wk_length(glob) + 1;
+        if (wk_matches(glob, name)) return advice;
+        glob = advice + wk_length(advice) + 1;
+    }
+    return NULL;
+}
+
+/* Windows does not say which dependency is missing, and no loader names a stale one. */
+static void explain(wk_search *search, const chain *file, const char *folders, const char *name) {
+    wk_arena *arena = search->arena;
+    const char *loaded = wk_os_loaded_path(arena, name), *error;
+    const char *nearby = is_driver(search, name) ? NULL : find_file(arena, folders, name);
+    if (loaded && nearby && !same_file(arena, loaded, nearby))
+        add_cause(search, wk_concat(arena, file->path, " needs ", nearby, ", but ", loaded,
+                                    " was already loaded under that name."));
+    if (loaded || nearby || is_being_loaded(file, name)) return;
+    void *library = wk_os_load_by_name(arena, name, is_driver(search, name), &error);
+    if (library) {
+        wk_os_unload(library);
+        return;
+    }
+    const char *advice = advice_for(search->table, name);
+    add_cause(search, wk_concat(arena, name, " is missing: ", file->path,
+                                " needs it, and it is not in that installation or in the places "
+                                "below.", advice ? " Fix: " : "", advice ? advice : ""));
+}
+
+static void load_unless_loaded(wk_search *search, const chain *file, const char *path) {
+    const char *error, *name = wk_base_name(path);
+    if (is_being_loaded(file, name) || wk_os_loaded_path(search->arena, name)) return;
+    /* If this fails and it matters, the library that needs it fails next. */
+    load(search, &(chain){file, path}, &error);
+}
+
+static void *load(wk_search *search, const chain *file, const char **error) {
+    const char *needed = wk_needed_libraries(search->arena, file->path);
+    const char *folders = folders_near(search, file->path);
+    WK_EACH(name, needed) {
+        if (is_driver(search, name) || wk_os_loaded_path(search->arena, name)) continue;
+        const char *path = find_file(search->arena, folders, name);
+        if (path) load_unless_loaded(search, file, path);
+    }
+    void *library = wk_os_load(search->arena, file->path, error);
+    if (!library) WK_EACH(name, needed) explain(search, file, folders, name);
+    return library;
+}
+
+void *wk_load_with_dependencies(wk_search *search, const char *path, const char **error) {
+    return load(search, &(chain){NULL, path}, error);
+}
+
+void wk_load_companions(wk_search *search) {
+    wk_arena *arena = search->arena;
+    const char *companions = wk_at(search->table, search->table->companions);
+    const char *folders = *companions ? folders_near(search, search->path) : "";
+    WK_EACH(glob, companions) {
+        WK_EACH(folder, folders) {
+            const char *names = wk_os_matching_files(arena, folder, glob);
+            if (!*names || wk_is_stub_folder(arena, folder)) continue;
+            WK_EACH(name, names) load_unless_loaded(search, NULL, wk_join(arena, folder, name));
+            break;
+        }
+    }
+}

@@ -1,0 +1,149 @@
+#include "proxy.h"
+
+#include "lock.h"
+#include "os.h"
+#include "path.h"
+#include "search.h"
+#include "sys_path.h"
+
+static wk_proxy *proxies; /* only ever grows, at the head, so it is read without the lock */
+
+#define EACH_PROXY(proxy) \
+    for (wk_proxy *proxy = __atomic_load_n(&proxies, __ATOMIC_ACQUIRE); proxy; proxy = proxy->next)
+
+static const char *library_name(const wk_proxy *proxy) {
+    return wk_at(proxy->table, proxy->table->library);
+}
+
+wk_proxy *wk_attach(const wk_table *table) {
+    wk_proxy **state = (wk_proxy **)&wk_slots(table)[table->function_count];
+    wk_proxy *proxy = __atomic_load_n(state, __ATOMIC_ACQUIRE);
+    if (proxy) return proxy;
+
+    wk_arena arena = {0};
+    const char *path = wk_os_pin_library_at(&arena, table);
+    const char *folder = path ? wk_os_real_path(&arena, wk_parent(&arena, path)) : NULL;
+    size_t slots_size = table->function_count * sizeof(void *);
+    proxy = wk_allocate(NULL, sizeof *proxy);
+    proxy->table = table;
+    proxy->folder = wk_concat(NULL, folder ? folder : "");
+    proxy->thunks = memcpy(wk_allocate(NULL, slots_size), wk_slots(table), slots_size);
+    proxy->reported = wk_allocate(NULL, table->function_count);
+    proxy->came_late = !wk_usable_loaded_copy(&arena, table);
+    wk_release(&arena);
+
+    wk_lock();
+    if (!*state) {
+        proxy->next = proxies;
+        __atomic_store_n(&proxies, proxy, __ATOMIC_RELEASE);
+        __atomic_store_n(state, proxy, __ATOMIC_RELEASE);
+    }
+    wk_unlock();
+    wk_sys_path_refresh();
+    return *state;
+}
+
+/* Sends calls back through the hook, which keeps them out of a library that has shut down. */
+static void unbind_at_exit(void *argument) {
+    wk_proxy *proxy = argument;
+    __atomic_store_n(&proxy->exiting, true, __ATOMIC_RELEASE);
+    for (uint32_t index = 0; index < proxy->table->function_count; index++)
+        __atomic_store_n(&wk_slots(proxy->table)[index], proxy->thunks[index], __ATOMIC_RELEASE);
+}
+
+static const char *family_folder(wk_arena *arena, const wk_proxy *proxy) {
+    const char *family = wk_at(proxy->table, proxy->table->family), *folder = NULL;
+    if (!*family) return NULL;
+    EACH_PROXY(other) {
+        if (__atomic_load_n(&other->library, __ATOMIC_ACQUIRE) &&
+            wk_equal(family, wk_at(other->table, other->table->family)))
+            folder = wk_parent(arena, other->path);
+    }
+    return folder;
+}
+
+static bool is_worth_searching(wk_arena *arena, wk_proxy *proxy) {
+    wk_lock();
+    bool settled = proxy->reason && proxy->searched_generation == wk_sys_path_generation();
+    wk_unlock();
+    return !settled || wk_usable_loaded_copy(arena, proxy->table);
+}
+
+static const char *describe_failure(const wk_search *search) {
+    const wk_table *table = search->table;
+    const char *advice = wk_at(table, table->advice);
+    bool advise = *advice && !*search->causes; /* a cause carries its own advice */
+    return wk_concat(NULL, "cannot load ", wk_at(table, table->library), ", which ",
+                     wk_at(table, table->importer), " needs.\n", search->causes,
+                     advise ? "  Fix: " : "", advise ? advice : "", advise ? "\n" : "",
+                     "  Tried:\n", search->tried);
+}
+
+static void trace(const wk_search *search, const char *first_call) {
+    wk_arena *arena = search->arena;
+    const char *setting = wk_os_variable(arena, "WHEELKIT_TRACE");
+    if (!*setting || wk_equal(setting, "0")) return;
+    wk_os_print(wk_concat(arena, "wheelkit: loading ", wk_at(search->table, search->table->library),
+                          " for ", first_call, "\n  Tried:\n", search->tried,
+                          search->library ? "  Loaded " : "  Not loaded",
+                          search->library ? search->path : "", "\n"));
+}
+
+/* Racing threads each search, since a lock held across a load could deadlock with the loader's.
+ * The loader gives them all the same library, and the first to finish publishes it. */
+static void search_and_publish(wk_arena *arena, wk_proxy *proxy, const char *first_call) {
+    unsigned generation = wk_sys_path_generation();
+    wk_search search = {arena, proxy->table, proxy->folder, family_folder(arena, proxy)};
+    wk_find_library(&search);
+    const char *text = search.library ? wk_concat(NULL, search.path) : describe_failure(&search);
+
+    wk_lock();
+    bool first = !proxy->library;
+    if (first && search.library) {
+        proxy->path = text;
+        __atomic_store_n(&proxy->library, search.library, __ATOMIC_RELEASE);
+    } else if (first) {
+        proxy->reason = text;
+        proxy->searched_generation = generation;
+    }
+    wk_unlock();
+    if (first) trace(&search, first_call);
+    if (!first || !search.library) return;
+
+    if (proxy->came_late) wk_os_at_exit(unbind_at_exit, proxy);
+    /* Kernels that another package registered may be launched through this proxy. */
+    EACH_PROXY(other) {
+        if (other != proxy && __atomic_load_n(&other->modules, __ATOMIC_ACQUIRE) &&
+            wk_same_path(library_name(other), library_name(proxy)))
+            wk_ensure_loaded(other, first_call, false);
+    }
+}
+
+bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry) {
+    if (!__atomic_load_n(&proxy->library, __ATOMIC_ACQUIRE)) {
+        wk_arena arena = {0};
+        wk_sys_path_refresh();
+        if (always_retry || is_worth_searching(&arena, proxy))
+            search_and_publish(&arena, proxy, first_call);
+        wk_release(&arena);
+    }
+    if (!__atomic_load_n(&proxy->library, __ATOMIC_ACQUIRE)) return false;
+    wk_replay(proxy);
+    return true;
+}
+
+void *wk_real_function(wk_proxy *proxy, const wk_function *function) {
+    const wk_table *table = proxy->table;
+    return wk_os_symbol(proxy->library, wk_at(table, function->name),
+                        wk_at(table, function->version), function->ordinal);
+}
+
+bool wk_claim_report(wk_proxy *proxy) {
+    bool printed = false;
+    wk_lock();
+    EACH_PROXY(other)
+        printed |= other->reason_printed && wk_same_path(library_name(other), library_name(proxy));
+    proxy->reason_printed = true;
+    wk_unlock();
+    return !printed;
+}

@@ -1,0 +1,51 @@
+/* What the hook knows of one loaded proxy. */
+#pragma once
+#include "frame.h"
+#include "table.h"
+#include "text.h"
+
+typedef struct wk_module wk_module;
+typedef struct wk_recorded_call wk_recorded_call;
+
+typedef struct wk_proxy {
+    struct wk_proxy *next;
+    const wk_table *table;
+    const char *folder;
+    void **thunks;       /* what each slot held before it was bound */
+    bool *reported;      /* per function: its absence from the library has been printed */
+    bool came_late;      /* the library loads after the importer, so it shuts down first */
+
+    /* Under the lock. */
+    void *library;
+    const char *path;
+    const char *reason; /* why the last search failed */
+    unsigned searched_generation;
+    bool reason_printed;
+    bool ready; /* loaded, with all recorded calls replayed */
+    bool exiting;
+    unsigned replaying_process;
+    wk_module *modules;
+    wk_recorded_call *first_call, *last_call;
+} wk_proxy;
+
+/* proxy.c */
+wk_proxy *wk_attach(const wk_table *table);
+/* Loads the library unless it is loaded, or has failed and nothing has changed since. */
+bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry);
+void *wk_real_function(wk_proxy *proxy, const wk_function *function);
+/* Whether this is the first time of asking for this library, across proxies. */
+bool wk_claim_report(wk_proxy *proxy);
+
+/* registration.c */
+bool wk_record_unless_ready(wk_proxy *proxy, const wk_function *function, wk_frame *frame);
+/* Replays recorded calls. Returns once the proxy is ready, whichever thread did it. */
+void wk_replay(wk_proxy *proxy);
+/* Swaps a handle that the hook gave out for the library's own. */
+void wk_translate_handle(wk_proxy *proxy, uintptr_t *handle);
+
+/* failure.c */
+/* Sets the function's failure value as its result; the function must have one. */
+void wk_return_failure(const wk_table *table, const wk_function *function, wk_frame *frame);
+/* Reports a call that cannot be made, and returns its failure value or ends the process. */
+void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame);
+const char *wk_function_label(wk_arena *arena, const wk_table *table, const wk_function *function);

@@ -1,0 +1,67 @@
+/* The read-only table in every proxy. wheelkit/proxy/table.py writes it; keep the two in step.
+ * A proxy only ever meets the hook it was made with, whose name covers these sources. */
+#pragma once
+#include <stdint.h>
+
+/* Offsets from the start of the table. A list is a run of texts that an empty one ends. */
+typedef uint32_t wk_text_offset, wk_list_offset;
+
+enum { WK_DRIVER = 1 };
+
+typedef struct {
+    char magic[16];
+    uint32_t format;
+    uint32_t function_count;
+    uint32_t functions;
+    wk_text_offset library;
+    uint32_t flags;
+    int32_t slots;                /* one pointer per function, then one for the hook's state */
+    wk_text_offset importer;      /* who needs the library, for messages */
+    wk_text_offset advice;
+    wk_text_offset family;        /* libraries with equal text share an installation */
+    wk_text_offset site;          /* site-packages, from the proxy's folder */
+    wk_text_offset shipped_in;    /* folder of the wheel's own copy, likewise; may be empty */
+    wk_list_offset run_path;      /* absolute, or from the proxy's folder */
+    wk_list_offset pip_folders;   /* this library's, under a site folder */
+    wk_list_offset other_folders; /* the same with its relatives' */
+    wk_list_offset homes;         /* variables that name an installation */
+    wk_list_offset companions;    /* file name globs */
+    wk_list_offset drivers;       /* file name globs */
+    wk_list_offset relatives;     /* pairs of a file name glob and advice */
+} wk_table;
+
+enum wk_role { WK_CALL, WK_OPEN, WK_USE, WK_CLOSE, WK_ATTACH, WK_CONTROL };
+enum wk_result { WK_NO_RESULT, WK_INTEGER, WK_POINTER, WK_STRUCT };
+
+typedef struct {
+    int32_t table; /* from this record */
+    wk_text_offset name;
+    wk_text_offset version;
+    uint16_t ordinal;
+    uint16_t popped; /* bytes that a 32-bit stdcall function takes off the stack */
+    uint8_t role;
+    uint8_t argument_count; /* of a registration call */
+    uint8_t result_kind;
+    uint8_t write_count;
+    uint32_t writes;
+    int64_t result; /* the integer, the offset pointed to, or the struct's size */
+} wk_function;
+
+typedef struct {
+    uint16_t argument;
+    uint16_t size;
+    uint32_t value_kind;
+    int64_t value;
+} wk_write;
+
+static inline const char *wk_at(const wk_table *table, uint32_t offset) {
+    return (const char *)table + offset;
+}
+
+static inline const wk_function *wk_functions(const wk_table *table) {
+    return (const wk_function *)wk_at(table, table->functions);
+}
+
+static inline void **wk_slots(const wk_table *table) {
+    return (void **)((intptr_t)table + table->slots);
+}

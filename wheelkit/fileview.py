@@ -1,0 +1,102 @@
+"""Checked reads from a binary file, without holding it in memory."""
+
+from __future__ import annotations
+
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from wheelkit.errors import BadBinaryError
+
+# Over ten times the largest seen in published wheels. They bound the memory a file can claim.
+LARGEST_TABLE = 256 << 20
+LONGEST_NAME = 1 << 16
+
+
+class FileView:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.size = os.fstat(file.fileno()).st_size
+
+    def require(self, offset: int, size: int, what: str) -> None:
+        if offset < 0 or offset + size > self.size:
+            raise BadBinaryError(
+                f"it is truncated or damaged: {what} would end at byte {offset + size:,},"
+                f" but the file has {self.size:,}"
+            )
+
+    def read(self, offset: int, size: int, what: str) -> bytes:
+        self.require(offset, size, what)
+        if not 0 <= size <= LARGEST_TABLE:
+            raise BadBinaryError(
+                f"{what} claims {size:,} bytes; the limit is {LARGEST_TABLE >> 20} MiB"
+            )
+        self._file.seek(offset)
+        return self._file.read(size)
+
+    def unpack(self, layout: struct.Struct, offset: int, what: str) -> tuple[Any, ...]:
+        return layout.unpack(self.read(offset, layout.size, what))
+
+    def text(self, offset: int, what: str) -> str:
+        """The NUL-terminated text at `offset`."""
+        self.require(offset, 1, what)
+        start = self.read(offset, min(256, self.size - offset), what)
+        if b"\0" not in start:
+            start = self.read(offset, min(LONGEST_NAME, self.size - offset), what)
+        return text_at(start, 0, what)
+
+
+@contextmanager
+def open_view(path: Path) -> Iterator[FileView]:
+    with path.open("rb") as file:
+        yield FileView(file)
+
+
+def text_at(table: bytes, offset: int, what: str) -> str:
+    end = table.find(b"\0", offset, offset + LONGEST_NAME)
+    if end < 0:
+        raise BadBinaryError(f"{what} lies outside its table or has no end")
+    return table[offset:end].decode(errors="surrogateescape")
+
+
+def encode_text(text: str) -> bytes:
+    """The inverse of `text_at`, with the terminator."""
+    return text.encode(errors="surrogateescape") + b"\0"
+
+
+def align_up(value: int, alignment: int) -> int:
+    return -(-value // alignment) * alignment
+
+
+class Blob:
+    """Bytes being laid out, each piece at a known address."""
+
+    def __init__(self, address: int = 0, content: bytes = b"") -> None:
+        self.address = address
+        self.content = bytearray(content)
+        self._texts: dict[str, int] = {}
+
+    @property
+    def end(self) -> int:
+        return self.address + len(self.content)
+
+    def add(self, data: bytes, alignment: int = 1) -> int:
+        address = align_up(self.end, alignment)
+        self.content += bytes(address - self.end) + data
+        return address
+
+    def reserve(self, size: int, alignment: int = 1) -> int:
+        return self.add(bytes(size), alignment)
+
+    def put(self, address: int, data: bytes) -> None:
+        """Fill a range that `reserve` returned."""
+        start = address - self.address
+        self.content[start : start + len(data)] = data
+
+    def text(self, text: str) -> int:
+        if text not in self._texts:
+            self._texts[text] = self.add(encode_text(text))
+        return self._texts[text]

@@ -1,0 +1,111 @@
+"""A proxy's machine code.
+
+Each function has a *stub*, the exported address, which jumps through the function's slot.
+The slot starts out pointing at a *thunk*, which hands the function's record to the hook.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_PIECE = 16
+_ENDBR64 = bytes.fromhex("f30f1efa")
+_BTI_C = 0xD503245F
+
+
+@dataclass(frozen=True)
+class CodeLayout:
+    """The jump to the hook, a stub per function, then a thunk per record."""
+
+    address: int
+    function_count: int
+
+    @staticmethod
+    def size_for(function_count: int) -> int:
+        return _PIECE * (2 * function_count + 3)
+
+    def stub(self, index: int) -> int:
+        return self.address + _PIECE * (1 + index)
+
+    def thunk(self, index: int) -> int:
+        return self.stub(self.function_count + index)
+
+    @property
+    def attach(self) -> int:
+        return self.thunk(self.function_count)
+
+    @property
+    def control(self) -> int:
+        return self.thunk(self.function_count + 1)
+
+
+def write_code(
+    arch: str, layout: CodeLayout, slots: Sequence[int], records: Sequence[int], hook_slot: int
+) -> bytes:
+    """The code for these addresses. Only i686's holds absolute ones: see `absolute_fields`."""
+    jump_through, pass_record, filler = _GENERATORS[arch]
+    pieces = [
+        jump_through(layout.address, hook_slot, True),
+        *(jump_through(layout.stub(n), slot, False) for n, slot in enumerate(slots)),
+        *(pass_record(layout.thunk(n), record, layout.address) for n, record in enumerate(records)),
+    ]
+    return b"".join(piece.ljust(_PIECE, filler) for piece in pieces)
+
+
+def absolute_fields(arch: str, layout: CodeLayout) -> list[int]:
+    """Where the code holds an address that the loader must relocate."""
+    if arch != "i686":
+        return []
+    jumps = [layout.address, *map(layout.stub, range(layout.function_count))]
+    thunks = map(layout.thunk, range(layout.function_count + 2))
+    return [*(jump + 2 for jump in jumps), *(thunk + 1 for thunk in thunks)]
+
+
+def _x86_64_jump(here: int, slot: int, to_hook: bool) -> bytes:
+    return _ENDBR64 + struct.pack("<2si", b"\xff\x25", slot - (here + 10))  # jmp [slot]
+
+
+def _x86_64_thunk(here: int, record: int, to: int) -> bytes:
+    # lea r11, [record]; jmp to
+    return _ENDBR64 + struct.pack(
+        "<3sici", b"\x4c\x8d\x1d", record - (here + 11), b"\xe9", to - (here + 16)
+    )
+
+
+def _i686_jump(here: int, slot: int, to_hook: bool) -> bytes:
+    return struct.pack("<2sI", b"\xff\x25", slot)  # jmp [slot]
+
+
+def _i686_thunk(here: int, record: int, to: int) -> bytes:
+    return struct.pack("<cIci", b"\x68", record, b"\xe9", to - (here + 10))  # push record; jmp to
+
+
+def _adrp(register: int, here: int, target: int) -> int:
+    pages = (target >> 12) - (here >> 12)
+    return 0x90000000 | (pages & 3) << 29 | (pages >> 2 & 0x7FFFF) << 5 | register
+
+
+def aarch64_jump_through(here: int, slot: int, register: int = 16) -> bytes:
+    """adrp; ldr; br."""
+    load = 0xF9400000 | (slot & 0xFFF) >> 3 << 10 | register << 5 | register
+    return struct.pack("<3I", _adrp(register, here, slot), load, 0xD61F0000 | register << 5)
+
+
+def _aarch64_jump(here: int, slot: int, to_hook: bool) -> bytes:
+    register = 17 if to_hook else 16  # x16 carries the record to the hook
+    return struct.pack("<I", _BTI_C) + aarch64_jump_through(here + 4, slot, register)
+
+
+def _aarch64_thunk(here: int, record: int, to: int) -> bytes:
+    add = 0x91000000 | (record & 0xFFF) << 10 | 16 << 5 | 16
+    branch = 0x14000000 | (to - (here + 12)) >> 2 & 0x3FFFFFF
+    return struct.pack("<4I", _BTI_C, _adrp(16, here + 4, record), add, branch)
+
+
+_GENERATORS = {
+    "x86_64": (_x86_64_jump, _x86_64_thunk, b"\xcc"),
+    "i686": (_i686_jump, _i686_thunk, b"\xcc"),
+    "aarch64": (_aarch64_jump, _aarch64_thunk, b"\0"),
+}

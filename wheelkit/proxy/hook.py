@@ -1,0 +1,53 @@
+"""The compiled hooks that wheelkit carries; hooks/build.py makes them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from wheelkit.errors import WheelkitError
+
+System = Literal["glibc", "musl", "windows"]
+
+_COMPILED = Path(__file__).with_name("compiled")
+_ARCHITECTURES: dict[System, tuple[str, ...]] = {
+    "glibc": ("x86_64", "aarch64"),
+    "musl": ("x86_64", "aarch64"),
+    "windows": ("x86_64", "aarch64", "i686"),
+}
+
+
+@dataclass(frozen=True)
+class Hook:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def entry(self) -> str:
+        return entry_symbol(self.name)
+
+
+def is_hook_name(file_name: str) -> bool:
+    return file_name.removeprefix("lib").startswith("wheelkit-hook-")
+
+
+def entry_symbol(hook_name: str) -> str:
+    """The hook's one export. It has the file's tag, so that two versions never cross."""
+    return "wheelkit_enter_" + hook_name.partition(".")[0].rpartition("-")[2]
+
+
+def has_hook(system: System, arch: str) -> bool:
+    return arch in _ARCHITECTURES[system]
+
+
+def load_hook(system: System, arch: str) -> Hook:
+    for path in (_COMPILED / f"{system}-{arch}").glob("*wheelkit-hook-*"):
+        return Hook(path)
+    raise WheelkitError(
+        f"This copy of wheelkit has no compiled hook for {system} {arch}.",
+        "Install wheelkit with pip, which compiles it, or run `python hooks/build.py`.",
+    )

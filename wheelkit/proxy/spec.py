@@ -1,0 +1,69 @@
+"""The description of a proxy, from which either format's writer makes the file."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from wheelkit.binary import SymbolId
+from wheelkit.proxy.failure import Failure, Registration
+from wheelkit.proxy.hook import Hook
+
+CONTROL_SYMBOL = "wheelkit_control"
+NAME_MARK = "-lazy-"
+_TAG_LENGTH = 12
+
+
+@dataclass(frozen=True)
+class LazyFunction:
+    id: SymbolId
+    failure: Failure | None = None
+    registration: Registration | None = None
+    # Bytes of arguments that the function removes from the stack on 32-bit Windows.
+    popped: int = 0
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where the hook looks. hooks/table.h explains each field."""
+
+    driver: bool = False
+    family: str = ""
+    site: str = "."
+    shipped_in: str = ""
+    run_path: tuple[str, ...] = ()
+    pip_folders: tuple[str, ...] = ()
+    other_folders: tuple[str, ...] = ()
+    homes: tuple[str, ...] = ()
+    companions: tuple[str, ...] = ()
+    drivers: tuple[str, ...] = ()
+    relatives: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class ProxySpec:
+    library: str
+    arch: str
+    hook: Hook
+    functions: tuple[LazyFunction, ...]
+    search: Search
+    # Who needs the library. It also keeps two packages' proxies from sharing a name.
+    importer: str
+    advice: str = ""
+    # ELF: the version names that importers ask of the library.
+    versions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Proxy:
+    name: str
+    content: bytes
+    # ELF: the proxy's own name for each function.
+    symbols: Mapping[SymbolId, str]
+
+
+def named_by_content(write: Callable[[str], Proxy]) -> Proxy:
+    """Write a proxy whose name covers all its bytes, since loaders match libraries by name."""
+    draft = write("0" * _TAG_LENGTH)
+    return write(hashlib.sha256(draft.content).hexdigest()[:_TAG_LENGTH])

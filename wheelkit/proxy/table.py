@@ -1,0 +1,128 @@
+"""The table that tells the hook about a proxy. hooks/table.h is its other half."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from wheelkit.binary import SymbolId
+from wheelkit.errors import BadBinaryError
+from wheelkit.fileview import Blob, encode_text, text_at
+from wheelkit.proxy.failure import Zeros
+from wheelkit.proxy.spec import LazyFunction, ProxySpec
+
+MAGIC = b"\x89wheelkit-proxy\0"
+# Later releases read proxies of every earlier format. `read_table` uses only `_STABLE`
+# and the names in `_FUNCTION`; changing those needs a new number and a reader for each.
+FORMAT = 1
+
+_STABLE = struct.Struct("<16s4I")
+_HEADER = struct.Struct(_STABLE.format + "Ii12I")
+_SLOTS_FIELD = _STABLE.size + 4
+_FUNCTION = struct.Struct("<iIIHHBBBBIq")
+_WRITE = struct.Struct("<HHIq")
+_ROLES = {"call": 0, "open": 1, "use": 2, "close": 3, "attach": 4, "control": 5}
+_NO_RESULT, _INTEGER, _POINTER, _STRUCT = range(4)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each function has a record; two more, for attach and control, come after them."""
+
+    content: bytes
+    record_offsets: tuple[int, ...]
+
+    def with_slots_at(self, distance: int) -> bytes:
+        field = struct.pack("<i", distance)
+        return self.content[:_SLOTS_FIELD] + field + self.content[_SLOTS_FIELD + len(field) :]
+
+
+@dataclass(frozen=True)
+class ProxyContents:
+    library: str
+    functions: tuple[SymbolId, ...]
+
+
+def write_table(spec: ProxySpec, pointer_size: int) -> Table:
+    blob = Blob()
+    blob.reserve(_HEADER.size)
+    # The system calls a DLL's entry point with three stdcall arguments.
+    entries = [
+        *((f, f.registration.role if f.registration else "call") for f in spec.functions),
+        (LazyFunction(SymbolId(), popped=12), "attach"),
+        (LazyFunction(SymbolId()), "control"),
+    ]
+    first = blob.reserve(len(entries) * _FUNCTION.size, 8)
+    offsets = tuple(range(first, blob.end, _FUNCTION.size))
+    for offset, (function, role) in zip(offsets, entries, strict=True):
+        blob.put(offset, _record(blob, offset, function, _ROLES[role], pointer_size))
+
+    search = spec.search
+    texts = (spec.importer, spec.advice, search.family, search.site, search.shipped_in)
+    lists = (
+        *(search.run_path, search.pip_folders, search.other_folders, search.homes),
+        *(search.companions, search.drivers, [text for pair in search.relatives for text in pair]),
+    )
+    header = _HEADER.pack(
+        *(MAGIC, FORMAT, len(spec.functions), first, blob.text(spec.library), search.driver, 0),
+        *(blob.text(text) for text in texts),
+        *(_add_list(blob, items) for items in lists),
+    )
+    blob.put(0, header)
+    return Table(bytes(blob.content), offsets)
+
+
+def _add_list(blob: Blob, items: Iterable[str]) -> int:
+    return blob.add(b"".join(encode_text(item) for item in items if item) + b"\0")
+
+
+def _value(blob: Blob, value: int | str | Zeros) -> tuple[int, int]:
+    if isinstance(value, str):
+        return _POINTER, blob.text(value)
+    if isinstance(value, Zeros):
+        return (_STRUCT, value.size) if value.by_value else (_POINTER, blob.reserve(value.size, 8))
+    return _INTEGER, (value + 2**63) % 2**64 - 2**63
+
+
+def _record(blob: Blob, offset: int, function: LazyFunction, role: int, pointer_size: int) -> bytes:
+    failure = function.failure
+    result_kind, result = _value(blob, failure.returns) if failure else (_NO_RESULT, 0)
+    writes = [
+        _WRITE.pack(
+            write.argument,
+            pointer_size if isinstance(write.value, str) else write.size or pointer_size,
+            *_value(blob, write.value),
+        )
+        for write in (failure.writes if failure else ())
+    ]
+    return _FUNCTION.pack(
+        *(-offset, blob.text(function.id.name), blob.text(function.id.version)),
+        *(function.id.ordinal, function.popped, role),
+        function.registration.arguments if function.registration else 0,
+        *(result_kind, len(writes), blob.add(b"".join(writes), 8) if writes else 0, result),
+    )
+
+
+def read_table(file_content: bytes) -> ProxyContents | None:
+    """What the proxy with these bytes stands for, or None if they are no proxy."""
+    start = file_content.find(MAGIC)
+    if start < 0:
+        return None
+    table = file_content[start:]
+    try:
+        _, table_format, count, first, library = _STABLE.unpack_from(table)
+        if table_format != FORMAT:
+            raise BadBinaryError(
+                f"it is a proxy of format {table_format}, which this wheelkit cannot read",
+                "Upgrade wheelkit.",
+            )
+        records = [_FUNCTION.unpack_from(table, first + n * _FUNCTION.size) for n in range(count)]
+    except struct.error:
+        raise BadBinaryError("its proxy table is cut short") from None
+
+    def text(offset: int) -> str:
+        return text_at(table, offset, "a name in its proxy table")
+
+    functions = (SymbolId(text(record[1]), text(record[2]), record[3]) for record in records)
+    return ProxyContents(text(library), tuple(functions))
