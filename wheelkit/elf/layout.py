@@ -1,0 +1,105 @@
+"""ELF's constants and records, for both word sizes and byte orders."""
+
+from __future__ import annotations
+
+import struct
+from typing import NamedTuple
+
+ET_EXEC, ET_DYN = 2, 3
+EM_X86_64, EM_AARCH64 = 62, 183
+
+PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_PHDR = 1, 2, 3, 4, 6
+PT_GNU_EH_FRAME, PT_GNU_STACK, PT_GNU_PROPERTY = 0x6474E550, 0x6474E551, 0x6474E553
+PF_X, PF_W, PF_R = 1, 2, 4
+
+SHT_PROGBITS, SHT_STRTAB, SHT_RELA, SHT_DYNAMIC, SHT_NOTE = 1, 3, 4, 6, 7
+SHT_DYNSYM, SHT_INIT_ARRAY = 11, 14
+SHT_GNU_HASH, SHT_GNU_VERDEF, SHT_GNU_VERSYM = 0x6FFFFFF6, 0x6FFFFFFD, 0x6FFFFFFF
+SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR = 1, 2, 4
+
+DT_NULL, DT_NEEDED, DT_PLTRELSZ, DT_HASH, DT_STRTAB, DT_SYMTAB = 0, 1, 2, 4, 5, 6
+DT_RELA, DT_RELASZ, DT_RELAENT, DT_STRSZ, DT_SYMENT = 7, 8, 9, 10, 11
+DT_SONAME, DT_RPATH, DT_REL, DT_RELSZ, DT_PLTREL, DT_JMPREL = 14, 15, 17, 18, 20, 23
+DT_INIT_ARRAY, DT_INIT_ARRAYSZ, DT_RUNPATH = 25, 27, 29
+DT_GNU_HASH, DT_VERSYM, DT_FLAGS_1 = 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFB
+DT_VERDEF, DT_VERDEFNUM, DT_VERNEED = 0x6FFFFFFC, 0x6FFFFFFD, 0x6FFFFFFE
+DF_1_NOW, DF_1_NODELETE, DF_1_PIE = 1, 8, 0x08000000
+
+STB_LOCAL, STB_GLOBAL, STB_WEAK = 0, 1, 2
+STT_NOTYPE, STT_FUNC, STT_TLS, STT_GNU_IFUNC = 0, 2, 6, 10
+STO_AARCH64_VARIANT_PCS = 0x80
+
+
+class Header(NamedTuple):
+    ident: bytes
+    type: int
+    machine: int
+    version: int
+    entry: int
+    phoff: int
+    shoff: int
+    flags: int
+    ehsize: int
+    phentsize: int
+    phnum: int
+    shentsize: int
+    shnum: int
+    shstrndx: int
+
+
+class Segment(NamedTuple):
+    type: int
+    flags: int
+    offset: int
+    vaddr: int
+    paddr: int
+    filesz: int
+    memsz: int
+    align: int
+
+
+class Section(NamedTuple):
+    name: int
+    type: int
+    flags: int
+    addr: int
+    offset: int
+    size: int
+    link: int = 0
+    info: int = 0
+    addralign: int = 1
+    entsize: int = 0
+
+
+class Layout:
+    def __init__(self, bits: int, order: str) -> None:
+        self.bits = bits
+        self.order = order
+        word = "Q" if bits == 64 else "I"
+
+        def record(fields: str) -> struct.Struct:
+            return struct.Struct(order + fields.replace("W", word))
+
+        self.header = record("16sHHIWWWIHHHHHH")
+        self.segment = record("IIWWWWWW")
+        self.section = record("IIWWWWIIWW")
+        self.dynamic = record("WW")
+        # Name, info, other and section; the value and size are skipped.
+        self.symbol = record("IBBH16x" if bits == 64 else "I8xBBH")
+        self.rel = record("WW")
+        self.rela = record("WWW")
+        self.verneed = record("HHIII")
+        self.vernaux = record("IHHII")
+        self.half = record("H")
+        self.int = record("I")
+
+    # The 32-bit program header has its flags next to last.
+    def unpack_segment(self, fields: tuple[int, ...]) -> Segment:
+        if self.bits == 32:
+            fields = (fields[0], fields[6], *fields[1:6], fields[7])
+        return Segment(*fields)
+
+    def pack_segment(self, segment: Segment) -> bytes:
+        if self.bits == 32:
+            return self.segment.pack(segment.type, *segment[2:7], segment.flags, segment.align)
+        return self.segment.pack(*segment)

@@ -1,0 +1,88 @@
+"""Proof that an import is a function: some instruction calls or jumps through its slot."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from wheelkit.binary import SymbolId
+from wheelkit.fileview import open_view
+from wheelkit.pe import layout as pe
+from wheelkit.pe.image import Image
+
+_CHUNK = 4 << 20
+_LOOK_BACK = 12  # instructions, on Arm
+_OVERLAP = 4 * _LOOK_BACK
+_X86_CALL_OR_JUMP = re.compile(rb"\xff[\x15\x25]")
+_ARM_CALL_OR_JUMP = re.compile(rb"[\x1f\x3f]\xd6")  # the top half of br and blr
+
+
+def called_imports(path: Path, libraries: Collection[str]) -> set[tuple[str, SymbolId]]:
+    """Which eager imports from `libraries` (in lower case) the file's code calls."""
+    with open_view(path) as view:
+        image = Image(view)
+        unproven = {
+            slot: (entry.library.lower(), symbol)
+            for entry in image.imports
+            if not entry.delayed and entry.library.lower() in libraries
+            for slot, symbol in entry.slots.items()
+        }
+        called = set()
+        for address, code in _code_chunks(image):
+            if not unproven:
+                break
+            for slot in unproven.keys() & _slots_used(image, address, code):
+                called.add(unproven.pop(slot))
+        return called
+
+
+def _code_chunks(image: Image) -> Iterator[tuple[int, bytes]]:
+    for section in image.sections:
+        if section.characteristics & pe.SECTION_EXECUTE:
+            for start in range(0, section.raw_size, _CHUNK):
+                size = min(_CHUNK + _OVERLAP, section.raw_size - start)
+                code = image.view.read(section.raw_offset + start, size, "its code")
+                yield section.address + start, code
+
+
+def _slots_used(image: Image, address: int, code: bytes) -> set[int]:
+    if image.arch == "aarch64":
+        ends = (match.end() for match in _ARM_CALL_OR_JUMP.finditer(code))
+        return {_arm_slot(code, address, end - 4) for end in ends if end % 4 == 0}
+    ends = (match.end() for match in _X86_CALL_OR_JUMP.finditer(code, 0, len(code) - 4))
+    if image.arch == "i686":
+        return {pe.U32.unpack_from(code, end)[0] - image.base for end in ends}
+    displacement = struct.Struct("<i").unpack_from
+    return {address + end + 4 + displacement(code, end)[0] for end in ends}
+
+
+def adrp_page(instruction: int, address: int) -> int:
+    pages = (instruction >> 5 & 0x7FFFF) << 2 | instruction >> 29 & 3
+    return (address & ~0xFFF) + ((pages ^ 1 << 20) - (1 << 20) << 12)
+
+
+def _arm_slot(code: bytes, address: int, branch: int) -> int:
+    """Follow the branch's register back through `adrp; [add;] ldr`. Anything else gives -1."""
+    register = pe.U32.unpack_from(code, branch)[0] >> 5 & 31
+    loaded, slot = False, 0
+    for position in range(branch - 4, max(branch - _OVERLAP, 0) - 4, -4):
+        (instruction,) = pe.U32.unpack_from(code, position)
+        is_branch = instruction & 0x7C000000 == 0x14000000 or instruction >> 25 == 0x6B
+        loads_pair = instruction & 0x3A400000 == 0x28400000 and instruction >> 10 & 31 == register
+        if is_branch or loads_pair:
+            break
+        if instruction & 31 != register:
+            continue
+        immediate = instruction >> 10 & 0xFFF
+        if not loaded and instruction & 0xFFC00000 == 0xF9400000:  # ldr
+            loaded, slot = True, 8 * immediate
+        elif loaded and instruction & 0xFFC00000 == 0x91000000:  # add
+            slot += immediate
+        elif loaded and instruction & 0x9F000000 == 0x90000000:  # adrp
+            return slot + adrp_page(instruction, address + position)
+        else:
+            break
+        register = instruction >> 5 & 31
+    return -1
