@@ -9,7 +9,14 @@ from wheelkit.catalog.field import Field
 from wheelkit.catalog.patterns import PatternTable, is_glob
 from wheelkit.proxy.failure import Failure, Registration, Write, Zeros
 
-FUNCTION_KEYS = ("on-missing", "variables", "registration", "ordinals", "argument-bytes")
+FUNCTION_KEYS = (
+    "on-missing",
+    "variables",
+    "registration",
+    "ordinals",
+    "argument-bytes",
+    "wide-arguments",
+)
 
 _MOST_ARGUMENTS = 32
 _MOST_RECORDED_ARGUMENTS = 12
@@ -24,6 +31,8 @@ class FunctionTable:
     registrations: Mapping[str, Registration]
     ordinals: Mapping[int, str]
     argument_bytes: Mapping[str, int]
+    # The positions of 64-bit arguments, which take two stack slots on 32-bit x86.
+    wide_arguments: Mapping[str, frozenset[int]]
 
     @classmethod
     def read(cls, entry: Field) -> FunctionTable:
@@ -43,6 +52,10 @@ class FunctionTable:
                 name: _read_argument_bytes(field)
                 for name, field in entry["argument-bytes"].table().items()
             },
+            wide_arguments={
+                name: frozenset(item.integer(0, _MOST_ARGUMENTS - 1) for item in field.items())
+                for name, field in entry["wide-arguments"].table().items()
+            },
         )
 
     def extended(self, other: FunctionTable) -> FunctionTable:
@@ -55,6 +68,7 @@ class FunctionTable:
             registrations={**self.registrations, **other.registrations},
             ordinals={**self.ordinals, **other.ordinals},
             argument_bytes={**self.argument_bytes, **other.argument_bytes},
+            wide_arguments={**self.wide_arguments, **other.wide_arguments},
         )
 
 

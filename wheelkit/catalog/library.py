@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -24,6 +24,14 @@ def _file_version(file_name: str) -> int | None:
     """The major version in libcudnn.so.9, cudnn64_9.dll or nvrtc64_120_0.dll."""
     found = _FILE_VERSION.search(file_name)
     return int(found[1]) if found else None
+
+
+def _by_stack_slot(failure: Failure, wide_arguments: frozenset[int]) -> Failure:
+    def slot(argument: int) -> int:
+        return argument + sum(wide < argument for wide in wide_arguments)
+
+    writes = tuple(replace(write, argument=slot(write.argument)) for write in failure.writes)
+    return replace(failure, writes=writes)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -84,13 +92,19 @@ class Library:
     def is_known_function(self, symbol: str) -> bool:
         return self.builtin and self.owns(symbol) and not self.is_variable(symbol)
 
-    def failure(self, symbol: str) -> Failure | None:
-        """What a call gives when the library is missing; None if nothing honest can be given."""
+    def failure(self, symbol: str, arch: str = "x86_64") -> Failure | None:
+        """What a call gives when the library is missing; None if nothing honest can be given.
+
+        For i686, a write's `argument` counts 4-byte stack slots.
+        """
         failures = self.functions.failures
         if self.registration(symbol):
             # No glob may turn a call that has to be recorded into one that fails.
             return failures.values.get(symbol)
-        return None if self.is_variable(symbol) else failures.get(symbol)
+        failure = None if self.is_variable(symbol) else failures.get(symbol)
+        if failure and arch == "i686":
+            return _by_stack_slot(failure, self.functions.wide_arguments.get(symbol, frozenset()))
+        return failure
 
     def registration(self, symbol: str) -> Registration | None:
         return self.functions.registrations.get(symbol)
