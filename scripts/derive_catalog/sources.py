@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -20,7 +21,8 @@ from typing import IO
 from . import REPOSITORY, DerivationError, read_toml
 from .exports import Exports, read_exports
 
-CACHE = Path.home() / ".cache" / "wheelkit-tests" / "vendor"
+_TEST_CACHE = os.environ.get("WHEELKIT_TEST_CACHE") or Path.home() / ".cache" / "wheelkit-tests"
+CACHE = Path(_TEST_CACHE).absolute() / "vendor"
 _DEBIAN_SUITE = "trixie"
 _SHARED_LIBRARY = re.compile(r".*\.(dll|so(\.\d+)*)")
 
@@ -41,7 +43,7 @@ class Source:
         """Where its headers lie, after a download if need be."""
         folder = CACHE / "unpacked" / f"{self.name}-{self.sha256[:12]}"
         if not folder.exists():
-            _unpack(_download(self), folder)
+            _unpack(download(self), folder)
         return folder
 
     def include_folders(self) -> list[Path]:
@@ -66,7 +68,7 @@ def sources() -> dict[str, Source]:
     }
 
 
-def _download(source: Source) -> Path:
+def download(source: Source) -> Path:
     path = CACHE / "downloads" / source.file
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)

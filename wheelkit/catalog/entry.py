@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from wheelkit.catalog.distributions import read_distributions
@@ -42,7 +42,7 @@ def read_library(
     entry.allow_keys(KEYS)
     symbols = entry["symbols"].texts()
     if not entry["symbols"].given and not builtin:
-        symbols = _symbols_implied_by(entry["on-missing"].table(), entry)
+        symbols = _symbols_implied_by(entry)
     return Library(
         name=entry.entry,
         title=entry["title"].optional_text() or entry.entry,
@@ -96,12 +96,12 @@ def _read_cuda_majors(field: Field) -> Mapping[int, int] | Literal["same"]:
     return {version: major.integer(1, 99) for version, major in field.by_number().items()}
 
 
-def _symbols_implied_by(patterns: Iterable[str], entry: Field) -> tuple[str, ...]:
+def _symbols_implied_by(entry: Field) -> tuple[str, ...]:
     """The `on-missing` patterns, if they read as a list of everything the library exports.
 
     Exact names alone may be a part of the exports, and a loose glob claims those of others.
     """
-    patterns = tuple(patterns)
+    patterns = tuple(entry["on-missing"].table())
     covers_a_prefix = any(pattern.endswith("*") for pattern in patterns)
     too_loose = any(
         len(literal_prefix(pattern)) < _SHORTEST_OWN_PREFIX
