@@ -100,7 +100,7 @@ def _build(
     compiler: str = "zig",
 ) -> Path:
     """
-    links: libraries from `library` or `import_library`, each needed even if it is not used.
+    links: libraries from `library` or `import_library`. Only gcc keeps one that is not used.
     ldflags: for lld-link when zig builds for Windows, else for the compiler driver.
     versions: the text of an ELF version script.
     compiler: "zig", or a GCC-style driver on PATH for a test that needs that driver's output.
@@ -125,7 +125,8 @@ def _build(
             if versions:
                 (folder / "versions.map").write_text(versions)
                 command += ["-Wl,--version-script=versions.map"]
-            needed = target.pick(elf=["-Wl,--no-as-needed"], pe=[])
+            # zig 0.17 fails to start its linker for some command lines with this flag.
+            needed = [] if compiler == "zig" or target.is_windows else ["-Wl,--no-as-needed"]
             commands = [[*command, *files, *needed, *links, *ldflags]]
         for command in commands:
             run(command, cwd=folder).succeeded()

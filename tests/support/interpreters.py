@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from tests.support import wine
-from tests.support.cache import CACHE, cached_folder
+from tests.support.cache import CACHE, FIXTURES, cached_folder
 from tests.support.processes import Outcome, run, tool
 from tests.support.targets import HOST, LINUX, LINUX_ARM, PYTHON_TARGETS, WINDOWS, Target
 
@@ -41,13 +41,16 @@ class Python:
         env: Mapping[str, Value] | None = None,
         cwd: Path | None = None,
         preload: Sequence[Path] = (),
+        hide_gpu_libraries: bool = True,
     ) -> Outcome:
         """Run `code` with `sites` first on `sys.path`. Paths in `env` are translated and joined.
 
         `preload` loads libraries first, which is how an eager build finds them on any platform.
+        The code may import fixtures/python/probe.py.
         Output is unbuffered, so Python's lines and a fixture's own arrive in their true order.
         """
-        script = f"import sys; sys.path[:0] = {[self.path(site) for site in sites]!r}\n"
+        folders = [self.path(folder) for folder in (*sites, FIXTURES / "python")]
+        script = f"import sys; sys.path[:0] = {folders!r}\n"
         for library in preload:
             script += f"import ctypes; ctypes.CDLL({self.path(library)!r})\n"
         command = [self.executable, "-I", "-u", "-X", "utf8", "-"]
@@ -59,7 +62,8 @@ class Python:
             variables = {**kept, **variables}
         else:
             # Clearing variables does not hide a toolkit that is listed in ld.so.cache.
-            command = [_LOADERS[self.target], "--inhibit-cache", *command]
+            if hide_gpu_libraries:
+                command = [_LOADERS[self.target], "--inhibit-cache", *command]
             variables = {"LC_ALL": "C.UTF-8", "HOME": str(CACHE / "home"), **variables}
         stdin = script + textwrap.dedent(code)
         return run(command, env=variables, cwd=cwd or self.executable.parent, stdin=stdin)
