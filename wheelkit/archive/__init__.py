@@ -1,0 +1,31 @@
+"""Read and write wheels: ZIP framing, RECORD, tags and the installed layout."""
+
+from wheelkit.archive.changes import Change, Removed, Spliced, Written
+from wheelkit.archive.filename import WheelName
+from wheelkit.archive.framing import framing_problems
+from wheelkit.archive.layout import InstalledPath
+from wheelkit.archive.members import Member
+from wheelkit.archive.metadata import with_requirements, with_tags
+from wheelkit.archive.planning import dropped_signatures
+from wheelkit.archive.problems import Problem, ProblemKind
+from wheelkit.archive.wheel import Wheel, open_wheel
+from wheelkit.archive.write import write_wheel
+
+__all__ = [
+    "Change",
+    "InstalledPath",
+    "Member",
+    "Problem",
+    "ProblemKind",
+    "Removed",
+    "Spliced",
+    "Wheel",
+    "WheelName",
+    "Written",
+    "dropped_signatures",
+    "framing_problems",
+    "open_wheel",
+    "with_requirements",
+    "with_tags",
+    "write_wheel",
+]

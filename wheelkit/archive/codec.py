@@ -1,0 +1,20 @@
+"""The deflate implementation: zlib-ng where it is installed, otherwise Python's zlib."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import zlib
+else:
+    try:
+        from zlib_ng import zlib_ng as zlib
+    except ImportError:
+        import zlib
+
+__all__ = ["RAW", "WINDOW", "zlib"]
+
+# The `wbits` of a stream with no zlib header, as ZIP stores it.
+RAW = -15
+# How far back a deflate match can reach.
+WINDOW = 1 << 15

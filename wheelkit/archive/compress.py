@@ -1,0 +1,40 @@
+"""Deflate in chunks that can be compressed on any thread and then joined."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from wheelkit.archive.codec import RAW, WINDOW, zlib
+
+DEFAULT_LEVEL = 6
+
+# Fixed, so that the output does not depend on the number of threads.
+_CHUNK = 1 << 20
+
+# Part of a compressed stream: the bytes, or work that gives them.
+Piece = bytes | Callable[[], bytes]
+
+
+def deflate_pieces(
+    chunks: Iterable[bytes], level: int, *, preceding: bytes = b"", final: bool = True
+) -> Iterator[Piece]:
+    """Blocks that start and end on a byte boundary. Matches may reach into `preceding`."""
+    pending = bytearray()
+    for chunk in chunks:
+        pending += chunk
+        while len(pending) > _CHUNK:
+            data = bytes(pending[:_CHUNK])
+            del pending[:_CHUNK]
+            yield partial(_deflate, data, preceding, level, final=False)
+            preceding = data[-WINDOW:]
+    if pending or final:
+        yield partial(_deflate, bytes(pending), preceding, level, final=final)
+
+
+def _deflate(data: bytes, preceding: bytes, level: int, *, final: bool) -> bytes:
+    if preceding:
+        deflater = zlib.compressobj(level, wbits=RAW, zdict=preceding)
+    else:
+        deflater = zlib.compressobj(level, wbits=RAW)
+    return deflater.compress(data) + deflater.flush(zlib.Z_FINISH if final else zlib.Z_SYNC_FLUSH)

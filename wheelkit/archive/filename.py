@@ -1,0 +1,55 @@
+"""A wheel's file name, with every part kept as it was spelled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import product
+
+from wheelkit.errors import BadWheelError
+
+# packaging's parser normalises the name and loses the order of tags; the output must keep both.
+_TAGS = r"\w+(?:\.\w+)*"
+_FILENAME = re.compile(
+    rf"([\w.]+)-([\w.!+]+)(?:-(\d[\w.+]*))?-({_TAGS})-({_TAGS})-({_TAGS})\.whl", re.ASCII
+)
+
+
+@dataclass(frozen=True)
+class WheelName:
+    distribution: str
+    version: str
+    build: str | None
+    python_tags: tuple[str, ...]
+    abi_tags: tuple[str, ...]
+    platform_tags: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, filename: str) -> WheelName:
+        match = _FILENAME.fullmatch(filename)
+        if match is None:
+            raise BadWheelError(
+                f"{filename} is not named like a wheel.",
+                "Pass a file named NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl.",
+            )
+        python, abi, platform = (tuple(tags.split(".")) for tags in match.group(4, 5, 6))
+        return cls(match[1], match[2], match[3], python, abi, platform)
+
+    def with_platforms(self, tags: Iterable[str]) -> WheelName:
+        return replace(self, platform_tags=tuple(dict.fromkeys(tags)))
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """Every python-abi-platform triple, as the WHEEL file lists them."""
+        return tuple(map("-".join, product(self.python_tags, self.abi_tags, self.platform_tags)))
+
+    def __str__(self) -> str:
+        build = [self.build] if self.build else []
+        tags = map(".".join, (self.python_tags, self.abi_tags, self.platform_tags))
+        return "-".join([self.distribution, self.version, *build, *tags]) + ".whl"
+
+
+def normalized(name: str) -> str:
+    """The form in which names of distributions and extras are compared."""
+    return re.sub(r"[-_.]+", "-", name).lower()

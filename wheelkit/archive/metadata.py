@@ -1,0 +1,102 @@
+"""Read and edit the fields of WHEEL and METADATA, keeping all other text as it is.
+
+The email package would refold long fields and change line ends.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from wheelkit.archive.filename import WheelName, normalized
+
+# A line ends only at CR or LF; str.splitlines would also break at form feeds and the like.
+_LINE = re.compile(r"[^\r\n]+(?:\r\n|\r|\n|\Z)")
+_NEWLINE = re.compile(r"\r\n|\r|\n")
+_BEFORE_EXTRAS = ("1.0", "1.1", "1.2", "2.0")
+
+
+@dataclass(frozen=True)
+class _Field:
+    """One field as written, with its continuation lines and line end."""
+
+    text: str
+
+    def is_named(self, name: str) -> bool:
+        return self.text[: len(name) + 1].lower() == name.lower() + ":"
+
+    @property
+    def value(self) -> str:
+        return _NEWLINE.sub("", self.text.partition(":")[2]).strip()
+
+    def with_value(self, value: str) -> _Field:
+        if value == self.value:
+            return self
+        line_end = self.text[len(self.text.rstrip("\r\n")) :]
+        return _Field(f"{self.text.partition(':')[0]}: {value}{line_end}")
+
+
+class _Document:
+    def __init__(self, text: str) -> None:
+        lines: list[list[str]] = []
+        position = 0
+        while line := _LINE.match(text, position):
+            if not lines or line[0][0] not in " \t":
+                lines.append([])
+            lines[-1].append(line[0])
+            position = line.end()
+        self.fields = [_Field("".join(folded)) for folded in lines]
+        self._body = text[position:]
+        first_newline = _NEWLINE.search(text)
+        self._newline = first_newline[0] if first_newline else "\n"
+
+    def positions(self, name: str) -> list[int]:
+        return [index for index, field in enumerate(self.fields) if field.is_named(name)]
+
+    def values(self, name: str) -> tuple[str, ...]:
+        return tuple(field.value for field in self.fields if field.is_named(name))
+
+    def rewrite(self, name: str, rewrite: Callable[[str], str]) -> None:
+        for index in self.positions(name):
+            self.fields[index] = self.fields[index].with_value(rewrite(self.fields[index].value))
+
+    def insert(self, index: int, name: str, value: str) -> None:
+        if index and not self.fields[index - 1].text.endswith(("\r", "\n")):
+            self.fields[index - 1] = _Field(self.fields[index - 1].text + self._newline)
+        self.fields.insert(index, _Field(f"{name}: {value}{self._newline}"))
+
+    def __str__(self) -> str:
+        return "".join(field.text for field in self.fields) + self._body
+
+
+def field_values(text: str, name: str) -> tuple[str, ...]:
+    return _Document(text).values(name)
+
+
+def with_tags(wheel_file_text: str, filename: WheelName) -> str:
+    """WHEEL with the tags of `filename`; unchanged if it lists them already, in any order."""
+    document = _Document(wheel_file_text)
+    if set(document.values("Tag")) == set(filename.tags):
+        return wheel_file_text
+    start = min(document.positions("Tag"), default=len(document.fields))
+    document.fields = [field for field in document.fields if not field.is_named("Tag")]
+    for index, tag in enumerate(filename.tags, start):
+        document.insert(index, "Tag", tag)
+    return str(document)
+
+
+def with_requirements(
+    metadata_text: str, rewrite: Callable[[str], str], add_extra: str | None = None
+) -> str:
+    """METADATA with each Requires-Dist passed through `rewrite`, and `add_extra` declared."""
+    document = _Document(metadata_text)
+    document.rewrite("Requires-Dist", rewrite)
+    declared = map(normalized, document.values("Provides-Extra"))
+    if add_extra and normalized(add_extra) not in declared:
+        related = document.positions("Requires-Dist") + document.positions("Provides-Extra")
+        after = max(related, default=len(document.fields) - 1)
+        document.insert(after + 1, "Provides-Extra", add_extra)
+        # PyPI rejects a field that is newer than the stated metadata version.
+        document.rewrite("Metadata-Version", lambda old: "2.1" if old in _BEFORE_EXTRAS else old)
+    return str(document)

@@ -1,0 +1,130 @@
+"""Decide the name, order, mode and time of every member of the output."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from wheelkit.archive import zipformat as zf
+from wheelkit.archive.changes import Change, Removed, Spliced, Written
+from wheelkit.archive.content import Content, file_size
+from wheelkit.archive.layout import check_names, find_dist_info
+from wheelkit.archive.members import DEFAULT_MODE, Member
+from wheelkit.archive.problems import ArchiveError, reading
+from wheelkit.archive.wheel import Wheel
+from wheelkit.errors import UsageError
+
+_EXECUTABLE_MODE = 0o755
+# A DOS timestamp covers the years 1980 to 2107.
+_EARLIEST_SECOND = 315_532_800
+_LATEST_SECOND = 4_354_819_199
+
+
+class Planned(NamedTuple):
+    """A member of the output. With `content`, the CRC and compressed size are yet to be found."""
+
+    member: Member
+    old: Member | None
+    content: Content | None = None
+    spliced: bool = False
+
+
+def keeps_record(wheel: Wheel, changes: Mapping[str, Change]) -> bool:
+    """Whether the old RECORD is still right, so that it and any signature over it can stay."""
+    return not changes and wheel.record.is_flawless(wheel.members)
+
+
+def dropped_signatures(wheel: Wheel, changes: Mapping[str, Change]) -> tuple[str, ...]:
+    """The signatures over RECORD that `write_wheel` leaves out, as they would no longer hold."""
+    with reading(wheel.path):
+        present = tuple(name for name in wheel.record.signatures if name in wheel.members)
+        return () if not present or keeps_record(wheel, changes) else present
+
+
+def plan_members(wheel: Wheel, changes: Mapping[str, Change]) -> list[Planned]:
+    """Everything but RECORD: old members in their order, new ones by name, then .dist-info."""
+    _check_changes(wheel, changes)
+    left_out = {wheel.record.name, *dropped_signatures(wheel, changes)}
+    planned = []
+    for name in [*wheel.members, *sorted(changes.keys() - wheel.members.keys())]:
+        change = changes.get(name)
+        if name in left_out or isinstance(change, Removed):
+            continue
+        if change is None:
+            planned.append(plan_unchanged(wheel.members[name]))
+        else:
+            planned.append(plan_changed(wheel, name, change))
+    prefix = f"{wheel.dist_info}/"
+    planned.sort(key=lambda plan: plan.member.name.startswith(prefix))
+    return planned
+
+
+def plan_unchanged(old: Member) -> Planned:
+    if old.method in (zf.STORED, zf.DEFLATED):
+        return Planned(old, old)
+    return Planned(old._replace(method=zf.DEFLATED, compressed_size=0), old)
+
+
+def plan_changed(wheel: Wheel, name: str, change: Spliced | Written) -> Planned:
+    old = wheel.members.get(name)
+    mode = old.mode if old else DEFAULT_MODE
+    if isinstance(change, Written) and change.executable is not None:
+        mode = _EXECUTABLE_MODE if change.executable else DEFAULT_MODE
+    timestamp = _source_date() or (old or wheel.members[wheel.record.name]).timestamp
+    content = Content.of(change)
+    member = Member(
+        name=name,
+        size=content.size,
+        compressed_size=0,
+        mode=mode,
+        method=zf.DEFLATED,
+        crc=0,
+        timestamp=timestamp,
+        data_offset=0,
+    )
+    return Planned(member, old, content, isinstance(change, Spliced))
+
+
+def _check_changes(wheel: Wheel, changes: Mapping[str, Change]) -> None:
+    if not changes:
+        return
+    for name, change in changes.items():
+        old = wheel.members.get(name)
+        if wheel.record.is_exempt(name) and not isinstance(change, Removed):
+            raise _bad_change(wheel, f"{name!r} is written by wheelkit alone.")
+        if old is None and not isinstance(change, Written):
+            raise _bad_change(wheel, f"{name!r} is not in the wheel.")
+        if old and isinstance(change, Spliced) and file_size(change.original) != old.size:
+            raise _bad_change(wheel, f"{change.original} is not the unpacked {name!r}.")
+    names = {
+        name: None
+        for name in [*wheel.members, *changes]
+        if not isinstance(changes.get(name), Removed)
+    }
+    try:
+        check_names(names)
+        find_dist_info(names, wheel.filename)
+    except ArchiveError as error:
+        raise _bad_change(wheel, error.problem.message) from error
+
+
+def _bad_change(wheel: Wheel, cause: str) -> UsageError:
+    return UsageError(f"Cannot change {wheel.path.name} as asked: {cause}", "Leave that out.")
+
+
+def _source_date() -> int | None:
+    """SOURCE_DATE_EPOCH as a DOS timestamp (APPNOTE 4.4.6) in UTC, if it is set."""
+    text = os.environ.get("SOURCE_DATE_EPOCH")
+    if not text:
+        return None
+    try:
+        seconds = int(text)
+    except ValueError as error:
+        raise UsageError(
+            f"SOURCE_DATE_EPOCH is {text!r}.", "Set it to a whole number of seconds, or unset it."
+        ) from error
+    moment = time.gmtime(min(max(seconds, _EARLIEST_SECOND), _LATEST_SECOND))
+    date = (moment.tm_year - 1980) << 9 | moment.tm_mon << 5 | moment.tm_mday
+    return date << 16 | moment.tm_hour << 11 | moment.tm_min << 5 | moment.tm_sec // 2

@@ -1,0 +1,86 @@
+"""Threads for inflating, hashing and compressing, all of which release the GIL."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from wheelkit.errors import UsageError
+
+T = TypeVar("T")
+
+_CHUNKS_IN_FLIGHT = 4
+
+
+class Workers:
+    """A pool whose tasks end within one chunk of the `with` block being left."""
+
+    def __init__(self, jobs: int | None) -> None:
+        if jobs is not None and jobs < 1:
+            raise UsageError(f"Cannot work with {jobs} jobs.", "Ask for one or more.")
+        self.jobs = jobs or _usable_cores()
+        self._pool = ThreadPoolExecutor(self.jobs, "wheelkit")
+        self._stopping = False
+
+    def __enter__(self) -> Workers:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping = True
+        self._pool.shutdown(cancel_futures=True)
+
+    def submit(self, task: Callable[[], T]) -> Future[T]:
+        return self._pool.submit(task)
+
+    def until_stopped(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            if self._stopping:
+                raise CancelledError
+            yield chunk
+
+
+def consume_alongside(chunks: Iterable[bytes], consume: Callable[[bytes], None]) -> None:
+    """Produce chunks on this thread while another consumes them, in order."""
+    with ThreadPoolExecutor(1, "wheelkit") as consumer:
+        pending: deque[Future[None]] = deque()
+        for chunk in chunks:
+            pending.append(consumer.submit(consume, chunk))
+            if len(pending) > _CHUNKS_IN_FLIGHT:
+                pending.popleft().result()
+        for future in pending:
+            future.result()
+
+
+class Progress:
+    """Adds up work from any thread and reports the running total, one call at a time."""
+
+    def __init__(self, report: Callable[[int], None] | None) -> None:
+        self._report = report
+        self._done = 0
+        self._lock = threading.Lock()
+
+    def advance(self, amount: int) -> None:
+        if self._report and amount:
+            with self._lock:
+                self._done += amount
+                self._report(self._done)
+
+    def following(self, chunks: Iterable[bytes], size: int, worth: int) -> Iterator[bytes]:
+        """Pass on `size` bytes of chunks, advancing by `worth` in all."""
+        seen = reported = 0
+        for chunk in chunks:
+            yield chunk
+            seen += len(chunk)
+            due = worth * seen // (size or 1)
+            self.advance(due - reported)
+            reported = due
+        self.advance(worth - reported)
+
+
+def _usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
