@@ -9,7 +9,7 @@ _REQUIREMENTS = {
     "astra-toolbox": "numpy scipy",
     "cumm-cu126": "numpy pccm ccimport pybind11 lark portalocker ninja requests urllib3 idna "
     "certifi charset-normalizer",
-    "cupy-cuda12x": "numpy cuda-pathfinder",
+    "cupy-cuda12x": "numpy cuda-pathfinder cuda-bindings cuda-core nvmath-python",
     "faiss-gpu-cu12": "numpy packaging",
     "onnxruntime-directml": "numpy",
     "onnxruntime-gpu": "numpy",
