@@ -1,1 +1,28 @@
-"""Repair native wheels so that GPU libraries load on first call."""
+"""Repair native wheels so that GPU libraries load on first call.
+
+The names in `__all__` are the public API. Every submodule is private.
+"""
+
+# Python binds a subpackage's name here when it is first imported. Doing that now, while they
+# are empty, lets the functions below keep the same names.
+import wheelkit.repair as _repair_package  # noqa: F401
+import wheelkit.show as _show_package  # noqa: F401
+
+# isort: split
+from wheelkit.api import repair, show
+from wheelkit.errors import WheelkitError
+from wheelkit.results import Action, BinaryReport, Finding, ImportReport, Report, WheelReport
+from wheelkit.version import __version__
+
+__all__ = [
+    "Action",
+    "BinaryReport",
+    "Finding",
+    "ImportReport",
+    "Report",
+    "WheelReport",
+    "WheelkitError",
+    "__version__",
+    "repair",
+    "show",
+]

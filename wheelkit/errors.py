@@ -8,6 +8,8 @@ class WheelkitError(Exception):
 
     exit_code = 2
     rule = "error"
+    # The member of the wheel that it is about, if one.
+    file: str | None = None
 
     def __init__(self, message: str, fix: str = "") -> None:
         super().__init__(message, fix)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -23,6 +24,7 @@ _ARCHITECTURES = {
     (258, 64, "<"): "loongarch64",
 }
 _GPU_MACHINES = {190, 205, 224}  # CUDA, Intel graphics, AMDGPU
+_MODULE_INIT = re.compile(rb"Py(?:Init|ModExport)_(\w{1,255})\0")
 _COPY_RELOCATIONS = {elf.EM_X86_64: 5, elf.EM_AARCH64: 1024}
 
 
@@ -58,6 +60,7 @@ def read(path: Path) -> Binary | None:
             soname="".join(image.strings_tagged(elf.DT_SONAME)[-1:]),
             unattributed=tuple(imports[None]),
             run_path=tuple(run_paths[-1].split(":")) if run_paths and run_paths[-1] else (),
+            module_names=frozenset(name.decode() for name in _MODULE_INIT.findall(image.strings)),
             run_path_inherited=elf.DT_RUNPATH not in image.tags,
             # Only x86's loaders take a missing header as a request for an executable stack.
             executable_stack=bool(stack.flags & elf.PF_X)

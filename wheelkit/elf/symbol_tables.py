@@ -33,7 +33,8 @@ def gnu_hash_table(names: Sequence[str], first_position: int) -> tuple[list[str]
     bucket_count = max(1, len(names) // 2)
     hashed = sorted(((_gnu_hash(name), name) for name in names), key=lambda e: e[0] % bucket_count)
     bloom = [0] * (1 << (len(names) // 8).bit_length())
-    buckets, chain = [0] * bucket_count, []
+    buckets = [0] * bucket_count
+    chain: list[int] = []
     for position, (value, _) in enumerate(hashed, first_position):
         bloom[value // 64 % len(bloom)] |= 1 << value % 64 | 1 << (value >> _FILTER_SHIFT) % 64
         if buckets[value % bucket_count]:

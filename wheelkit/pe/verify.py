@@ -16,13 +16,16 @@ from wheelkit.pe import layout as pe
 from wheelkit.pe.image import Image
 from wheelkit.proxy.spec import CONTROL_SYMBOL, Proxy, ProxySpec
 
+_Imports = list[tuple[str, list[SymbolId]]]
 _expect = VerificationError.unless_equal
 
 
 def verify_edits(original: Path, before: Binary, edits: Edits, edited: IO[bytes]) -> None:
     renames = {old.lower(): new for old, new in edits.rename_needed.items()}
     redirects = {old.lower(): new for old, new in edits.redirect_delayed.items()}
-    eager, delayed, added = [], [], []
+    eager: _Imports = []
+    delayed: _Imports = []
+    added: _Imports = []
     with open_view(original) as view:
         image = Image(view)
         old_sections = [(s.address, s.virtual_size, s.raw_size) for s in image.sections]
@@ -116,7 +119,7 @@ def _check_sections(file: Any) -> list[tuple[int, int, int]]:
     return sections
 
 
-def _expect_imports(file: Any, directory: str, planned: list[tuple[str, list[SymbolId]]]) -> None:
+def _expect_imports(file: Any, directory: str, planned: _Imports) -> None:
     """pefile leaves out empty descriptors, and hides library names with unusual characters."""
     import pefile
 

@@ -1,0 +1,49 @@
+"""The public Python functions. Keywords are the command's options, with `_` for `-`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from wheelkit import commands
+from wheelkit.config import Settings, load_settings
+from wheelkit.inputs import PathLike, expand
+from wheelkit.progress import no_progress
+from wheelkit.results import Report, WheelReport
+
+Inputs = PathLike | Iterable[PathLike]
+
+
+def repair(
+    wheels: Inputs,
+    wheel_dir: PathLike = "wheelhouse",
+    *,
+    config: PathLike | None = None,
+    dry_run: bool = False,
+    **options: object,
+) -> Report:
+    """Write one repaired wheel per input into `wheel_dir`.
+
+    A refusal is an error finding in the report. Bad options and unreadable input raise.
+    """
+    settings = _settings(options, config)
+    return _report(
+        commands.repair_all(expand(wheels), Path(wheel_dir), settings, no_progress, dry_run=dry_run)
+    )
+
+
+def show(files: Inputs, *, config: PathLike | None = None, **options: object) -> Report:
+    """What each wheel or binary imports, where it comes from and when it loads."""
+    return _report(commands.show_all(expand(files), _settings(options, config), no_progress))
+
+
+def _settings(options: dict[str, object], config: PathLike | None) -> Settings:
+    return load_settings(options, None if config is None else Path(config))
+
+
+def _report(wheels: Iterable[WheelReport]) -> Report:
+    report = Report(tuple(wheels))
+    for wheel in report.wheels:
+        if wheel.error and wheel.exit_code > 1:
+            raise wheel.error
+    return report

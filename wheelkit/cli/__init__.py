@@ -1,0 +1,1 @@
+"""The command line: arguments, output and the one error handler."""

@@ -1,0 +1,59 @@
+"""Arguments that several commands take."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wheelkit.config import Options, Settings, load_settings
+from wheelkit.config.options import OptionSpec, specs_of
+
+if TYPE_CHECKING:
+    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+
+LIB_HELP = """\
+A LIB is a catalog name (cublas), a group (gpu, cuda, rocm, directx, opencl, vulkan)
+or a file name glob ('libfoo.so.*'). The more specific pattern wins."""
+
+
+def add_command(
+    commands: Commands, name: str, summary: str, epilog: str, formats: Sequence[str]
+) -> argparse.ArgumentParser:
+    parser = commands.add_parser(
+        name,
+        help=summary,
+        description=summary[0].upper() + summary[1:] + ".",
+        epilog=epilog,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--format", choices=formats, default="text", help="default: text")
+    parser.add_argument(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="read [tool.wheelkit] from this file instead of pyproject.toml",
+    )
+    return parser
+
+
+def add_options(
+    parser: argparse.ArgumentParser,
+    specs: Mapping[str, OptionSpec],
+    only: Iterable[str] | None = None,
+) -> None:
+    """An option that is not given stays None, so that the config file can speak."""
+    for name in specs if only is None else only:
+        spec = specs[name]
+        flags = ["--" + name.replace("_", "-"), *spec.aliases]
+        kind: dict[str, Any] = {"action": "store_true"}
+        if spec.metavar:
+            kind = {"action": "append" if spec.repeats else "store", "metavar": spec.metavar}
+        parser.add_argument(*flags, dest=name, default=None, help=spec.help, **kind)
+
+
+def settings_from(arguments: argparse.Namespace, project: Path = Path()) -> Settings:
+    given = {name: getattr(arguments, name, None) for name in specs_of(Options)}
+    return load_settings(given, arguments.config, project)

@@ -1,0 +1,63 @@
+"""Parses the command line, runs a command and turns every error into a message."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from typing import NoReturn
+
+from wheelkit.cli import repair, show
+from wheelkit.errors import WheelkitError
+from wheelkit.report.terminal import printable
+from wheelkit.version import __version__
+
+_COMMANDS = (repair, show)
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, raised like Ctrl-C so that scratch files and partial output are removed."""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="wheelkit",
+        description="Repair and check native wheels, and make GPU libraries load on first call.",
+        epilog="Run `wheelkit COMMAND --help` for a command's options and examples.",
+    )
+    parser.add_argument("-V", "--version", action="version", version=f"wheelkit {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        command.add_parser(commands)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, _terminate)
+    parsed = build_parser().parse_args(arguments)
+    try:
+        status: int = parsed.run(parsed)
+        sys.stdout.flush()
+    except WheelkitError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt as interruption:
+        print("Interrupted.", file=sys.stderr)
+        return 128 + (signal.SIGTERM if isinstance(interruption, _Terminated) else signal.SIGINT)
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise _Terminated

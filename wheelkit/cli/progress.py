@@ -1,0 +1,26 @@
+"""Progress bars on stderr, for large wheels on a terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from wheelkit.progress import Advance
+from wheelkit.report.terminal import printable
+
+_SMALLEST_WITH_BAR = 16 << 20
+
+
+@contextmanager
+def progress_bar(description: str, total: int) -> Iterator[Advance | None]:
+    if total < _SMALLEST_WITH_BAR or not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(printable(description.partition("-")[0]), total=total)
+        yield lambda done: bar.update(task, completed=done)

@@ -1,0 +1,51 @@
+"""`wheelkit repair`."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wheelkit.cli.arguments import LIB_HELP, add_command, add_options, settings_from
+from wheelkit.cli.output import print_reports
+from wheelkit.cli.progress import progress_bar
+from wheelkit.commands import repair_all
+from wheelkit.config.options import Options, specs_of
+from wheelkit.inputs import expand
+from wheelkit.report.text import write_repair
+
+if TYPE_CHECKING:
+    from wheelkit.cli.arguments import Commands
+
+_EPILOG = f"""\
+{LIB_HELP}
+
+examples:
+  wheelkit repair dist/ -w wheelhouse
+  wheelkit repair dist/*.whl --lazy-plugins --gpu-extra cuda
+  wheelkit repair dist/*.whl --lazy 'libmpi.so.*' --eager cudart --dry-run
+"""
+
+
+def add_parser(commands: Commands) -> None:
+    summary = "make GPU libraries lazy and bundle the other libraries"
+    parser = add_command(commands, "repair", summary, _EPILOG, ("text", "json"))
+    parser.add_argument("wheels", nargs="+", metavar="WHEEL", help="a file, a folder or a glob")
+    parser.add_argument(
+        "-w",
+        "--wheel-dir",
+        type=Path,
+        default=Path("wheelhouse"),
+        metavar="DIR",
+        help="where to write; default: wheelhouse",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="print the plan and write nothing")
+    add_options(parser, specs_of(Options))
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings = settings_from(arguments)
+    paths, folder = expand(arguments.wheels), arguments.wheel_dir
+    wheels = repair_all(paths, folder, settings, progress_bar, dry_run=arguments.dry_run)
+    return print_reports(wheels, arguments.format, write_repair)

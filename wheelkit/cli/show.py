@@ -1,0 +1,39 @@
+"""`wheelkit show`."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from wheelkit.cli.arguments import add_command, add_options, settings_from
+from wheelkit.cli.output import print_reports
+from wheelkit.cli.progress import progress_bar
+from wheelkit.commands import show_all
+from wheelkit.config.options import Options, specs_of
+from wheelkit.inputs import expand
+from wheelkit.report.tree import write_tree
+
+if TYPE_CHECKING:
+    from wheelkit.cli.arguments import Commands
+
+_EPILOG = """\
+examples:
+  wheelkit show dist/*.whl
+  wheelkit show build/ext.pyd --format json
+"""
+
+
+def add_parser(commands: Commands) -> None:
+    summary = "print what imports what, where each library comes from and when it loads"
+    parser = add_command(commands, "show", summary, _EPILOG, ("text", "json"))
+    parser.add_argument(
+        "files", nargs="+", metavar="WHEEL|BINARY", help="a file, a folder of wheels or a glob"
+    )
+    add_options(parser, specs_of(Options), ["exclude", "provided_by", "add_path", "jobs"])
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings = settings_from(arguments)
+    wheels = show_all(expand(arguments.files), settings, progress_bar)
+    return print_reports(wheels, arguments.format, write_tree)

@@ -1,0 +1,48 @@
+"""Each command over a batch of inputs. One input's failure does not stop the others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from wheelkit.config import Settings
+from wheelkit.errors import UsageError, WheelkitError
+from wheelkit.progress import Progress
+from wheelkit.results import WheelReport
+
+# Each command's code is imported when it runs, which keeps the others' start quick.
+
+
+def repair_all(
+    paths: list[Path], folder: Path, settings: Settings, progress: Progress, *, dry_run: bool
+) -> Iterator[WheelReport]:
+    from wheelkit.repair.run import repair_wheel
+
+    _require_distinct_names(paths)
+    return _each(
+        paths, lambda path: repair_wheel(path, folder, settings, dry_run=dry_run, progress=progress)
+    )
+
+
+def show_all(paths: list[Path], settings: Settings, progress: Progress) -> Iterator[WheelReport]:
+    from wheelkit.show.run import show_file
+
+    return _each(paths, lambda path: show_file(path, settings, progress))
+
+
+def _each(paths: Iterable[Path], work: Callable[[Path], WheelReport]) -> Iterator[WheelReport]:
+    for path in paths:
+        try:
+            yield work(path)
+        except WheelkitError as error:
+            yield WheelReport.of_error(str(path), error)
+
+
+def _require_distinct_names(paths: list[Path]) -> None:
+    first_with_name: dict[str, Path] = {}
+    for path in paths:
+        if (other := first_with_name.setdefault(path.name, path)) is not path:
+            raise UsageError(
+                f"{other} and {path} would be written to the same file.",
+                "Repair them into different folders.",
+            )

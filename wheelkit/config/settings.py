@@ -1,0 +1,161 @@
+"""Reads `[tool.wheelkit]` and lays explicit options over it."""
+
+from __future__ import annotations
+
+import codecs
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wheelkit.catalog import Catalog, load_catalog
+from wheelkit.config.options import Options, OptionSpec, specs_of
+from wheelkit.errors import UsageError
+from wheelkit.wording import listed, nearest
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+PLATFORM_TABLES = ("linux", "windows")
+_SUBTABLES = (*PLATFORM_TABLES, "libraries", "check")
+_OPPOSITES = {"lazy": "eager", "eager": "lazy", "vendor": "exclude", "exclude": "vendor"}
+
+Layer = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Settings:
+    catalog: Catalog
+    # The config file, or "" without one.
+    source: str
+    # `[tool.wheelkit.check]` as written.
+    check: Mapping[str, object]
+    _shared: Layer
+    _by_platform: Mapping[str, Layer]
+    _explicit: Layer
+
+    def options_for(self, platform: str) -> Options:
+        """Each layer replaces the keys that it gives, and takes back what it contradicts."""
+        merged: dict[str, Any] = {}
+        for layer in (self._shared, self._by_platform.get(platform, {}), self._explicit):
+            for key, opposite in _OPPOSITES.items():
+                taken_back = layer.get(key, ())
+                merged[opposite] = tuple(p for p in merged.get(opposite, ()) if p not in taken_back)
+            merged.update(layer)
+        return Options(**merged)
+
+
+def load_settings(explicit: Layer, config: Path | None = None, project: Path = Path()) -> Settings:
+    """`explicit` has `Options`' field names. `config` defaults to the project's pyproject."""
+    path = config or project / "pyproject.toml"
+    table = _read_table(path, required=config is not None)
+    source = str(path) if table else ""
+
+    def subtable(name: str) -> Mapping[str, object]:
+        found = table.get(name, {})
+        if not isinstance(found, dict):
+            raise UsageError(f"{path}: '{name}' must be a table.", f"Write [tool.wheelkit.{name}].")
+        return found
+
+    def layer(keys: Mapping[str, object], title: str, also: tuple[str, ...] = ()) -> Layer:
+        return _checked(convert_table(keys, specs_of(Options), path, title, also), f"{path}: ")
+
+    return Settings(
+        load_catalog(subtable("libraries"), source),
+        source,
+        subtable("check"),
+        layer(table, "tool.wheelkit", _SUBTABLES),
+        {name: layer(subtable(name), f"tool.wheelkit.{name}") for name in PLATFORM_TABLES},
+        _checked(convert_explicit(explicit, specs_of(Options)), ""),
+    )
+
+
+def convert_explicit(given: Layer, specs: Mapping[str, OptionSpec]) -> dict[str, Any]:
+    """Options from the command line or the API. None means not given."""
+    converted = {}
+    for name, value in given.items():
+        if name not in specs:
+            raise UsageError(f"There is no option '{name}'.", _suggestion(name, list(specs)))
+        if value is not None:
+            converted[name] = _convert(specs[name], value, "--" + name.replace("_", "-"))
+    return converted
+
+
+def convert_table(
+    table: Mapping[str, object],
+    specs: Mapping[str, OptionSpec],
+    path: Path,
+    title: str,
+    subtables: tuple[str, ...] = (),
+) -> dict[str, Any]:
+    """Options from a config table. Its paths are relative to the file."""
+    names = {name.replace("_", "-"): name for name in specs}
+    converted = {}
+    for key, value in table.items():
+        if key in subtables:
+            continue
+        if key not in names:
+            raise UsageError(
+                f"{path}: [{title}] has the unknown key '{key}'.",
+                _suggestion(key, [*names, *subtables]),
+            )
+        result = _convert(specs[names[key]], value, f"{path}: '{key}' in [{title}]")
+        converted[names[key]] = _relative_to(path.parent, result)
+    return converted
+
+
+def _relative_to(folder: Path, value: object) -> object:
+    if isinstance(value, tuple):
+        return tuple(_relative_to(folder, item) for item in value)
+    return folder / value if isinstance(value, Path) else value
+
+
+def _convert(spec: OptionSpec, value: object, subject: str) -> object:
+    try:
+        return spec.convert(value)
+    except ValueError as error:
+        raise UsageError(f"{subject} cannot be {value!r}: {error}.") from None
+
+
+def _suggestion(name: str, known: list[str]) -> str:
+    close = nearest(name, known)
+    return f"Did you mean '{close[0]}'?" if close else f"Use {listed(known, len(known))}."
+
+
+def _checked(layer: Layer, where: str) -> Layer:
+    for key, opposite in _OPPOSITES.items():
+        for pattern in sorted(set(layer.get(key, ())) & set(layer.get(opposite, ()))):
+            raise UsageError(f"{where}'{pattern}' is both {key} and {opposite}.", "Keep one.")
+    return layer
+
+
+def _read_table(path: Path, required: bool) -> Mapping[str, object]:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        if required or not isinstance(error, FileNotFoundError | NotADirectoryError):
+            raise UsageError(
+                f"Cannot read the config file {path}: {error.strerror}.",
+                "Pass a readable TOML file to --config.",
+            ) from None
+        return {}
+    # Windows PowerShell's `>` writes UTF-16, and Notepad may add a byte order mark.
+    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        document = tomllib.loads(content.decode("utf-16" if utf16 else "utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise UsageError(
+            f"{path} is not UTF-8 at byte {error.start}.", "Save it as UTF-8."
+        ) from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.", "Correct that line.") from None
+    tools = document.get("tool")
+    table = tools.get("wheelkit") if isinstance(tools, dict) else None
+    if isinstance(table, dict):
+        return table
+    if table is None and (not required or not document or path.name == "pyproject.toml"):
+        return {}
+    raise UsageError(f"{path} has no [tool.wheelkit] table.", "Put the keys under that heading.")

@@ -1,0 +1,115 @@
+"""Which library each of an ELF file's imported symbols comes from.
+
+A versioned symbol names its library. The rest are told apart by the exports of libraries that
+are at hand, then by the catalog's name patterns, then by elimination.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from wheelkit.binary import ImportedSymbol, SymbolId
+from wheelkit.catalog import Library
+from wheelkit.catalog.system import is_libpython
+from wheelkit.graph.model import Link, Node, closure
+
+_PYTHON_API = re.compile(r"_?(Py|HPy|GraalPy)")
+# System libraries that give every export a version, so that none of the rest is theirs.
+_VERSIONED_SYSTEM = re.compile(
+    r"ld-linux|ld64|lib(c|m|mvec|dl|rt|anl|nsl|util|pthread|resolv|gcc_s|stdc\+\+|atomic)\.so\.\d"
+)
+
+# A copy of a library outside the wheel, which can be read but will not be bundled.
+Reference = Callable[[Link], Node | None]
+
+
+@dataclass
+class Attribution:
+    by_link: dict[Link, list[ImportedSymbol]] = field(default_factory=lambda: defaultdict(list))
+    # Symbols that may be the link's or another library's.
+    doubts: dict[Link, list[ImportedSymbol]] = field(default_factory=lambda: defaultdict(list))
+    # Symbols that nothing the file links provides: it takes them from the rest of the process.
+    borrowed: list[ImportedSymbol] = field(default_factory=list)
+
+
+def is_python_api(symbol: ImportedSymbol) -> bool:
+    return bool(_PYTHON_API.match(symbol.id.name))
+
+
+def defines(node: Node, symbol: ImportedSymbol) -> bool:
+    return SymbolId(symbol.id.name) in node.exports
+
+
+def attribute(node: Node, wheel_nodes: Iterable[Node], reference: Reference) -> Attribution:
+    result = Attribution()
+    for link in node.links:
+        result.by_link[link] += link.needed.symbols
+    remaining = [s for s in node.binary.unattributed if not is_python_api(s)]
+
+    def claim(link: Link, provides: Callable[[ImportedSymbol], bool]) -> None:
+        nonlocal remaining
+        claimed = set(filter(provides, remaining))
+        result.by_link[link] += (symbol for symbol in remaining if symbol in claimed)
+        remaining = [symbol for symbol in remaining if symbol not in claimed]
+
+    def defined_in(nodes: Iterable[Node]) -> Callable[[ImportedSymbol], bool]:
+        return lambda symbol: any(defines(each, symbol) for each in nodes)
+
+    at_hand = {
+        link: source
+        for link in node.links
+        if (source := link.proxy or link.provider or reference(link))
+    }
+    for link, source in at_hand.items():
+        claim(link, defined_in([source]))
+    for link, source in at_hand.items():
+        claim(link, defined_in(closure([source])))
+    in_wheel = defined_in([other for other in wheel_nodes if other is not node])
+    unseen = [link for link in node.links if link not in at_hand and link.where != "system"]
+
+    def named_like(library: Library) -> Callable[[ImportedSymbol], bool]:
+        return lambda s: library.owns(s.id.name) and not (s.untyped and in_wheel(s))
+
+    for link in unseen:
+        if link.library:
+            claim(link, named_like(link.library))
+
+    _eliminate(node, remaining, [link for link in unseen if not is_libpython(link.name)], result)
+    result.borrowed = [symbol for symbol in remaining if symbol.untyped]
+    for link, doubts in result.doubts.items():
+        result.doubts[link] = [s for s in doubts if not (s.untyped and in_wheel(s))]
+    return result
+
+
+def _has_rules(link: Link) -> bool:
+    return link.library is not None and link.library.has_symbol_rules
+
+
+def _eliminate(
+    node: Node, remaining: list[ImportedSymbol], unseen: list[Link], result: Attribution
+) -> None:
+    """The linker types a symbol when a linked library defines it, so one of these does."""
+    ruleless = [link for link in unseen if not _has_rules(link) and not link.needed.versions]
+    unversioned = [link for link in unseen if not link.needed.versions]
+    system_may_provide = any(
+        link.where == "system" and not _VERSIONED_SYSTEM.match(link.name) for link in node.links
+    )
+    typed = [symbol for symbol in remaining if not symbol.untyped]
+    suspects = ruleless or ([] if system_may_provide else unversioned or unseen)
+    if len(suspects) == 1 and not system_may_provide:
+        result.by_link[suspects[0]] += typed
+    else:
+        for link in suspects:
+            result.doubts[link] += typed
+
+    # Assembly can define a symbol without a type. One that is only called is taken to come from
+    # the process, as when -ldl was left out; a weak one is optional, like __gmon_start__.
+    for link in unversioned:
+        result.doubts[link] += (
+            symbol
+            for symbol in remaining
+            if symbol.untyped and not symbol.weak and symbol.kind != "function"
+        )

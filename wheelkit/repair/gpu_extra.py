@@ -1,0 +1,70 @@
+"""Moves the requirements that only supply lazy libraries into an extra."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from wheelkit.archive import with_requirements
+from wheelkit.graph.model import Link
+from wheelkit.graph.requirements import is_optional, parse_requirement
+from wheelkit.repair.draft import Draft
+from wheelkit.results import Action
+from wheelkit.wording import listed
+
+
+def plan_gpu_extra(draft: Draft, lazy: Collection[Link]) -> None:
+    extra, wheel = draft.options.gpu_extra, draft.wheel
+    movable = _movable(draft, lazy)
+    if extra is None:
+        if movable:
+            draft.report(
+                "gpu-requirements",
+                "note",
+                None,
+                f"The wheel can import without {listed(movable.values())}.",
+                "To make that optional, pass --gpu-extra NAME.",
+            )
+    elif movable:
+        metadata = with_requirements(
+            wheel.metadata, lambda text: _in_extra(text, extra) if text in movable else text, extra
+        )
+        draft.write(f"{wheel.dist_info}/METADATA", metadata.encode())
+        draft.actions += (Action("gpu-extra", name, f"[{extra}]") for name in movable.values())
+    elif not any(f'extra == "{extra}"' in text for text in wheel.requirements):
+        draft.report(
+            "gpu-requirements",
+            "warning",
+            None,
+            f"No requirement only supplies lazy libraries, so there is no extra '{extra}'.",
+            "List the GPU libraries' wheels as requirements; if plugins link them, pass"
+            " --lazy-plugins.",
+        )
+
+
+def _movable(draft: Draft, lazy: Collection[Link]) -> dict[str, str]:
+    """The distribution's name for each `Requires-Dist` that no eager import relies on."""
+    outside = [link for link in draft.graph.links if link.library and not link.provider]
+    eager = {
+        link.library.name for link in outside if link.library and not (link.is_lazy or link in lazy)
+    }
+    if not any(link.proxy or link in lazy for link in outside):
+        return {}
+    movable = {}
+    for text in draft.wheel.requirements:
+        requirement = parse_requirement(text)
+        if requirement is None or is_optional(requirement):
+            continue
+        supplied = {library.name for library in draft.catalog.supplied_by_requirement(requirement)}
+        if supplied and not supplied & eager:
+            movable[text] = requirement.name
+    return movable
+
+
+def _in_extra(text: str, extra: str) -> str:
+    from packaging.markers import Marker
+    from packaging.requirements import Requirement
+
+    requirement = Requirement(text)
+    condition = f"({requirement.marker}) and " if requirement.marker else ""
+    requirement.marker = Marker(f'{condition}extra == "{extra}"')
+    return str(requirement)

@@ -1,0 +1,69 @@
+"""Removes what a binary keeps of the machine that built it."""
+
+from __future__ import annotations
+
+import re
+
+from wheelkit.catalog.system import is_libpython
+from wheelkit.graph.model import Node
+from wheelkit.graph.resolve import origin_folder
+from wheelkit.repair.draft import Draft
+from wheelkit.results import Action
+from wheelkit.wording import listed
+
+# Users have GPU toolkits in the same places as builders.
+_TOOLKIT_FOLDER = re.compile(r"(/usr/local/cuda|/opt/(cuda|rocm|nvidia))(?!.*/stubs)")
+_SEARCH_OWN_FOLDER, _SEARCH_ADDED_FOLDERS = 0x100, 0x400 | 0x1000
+
+
+def clean_elf_links(draft: Draft) -> None:
+    bundled = set(draft.bundled)
+    for node in draft.graph.nodes:
+        _drop_libpython(draft, node)
+        file = draft.file(node)
+        if node in bundled:
+            file.run_path.clear()
+        else:
+            _drop_build_paths(draft, node)
+        if draft.options.clear_execstack and node.binary.executable_stack:
+            file.clear_executable_stack = True
+            draft.actions.append(Action("clear-execstack", node.member, "stack not executable"))
+
+
+def _drop_libpython(draft: Draft, node: Node) -> None:
+    """The interpreter has these symbols already, and many Pythons have no such library."""
+    for link in list(node.links):
+        if is_libpython(link.name) and link.where == "external" and not link.needed.versions:
+            node.links.remove(link)
+            draft.file(node).remove_needed.append(link.needed.name)
+            draft.actions.append(Action("unlink", node.member, link.name))
+
+
+def _drop_build_paths(draft: Draft, node: Node) -> None:
+    needs_toolkit = any(link.is_gpu and not link.provider for link in node.links)
+    file = draft.file(node)
+    dropped = [
+        entry
+        for entry in file.run_path
+        if origin_folder(entry, node.folder) is None
+        and not (needs_toolkit and _TOOLKIT_FOLDER.match(entry))
+    ]
+    if dropped:
+        file.run_path = [entry for entry in file.run_path if entry not in dropped]
+        shown = listed(entry or "the current folder" for entry in dropped)
+        draft.actions.append(Action("drop-run-path", node.member, shown))
+
+
+def hides_own_dlls(dependent_load_flags: int) -> bool:
+    """The flags replace the search that Python sets up."""
+    flags = dependent_load_flags
+    return bool(flags) and not (flags & _SEARCH_OWN_FOLDER and flags & _SEARCH_ADDED_FOLDERS)
+
+
+def clean_pe_links(draft: Draft) -> None:
+    for node in draft.graph.nodes:
+        file, flags = draft.file(node), node.binary.dependent_load_flags
+        needs_own = any(link.provider and not link.is_lazy for link in node.links)
+        if hides_own_dlls(flags) and (needs_own or file.edits()):
+            file.clear_dependent_load_flags = True
+            draft.actions.append(Action("clear-load-flags", node.member, f"was {flags:#x}"))

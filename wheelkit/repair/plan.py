@@ -1,0 +1,137 @@
+"""From a graph and the user's choices to a plan. Nothing is written here."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from wheelkit.archive import Wheel, WheelName, dropped_signatures
+from wheelkit.archive.changes import Removed
+from wheelkit.binary import Edits
+from wheelkit.graph.choices import Choices
+from wheelkit.graph.describe import describe, where_is
+from wheelkit.graph.manifest import manifest_member
+from wheelkit.graph.model import Graph, Link, Node
+from wheelkit.repair.bundle import Bundler
+from wheelkit.repair.draft import Draft, PlacedProxy
+from wheelkit.repair.gpu_extra import plan_gpu_extra
+from wheelkit.repair.hygiene import clean_elf_links, clean_pe_links
+from wheelkit.repair.lazy import choose_lazy
+from wheelkit.repair.naming import name_bundled
+from wheelkit.repair.proxies import plan_proxies
+from wheelkit.repair.reach import make_reachable
+from wheelkit.repair.status_module import plan_status_module
+from wheelkit.results import WheelReport
+
+
+@dataclass(frozen=True)
+class Plan:
+    filename: WheelName
+    # The wheel as it will be. With an error among its findings, the rest of the plan is empty.
+    report: WheelReport
+    edits: Mapping[Node, Edits]
+    bundled: tuple[Node, ...]
+    proxies: tuple[PlacedProxy, ...]
+    written: Mapping[str, bytes]
+
+
+def plan_repair(wheel: Wheel, graph: Graph, choices: Choices) -> Plan:
+    draft = Draft(wheel, choices, graph, wheel.filename)
+    _require_own_architecture(draft)
+    bundler = Bundler(draft)
+    bundler.bundle()
+    if not draft.is_refused:
+        draft.findings += choices.unmatched(draft.graph.links)
+    if draft.platform.format == "elf":
+        clean_elf_links(draft)
+    imports = choose_lazy(draft, bundler.reference)
+    if draft.is_refused:
+        return _refusal(draft)
+
+    lazy = {each.link for each in imports}
+    name_bundled(draft, lazy)
+    make_reachable(draft, lazy)
+    plan_proxies(draft, imports)
+    if draft.platform.format == "pe":
+        clean_pe_links(draft)
+    plan_gpu_extra(draft, lazy)
+    plan_status_module(draft)
+    if draft.is_refused:
+        return _refusal(draft)
+
+    edits = {node: edit for node, file in draft.files.items() if (edit := file.edits())}
+    _write_manifest(draft, lazy, edits)
+    _report_signatures(draft, edits)
+    report = WheelReport(
+        str(wheel.path),
+        binaries=describe(draft.graph, choices, lazy),
+        findings=tuple(draft.findings),
+        actions=tuple(draft.actions),
+    )
+    return Plan(
+        draft.filename, report, edits, tuple(draft.bundled), tuple(draft.proxies), draft.written
+    )
+
+
+def _refusal(draft: Draft) -> Plan:
+    binaries = describe(draft.graph, draft.choices)
+    report = WheelReport(str(draft.wheel.path), None, binaries, tuple(draft.findings))
+    return Plan(draft.filename, report, {}, (), (), {})
+
+
+def _require_own_architecture(draft: Draft) -> None:
+    """Some wheels carry modules for several platforms, so one that fits is enough."""
+    if any(node.is_module for node in draft.graph.nodes):
+        return
+    for node in draft.graph.foreign:
+        if node.is_module:
+            draft.report(
+                "wrong-architecture",
+                "error",
+                node,
+                f"{node.member} is {node.binary.format.upper()} code for {node.binary.arch}, but"
+                f" the wheel's tag is for {draft.platform.name.title()} on {draft.platform.arch}.",
+                "Correct the tag, or build for that platform.",
+            )
+
+
+def _write_manifest(draft: Draft, lazy: Collection[Link], edits: Collection[Node]) -> None:
+    choices, earlier, links = draft.choices, draft.choices.manifest, draft.graph.links
+    bundled = {node.member for node in draft.bundled}
+
+    def chosen_eager(link: Link) -> bool:
+        choice = choices.loading(link)
+        return choice is not None and choice.option == "eager" and not link.proxy
+
+    def installed_name(link: Link) -> str:
+        return link.provider.name if link.provider else link.name
+
+    manifest = replace(
+        earlier,
+        lazy=earlier.lazy | {installed_name(link) for link in lazy},
+        external=frozenset(
+            link.name
+            for link in links
+            if where_is(link, choices) == "external"
+            and (link.where == "missing" or link.is_gpu or link.proxy or choices.placement(link))
+        ),
+        eager=frozenset(installed_name(link) for link in links if chosen_eager(link)),
+        bundled=earlier.bundled | bundled,
+        edited=earlier.edited | {node.member for node in edits} - bundled,
+        added=earlier.added | bundled | draft.written.keys() - draft.wheel.members.keys(),
+        signatures_removed=earlier.signatures_removed
+        | {n.member for n in edits if n.binary.signed},
+    )
+    if manifest != earlier:
+        draft.write(manifest_member(draft.wheel), manifest.to_bytes())
+
+
+def _report_signatures(draft: Draft, edits: Collection[Node]) -> None:
+    for node in edits:
+        if node.binary.signed:
+            message = f"Editing {node.member} voids its Authenticode signature, which is removed."
+            draft.report("signature-removed", "warning", node, message, "Sign it after the repair.")
+    changed = [*draft.written, *(node.member for node in edits)]
+    for member in dropped_signatures(draft.wheel, dict.fromkeys(changed, Removed())):
+        message = f"{member} signs the old RECORD, so it is removed."
+        draft.report("signature-removed", "warning", None, message, "Sign after the repair.")

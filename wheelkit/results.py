@@ -1,0 +1,105 @@
+"""What every command returns. The JSON output is these records, field for field."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from wheelkit.errors import WheelkitError
+
+SCHEMA_VERSION = 1
+
+Severity = Literal["error", "warning", "note"]
+Where = Literal["system", "wheel", "external", "missing"]
+Load = Literal["eager", "lazy"]
+Role = Literal["module", "library", "plugin", "program"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    # A path in the wheel, or None when it is about the whole wheel.
+    file: str | None
+    message: str
+    fix: str = ""
+    # From the file that Python loads to the library at fault.
+    chain: tuple[str, ...] = ()
+
+    @classmethod
+    def of_error(cls, error: WheelkitError) -> Finding:
+        return cls(error.rule, "error", error.file, error.message, error.fix)
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    library: str
+    where: Where
+    load: Load
+    # Its path in the wheel, when `where` is "wheel".
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class BinaryReport:
+    path: str
+    format: str
+    arch: str
+    role: Role
+    imports: tuple[ImportReport, ...]
+
+
+@dataclass(frozen=True)
+class Action:
+    """One thing that repair did, or would do."""
+
+    kind: str
+    # A library's file name, or a path in the wheel.
+    subject: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class WheelReport:
+    path: str
+    output: str | None = None
+    binaries: tuple[BinaryReport, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    actions: tuple[Action, ...] = ()
+    # What stopped the work on this wheel, if anything did. JSON has it as the one finding.
+    error: WheelkitError | None = field(default=None, compare=False)
+
+    @classmethod
+    def of_error(cls, path: str, error: WheelkitError) -> WheelReport:
+        return cls(path, findings=(Finding.of_error(error),), error=error)
+
+    @property
+    def exit_code(self) -> int:
+        if self.error:
+            return self.error.exit_code
+        return int(any(finding.severity == "error" for finding in self.findings))
+
+
+@dataclass(frozen=True)
+class Report:
+    wheels: tuple[WheelReport, ...]
+
+    @property
+    def exit_code(self) -> int:
+        return max((wheel.exit_code for wheel in self.wheels), default=0)
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0
+
+    def to_json(self) -> dict[str, Any]:
+        wheels = [asdict(wheel, dict_factory=_json_object) for wheel in self.wheels]
+        return {"schema_version": SCHEMA_VERSION, "ok": self.ok, "wheels": wheels}
+
+
+def _json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in fields
+        if name != "error"
+    }

@@ -1,0 +1,1 @@
+"""Describes a wheel or a binary without changing it."""

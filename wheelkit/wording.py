@@ -1,0 +1,22 @@
+"""Small pieces of English for messages."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """ "a, b and c", cut short after `most`."""
+    names = list(dict.fromkeys(map(str, items)))
+    if len(names) > most + 1:
+        names[most:] = [f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def nearest(name: str, candidates: Iterable[str], cutoff: float = 0.6) -> list[str]:
+    return difflib.get_close_matches(name, sorted(set(candidates)), 3, cutoff)
