@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from wheelkit.binary import ImportedSymbol, NeededLibrary
+from wheelkit.graph.blockers import Blocker, LazyImport, blockers, imports_of, settled
 from wheelkit.graph.choices import Choice, Precision
 from wheelkit.graph.model import Link, Node, closure
 from wheelkit.graph.symbols import Reference, attribute, defines, is_python_api
-from wheelkit.repair.blockers import Blocker, LazyImport, blockers, imports_of, settled
 from wheelkit.repair.draft import Draft
 from wheelkit.wording import listed
 

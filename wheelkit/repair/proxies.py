@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from wheelkit.binary import SymbolId, library_key
 from wheelkit.catalog import Library
 from wheelkit.formats import TOOLKITS, naming
+from wheelkit.graph.blockers import LazyImport
 from wheelkit.graph.model import Link, Node, unhashed
 from wheelkit.graph.resolve import origin_folder
 from wheelkit.proxy.hook import load_hook
 from wheelkit.proxy.spec import LazyFunction, ProxySpec, Search
-from wheelkit.repair.blockers import LazyImport
 from wheelkit.repair.cuda import link_cuda_major, wheel_cuda_major
 from wheelkit.repair.draft import Draft, PlacedProxy
 from wheelkit.results import Action
