@@ -21,8 +21,8 @@ from wheelkit.archive.decompress import content_chunks
 from wheelkit.archive.members import Member
 from wheelkit.archive.planning import Planned
 from wheelkit.archive.record import Hasher, Row
+from wheelkit.archive.source import Source
 from wheelkit.archive.splicing import spliced_pieces
-from wheelkit.archive.wheel import Wheel
 from wheelkit.archive.workers import Progress, Workers
 
 _COPY_STEP = 1 << 20
@@ -38,7 +38,7 @@ class _Checksums(NamedTuple):
 @dataclass
 class Assembler:
     file: BinaryIO
-    wheel: Wheel
+    source: Source
     old_hashes: Mapping[str, str]
     level: int
     workers: Workers
@@ -112,14 +112,14 @@ class Assembler:
             yield oldest()
 
     def _pieces(self, plan: Planned) -> Iterator[Piece]:
-        source, old, content = self.wheel.source, plan.old, plan.content
+        source, old, content = self.source, plan.old, plan.content
         if content is None:
             assert old is not None
             if old.method == plan.member.method:
                 return source.chunks(old.data_offset, old.compressed_size, _COPY_STEP)
             return deflate_pieces(content_chunks(source, old), self.level)
-        if plan.spliced and old and _can_splice(old, content):
-            finder = BoundaryFinder(source, old, self.wheel.checkpoints(old.name))
+        if plan.checkpoints and old and _can_splice(old, content):
+            finder = BoundaryFinder(source, old, plan.checkpoints)
             return spliced_pieces(finder, content, self.level)
         return deflate_pieces(content.chunks(0, content.size), self.level)
 

@@ -10,7 +10,7 @@ from wheelkit.splice import Splice
 
 @dataclass(frozen=True)
 class Spliced:
-    """Edit an existing member, which `Wheel.unpack` wrote to `original`."""
+    """Edit an existing member. `original` is the file that `Wheel.unpack` wrote, unaltered."""
 
     original: Path
     splices: tuple[Splice, ...]

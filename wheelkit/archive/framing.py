@@ -179,8 +179,11 @@ def _end_faults(directory: Directory, count: int) -> Iterator[str]:
         return
     if end64.body_size != zf.END64_BODY_SIZE:
         yield "has ZIP64 extensible data"
-    if directory.stated_end64_offset != end64.directory_offset + end64.directory_size:
+    end64_offset = directory.start + end64.directory_size
+    if directory.stated_end64_offset != end64_offset - directory.shift:
         yield "has a ZIP64 locator that points to the wrong place"
+    if end64_offset + zf.END64.size + zf.LOCATOR.size != directory.end_offset:
+        yield "has spare bytes before its ZIP64 locator"
 
 
 def _has_descriptor(local: LocalEntry) -> bool:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from bisect import bisect_left
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,14 +21,9 @@ _SCHEMES: dict[str, Scheme] = {
     "headers": "headers",
 }
 _LONGEST_NAME = 4096
-_NAME_FAULTS = {
-    "is an absolute path": r"^/|^[A-Za-z]:",
-    "climbs out of the folder it is installed in": r"(?:^|/)\.\.(?:/|$)",
-    "has an empty or '.' part in its path": r"(?:^|/)\.?(?:/|$)",
-    "has a control character or backslash in its name": r"[\x00-\x1f\x7f\\]",
-    "has a name that is not valid Unicode": r"[\ud800-\udfff]",
-}
-_ANY_NAME_FAULT = re.compile("|".join(f"({pattern})" for pattern in _NAME_FAULTS.values()))
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:")
+# Lone surrogates stand for bytes that were not UTF-8.
+_FORBIDDEN_CHARACTER = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -53,30 +49,35 @@ def installed_path(name: str) -> InstalledPath:
 
 def check_names(names: Collection[str]) -> None:
     """Refuse file names that cannot be installed, alone or together."""
-    folders: set[str] = set()
+    ordered = sorted(names)
     for name in names:
-        check_name(name)
+        if fault := _name_fault(name):
+            raise member_error(ProblemKind.BAD_NAME, name, fault)
         if ".data/" in name:
             installed_path(name)
-        folder = name
-        while (folder := folder.rpartition("/")[0]) and folder not in folders:
-            if folder in names:
-                raise member_error(ProblemKind.BAD_NAME, folder, "is both a file and a folder")
-            folders.add(folder)
+        if is_folder(name, ordered):
+            raise member_error(ProblemKind.BAD_NAME, name, "is both a file and a folder")
 
 
-def check_name(name: str) -> None:
+def is_folder(name: str, sorted_names: Sequence[str]) -> bool:
+    prefix = name + "/"
+    index = bisect_left(sorted_names, prefix)
+    return index < len(sorted_names) and sorted_names[index].startswith(prefix)
+
+
+def _name_fault(name: str) -> str | None:
     if len(name) > _LONGEST_NAME:
-        raise member_error(
-            ProblemKind.BAD_NAME, name[:80], f"starts a name of over {_LONGEST_NAME} characters"
-        )
-    if match := _ANY_NAME_FAULT.search(name):
-        fault = next(
-            fault
-            for fault, found in zip(_NAME_FAULTS, match.groups(), strict=True)
-            if found is not None
-        )
-        raise member_error(ProblemKind.BAD_NAME, name, fault)
+        return f"has a name of over {_LONGEST_NAME} characters"
+    if _ABSOLUTE.match(name):
+        return "is an absolute path"
+    parts = name.split("/")
+    if ".." in parts:
+        return "climbs out of the folder it is installed in"
+    if "" in parts or "." in parts:
+        return "has an empty or '.' part in its path"
+    if _FORBIDDEN_CHARACTER.search(name):
+        return "has a control character, a backslash or invalid UTF-8 in its name"
+    return None
 
 
 def find_dist_info(names: Collection[str], filename: WheelName) -> str:
@@ -84,7 +85,7 @@ def find_dist_info(names: Collection[str], filename: WheelName) -> str:
     tops = {name.partition("/")[0] for name in names if ".dist-info/" in name}
     found = sorted(top for top in tops if top.endswith(".dist-info"))
     if len(found) != 1:
-        held = " and ".join(found) or "none"
+        held = " and ".join(map(repr, found)) or "none"
         raise archive_error(
             ProblemKind.LAYOUT, f"A wheel has one .dist-info folder, but this has {held}."
         )

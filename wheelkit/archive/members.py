@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wheelkit.archive import limits
 from wheelkit.archive import zipformat as zf
 from wheelkit.archive.directory import Entry, LocalEntry, find_directory, read_entries, read_local
-from wheelkit.archive.layout import check_name, check_names
+from wheelkit.archive.layout import check_names
 from wheelkit.archive.problems import ProblemKind, archive_error, member_error
 from wheelkit.archive.source import Source
 
@@ -37,7 +37,6 @@ def read_members(source: Source) -> dict[str, Member]:
     for entry in read_entries(source, directory):
         name = entry.name.replace("\\", "/")
         if name.endswith("/"):
-            check_name(name[:-1])
             continue
         if name in members:
             raise member_error(ProblemKind.DUPLICATE_NAME, name, "is in the archive twice")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from wheelkit.archive import zipformat as zf
 from wheelkit.archive.changes import Change, Removed, Spliced, Written
 from wheelkit.archive.content import Content, file_size
+from wheelkit.archive.decompress import Checkpoints
 from wheelkit.archive.layout import check_names, find_dist_info
 from wheelkit.archive.members import DEFAULT_MODE, Member
 from wheelkit.archive.problems import ArchiveError, reading
@@ -23,12 +24,16 @@ _LATEST_SECOND = 4_354_819_199
 
 
 class Planned(NamedTuple):
-    """A member of the output. With `content`, the CRC and compressed size are yet to be found."""
+    """A member of the output.
+
+    With `content`, the CRC and compressed size are yet to be found. With `checkpoints`, the
+    content is an edit of the old member, whose blocks may be reused.
+    """
 
     member: Member
     old: Member | None
     content: Content | None = None
-    spliced: bool = False
+    checkpoints: Checkpoints | None = None
 
 
 def keeps_record(wheel: Wheel, changes: Mapping[str, Change]) -> bool:
@@ -84,7 +89,9 @@ def plan_changed(wheel: Wheel, name: str, change: Spliced | Written) -> Planned:
         timestamp=timestamp,
         data_offset=0,
     )
-    return Planned(member, old, content, isinstance(change, Spliced))
+    if isinstance(change, Spliced):
+        return Planned(member, old, content, wheel.checkpoints(name, change.original))
+    return Planned(member, old, content)
 
 
 def _check_changes(wheel: Wheel, changes: Mapping[str, Change]) -> None:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from wheelkit.errors import BadWheelError, OutputError
 
+_LONGEST_SHOWN_NAME = 300
+
 
 class ProblemKind(Enum):
     UNREADABLE = "unreadable"
@@ -51,8 +53,11 @@ class Problem:
 
     @classmethod
     def of(cls, kind: ProblemKind, member: str, predicate: str) -> Problem:
+        shown = (
+            member if len(member) <= _LONGEST_SHOWN_NAME else member[:_LONGEST_SHOWN_NAME] + "..."
+        )
         # repr keeps control characters in a name away from the user's terminal.
-        return cls(kind, member, f"{member!r} {predicate}.")
+        return cls(kind, member, f"{shown!r} {predicate}.")
 
     @property
     def fix(self) -> str:

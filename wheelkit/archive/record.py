@@ -9,6 +9,7 @@ from base64 import urlsafe_b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
+from wheelkit.archive.layout import is_folder
 from wheelkit.archive.members import Member
 from wheelkit.archive.problems import Problem, ProblemKind, member_error
 
@@ -56,7 +57,7 @@ class Hasher:
 
     def contradicts(self, row: Row) -> bool:
         algorithm = row.algorithm
-        return algorithm in self._hashes and self.record_hash(algorithm) != row.hash.rstrip("=")
+        return algorithm in self._hashes and self.record_hash(algorithm) != row.hash
 
 
 class Record:
@@ -65,15 +66,16 @@ class Record:
         self.signatures = tuple(name + suffix for suffix in SIGNATURE_SUFFIXES)
         self.rows: dict[str, Row] = {}
         self._oddly_spelled = False
-        for row in _parse(name, content):
-            self._add(row)
+        for fields in _parse(name, content):
+            self._add(fields)
 
-    def _add(self, row: Row) -> None:
-        if "\\" in row.name:
+    def _add(self, fields: list[str]) -> None:
+        name, record_hash, size = [*fields, "", "", ""][:3]
+        row = Row(name.replace("\\", "/"), record_hash.rstrip("="), size)
+        if list(row) != fields:
             self._oddly_spelled = True
-            row = row._replace(name=row.name.replace("\\", "/"))
-        if row.hash.endswith("="):
-            self._oddly_spelled = True
+        if not fields:
+            return
         if self.rows.setdefault(row.name, row) != row and not self.is_exempt(row.name):
             raise member_error(
                 ProblemKind.RECORD_UNREADABLE, row.name, "has two rows in RECORD that disagree"
@@ -98,13 +100,12 @@ class Record:
                     yield Problem.of(ProblemKind.RECORD_UNLISTED, name, "is not listed in RECORD")
             elif not self.is_exempt(name):
                 yield from _row_problems(row, member)
-        folders = None
+        ordered = sorted(members)
         for name in self.rows:
             if name in self.signatures:
                 yield Problem.of(ProblemKind.RECORD_ABSENT, name, "must not be listed in RECORD")
             elif name not in members:
-                folders = folders or _folders(members)
-                if name.endswith("/") or name in folders:
+                if name.endswith("/") or is_folder(name, ordered):
                     yield Problem.of(ProblemKind.RECORD_DIRECTORY, name, "is a folder in RECORD")
                 else:
                     yield Problem.of(
@@ -126,14 +127,13 @@ def render_record(rows: Iterable[Row]) -> bytes:
     return text.getvalue().encode()
 
 
-def _parse(name: str, content: bytes) -> Iterator[Row]:
+def _parse(name: str, content: bytes) -> Iterator[list[str]]:
     reader = csv.reader(io.TextIOWrapper(io.BytesIO(content), "utf-8", newline=""))
     try:
         for fields in reader:
             if len(fields) > len(Row._fields):
                 raise csv.Error(f"line {reader.line_num} has more than three fields")
-            if fields:
-                yield Row._make([*fields, "", ""][:3])
+            yield fields
     except (csv.Error, UnicodeDecodeError) as error:
         raise member_error(
             ProblemKind.RECORD_UNREADABLE, name, f"is not valid UTF-8 CSV: {error}"
@@ -155,11 +155,3 @@ def _row_problems(row: Row, member: Member) -> Iterator[Problem]:
             row.name,
             f"has {member.size} bytes, but RECORD says {row.size!r}",
         )
-
-
-def _folders(names: Iterable[str]) -> set[str]:
-    folders = {""}
-    for name in names:
-        while (name := name.rpartition("/")[0]) not in folders:
-            folders.add(name)
-    return folders

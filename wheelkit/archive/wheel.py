@@ -52,7 +52,7 @@ class Wheel:
         self.requirements = field_values(self.metadata, "Requires-Dist")
         self._check_format_version()
         self._hashes: dict[str, str] | None = None
-        self._checkpoints: dict[str, Checkpoints] = {}
+        self._checkpoints: dict[tuple[str, Path], Checkpoints] = {}
 
     def __enter__(self) -> Wheel:
         return self
@@ -121,7 +121,7 @@ class Wheel:
     @cached_property
     def record(self) -> Record:
         name = f"{self.dist_info}/RECORD"
-        return Record(name, self._content(name))
+        return Record(name, self._lines(name))
 
     def verified_hashes(self, jobs: int | None) -> Mapping[str, str]:
         """Each member's SHA-256 as RECORD spells it. Verifies the wheel unless `unpack` has."""
@@ -130,8 +130,9 @@ class Wheel:
         assert self._hashes is not None
         return self._hashes
 
-    def checkpoints(self, name: str) -> Checkpoints:
-        return self._checkpoints.get(name) or Checkpoints.for_wheel(self.source)
+    def checkpoints(self, name: str, file: Path) -> Checkpoints | None:
+        """None unless `unpack` wrote this member to this file."""
+        return self._checkpoints.get((name, file))
 
     def _run_pass(
         self,
@@ -157,10 +158,9 @@ class Wheel:
                     report(result.problem)
                 if result.hash:
                     hashes[name] = result.hash
-                if result.file:
+                if result.file and result.checkpoints:
                     files[name] = result.file
-                if result.checkpoints:
-                    self._checkpoints[name] = result.checkpoints
+                    self._checkpoints[name, result.file] = result.checkpoints
         if verify and not found:
             self._hashes = hashes
         if gathered is not None:
@@ -190,9 +190,18 @@ class Wheel:
             )
         return b"".join(content_chunks(self.source, member))
 
+    def _lines(self, name: str) -> bytes:
+        """A member that will be parsed into an object per line."""
+        content = self._content(name)
+        if max(content.count(b"\n"), content.count(b"\r")) > limits.LINES:
+            raise member_error(
+                ProblemKind.OVER_LIMIT, name, f"is over the limit of {limits.LINES:,} lines"
+            )
+        return content
+
     def _text(self, name: str) -> str:
         try:
-            return self._content(name).decode()
+            return self._lines(name).decode()
         except UnicodeDecodeError as error:
             raise member_error(
                 ProblemKind.LAYOUT, name, f"is not UTF-8 at byte {error.start}"

@@ -45,7 +45,7 @@ def write_wheel(
     final = folder / str(filename)
     with reading(wheel.path), writing(final.name, folder), staged(final, wheel.source) as temporary:
         with temporary.open("xb") as file, Workers(jobs) as workers:
-            assembler = Assembler(file, wheel, hashes, level, workers, Progress(progress))
+            assembler = Assembler(file, wheel.source, hashes, level, workers, Progress(progress))
             _assemble(assembler, wheel, changes)
         wheel.source.check_unchanged()
         _read_back(temporary, wheel.record.name, final)
