@@ -7,6 +7,8 @@ from pathlib import Path
 
 from wheelkit import commands
 from wheelkit.config import Settings, load_settings
+from wheelkit.config.check_options import CheckOptions, load_check_options
+from wheelkit.config.options import specs_of
 from wheelkit.inputs import PathLike, expand
 from wheelkit.progress import no_progress
 from wheelkit.results import Report, WheelReport
@@ -35,6 +37,14 @@ def repair(
 def show(files: Inputs, *, config: PathLike | None = None, **options: object) -> Report:
     """What each wheel or binary imports, where it comes from and when it loads."""
     return _report(commands.show_all(expand(files), _settings(options, config), no_progress))
+
+
+def check(wheels: Inputs, *, config: PathLike | None = None, **options: object) -> Report:
+    """Whether each wheel will import. A damaged wheel is a finding; bad options raise."""
+    own = {name: options.pop(name, None) for name in specs_of(CheckOptions)}
+    settings = _settings(options, config)
+    checks = load_check_options(own, settings)
+    return _report(commands.check_all(expand(wheels), settings, checks, no_progress))
 
 
 def _settings(options: dict[str, object], config: PathLike | None) -> Settings:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from wheelkit.config import Settings
+from wheelkit.config.check_options import CheckOptions
 from wheelkit.errors import UsageError, WheelkitError
 from wheelkit.progress import Progress
 from wheelkit.results import WheelReport
@@ -28,6 +29,14 @@ def show_all(paths: list[Path], settings: Settings, progress: Progress) -> Itera
     from wheelkit.show.run import show_file
 
     return _each(paths, lambda path: show_file(path, settings, progress))
+
+
+def check_all(
+    paths: list[Path], settings: Settings, options: CheckOptions, progress: Progress
+) -> Iterator[WheelReport]:
+    from wheelkit.check.run import check_wheel
+
+    return _each(paths, lambda path: check_wheel(path, settings, options, progress))
 
 
 def _each(paths: Iterable[Path], work: Callable[[Path], WheelReport]) -> Iterator[WheelReport]:

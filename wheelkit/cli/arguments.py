@@ -43,6 +43,7 @@ def add_options(
     parser: argparse.ArgumentParser,
     specs: Mapping[str, OptionSpec],
     only: Iterable[str] | None = None,
+    prefix: str = "",
 ) -> None:
     """An option that is not given stays None, so that the config file can speak."""
     for name in specs if only is None else only:
@@ -51,7 +52,7 @@ def add_options(
         kind: dict[str, Any] = {"action": "store_true"}
         if spec.metavar:
             kind = {"action": "append" if spec.repeats else "store", "metavar": spec.metavar}
-        parser.add_argument(*flags, dest=name, default=None, help=spec.help, **kind)
+        parser.add_argument(*flags, dest=prefix + name, default=None, help=spec.help, **kind)
 
 
 def settings_from(arguments: argparse.Namespace, project: Path = Path()) -> Settings:

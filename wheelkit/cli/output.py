@@ -30,3 +30,11 @@ def print_reports(
     if format == "json":
         print(json.dumps(report.to_json(), indent=2))
     return report.exit_code
+
+
+FORMATS = ("text", "json")
+
+
+def print_checks(wheels: Iterable[WheelReport], format: str) -> int:
+    """Here the findings are the result, so they go to stdout."""
+    return print_reports(wheels, format, lambda out, wheel: write_findings(out, wheel.findings))

@@ -1,0 +1,1 @@
+"""The pre-release check: a module per family of rules."""

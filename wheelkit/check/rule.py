@@ -1,0 +1,32 @@
+"""The form of a rule. Each family's module lists its own in `RULES`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from wheelkit.results import Finding, Severity
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    # The worst that it reports.
+    severity: Severity
+    # One line of plain text, without a full stop.
+    summary: str
+    # Markdown for the rules page: why it matters, when it is milder, what to do.
+    explanation: str
+    # Skipped with --private-index.
+    pypi_only: bool = False
+
+    def finding(
+        self,
+        file: str | None,
+        message: str,
+        fix: str = "",
+        chain: Iterable[str] = (),
+        *,
+        severity: Severity | None = None,
+    ) -> Finding:
+        return Finding(self.id, severity or self.severity, file, message, fix, tuple(chain))

@@ -1,0 +1,53 @@
+"""`wheelkit check`."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from wheelkit.cli.arguments import LIB_HELP, add_command, add_options, settings_from
+from wheelkit.cli.output import FORMATS, print_checks
+from wheelkit.cli.progress import progress_bar
+from wheelkit.commands import check_all
+from wheelkit.config import Settings
+from wheelkit.config.check_options import CheckOptions, load_check_options
+from wheelkit.config.options import Options, specs_of
+from wheelkit.inputs import expand
+
+if TYPE_CHECKING:
+    from wheelkit.cli.arguments import Commands
+
+_EPILOG = f"""\
+{LIB_HELP}
+
+examples:
+  wheelkit check wheelhouse/
+  wheelkit check dist/*.whl --run-code 'import mypkg; mypkg.selftest()'
+  wheelkit check dist/*.whl --against previous/ --ignore 'debug-symbols:mypkg/tools/*'
+"""
+
+
+def add_parser(commands: Commands) -> None:
+    summary = "say whether a wheel will import on a user's machine, and why not"
+    parser = add_command(commands, "check", summary, _EPILOG, FORMATS)
+    parser.add_argument("wheels", nargs="+", metavar="WHEEL", help="a file, a folder or a glob")
+    add_check_options(parser)
+    add_options(parser, specs_of(Options), ["eager", "exclude", "provided_by", "jobs"])
+    parser.set_defaults(run=run)
+
+
+def add_check_options(parser: argparse.ArgumentParser) -> None:
+    # `run` on the namespace is the command's function, so these take a prefix.
+    add_options(parser, specs_of(CheckOptions), prefix="check_")
+
+
+def check_options_from(arguments: argparse.Namespace, settings: Settings) -> CheckOptions:
+    given = {name: getattr(arguments, f"check_{name}") for name in specs_of(CheckOptions)}
+    return load_check_options(given, settings)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings = settings_from(arguments)
+    options = check_options_from(arguments, settings)
+    wheels = check_all(expand(arguments.wheels), settings, options, progress_bar)
+    return print_checks(wheels, arguments.format)

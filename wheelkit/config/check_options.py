@@ -1,0 +1,78 @@
+"""Every option of check, once: `[tool.wheelkit.check]`, the flags and the API keywords."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelkit.config import values
+from wheelkit.config.options import OptionSpec, option, repeated, single, specs_of, switch
+from wheelkit.config.settings import Settings, convert_explicit, convert_table
+from wheelkit.errors import UsageError
+
+_SNIPPETS = ("run_code", "run_file")
+_LONGEST_TIMEOUT = 86_400
+
+
+def _path(value: object) -> Path:
+    return Path(values.text(value)).expanduser()
+
+
+def _program(value: object) -> str | Path:
+    """A bare name is for PATH to resolve, so it is not relative to the config file."""
+    name = values.text(value)
+    return _path(name) if "/" in name or os.sep in name else name
+
+
+def _code(value: object) -> str:
+    values.text(value)
+    return str(value)
+
+
+def _seconds(value: object) -> float:
+    try:
+        seconds = float(str(value))
+    except ValueError:
+        seconds = 0
+    if not 0 < seconds <= _LONGEST_TIMEOUT:
+        raise ValueError(f"it must be a number of seconds above 0, up to {_LONGEST_TIMEOUT}")
+    return seconds
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions:
+    run: bool = switch("also install the wheel and import it with the GPU libraries hidden")
+    run_code: str | None = single(_code, "CODE", "what to execute; implies --run")
+    run_file: Path | None = single(_path, "FILE", "a script to execute; implies --run")
+    python: str | Path | None = single(
+        _program, "PATH", "the interpreter for --run; a python.exe on Linux runs under Wine"
+    )
+    run_timeout: float = option(
+        120.0, OptionSpec(_seconds, "the time limit for --run; default: 120", "SECONDS")
+    )
+    against: Path | None = single(
+        _path, "WHEEL", "compare with the previous release: a wheel, or a folder of them"
+    )
+    private_index: bool = switch("skip the rules that only PyPI has")
+    ignore: tuple[str, ...] = repeated(
+        values.texts, "RULE[:GLOB]", "waive a rule, or its findings in the files that match"
+    )
+    strict: bool = switch("count warnings as errors")
+
+
+def load_check_options(explicit: Mapping[str, object], settings: Settings) -> CheckOptions:
+    """`explicit` has the field names of `CheckOptions`, with None for what was not given."""
+    specs = specs_of(CheckOptions)
+    configured = convert_table(settings.check, specs, Path(settings.source), "tool.wheelkit.check")
+    given = convert_explicit(explicit, specs)
+    for layer, where in ((configured, f"{settings.source}: "), (given, "")):
+        if all(name in layer for name in _SNIPPETS):
+            raise UsageError(f"{where}run-code and run-file are both given.", "Keep one.")
+    if any(name in given for name in _SNIPPETS):
+        configured = {key: value for key, value in configured.items() if key not in _SNIPPETS}
+        given["run"] = True
+    # Waivers add up: one more on the command line should not bring the others' findings back.
+    ignore = dict.fromkeys((*configured.get("ignore", ()), *given.get("ignore", ())))
+    return CheckOptions(**{**configured, **given, "ignore": tuple(ignore)})
