@@ -100,6 +100,7 @@ def lazy_acme(folder: Path, on_missing: Mapping[str, object] | None = None) -> l
     """The options that declare the library `acme` and make it lazy."""
     values = ", ".join(f'"{key}" = {json.dumps(v)}' for key, v in (on_missing or {}).items())
     config = '[tool.wheelkit.libraries.acme]\nfiles = ["libacme.so.*", "acme.dll"]\n'
+    config += 'symbols = ["acme_*"]\n'
     write_files(
         folder, {"acme.toml": config + (f"on-missing = {{ {values} }}\n" if values else "")}
     )

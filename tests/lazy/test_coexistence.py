@@ -37,12 +37,12 @@ def test_each_wheel_searches_beside_itself(python, target, cublas_package, secon
 def test_wheels_with_different_hooks_work_together(
     python, target, cublas_package, second, tmp_path
 ):
-    # Another wheelkit version differs in its hook's name, which is a hash of the hook.
+    # Stands for another wheelkit version, whose hook has another hash in its file name.
     members = read_members(second.wheel)
     (digest,) = {match[1] for name in members if (match := re.search(r"hook-(\w+)", name))}
-    other = digest[::-1]
+    old, new = f"hook-{digest}", f"hook-{digest[::-1]}"
     renamed = {
-        name.replace(digest, other): data.replace(digest.encode(), other.encode())
+        name.replace(old, new): data.replace(old.encode(), new.encode())
         for name, data in members.items()
     }
     code = f"{BOTH}; import probe; print(len(probe.mapped('wheelkit-hook')))"

@@ -80,22 +80,22 @@ def many_apis(target, folder):
         target,
         """
         IMPORT int cudaGetDeviceCount(int *), cufftPlan1d(int *, int, int, int);
-        IMPORT int acme_start(void), other_function(void);
+        IMPORT int acme_start(void), acme_other(void);
         IMPORT const char *cudaGetErrorString(int), *acme_error_text(int);
         EXPORT int count_devices(int *count) { return cudaGetDeviceCount(count); }
         EXPORT const char *cuda_text(int status) { return cudaGetErrorString(status); }
         EXPORT int plan(void) { int handle; return cufftPlan1d(&handle, 8, 0x29, 1); }
         EXPORT int start(void) { return acme_start(); }
         EXPORT const char *acme_text(void) { return acme_error_text(0); }
-        EXPORT int unknown(void) { return other_function(); }
+        EXPORT int unknown(void) { return acme_other(); }
         """,
         links=[
             stub("cudart", "cudaGetDeviceCount", "cudaGetErrorString"),
             stub("cufft", "cufftPlan1d"),
-            stub("acme", "acme_start", "acme_error_text", "other_function"),
+            stub("acme", "acme_start", "acme_error_text", "acme_other"),
         ],
     )
-    options = fakes.lazy_acme(folder, {"acme_*": -7, "acme_error_text": "acme is not installed"})
+    options = fakes.lazy_acme(folder, {"acme_s*": -7, "acme_error_text": "acme is not installed"})
     return repair(fakes.package(folder, target, ext), folder, *options)
 
 
@@ -131,4 +131,4 @@ def test_function_without_a_failure_value_ends_the_process(python, target, many_
     assert outcome.status != 0
     assert outcome.stdout == "-7\n"
     assert fakes.file_name(target, "acme") in outcome.stderr
-    assert "other_function" in outcome.stderr
+    assert "acme_other" in outcome.stderr

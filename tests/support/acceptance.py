@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.support.processes import run, tool
 from tests.support.wheels import record_hash
 
-_ELF_DUMP = ["--file-header", "--program-headers", "--section-headers", "--dynamic", "--notes"]
+_ELF_DUMP = ["--file-header", "--program-headers", "--section-headers", "--dynamic"]
 _ELF_DUMP += ["--dyn-syms", "--version-info"]
 _PE_DUMP = ["--file-headers", "--sections", "--coff-imports", "--coff-exports"]
 _PE_DUMP += ["--coff-basereloc", "--coff-load-config", "--coff-debug-directory"]
@@ -48,7 +48,8 @@ def assert_binaries_are_well_formed(wheel: Path, members: list[str], scratch: Pa
     commands = []
     if elf:
         commands += [[tool("readelf"), "--wide", *_ELF_DUMP, *elf]]
-        commands += [[llvm_tool("llvm-readobj"), *_ELF_DUMP, *elf]]
+        # readelf warns about the notes of many stock libraries.
+        commands += [[llvm_tool("llvm-readobj"), *_ELF_DUMP, "--notes", *elf]]
     if pe:
         commands += [[llvm_tool("llvm-readobj"), *_PE_DUMP, *pe]]
     for command in commands:
