@@ -13,6 +13,7 @@ Severity = Literal["error", "warning", "note"]
 Where = Literal["system", "wheel", "external", "missing"]
 Load = Literal["eager", "lazy"]
 Role = Literal["module", "library", "plugin", "program"]
+Outcome = Literal["passed", "raised", "exited", "crashed", "timed-out"]
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,61 @@ class Action:
 
 
 @dataclass(frozen=True)
+class LazyCall:
+    """The call that first sent a lazy import looking for its library."""
+
+    library: str
+    symbol: str
+    during_import: bool
+    # Whether it only registers kernels, which works without the library.
+    registration: bool
+    loaded: bool
+
+
+@dataclass(frozen=True)
+class PythonDemand:
+    """A line of Python that loads a GPU library, or looks for one or for its distribution."""
+
+    # A path under site-packages.
+    file: str
+    line: int
+    kind: Literal["load", "lookup"]
+    # A library's file name, a distribution, a module or a folder.
+    subject: str
+
+
+@dataclass(frozen=True)
+class Execution:
+    """What `check --run` did. Unless `executed`, only `reason` and the interpreter are set."""
+
+    executed: bool
+    # Why not, as a sentence.
+    reason: str | None = None
+    interpreter: str | None = None
+    python_version: str | None = None
+    under_wine: bool = False
+    outcome: Outcome | None = None
+    # What the code printed, on both streams; the end of it, if it is long.
+    output: str = ""
+    # Paths: under site-packages if a wheel ships the library, otherwise absolute.
+    gpu_libraries_mapped: tuple[str, ...] = ()
+    not_hidden: tuple[str, ...] = ()
+    lazy_calls: tuple[LazyCall, ...] = ()
+    python_demands: tuple[PythonDemand, ...] = ()
+    # Spent importing the wheel's packages, and the whole process's memory just afterwards.
+    import_seconds: float | None = None
+    resident_bytes: int | None = None
+
+
+@dataclass(frozen=True)
 class WheelReport:
     path: str
     output: str | None = None
     binaries: tuple[BinaryReport, ...] = ()
     findings: tuple[Finding, ...] = ()
     actions: tuple[Action, ...] = ()
+    # None unless `check --run` was asked for.
+    execution: Execution | None = None
     # What stopped the work on this wheel, if anything did. JSON has it as the one finding.
     error: WheelkitError | None = field(default=None, compare=False)
 
