@@ -58,6 +58,8 @@ class Binary:
     # DT_RPATH also serves the libraries that this one loads; DT_RUNPATH does not.
     run_path_inherited: bool = True
     executable_stack: bool = False
+    # The x86-64 level that it needs, from 1 to 4; 0 if it does not say.
+    isa_level: int = 0
     # The names for which it mentions a Python module's init function.
     module_names: frozenset[str] = frozenset()
 

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
 
+from wheelkit.catalog.policy import allowed_by_any, is_loader
 from wheelkit.proxy.hook import System
 
-_LINUX_LOADER_OR_MUSL = re.compile(r"ld-linux.*|ld64\.so\.\d|ld\.so\.1|(ld-|libc\.)musl-.*")
 _LIBPYTHON = re.compile(r"libpython\d(\.\d+)?[a-z]*\.so(\.\d+)*")
 # Python ships these, or Windows resolves them without a file.
 _WITH_PYTHON = re.compile(
@@ -29,7 +25,7 @@ def is_system_library(name: str, system: System) -> bool:
         return bool(_WITH_PYTHON.fullmatch(name)) or (
             name in _windows_dlls() and not is_microsoft_runtime(name)
         )
-    return bool(_LINUX_LOADER_OR_MUSL.fullmatch(name)) or name in _linux_libraries(system)
+    return is_loader(name) or name in allowed_by_any(system)
 
 
 def is_libpython(name: str) -> bool:
@@ -40,23 +36,6 @@ def is_microsoft_runtime(name: str) -> bool:
     """The redistributable C++ and OpenMP runtimes, which Windows itself lacks."""
     name = name.lower()
     return bool(_MICROSOFT_RUNTIME.fullmatch(name)) and not name.endswith(("_win.dll", "p60.dll"))
-
-
-@cache
-def linux_policies(system: System) -> list[dict[str, Any]]:
-    """Read as data: importing auditwheel is slow, and probes the host."""
-    spec = find_spec("auditwheel")
-    assert spec is not None
-    name = "musllinux-policy.json" if system == "musl" else "manylinux-policy.json"
-    policies: list[dict[str, Any]] = json.loads(
-        (Path(str(spec.origin)).parent / "policy" / name).read_bytes()
-    )
-    return policies
-
-
-@cache
-def _linux_libraries(system: System) -> frozenset[str]:
-    return frozenset(name for policy in linux_policies(system) for name in policy["lib_whitelist"])
 
 
 @cache

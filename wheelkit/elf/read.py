@@ -9,6 +9,7 @@ from pathlib import Path
 from wheelkit.binary import Binary, ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
 from wheelkit.elf import layout as elf
 from wheelkit.elf.image import Image, Symbol
+from wheelkit.elf.isa import isa_level
 from wheelkit.fileview import open_view
 
 # By machine, word size and byte order.
@@ -61,6 +62,7 @@ def read(path: Path) -> Binary | None:
             unattributed=tuple(imports[None]),
             run_path=tuple(run_paths[-1].split(":")) if run_paths and run_paths[-1] else (),
             module_names=frozenset(name.decode() for name in _MODULE_INIT.findall(image.strings)),
+            isa_level=isa_level(image),
             run_path_inherited=elf.DT_RUNPATH not in image.tags,
             # Only x86's loaders take a missing header as a request for an executable stack.
             executable_stack=bool(stack.flags & elf.PF_X)
