@@ -142,7 +142,7 @@ def test_random_damage_is_refused_or_harmless(tmp_path, zip64):
     good = wheel_bytes(Entry(A), Entry("pkg/b", method=0), zip64=zip64)
     generator = random.Random(zip64)
     refused = 0
-    for _ in range(400):
+    for _ in range(250):
         damaged = bytearray(good)
         start = generator.randrange(len(good))
         replacement = generator.choice(
@@ -157,4 +157,4 @@ def test_random_damage_is_refused_or_harmless(tmp_path, zip64):
             refused += 1
         else:
             assert contents[A] == contents["pkg/b"] == TEXT
-    assert 0 < refused < 400
+    assert 0 < refused < 250

@@ -36,7 +36,7 @@ with open_wheel(path) as wheel:
     file = wheel.unpack(path.parent, lambda name, head: name == {NAME!r}, jobs=2)[{NAME!r}]
     splices = (Splice.overwrite(0, b"head"), Splice.insert(file.stat().st_size, b"tail"))
     changes = {{{NAME!r}: Spliced(file, splices), "pkg/new": Written(b"new")}}
-    write_wheel(wheel, changes, path.parent / "out", wheel.filename, jobs=2)
+    write_wheel(wheel, changes, path.parent / "out", wheel.filename, jobs=2, level=0)
 file.unlink()
 if sys.platform == "linux":
     print(int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) << 10)

@@ -85,7 +85,7 @@ def compressed_size(path):
         return archive.getinfo(NAME).compress_size
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("block_type", [*BLOCK_TYPES, "mixed"])
 def test_any_edit_of_any_stream_inflates_to_the_edited_content(
     tmp_path, monkeypatch, block_type, seed

@@ -45,8 +45,12 @@ def write_wheel(
     final = folder / str(filename)
     with reading(wheel.path), writing(final.name, folder), staged(final, wheel.source) as temporary:
         with temporary.open("xb") as file, Workers(jobs) as workers:
-            assembler = Assembler(file, wheel.source, hashes, level, workers, Progress(progress))
-            _assemble(assembler, wheel, changes)
+            # Unnamed, so that its list of members is freed before the output is read back.
+            _assemble(
+                Assembler(file, wheel.source, hashes, level, workers, Progress(progress)),
+                wheel,
+                changes,
+            )
         wheel.source.check_unchanged()
         _read_back(temporary, wheel.record.name, final)
     return final
