@@ -47,9 +47,10 @@ set_up_test_tools() {
     # Elsewhere the tests themselves name any tool that is missing.
     command -v dpkg-query >/dev/null || return 0
     local packages=(binutils g++)
-    compgen -c llvm-readobj >/dev/null || packages+=(llvm)
     if [ "$(uname -m)" = x86_64 ]; then
         packages+=(wine wine64 gcc-mingw-w64-x86-64-win32 qemu-user libc6-arm64-cross musl)
     fi
     install_packages "${packages[@]}"
+    # Any recent version will do, and not every release of a distribution has this one.
+    compgen -c llvm-readobj >/dev/null || install_packages llvm-19 || install_packages llvm
 }
