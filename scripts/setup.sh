@@ -46,7 +46,7 @@ set_up_test_tools() {
             "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
     # Elsewhere the tests themselves name any tool that is missing.
     command -v dpkg-query >/dev/null || return 0
-    local packages=(binutils g++)
+    local packages=(binutils g++ unzip)
     if [ "$(uname -m)" = x86_64 ]; then
         packages+=(wine wine64 gcc-mingw-w64-x86-64-win32 qemu-user libc6-arm64-cross musl)
     fi
