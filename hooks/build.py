@@ -153,11 +153,19 @@ def build(target: Target, sources: dict[str, bytes], tag: str) -> None:
         shutil.copyfile(folder / name, destination / name)
 
 
+def list_musl_symbols() -> None:
+    """musl has no symbol versions, so only a list tells its symbols from another library's."""
+    stub = metadata.distribution("ziglang").locate_file("ziglang/lib/libc/musl/libc.S")
+    names = re.findall(r"^\.type (\w+),", Path(str(stub)).read_text(encoding="utf-8"), re.MULTILINE)
+    (OUTPUT / "musl-symbols.txt").write_bytes("\n".join(sorted(set(names))).encode())
+
+
 def main() -> None:
     sources = read_sources()
     tag = version_tag(sources)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda target: build(target, sources, tag), TARGETS))
+    list_musl_symbols()
 
 
 if __name__ == "__main__":

@@ -115,9 +115,7 @@ def test_variables_are_not_functions():
     cutensor = CATALOG.named("cutensor")
     assert cutensor.owns("CUTENSOR_COMPUTE_DESC_32F")
     assert cutensor.is_variable("CUTENSOR_COMPUTE_DESC_32F")
-    assert not cutensor.is_known_function("CUTENSOR_COMPUTE_DESC_32F")
-    assert not cutensor.is_known_function("counter")
-    assert cutensor.is_known_function("cutensorCreate")
+    assert not cutensor.is_variable("cutensorCreate")
 
 
 def test_ordinals():

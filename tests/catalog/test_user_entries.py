@@ -88,7 +88,6 @@ def test_failure_patterns_name_the_exports_only_when_they_are_tight(patterns, ha
     assert library.has_symbol_rules == library.owns("acme_run") == has_rules
     assert not library.owns("strlen")
     # A prefix that a user gave for failure values does not show that the name is no variable.
-    assert not library.is_known_function("acme_run")
 
 
 def test_symbols_replace_what_failure_patterns_imply():

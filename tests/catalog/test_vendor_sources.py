@@ -76,7 +76,8 @@ def test_a_public_function_has_one_owner(library):
         if other is not library and not any({library.name, other.name} <= set_ for set_ in TWINS)
     ]
     for symbol in {function.symbol for function in api_of(library).functions}:
-        assert library.is_known_function(symbol)
+        assert library.owns(symbol)
+        assert not library.is_variable(symbol)
         assert [other.name for other in others if other.owns(symbol)] == [], symbol
 
 
@@ -86,7 +87,7 @@ def test_the_real_librarys_exports_have_the_kind_that_the_catalog_says(library):
     functions = {name for binary in api.binaries for name in binary.functions}
     variables = {name for binary in api.binaries for name in binary.variables}
     assert not [name for name in functions if library.is_variable(name)]
-    assert not [name for name in variables if library.is_known_function(name)]
+    assert not [name for name in variables if library.owns(name) and not library.is_variable(name)]
     registrations = {name for name in functions if name.startswith("__") and "egister" in name}
     assert registrations <= library.functions.registrations.keys()
     assert any(map(library.owns, functions))

@@ -89,9 +89,6 @@ class Library:
     def is_variable(self, symbol: str) -> bool:
         return selects(symbol, self.functions.variables)
 
-    def is_known_function(self, symbol: str) -> bool:
-        return self.builtin and self.owns(symbol) and not self.is_variable(symbol)
-
     def failure(self, symbol: str, arch: str = "x86_64") -> Failure | None:
         """What a call gives when the library is missing; None if nothing honest can be given.
 

@@ -19,12 +19,16 @@ _FOUNDATION = re.compile(
     r"ld-.*|libc\..*|lib(dl|pthread)\.so.*|libpython.*|kernel32\.dll|ntdll\.dll|python\d.*\.dll",
     re.I,
 )
+_REGISTRATION = re.compile(r"__(cuda|hip)(Unr|R)egister")
 _SYMBOL_PROBLEMS = {
-    "data": ("the variable", "reading one makes no call that could load the library"),
-    "tls": ("the thread-local variable", "reading one makes no call that could load the library"),
-    "unproven": ("the symbol", "nothing shows it to be a function"),
-    "vector-call": ("the vector-call function", "the hook does not save the registers it needs"),
-    "weak": ("the weak symbol", "a test for its absence would always find the proxy's"),
+    "data": ("the variable", "a read makes no call that could load the library"),
+    "tls": ("the thread-local variable", "a read makes no call that could load the library"),
+    "unproven": ("the symbol", "wheelkit cannot tell function from variable there"),
+    "vector-call": (
+        "the vector-call function",
+        "the hook does not save the registers of such calls",
+    ),
+    "weak": ("the weak symbol", "a test for absence would always find the proxy"),
 }
 
 
@@ -77,8 +81,8 @@ def settled(lazy: LazyImport, reference: Reference) -> LazyImport:
             return "tls" if exported == "tls" else "data"
         if library and library.is_variable(symbol.id.name):
             return "data"
-        is_known = exported == "function" or (library and library.is_known_function(symbol.id.name))
-        return "function" if symbol.kind == "unproven" and is_known else symbol.kind
+        # A name that merely fits the catalog's patterns is no proof: it may be a new variable.
+        return "function" if (symbol.kind, exported) == ("unproven", "function") else symbol.kind
 
     return replace(lazy, symbols=tuple(replace(s, kind=kind(s)) for s in lazy.symbols))
 
@@ -110,6 +114,8 @@ def blockers(graph: Graph, lazy: LazyImport) -> Iterator[Blocker]:
                 fix = "If they are functions, pass the library's folder to --add-path."
             cause = f"it imports {noun}{plural} {listed(names, 20)}, and {reason}"
             yield Blocker(cause, f"{fix} {leave}")
+    if unknown := [s.id for s in lazy.symbols if _is_unknown_registration(link, s.id.name)]:
+        yield Blocker(f"wheelkit cannot replay the load-time call {listed(unknown)}", leave)
     if lazy.doubts:
         yield Blocker(
             f"nothing shows which library provides {listed(s.id for s in lazy.doubts)}",
@@ -117,6 +123,13 @@ def blockers(graph: Graph, lazy: LazyImport) -> Iterator[Blocker]:
         )
     if link.provider:
         yield from _shipped_library_blockers(lazy, link.provider, leave)
+
+
+def _is_unknown_registration(link: Link, name: str) -> bool:
+    """A newer compiler's call would end the process during import if the runtime were missing."""
+    library = link.library
+    is_known = library is not None and (library.registration(name) or library.failure(name))
+    return link.is_gpu and bool(_REGISTRATION.match(name)) and not is_known
 
 
 def _shipped_library_blockers(lazy: LazyImport, provider: Node, leave: str) -> Iterator[Blocker]:
@@ -129,7 +142,7 @@ def _shipped_library_blockers(lazy: LazyImport, provider: Node, leave: str) -> I
         symbol.id
         for node in own
         for symbol in node.binary.unattributed
-        if symbol.untyped and not is_python_api(symbol)
+        if symbol.untyped and not symbol.weak and not is_python_api(symbol)
         if any(defines(other, symbol) for other in others)
         and not any(defines(each, symbol) for each in own)
     ]

@@ -10,17 +10,15 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from wheelkit.binary import ImportedSymbol, SymbolId
 from wheelkit.catalog import Library
 from wheelkit.catalog.system import is_libpython
+from wheelkit.catalog.system_symbols import exports_unversioned
 from wheelkit.graph.model import Link, Node, closure
 
 _PYTHON_API = re.compile(r"_?(Py|HPy|GraalPy)")
-# System libraries that give every export a version, so that none of the rest is theirs.
-_VERSIONED_SYSTEM = re.compile(
-    r"ld-linux|ld64|lib(c|m|mvec|dl|rt|anl|nsl|util|pthread|resolv|gcc_s|stdc\+\+|atomic)\.so\.\d"
-)
 
 # A copy of a library outside the wheel, which can be read but will not be bundled.
 Reference = Callable[[Link], Node | None]
@@ -67,6 +65,9 @@ def attribute(node: Node, wheel_nodes: Iterable[Node], reference: Reference) -> 
         claim(link, defined_in([source]))
     for link, source in at_hand.items():
         claim(link, defined_in(closure([source])))
+    for link in node.links:
+        if link.where == "system":
+            claim(link, partial(_is_system_symbol, link))
     in_wheel = defined_in([other for other in wheel_nodes if other is not node])
     unseen = [link for link in node.links if link not in at_hand and link.where != "system"]
 
@@ -77,37 +78,37 @@ def attribute(node: Node, wheel_nodes: Iterable[Node], reference: Reference) -> 
         if link.library:
             claim(link, named_like(link.library))
 
-    _eliminate(node, remaining, [link for link in unseen if not is_libpython(link.name)], result)
+    _eliminate(remaining, [link for link in unseen if not is_libpython(link.name)], result)
     result.borrowed = [symbol for symbol in remaining if symbol.untyped]
     for link, doubts in result.doubts.items():
         result.doubts[link] = [s for s in doubts if not (s.untyped and in_wheel(s))]
     return result
 
 
-def _has_rules(link: Link) -> bool:
-    return link.library is not None and link.library.has_symbol_rules
+def _is_system_symbol(link: Link, symbol: ImportedSymbol) -> bool:
+    return exports_unversioned(link.name, symbol.id.name)
 
 
-def _eliminate(
-    node: Node, remaining: list[ImportedSymbol], unseen: list[Link], result: Attribution
-) -> None:
+def _likelihood(link: Link) -> int:
+    """How likely a library is to export an unversioned name that no pattern claims."""
+    if link.needed.versions:
+        return 0
+    if link.library is None or not link.library.has_symbol_rules:
+        return 3
+    return 1 if link.library.builtin else 2
+
+
+def _eliminate(remaining: list[ImportedSymbol], unseen: list[Link], result: Attribution) -> None:
     """The linker types a symbol when a linked library defines it, so one of these does."""
-    ruleless = [link for link in unseen if not _has_rules(link) and not link.needed.versions]
-    unversioned = [link for link in unseen if not link.needed.versions]
-    system_may_provide = any(
-        link.where == "system" and not _VERSIONED_SYSTEM.match(link.name) for link in node.links
-    )
-    typed = [symbol for symbol in remaining if not symbol.untyped]
-    suspects = ruleless or ([] if system_may_provide else unversioned or unseen)
-    if len(suspects) == 1 and not system_may_provide:
-        result.by_link[suspects[0]] += typed
-    else:
-        for link in suspects:
-            result.doubts[link] += typed
+    highest = max(map(_likelihood, unseen), default=0)
+    suspects = [link for link in unseen if _likelihood(link) == highest]
+    for link in suspects:
+        verdicts = result.by_link if len(suspects) == 1 else result.doubts
+        verdicts[link] += (symbol for symbol in remaining if not symbol.untyped)
 
     # Assembly can define a symbol without a type. One that is only called is taken to come from
     # the process, as when -ldl was left out; a weak one is optional, like __gmon_start__.
-    for link in unversioned:
+    for link in filter(_likelihood, unseen):
         result.doubts[link] += (
             symbol
             for symbol in remaining

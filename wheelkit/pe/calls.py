@@ -13,7 +13,7 @@ from wheelkit.pe import layout as pe
 from wheelkit.pe.image import Image
 
 _CHUNK = 4 << 20
-_LOOK_BACK = 12  # instructions, on Arm
+_LOOK_BACK = 64  # instructions, on Arm
 _OVERLAP = 4 * _LOOK_BACK
 _X86_CALL_OR_JUMP = re.compile(rb"\xff[\x15\x25]")
 _ARM_CALL_OR_JUMP = re.compile(rb"[\x1f\x3f]\xd6")  # the top half of br and blr
@@ -69,12 +69,10 @@ def _arm_slot(code: bytes, address: int, branch: int) -> int:
     loaded, slot = False, 0
     for position in range(branch - 4, max(branch - _OVERLAP, 0) - 4, -4):
         (instruction,) = pe.U32.unpack_from(code, position)
-        is_branch = instruction & 0x7C000000 == 0x14000000 or instruction >> 25 == 0x6B
-        loads_pair = instruction & 0x3A400000 == 0x28400000 and instruction >> 10 & 31 == register
-        if is_branch or loads_pair:
-            break
-        if instruction & 31 != register:
+        if not _may_change(instruction, register):
             continue
+        if instruction & 31 != register:
+            break
         immediate = instruction >> 10 & 0xFFF
         if not loaded and instruction & 0xFFC00000 == 0xF9400000:  # ldr
             loaded, slot = True, 8 * immediate
@@ -86,3 +84,20 @@ def _arm_slot(code: bytes, address: int, branch: int) -> int:
             break
         register = instruction >> 5 & 31
     return -1
+
+
+def _may_change(instruction: int, register: int) -> bool:
+    """Whether the register's value may come from this instruction, or from a path through it."""
+    if instruction >> 26 == 0x25 or instruction >> 21 == 0x6B1:  # bl, blr
+        return not 19 <= register <= 28
+    if instruction >> 26 == 0x05 or instruction >> 25 == 0x6B:  # b, br, ret
+        return True
+    if instruction & 0x0A000000 == 0x08000000:  # loads and stores
+        is_vector, is_load = instruction >> 26 & 1, instruction >> 22 & 1
+        is_pair = instruction & 0x38000000 == 0x28000000
+        is_plain = instruction & 0x3B800000 == 0x39000000  # unsigned offset, no sign extension
+        if is_vector or ((is_pair or is_plain) and not is_load):
+            return False
+        if is_pair and instruction >> 10 & 31 == register:
+            return True
+    return instruction & 31 == register

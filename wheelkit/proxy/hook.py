@@ -10,7 +10,7 @@ from wheelkit.errors import WheelkitError
 
 System = Literal["glibc", "musl", "windows"]
 
-_COMPILED = Path(__file__).with_name("compiled")
+COMPILED = Path(__file__).with_name("compiled")
 _ARCHITECTURES: dict[System, tuple[str, ...]] = {
     "glibc": ("x86_64", "aarch64"),
     "musl": ("x86_64", "aarch64"),
@@ -45,7 +45,7 @@ def has_hook(system: System, arch: str) -> bool:
 
 
 def load_hook(system: System, arch: str) -> Hook:
-    for path in (_COMPILED / f"{system}-{arch}").glob("*wheelkit-hook-*"):
+    for path in (COMPILED / f"{system}-{arch}").glob("*wheelkit-hook-*"):
         return Hook(path)
     raise WheelkitError(
         f"This copy of wheelkit has no compiled hook for {system} {arch}.",

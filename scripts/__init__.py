@@ -1,0 +1,1 @@
+"""Tools for working on wheelkit. They are not part of the package."""

@@ -1,0 +1,82 @@
+"""Inputs, exit statuses and interruptions of the command line."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.support.cli import wheelkit
+from tests.support.wheels import build_wheel
+from wheelkit.report.terminal import printable
+
+
+def pure(folder, name="pkg"):
+    return build_wheel(folder, "py3-none-any", {f"{name}/__init__.py": ""}, name=name)
+
+
+def test_one_bad_wheel_does_not_stop_the_others_and_the_status_is_the_worst(tmp_path):
+    dist = tmp_path / "dist [1]"
+    pure(dist, "z")
+    build_wheel(dist, "cp312-cp312-macosx_11_0_arm64", {"m/x.py": ""}, name="m")
+    (dist / "a-1.0-py3-none-any.whl").write_text("<html>404</html>")
+    for format in ("text", "json"):
+        outcome = wheelkit("repair", dist, "-w", tmp_path / format, "--format", format)
+        assert outcome.status == 2
+        assert [path.name for path in (tmp_path / format).iterdir()] == ["z-1.0-py3-none-any.whl"]
+        assert outcome.stderr.count("error[") == 2
+    assert [wheel["output"] is None for wheel in outcome.json["wheels"]] == [True, True, False]
+
+
+def test_a_glob_is_expanded_and_passes_over_sdists(tmp_path):
+    wheel = pure(tmp_path)
+    (tmp_path / "pkg-1.0.tar.gz").touch()
+    outcome = wheelkit("show", tmp_path / "*", wheel, "--format", "json").succeeded()
+    assert [each["path"] for each in outcome.json["wheels"]] == [str(wheel)]
+
+
+@pytest.mark.parametrize("argument", ["*.whl", ".", "absent.whl"])
+def test_matching_no_wheel_is_an_error(argument):
+    outcome = wheelkit("repair", argument)
+    assert (outcome.status, outcome.stdout, outcome.stderr.count("\n")) == (2, "", 1)
+    assert argument in outcome.stderr
+
+
+def test_two_inputs_never_share_an_output(tmp_path):
+    outcome = wheelkit("repair", pure(tmp_path / "a"), pure(tmp_path / "b"), "-w", tmp_path / "out")
+    assert (outcome.status, (tmp_path / "out").exists()) == (2, False)
+    assert "same file" in outcome.stderr
+
+
+@pytest.mark.parametrize("text", ["::error::x", "  ::stop-commands::", "a ##[error]", "a\n\x1b[2J"])
+def test_a_name_cannot_command_a_terminal_or_a_runner(text):
+    shown = printable(text)
+    assert shown.isprintable()
+    assert not shown.lstrip().startswith("::")
+    assert "##[" not in shown
+
+
+if sys.platform != "win32":
+
+    @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda n: n.name)
+    def test_a_signal_leaves_no_scratch_file_and_no_partial_wheel(tmp_path, number):
+        files = {f"pkg/{n}.txt": "" for n in range(20_000)}
+        wheel = build_wheel(tmp_path, "cp312-cp312-win_amd64", files)
+        before, scratch = wheel.read_bytes(), tmp_path / "scratch"
+        scratch.mkdir()
+        process = subprocess.Popen(
+            [sys.executable, "-m", "wheelkit", "repair", wheel, "-w", tmp_path / "out"],
+            env={**os.environ, "TMPDIR": str(scratch)},
+            stderr=subprocess.PIPE,
+            text=True,
+            # A shell starts background jobs with SIGINT ignored.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        while not any(scratch.glob("wheelkit-*/*")) and process.poll() is None:
+            time.sleep(0.001)
+        process.send_signal(number)
+        assert (process.communicate()[1], process.returncode) == ("Interrupted.\n", 128 + number)
+        assert [*scratch.iterdir(), *(tmp_path / "out").glob("*")] == []
+        assert wheel.read_bytes() == before

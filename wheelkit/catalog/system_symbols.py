@@ -1,0 +1,37 @@
+"""The exports of Linux system libraries that have no symbol version to name their library."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+from wheelkit.proxy.hook import COMPILED
+
+_MUSL = re.compile(r"libc\.so|(ld-|libc\.)musl-.*")
+_X11 = r"_?X\w+"
+_GLIB = r"g_\w+|glib_\w+"
+# glibc and GCC's runtimes give every export a version.
+_PATTERNS = {
+    "libz.so.1": r"(inflate|deflate|gz|crc32|adler32|compress|uncompress|zlib|zError|get_crc)\w*",
+    "libexpat.so.1": r"XML_\w+",
+    "libGL.so.1": r"gl[A-Z]\w*",
+    "libX11.so.6": _X11,
+    "libXext.so.6": rf"{_X11}|DPMS\w+",
+    "libXrender.so.1": _X11,
+    "libICE.so.6": r"_?Ice\w+",
+    "libSM.so.6": r"Sm[cs]?[A-Z]\w+",
+    "libglib-2.0.so.0": _GLIB,
+    "libgobject-2.0.so.0": _GLIB,
+    "libgthread-2.0.so.0": _GLIB,
+}
+
+
+def exports_unversioned(library: str, symbol: str) -> bool:
+    if library in _PATTERNS:
+        return bool(re.fullmatch(_PATTERNS[library], symbol))
+    return bool(_MUSL.fullmatch(library)) and symbol in _musl_symbols()
+
+
+@cache
+def _musl_symbols() -> frozenset[str]:
+    return frozenset((COMPILED / "musl-symbols.txt").read_text(encoding="ascii").split())
