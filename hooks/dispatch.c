@@ -26,11 +26,24 @@ static bool load_for(wk_proxy *proxy, const wk_function *function) {
     return loaded;
 }
 
+static void trace_first_call(wk_proxy *proxy, const wk_function *function) {
+    const wk_table *table = proxy->table;
+    if (__atomic_exchange_n(&proxy->called[function - wk_functions(table)], true, __ATOMIC_RELAXED))
+        return;
+    wk_arena arena = {0};
+    if (wk_is_tracing(&arena))
+        wk_os_print(wk_concat(&arena, "wheelkit: first call of ",
+                              wk_function_label(&arena, table, function), " in ",
+                              wk_at(table, table->library), "\n"));
+    wk_release(&arena);
+}
+
 static void *call(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
     bool has_failure_value = function->result_kind != WK_NO_RESULT;
     bool registers = function->role != WK_CALL && !has_failure_value;
     bool takes_handle = function->role == WK_USE || function->role == WK_CLOSE;
 
+    trace_first_call(proxy, function);
     bool exiting = __atomic_load_n(&proxy->exiting, __ATOMIC_ACQUIRE);
     if (proxy->came_late && has_failure_value && wk_os_libraries_are_closing(exiting)) {
         wk_return_failure(proxy->table, function, frame);
@@ -41,7 +54,8 @@ static void *call(wk_proxy *proxy, const wk_function *function, wk_frame *frame)
         if (function->role == WK_OPEN) load_for(proxy, function);
         if (wk_record_unless_ready(proxy, function, frame)) return NULL;
     }
-    void *target = registers || load_for(proxy, function) ? wk_real_function(proxy, function) : NULL;
+    void *target =
+        registers || load_for(proxy, function) ? wk_real_function(proxy, function) : NULL;
     if (!target) {
         wk_fail(proxy, function, frame);
         return NULL;

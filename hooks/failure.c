@@ -44,17 +44,17 @@ void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
     const char *reason = proxy->library ? NULL : proxy->reason;
     wk_unlock();
     bool *reported = &proxy->reported[function - wk_functions(table)];
-    bool first = reason ? wk_claim_report(proxy)
-                        : !__atomic_exchange_n(reported, true, __ATOMIC_RELAXED);
+    bool first =
+        reason ? wk_claim_report(proxy) : !__atomic_exchange_n(reported, true, __ATOMIC_RELAXED);
 
     if (fatal || (first && !wk_equal(policy, "quiet"))) {
         const char *ending = !fatal      ? ""
                              : has_value ? "  Ending the process, as WHEELKIT_ON_MISSING asks.\n"
                                          : "  Ending the process: this function has no known way "
                                            "to report an error.\n";
-        wk_os_print(wk_concat(&arena, "wheelkit: ", wk_function_label(&arena, table, function), ": ",
-                              reason ? reason : describe_missing_function(&arena, proxy, function),
-                              ending));
+        wk_os_print(wk_concat(
+            &arena, "wheelkit: ", wk_function_label(&arena, table, function), ": ",
+            reason ? reason : describe_missing_function(&arena, proxy, function), ending));
     }
     if (fatal) wk_os_abort();
     wk_release(&arena);

@@ -26,7 +26,8 @@ static const char *folders_near(wk_search *search, const char *path) {
     wk_arena *arena = search->arena;
     const char *pip_folders = wk_at(search->table, search->table->other_folders);
     const char *folders = wk_installation_folders(search, wk_parent(arena, path), pip_folders);
-    folders = add_all(arena, folders, wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true));
+    folders =
+        add_all(arena, folders, wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true));
     folders = add_all(arena, folders, wk_run_path_folders(search));
     return add_all(arena, folders, wk_pip_folders(search, pip_folders));
 }
@@ -81,7 +82,8 @@ static void explain(wk_search *search, const chain *file, const char *folders, c
     const char *advice = advice_for(search->table, name);
     add_cause(search, wk_concat(arena, name, " is missing: ", file->path,
                                 " needs it, and it is not in that installation or in the places "
-                                "below.", advice ? " Fix: " : "", advice ? advice : ""));
+                                "below.",
+                                advice ? " Fix: " : "", advice ? advice : ""));
 }
 
 static void load_unless_loaded(wk_search *search, const chain *file, const char *path) {
@@ -100,7 +102,8 @@ static void *load(wk_search *search, const chain *file, const char **error) {
         if (path) load_unless_loaded(search, file, path);
     }
     void *library = wk_os_load(search->arena, file->path, error);
-    if (!library) WK_EACH(name, needed) explain(search, file, folders, name);
+    if (!library)
+        WK_EACH(name, needed) explain(search, file, folders, name);
     return library;
 }
 

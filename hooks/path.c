@@ -34,7 +34,8 @@ bool wk_matches(const char *glob, const char *name) {
 }
 
 bool wk_matches_any(const char *globs, const char *name) {
-    WK_EACH(glob, globs) if (wk_matches(glob, name)) return true;
+    WK_EACH(glob, globs)
+        if (wk_matches(glob, name)) return true;
     return false;
 }
 

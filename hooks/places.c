@@ -31,7 +31,8 @@ const char *wk_folders_from_variable(wk_search *search, const char *name, bool a
 #ifdef _WIN32
         if (wk_matches("\"*\"", entry)) folder = wk_copy(arena, entry + 1, wk_length(entry) - 2);
 #endif
-        if (!wk_is_absolute(folder)) folder = allow_relative ? wk_os_real_path(arena, folder) : NULL;
+        if (!wk_is_absolute(folder))
+            folder = allow_relative ? wk_os_real_path(arena, folder) : NULL;
         if (folder) folders = wk_list_add(arena, folders, folder);
     }
     return folders;

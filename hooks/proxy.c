@@ -8,7 +8,7 @@
 
 static wk_proxy *proxies; /* only ever grows, at the head, so it is read without the lock */
 
-#define EACH_PROXY(proxy) \
+#define EACH_PROXY(proxy)                                                                          \
     for (wk_proxy *proxy = __atomic_load_n(&proxies, __ATOMIC_ACQUIRE); proxy; proxy = proxy->next)
 
 static const char *library_name(const wk_proxy *proxy) {
@@ -28,6 +28,7 @@ wk_proxy *wk_attach(const wk_table *table) {
     proxy->table = table;
     proxy->folder = wk_concat(NULL, folder ? folder : "");
     proxy->thunks = memcpy(wk_allocate(NULL, slots_size), wk_slots(table), slots_size);
+    proxy->called = wk_allocate(NULL, table->function_count);
     proxy->reported = wk_allocate(NULL, table->function_count);
     proxy->came_late = !wk_usable_loaded_copy(&arena, table);
     wk_release(&arena);
@@ -79,10 +80,14 @@ static const char *describe_failure(const wk_search *search) {
                      "  Tried:\n", search->tried);
 }
 
+bool wk_is_tracing(wk_arena *arena) {
+    const char *setting = wk_os_variable(arena, "WHEELKIT_TRACE");
+    return *setting && !wk_equal(setting, "0");
+}
+
 static void trace(const wk_search *search, const char *first_call) {
     wk_arena *arena = search->arena;
-    const char *setting = wk_os_variable(arena, "WHEELKIT_TRACE");
-    if (!*setting || wk_equal(setting, "0")) return;
+    if (!wk_is_tracing(arena)) return;
     wk_os_print(wk_concat(arena, "wheelkit: loading ", wk_at(search->table, search->table->library),
                           " for ", first_call, "\n  Tried:\n", search->tried,
                           search->library ? "  Loaded " : "  Not loaded",

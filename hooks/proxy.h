@@ -11,9 +11,10 @@ typedef struct wk_proxy {
     struct wk_proxy *next;
     const wk_table *table;
     const char *folder;
-    void **thunks;       /* what each slot held before it was bound */
-    bool *reported;      /* per function: its absence from the library has been printed */
-    bool came_late;      /* the library loads after the importer, so it shuts down first */
+    void **thunks;  /* what each slot held before it was bound */
+    bool *called;   /* per function */
+    bool *reported; /* per function: its absence from the library has been printed */
+    bool came_late; /* the library loads after the importer, so it shuts down first */
 
     /* Under the lock. */
     void *library;
@@ -30,6 +31,7 @@ typedef struct wk_proxy {
 
 /* proxy.c */
 wk_proxy *wk_attach(const wk_table *table);
+bool wk_is_tracing(wk_arena *arena);
 /* Loads the library unless it is loaded, or has failed and nothing has changed since. */
 bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry);
 void *wk_real_function(wk_proxy *proxy, const wk_function *function);

@@ -15,8 +15,8 @@ typedef struct {
     uint32_t functions;
     wk_text_offset library;
     uint32_t flags;
-    int32_t slots;                /* one pointer per function, then one for the hook's state */
-    wk_text_offset importer;      /* who needs the library, for messages */
+    int32_t slots;           /* one pointer per function, then one for the hook's state */
+    wk_text_offset importer; /* who needs the library, for messages */
     wk_text_offset advice;
     wk_text_offset family;        /* libraries with equal text share an installation */
     wk_text_offset site;          /* site-packages, from the proxy's folder */

@@ -10,8 +10,12 @@ from wheelkit.proxy.hook import COMPILED
 _MUSL = re.compile(r"libc\.so|(ld-|libc\.)musl-.*")
 _X11 = r"_?X\w+"
 _GLIB = r"g_\w+|glib_\w+"
-# glibc and GCC's runtimes give every export a version.
+# glibc gives every export a version. So do GCC's runtimes, but some of NVIDIA's libraries export
+# their own static copies without one, and the linker may have met those first.
 _PATTERNS = {
+    "libstdc++.so.6": r"_Z(T[VISTh]|GV)?N?K?(S[tasiod]|9__gnu_cxx|10__cxxabiv1)\w+|_Z[nd][wla]\w+"
+    r"|__cxa_\w+|__gxx_\w+|__dynamic_cast",
+    "libgcc_s.so.1": r"_Unwind_\w+",
     "libz.so.1": r"(inflate|deflate|gz|crc32|adler32|compress|uncompress|zlib|zError|get_crc)\w*",
     "libexpat.so.1": r"XML_\w+",
     "libGL.so.1": r"gl[A-Z]\w*",

@@ -72,7 +72,8 @@ def attribute(node: Node, wheel_nodes: Iterable[Node], reference: Reference) -> 
     unseen = [link for link in node.links if link not in at_hand and link.where != "system"]
 
     def named_like(library: Library) -> Callable[[ImportedSymbol], bool]:
-        return lambda s: library.owns(s.id.name) and not (s.untyped and in_wheel(s))
+        # A weak symbol that the linker found no definition for is not the library's.
+        return lambda s: library.owns(s.id.name) and not (s.untyped and (s.weak or in_wheel(s)))
 
     for link in unseen:
         if link.library:

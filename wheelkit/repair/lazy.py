@@ -111,7 +111,7 @@ def _borrowers(draft: Draft, link: Link, reference: Reference) -> Iterator[LazyI
     own = closure([source]) if source else {}
 
     def provided(symbols: Iterable[ImportedSymbol]) -> tuple[ImportedSymbol, ...]:
-        loose = (symbol for symbol in symbols if symbol.untyped and not is_python_api(symbol))
+        loose = (s for s in symbols if s.untyped and not s.weak and not is_python_api(s))
         if source:
             return tuple(symbol for symbol in loose if defines(source, symbol))
         return tuple(s for s in loose if link.library and link.library.owns(s.id.name))
