@@ -46,13 +46,17 @@ def add_options(
     prefix: str = "",
 ) -> None:
     """An option that is not given stays None, so that the config file can speak."""
+    groups: dict[str, argparse._ActionsContainer] = {"": parser}
     for name in specs if only is None else only:
         spec = specs[name]
+        if spec.group not in groups:
+            groups[spec.group] = parser.add_argument_group(spec.group)
         flags = ["--" + name.replace("_", "-"), *spec.aliases]
         kind: dict[str, Any] = {"action": "store_true"}
         if spec.metavar:
             kind = {"action": "append" if spec.repeats else "store", "metavar": spec.metavar}
-        parser.add_argument(*flags, dest=prefix + name, default=None, help=spec.help, **kind)
+        help = f"{spec.help} [${spec.variable}]" if spec.variable else spec.help
+        groups[spec.group].add_argument(*flags, dest=prefix + name, default=None, help=help, **kind)
 
 
 def settings_from(arguments: argparse.Namespace, project: Path = Path()) -> Settings:

@@ -30,6 +30,8 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Run `wheelkit COMMAND --help` for a command's options and examples.",
     )
     parser.add_argument("-V", "--version", action="version", version=f"wheelkit {__version__}")
+    # auditwheel takes -v before the command.
+    parser.add_argument("-v", "--verbose", action="store_true", help=argparse.SUPPRESS)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for command in _COMMANDS:
         command.add_parser(commands)

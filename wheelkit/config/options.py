@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,10 @@ class OptionSpec:
     repeats: bool = False
     # Other spellings on the command line.
     aliases: tuple[str, ...] = ()
+    # Its heading in --help; "" for the main list.
+    group: str = ""
+    # An environment variable that gives the value when neither an option nor the config does.
+    variable: str = ""
 
 
 def option(default: object, spec: OptionSpec) -> Any:
@@ -41,17 +45,30 @@ def _libraries(help: str, *aliases: str) -> Any:
     return repeated(values.library_patterns, "LIB", help, *aliases)
 
 
+TAGS = "Linux platform tags"
+COMPATIBLE = "as in auditwheel and delvewheel"
+IGNORED = "accepted from their scripts, with nothing left to do"
+
+
+def _under(group: str, declared: Any, variable: str = "") -> Any:
+    return option(
+        declared.default, replace(declared.metadata["spec"], group=group, variable=variable)
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     lazy: tuple[str, ...] = _libraries("load it on first call; adds to the default, gpu")
     eager: tuple[str, ...] = _libraries("leave it eager; --eager gpu turns the default off")
     vendor: tuple[str, ...] = _libraries("bundle it, even if it is a GPU library or lazy")
-    exclude: tuple[str, ...] = _libraries("do not bundle it; something else provides it")
+    exclude: tuple[str, ...] = _libraries(
+        "do not bundle it; something else provides it", "--no-dll"
+    )
     provided_by: tuple[tuple[str, str], ...] = repeated(
         values.providers, "LIB=FOLDER", "another wheel ships it in this folder under site-packages"
     )
     include: tuple[str, ...] = _libraries(
-        "bundle, under its own name, a library that is opened at run time"
+        "bundle, under its own name, a library that is opened at run time", "--add-dll"
     )
     add_path: tuple[Path, ...] = repeated(
         values.folders, "DIR", "look here first for libraries to bundle"
@@ -73,6 +90,56 @@ class Options:
     jobs: int | None = single(
         values.integer_in(1, 1024), "N", "threads to use; the default is one per core", "-j"
     )
+
+    plat: str | None = _under(
+        TAGS,
+        single(values.linux_tag, "TAG", "the tag to meet; default: the oldest that holds"),
+        "AUDITWHEEL_PLAT",
+    )
+    only_plat: bool = _under(TAGS, switch("do not add an older tag that also holds"))
+    no_update_tags: bool = _under(TAGS, switch("keep the wheel's tags as they are"))
+    disable_isa_ext_check: bool = _under(TAGS, switch("accept code for x86-64-v2 and later"))
+
+    lib_sdir: str | None = _under(
+        COMPATIBLE,
+        single(values.folder_suffix, "SUFFIX", "of the libraries' folder; default: .libs", "-L"),
+    )
+    no_mangle: tuple[str, ...] = _under(COMPATIBLE, _libraries("bundle it under its own name"))
+    no_mangle_all: bool = _under(COMPATIBLE, switch("bundle every library under its own name"))
+    strip: bool = _under(COMPATIBLE, switch("strip ELF files before editing them"))
+    zip_compression_level: int | None = _under(
+        COMPATIBLE,
+        single(values.integer_in(0, 9), "N", "for new and changed members; default: 6", "-z"),
+        "AUDITWHEEL_ZIP_COMPRESSION_LEVEL",
+    )
+    ldpaths: tuple[Path, ...] | None = _under(
+        COMPATIBLE,
+        single(values.folders, "DIRS", "search these, not LD_LIBRARY_PATH and the system"),
+    )
+    patcher: str | None = _under(
+        COMPATIBLE,
+        single(
+            values.one_of("patchelf", "lief-patchelf", "none"),
+            "NAME",
+            "none refuses to edit ELF files; other names change nothing",
+        ),
+        "AUDITWHEEL_PATCHER",
+    )
+    namespace_pkg: tuple[str, ...] = _under(
+        COMPATIBLE, repeated(values.package_names, "PKG", "never patch this package's __init__.py")
+    )
+    custom_patch: bool = _under(COMPATIBLE, switch("patch at each '# delvewheel: patch' line"))
+    include_symbols: bool = _under(COMPATIBLE, switch("bundle each DLL's .pdb file too"))
+    include_imports: bool = _under(COMPATIBLE, switch("bundle each DLL's .lib file too"))
+
+    allow_pure_python_wheel: bool = _under(IGNORED, switch(""))
+    ignore_existing: bool = _under(IGNORED, switch("", "--ignore-in-wheel"))
+    analyze_existing: bool = _under(IGNORED, switch(""))
+    analyze_existing_exes: bool = _under(IGNORED, switch(""))
+    with_mangle: bool = _under(IGNORED, switch(""))
+    no_diagnostic: bool = _under(IGNORED, switch(""))
+    extract_dir: str | None = _under(IGNORED, single(values.text, "DIR", ""))
+    verbose: bool = _under(IGNORED, switch("", "-v"))
 
 
 def specs_of(options: type[Any]) -> dict[str, OptionSpec]:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
+from wheelkit.catalog.policy import parse_tag
+
 
 def flag(value: object) -> bool:
     if not isinstance(value, bool):
@@ -31,15 +33,54 @@ def texts(value: object) -> tuple[str, ...]:
     return tuple(map(text, value))
 
 
-def library_patterns(value: object) -> tuple[str, ...]:
-    """No library's name holds either host's list separator, so both split on every host."""
-    parts = (part.strip() for item in texts(value) for part in re.split(r"[;:](?![\\/])", item))
+def _split(value: object, separator: str) -> tuple[str, ...]:
+    """Scripts pass empty lists, as in `--exclude "$UNWANTED"`."""
+    given = [value] if isinstance(value, str) else value
+    if isinstance(given, list | tuple):
+        given = [item for item in given if not isinstance(item, str) or item.strip()]
+    parts = (part.strip() for item in texts(given) for part in re.split(separator, item))
     return tuple(filter(None, parts))
 
 
+def library_patterns(value: object) -> tuple[str, ...]:
+    """No library's name holds either host's list separator, so both split on every host."""
+    return _split(value, r"[;:](?![\\/])")
+
+
 def folders(value: object) -> tuple[Path, ...]:
-    parts = (part for item in texts(value) for part in item.split(os.pathsep))
-    return tuple(Path(part).expanduser() for part in parts if part)
+    """`;` separates on every host, so that one command line serves them all."""
+    return tuple(Path(part).expanduser() for part in _split(value, f"[;{os.pathsep}]"))
+
+
+def package_names(value: object) -> tuple[str, ...]:
+    return tuple(map(module_name, _split(value, "[;:]")))
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    def convert(value: object) -> str:
+        if text(value) not in choices:
+            raise ValueError(f"it must be {', '.join(choices[:-1])} or {choices[-1]}")
+        return text(value)
+
+    return convert
+
+
+def linux_tag(value: object) -> str:
+    tag = text(value).lower()
+    if tag != "auto" and not parse_tag(tag) and not re.fullmatch(r"linux_\w+", tag):
+        raise ValueError("it must be auto or a Linux tag, such as manylinux_2_28_x86_64")
+    return tag
+
+
+def folder_suffix(value: object) -> str:
+    """It may hold `/`, which puts the folder inside a package of the distribution's name."""
+    suffix = text(value)
+    parts = f"name{suffix}".split("/")
+    if re.search(r'[<>:;"\\|?*$\x00-\x1f]', suffix) or any(
+        not part or part.endswith((".", " ", ".data", ".dist-info")) for part in parts
+    ):
+        raise ValueError("it must end a folder's name, as .libs does")
+    return suffix
 
 
 def integer_in(lowest: int, highest: int) -> Callable[[object], int]:
