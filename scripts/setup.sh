@@ -35,8 +35,11 @@ set_up_venv() {
     elif [ ! -d wheelkit/proxy/compiled ] ||
         [ -n "$(find hooks -type f -not -name '*.pyc' -newer .venv/installed.toml)" ]; then
         .venv/bin/python hooks/build.py
+        .venv/bin/python hooks/build_audit.py
         touch .venv/installed.toml
     fi
+    # Where Python is told not to write bytecode, every start of wheelkit would compile it again.
+    .venv/bin/python -m compileall -q wheelkit
 }
 
 set_up_test_tools() {

@@ -1,0 +1,1 @@
+"""wheelkit beside its peers, on the same inputs in one run: `python -m benchmarks`."""

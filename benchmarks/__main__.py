@@ -1,0 +1,77 @@
+"""Runs the benchmarks and prints Markdown tables."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from benchmarks.bound_call import nanoseconds_per_call
+from benchmarks.chart import chart
+from benchmarks.growth import growth, torch
+from benchmarks.races import Result, races
+from tests.support.targets import PYTHON_TARGETS
+
+
+def _row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def _heading(*cells: str) -> None:
+    print()
+    _row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def _print_races(only: str, runs: int) -> list[Result]:
+    _heading(
+        *("Work", "Peer", "Peer s", "wheelkit s", "Speed", "Target"),
+        *("Peer MB", "wheelkit MB", "Output size"),
+    )
+    results = []
+    for race in races():
+        if only in race.work:
+            results.append(result := race.run(runs))
+            ours, theirs = result.ours, result.theirs
+            _row(
+                *(race.work, race.theirs[0], f"{theirs.seconds:.2f}", f"{ours.seconds:.2f}"),
+                *(f"{result.ratio:.1f}x", f"{race.target}x"),
+                *(f"{theirs.megabytes:.0f}", f"{ours.megabytes:.0f}"),
+                f"{ours.output_size / theirs.output_size - 1:+.1%}" if theirs.output_size else "",
+            )
+    return results
+
+
+def _print_growth(runs: int) -> None:
+    _heading("Input", "Seconds", "Peak MB")
+    for title, small, large in growth(runs):
+        seconds = f"{small.seconds:.2f} to {large.seconds:.2f}"
+        _row(title, seconds, f"{small.megabytes:.0f} to {large.megabytes:.0f}")
+    result = torch(runs)
+    _row("torch, `--lazy-plugins`", f"{result.seconds:.2f}", f"{result.megabytes:.0f}")
+
+
+def _print_calls() -> None:
+    _heading("Platform", "Eager call, ns", "Bound lazy call, ns", "Added")
+    for target in PYTHON_TARGETS:
+        eager, lazy = nanoseconds_per_call(target)
+        _row(target, f"{eager:.2f}", f"{lazy:.2f}", f"{lazy - eager:.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument("--part", choices=["races", "growth", "calls"], help="default: all")
+    parser.add_argument("--only", default="", metavar="TEXT", help="races whose name holds this")
+    parser.add_argument("--runs", type=int, default=3, help="the quickest counts; default: 3")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="write the races as SVG")
+    arguments = parser.parse_args()
+    if arguments.part in (None, "races"):
+        results = _print_races(arguments.only, arguments.runs)
+        if arguments.chart and results:
+            arguments.chart.write_text(chart(results), encoding="utf-8")
+    if arguments.part in (None, "growth"):
+        _print_growth(arguments.runs)
+    if arguments.part in (None, "calls"):
+        _print_calls()
+
+
+main()

@@ -1,0 +1,104 @@
+"""The wheels that the benchmarks use. They are made once and cached with the tests' files."""
+
+from __future__ import annotations
+
+import hashlib
+import random
+import shutil
+import zipfile
+from base64 import urlsafe_b64encode
+from collections.abc import Callable
+from pathlib import Path
+
+from tests.support.cache import cached_folder
+from tests.support.compilers import extension, library
+from tests.support.interpreters import python_for
+from tests.support.published import published_site, published_wheel
+from tests.support.targets import LINUX, WINDOWS
+from tests.support.wheels import build_wheel
+from wheelkit.archive import Removed, open_wheel, write_wheel
+
+_MEBIBYTE = 1 << 20
+
+
+def _cached_wheel(name: str, make: Callable[[Path], object]) -> Path:
+    return next(cached_folder(f"benchmarks/{name}", make).glob("*.whl"))
+
+
+def unrepaired_windows_wheel(name: str) -> Path:
+    """delvewheel declines a wheel that bears its mark."""
+
+    def make(folder: Path) -> None:
+        with open_wheel(published_wheel(name, WINDOWS)) as wheel:
+            marks = {each: Removed() for each in wheel.members if each.endswith("/DELVEWHEEL")}
+            write_wheel(wheel, marks, folder, wheel.filename)
+
+    return _cached_wheel(f"{name}-windows", make)
+
+
+def microsoft_runtime() -> Path:
+    """A folder with a DLL to bundle; with none, delvewheel would only copy the wheel."""
+
+    def make(folder: Path) -> None:
+        folder.mkdir()
+        shutil.copy(python_for(WINDOWS).executable.with_name("msvcp140.dll"), folder)
+
+    return cached_folder("benchmarks/runtime", make)
+
+
+def _caller(libraries: int, symbols: int = 1) -> tuple[Path, list[Path]]:
+    names = [[f"f{n}_{m}" for m in range(symbols)] for n in range(libraries)]
+    links = [
+        library(LINUX, f"libpart{n}.so", "".join(f"EXPORT void {f}(void) {{}}" for f in functions))
+        for n, functions in enumerate(names)
+    ]
+    functions = [name for group in names for name in group]
+    source = "".join(f"IMPORT void {name}(void);" for name in functions)
+    source += "".join(f"EXPORT void use_{name}(void) {{ {name}(); }}" for name in functions)
+    return extension(LINUX, source, links=links), links
+
+
+def linking(libraries: int, *, symbols: int = 1, members: int = 0) -> Path:
+    """A wheel whose module links libpart0.so and so on. They lie in the wheel's folder."""
+
+    def make(folder: Path) -> None:
+        module, links = _caller(libraries, symbols)
+        files = {f"pkg/d{n % 100}/m{n}.py": f"value = {n}\n" * 20 for n in range(members)}
+        build_wheel(folder, "cp312-cp312-linux_x86_64", {"pkg/ext.abi3.so": module, **files})
+        for link in links:
+            shutil.copy(link, folder)
+
+    return _cached_wheel(f"linking-{libraries}-{symbols}-{members}", make)
+
+
+def large_library() -> Path:
+    """A folder whose libpart0.so is NVRTC, 106 MB of real code."""
+
+    def make(folder: Path) -> None:
+        folder.mkdir()
+        real = next(published_site("nvidia-cuda-nvrtc-cu12", LINUX).rglob("libnvrtc.so.12"))
+        shutil.copy(real, folder / "libpart0.so")
+
+    return cached_folder("benchmarks/large-library", make)
+
+
+def stored(mebibytes: int) -> Path:
+    """A wheel with one incompressible member of that size."""
+
+    def make(folder: Path) -> None:
+        folder.mkdir()
+        chunk, digest = random.Random(0).randbytes(_MEBIBYTE), hashlib.sha256()
+        with (
+            zipfile.ZipFile(linking(1)) as small,
+            zipfile.ZipFile(folder / linking(1).name, "w") as wheel,
+        ):
+            with wheel.open("pkg/weights.bin", "w", force_zip64=True) as member:
+                for _ in range(mebibytes):
+                    member.write(chunk)
+                    digest.update(chunk)
+            encoded = urlsafe_b64encode(digest.digest()).decode().rstrip("=")
+            row = f"pkg/weights.bin,sha256={encoded},{mebibytes * _MEBIBYTE}\n".encode()
+            for name in small.namelist():
+                wheel.writestr(name, (row if name.endswith("RECORD") else b"") + small.read(name))
+
+    return _cached_wheel(f"stored-{mebibytes}", make)

@@ -1,0 +1,47 @@
+"""Wall time and peak memory of a command."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+OUTPUT = "{output}"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    megabytes: float
+    # Of the wheel that it wrote, or 0.
+    output_size: int
+
+
+def measure(command: Sequence[object], runs: int, statuses: Sequence[int] = (0,)) -> Measurement:
+    """The quickest of the runs. `OUTPUT` in the command stands for an empty folder."""
+    return min((_once(command, statuses) for _ in range(runs)), key=lambda each: each.seconds)
+
+
+def _once(command: Sequence[object], statuses: Sequence[int]) -> Measurement:
+    tools = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
+        output, peak = Path(folder, "output"), Path(folder, "peak")
+        arguments = [str(output if part == OUTPUT else part) for part in command]
+        # A child's peak counts its parent's memory at the fork, so a small program starts it.
+        timed = [shutil.which("time") or "/usr/bin/time", "-f", "%M", "-o", str(peak), *arguments]
+        start = time.perf_counter()
+        done = subprocess.run(
+            timed, stdout=log, stderr=log, cwd=folder, env={**os.environ, "PATH": tools}
+        )
+        seconds = time.perf_counter() - start
+        if done.returncode not in statuses:
+            log.seek(0)
+            raise SystemExit(f"{' '.join(arguments)} failed:\n{log.read()[-3000:].decode()}")
+        size = sum(wheel.stat().st_size for wheel in output.glob("*.whl"))
+        return Measurement(seconds, int(peak.read_text().split()[-1]) * 1024 / 1e6, size)

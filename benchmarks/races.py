@@ -1,0 +1,73 @@
+"""The same work for wheelkit and for a peer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import inputs
+from benchmarks.measure import OUTPUT, Measurement, measure
+from tests.support.published import published_wheel
+from tests.support.targets import LINUX
+
+_REAL = ("onnxruntime-gpu", "cupy-cuda12x")
+_NOT_BUNDLED_ON_LINUX = [f"--exclude={glob}" for glob in ("libcu*", "libnv*", "libnccl*")]
+_NOT_BUNDLED_ON_WINDOWS = "--exclude=msvcp140_1.dll:nv*.dll:cu*.dll"
+
+
+@dataclass(frozen=True)
+class Race:
+    work: str
+    # The speed that wheelkit aims for, in multiples of the peer's.
+    target: float
+    ours: Sequence[object]
+    theirs: Sequence[object]
+    # Checkers exit with 1 when they find something.
+    statuses: Sequence[int] = (0,)
+
+    def run(self, runs: int) -> Result:
+        ours = measure(["wheelkit", *self.ours], runs, self.statuses)
+        return Result(self, ours, measure(self.theirs, runs, self.statuses))
+
+
+@dataclass(frozen=True)
+class Result:
+    race: Race
+    ours: Measurement
+    theirs: Measurement
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs.seconds / self.ours.seconds
+
+
+def _bundling(work: str, target: float, wheel: Path, libraries: Path) -> Race:
+    shared = ["repair", wheel, "-w", OUTPUT]
+    theirs = ["auditwheel", *shared, "--ldpaths", libraries]
+    return Race(work, target, [*shared, "--add-path", libraries], theirs)
+
+
+def races() -> Iterator[Race]:
+    for name in _REAL:
+        wheel = published_wheel(name, LINUX)
+        shared = ["repair", wheel, "-w", OUTPUT, "--plat=manylinux_2_28_x86_64"]
+        theirs = ["auditwheel", *shared, *_NOT_BUNDLED_ON_LINUX]
+        yield Race(f"repair {name}, Linux", 10, [*shared, "--lazy-plugins"], theirs)
+    for name in _REAL:
+        wheel = inputs.unrepaired_windows_wheel(name)
+        shared = ["repair", wheel, "-w", OUTPUT, "--add-path", inputs.microsoft_runtime()]
+        theirs = ["delvewheel", *shared, _NOT_BUNDLED_ON_WINDOWS]
+        yield Race(f"repair {name}, Windows", 8, [*shared, "--lazy-plugins"], theirs)
+    yield _bundling("bundle a 106 MB library", 4, inputs.linking(1), inputs.large_library())
+    for name in _REAL:
+        shared = ["show", published_wheel(name, LINUX)]
+        yield Race(f"show {name}, Linux", 2, shared, ["auditwheel", *shared])
+    for name in _REAL:
+        shared = ["show", inputs.unrepaired_windows_wheel(name)]
+        yield Race(f"show {name}, Windows", 1, shared, ["delvewheel", *shared])
+    wheel = published_wheel("onnxruntime-gpu", LINUX)
+    yield Race("check onnxruntime-gpu, Linux", 5, ["check", wheel], ["pydistcheck", wheel], (0, 1))
+    yield _bundling("repair a tiny wheel", 1, inputs.linking(1), inputs.linking(1).parent)
+    crowded = inputs.linking(1, members=50_000)
+    yield _bundling("repair 50,000 members", 5, crowded, crowded.parent)
