@@ -16,7 +16,8 @@ from tests.support.targets import HOST, LINUX, LINUX_ARM, PYTHON_TARGETS, WINDOW
 _CONDA_PLATFORMS = {LINUX: "linux-64", LINUX_ARM: "linux-aarch64", WINDOWS: "win-64"}
 _LOADERS = {LINUX: "/lib64/ld-linux-x86-64.so.2", LINUX_ARM: "/lib/ld-linux-aarch64.so.1"}
 # The published wheels are pinned for 3.12, whichever Python runs pytest.
-_PACKAGES = {"3.12": "python=3.12", "free-threaded": "python-freethreading=3.14"}
+_PACKAGES = {version: f"python={version}" for version in ("3.10", "3.12", "3.13")}
+_PACKAGES["free-threaded"] = "python-freethreading=3.14"
 
 Value = str | Path | Sequence[Path]
 

@@ -1,0 +1,97 @@
+name: wheelkit
+description: Build, repair and check native wheels, with GPU libraries loading on first call
+branding:
+  icon: package
+  color: green
+
+inputs:
+  command:
+    description: "`repair` repairs and checks wheels, `build` builds one first, `check` only checks."
+    default: repair
+  wheels:
+    description: Files, folders or globs, one per line, for `repair` and `check`. Empty means `dist/*.whl`.
+    default: ""
+  source:
+    description: The source tree or sdist, for `build`. Empty means the workspace.
+    default: ""
+  output-dir:
+    description: Where `repair` and `build` write. Empty means `wheelhouse`.
+    default: ""
+  config:
+    description: A TOML file with `[tool.wheelkit]`, to read instead of `pyproject.toml`.
+    default: ""
+  lazy:
+    description: More libraries to load on first call, one per line, for `repair` and `build`.
+    default: ""
+  run:
+    description: "`true` also installs each wheel and imports it with the GPU libraries hidden."
+    default: ""
+  against:
+    description: The previous release to compare with, as a wheel or a folder of them.
+    default: ""
+  strict:
+    description: "`true` counts warnings as errors."
+    default: ""
+  args:
+    description: More options of the command or of `check`. Quotes group words; nothing is expanded.
+    default: ""
+
+outputs:
+  wheels:
+    description: The absolute paths of the wheels that passed, one per line.
+    value: ${{ steps.wheelkit.outputs.wheels }}
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.wheelkit.outputs.report }}
+  sarif:
+    description: The path of the SARIF report.
+    value: ${{ steps.wheelkit.outputs.sarif }}
+
+runs:
+  using: composite
+  steps:
+    - name: Look for Python 3.10 or later
+      id: job
+      shell: bash
+      run: |
+        for name in python python3; do
+          if "$name" -I "$GITHUB_ACTION_PATH/wheelkit/action/find_python.py" 2>/dev/null; then
+            break
+          fi
+        done
+
+    - name: Fetch Python, leaving PATH as it is
+      id: fetched
+      if: steps.job.outputs.python == ''
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+      with:
+        python-version: "3.11 - 3.14"
+        update-environment: false
+
+    - name: Install wheelkit
+      id: install
+      shell: bash
+      env:
+        WHEELKIT_PYTHON: ${{ steps.job.outputs.python || steps.fetched.outputs.python-path }}
+      run: |
+        "$WHEELKIT_PYTHON" -I "$GITHUB_ACTION_PATH/wheelkit/action/install.py"
+
+    - name: Run wheelkit
+      id: wheelkit
+      shell: bash
+      env:
+        WHEELKIT_PYTHON: ${{ steps.install.outputs.python }}
+        WHEELKIT_INPUT_COMMAND: ${{ inputs.command }}
+        WHEELKIT_INPUT_WHEELS: ${{ inputs.wheels }}
+        WHEELKIT_INPUT_SOURCE: ${{ inputs.source }}
+        WHEELKIT_INPUT_OUTPUT_DIR: ${{ inputs.output-dir }}
+        WHEELKIT_INPUT_CONFIG: ${{ inputs.config }}
+        WHEELKIT_INPUT_LAZY: ${{ inputs.lazy }}
+        WHEELKIT_INPUT_RUN: ${{ inputs.run }}
+        WHEELKIT_INPUT_AGAINST: ${{ inputs.against }}
+        WHEELKIT_INPUT_STRICT: ${{ inputs.strict }}
+        WHEELKIT_INPUT_ARGS: ${{ inputs.args }}
+        # Git's bash on Windows rewrites values that look like POSIX paths.
+        MSYS2_ENV_CONV_EXCL: WHEELKIT_INPUT_
+      run: |
+        "$WHEELKIT_PYTHON" -I -X utf8 -m wheelkit.action
