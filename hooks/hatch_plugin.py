@@ -12,4 +12,5 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class CompileHooks(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        subprocess.run([sys.executable, Path(self.root, "hooks", "build.py")], check=True)
+        for script in "build.py", "build_audit.py":
+            subprocess.run([sys.executable, Path(self.root, "hooks", script)], check=True)

@@ -15,7 +15,7 @@ NOT_EXECUTED = Rule(
 INSTALL_FAILED = Rule(
     "install-failed",
     "error",
-    "pip cannot install the wheel or one of its requirements",
+    "The wheel or one of its requirements cannot be installed",
     "Nothing was executed. If a requirement is on a private index or in a folder, tell pip in "
     "its own way, such as `PIP_EXTRA_INDEX_URL` or `PIP_FIND_LINKS`.",
 )

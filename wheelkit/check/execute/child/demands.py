@@ -1,0 +1,83 @@
+"""Notices Python code that opens a library, or looks for what a GPU wheel would have installed."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import traceback
+from collections.abc import Collection
+from fnmatch import fnmatch
+from typing import Any
+
+from .imports import ImportWatch
+from .journal import Journal, describe_frames
+
+_FOLDER_EVENTS = frozenset({"os.add_dll_directory", "os.listdir", "os.scandir"})
+
+
+class DemandWatch:
+    """An audit hook, and the last finder on `sys.meta_path`, which sees what the others miss."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        imports: ImportWatch,
+        site: str,
+        library_globs: Collection[str],
+        distributions: Collection[str],
+        top_folders: Collection[str],
+    ) -> None:
+        self._journal = journal
+        self._imports = imports
+        self._site = os.path.join(site, "")
+        self._library_globs = library_globs
+        self._distributions = distributions
+        self._top_folders = top_folders
+        self._seen: set[object] = set()
+        self.last_opened: str | None = None
+
+    def install(self) -> None:
+        sys.addaudithook(self._audit)
+        sys.meta_path.append(self)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name.partition(".")[0] in self._top_folders:
+            self._note("lookup", name)
+
+    def find_distributions(self, context: Any = None) -> tuple[()]:
+        name = re.sub(r"[-_.]+", "-", getattr(context, "name", None) or "").lower()
+        if name in self._distributions:
+            self._note("lookup", name)
+        return ()
+
+    def invalidate_caches(self) -> None:
+        """Nothing is cached."""
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "ctypes.dlopen":
+            self.last_opened = _as_text(arguments[0])
+            name = os.path.basename(self.last_opened)
+            # Windows supplies the extension.
+            if any(fnmatch(n, glob) for n in (name, f"{name}.dll") for glob in self._library_globs):
+                self._note("load", name)
+        elif event in _FOLDER_EVENTS:
+            path = os.path.normpath(_as_text(arguments[0]))
+            parts = path[len(self._site) :].split(os.sep)
+            in_site = path.startswith(self._site)
+            if in_site and parts[0] in self._top_folders and not os.path.exists(path):
+                self._note("lookup", "/".join(parts))
+
+    def _note(self, kind: str, subject: str) -> None:
+        stack = describe_frames(traceback.walk_stack(sys._getframe()))[::-1]
+        key = (kind, subject, *stack[-3:])
+        if key not in self._seen:
+            self._seen.add(key)
+            during_import = self._imports.importing is not None
+            self._journal.write(
+                "demand", kind=kind, subject=subject, stack=stack, during_import=during_import
+            )
+
+
+def _as_text(path: object) -> str:
+    return os.fsdecode(path) if isinstance(path, (str, bytes, os.PathLike)) else ""

@@ -1,0 +1,68 @@
+"""Notices when the wheel's packages are being imported, and what that costs."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from importlib.machinery import SourceFileLoader
+from time import perf_counter
+from typing import Any
+
+from . import system
+from .journal import IMPORT_BEGINS, IMPORT_ENDS, Journal
+
+
+class ImportWatch:
+    def __init__(self, journal: Journal, packages: Sequence[str]) -> None:
+        self._journal = journal
+        self._prefixes = tuple(f"{package}." for package in packages)
+        self._compiling_seconds = 0.0
+        self.importing: str | None = None
+        # The latest import of one of the packages that raised, and the exception's identity.
+        self.failed: tuple[str, int] | None = None
+
+    def install(self) -> None:
+        # Every import of a new module passes through here. Audit events tell only its start.
+        bootstrap: Any = sys.modules["_frozen_importlib"]
+        find_and_load = bootstrap._find_and_load
+        loader: Any = SourceFileLoader
+        source_to_code = loader.source_to_code
+
+        def watched_import(name: str, *arguments: Any, **keywords: Any) -> Any:
+            if self.importing or name in sys.modules or not f"{name}.".startswith(self._prefixes):
+                return find_and_load(name, *arguments, **keywords)
+            self._begin(name)
+            start = perf_counter()
+            try:
+                return find_and_load(name, *arguments, **keywords)
+            except BaseException as error:
+                self.failed = name, id(error)
+                raise
+            finally:
+                self._end(perf_counter() - start)
+
+        def timed_compile(*arguments: Any, **keywords: Any) -> Any:
+            start = perf_counter()
+            try:
+                return source_to_code(*arguments, **keywords)
+            finally:
+                self._compiling_seconds += perf_counter() - start
+
+        # Warnings skip importlib's frames by file name, and must skip this one too.
+        code = watched_import.__code__
+        watched_import.__code__ = code.replace(co_filename="<frozen importlib._bootstrap>")
+        bootstrap._find_and_load = watched_import
+        loader.source_to_code = timed_compile
+
+    def _begin(self, name: str) -> None:
+        self.importing, self._compiling_seconds = name, 0.0
+        self._journal.write("importing", module=name)
+        self._journal.mark(IMPORT_BEGINS)
+
+    def _end(self, seconds: float) -> None:
+        self.importing = None
+        self._journal.mark(IMPORT_ENDS)
+        # A user's installer compiles the bytecode beforehand.
+        seconds = max(seconds - self._compiling_seconds, 0)
+        self._journal.write("imported", seconds=seconds, resident=system.resident_bytes())
+        self._journal.write("loaded", files=system.loaded_files())

@@ -1,0 +1,27 @@
+"""A script that describes its interpreter, as one line of JSON."""
+
+import json
+import os
+import sys
+import sysconfig
+from contextlib import suppress
+
+if __name__ == "__main__":
+    libc = ""
+    if sys.platform == "linux":
+        with suppress(OSError, ValueError):  # musl
+            libc = os.confstr("CS_GNU_LIBC_VERSION") or ""
+    # The platform module would ask WMI, which is slow and crashes Wine 8.
+    system = os.uname() if hasattr(os, "uname") else ("Windows", "", "", "", "")
+    description = {
+        "implementation": sys.implementation.name,
+        "version": sys.version.split()[0],
+        "release": sys.version_info[:3],
+        "free_threaded": bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
+        "sys_platform": sys.platform,
+        "platform": sysconfig.get_platform(),
+        "is_64_bit": sys.maxsize > 2**32,
+        "libc": libc,
+        "uname": list(system),
+    }
+    print("\nwheelkit-probe " + json.dumps(description))

@@ -1,0 +1,126 @@
+"""Executes one wheel, from choosing the interpreter to the findings."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from wheelkit.archive import Wheel
+from wheelkit.catalog import Catalog
+from wheelkit.check.execute import gpu_use, rules
+from wheelkit.check.execute.discovery import fitting_interpreter, named_interpreter
+from wheelkit.check.execute.downloads import InstallError
+from wheelkit.check.execute.environment import Environment
+from wheelkit.check.execute.failures import judge
+from wheelkit.check.execute.hiding import GpuLibraries
+from wheelkit.check.execute.interpreter import Interpreter
+from wheelkit.check.execute.packages import site_members, top_level_packages
+from wheelkit.check.execute.requirements import wheels_to_install
+from wheelkit.check.execute.session import Session, run_session
+from wheelkit.check.execute.subject import Subject
+from wheelkit.errors import OutputError
+from wheelkit.graph.model import Graph
+from wheelkit.results import Execution, Finding, Severity
+
+Result = tuple[Execution, list[Finding]]
+
+
+def execute(
+    wheel: Wheel,
+    graph: Graph | None,
+    catalog: Catalog,
+    *,
+    code: str | None,
+    python: Path | None,
+    timeout: float,
+    scratch: Path,
+) -> Result:
+    """Run `code`, or without it import the top-level packages."""
+    try:
+        scratch.mkdir(parents=True, exist_ok=True)
+        # The loader reports real paths.
+        folder = Path(tempfile.mkdtemp(prefix="run-", dir=scratch)).resolve()
+        return _execute(wheel, graph, catalog, code, python, timeout, folder)
+    except OSError as error:
+        raise OutputError(
+            f"Cannot run {wheel.path.name} in {scratch}: {error.strerror or error}.",
+            "Set TMPDIR to a folder that has room and allows programs to run.",
+        ) from error
+
+
+def _execute(
+    wheel: Wheel,
+    graph: Graph | None,
+    catalog: Catalog,
+    code: str | None,
+    python: Path | None,
+    timeout: float,
+    folder: Path,
+) -> Result:
+    found = named_interpreter(python, folder) if python else fitting_interpreter(wheel, folder)
+    if found is None:
+        return _not_executed(
+            None,
+            "Neither the running Python nor one on PATH can install it.",
+            "Name one that can with --python (a python.exe runs under Wine), or use another host.",
+        )
+    if misfit := found.misfit(wheel):
+        reason = f"It {misfit}, which rules out {found}."
+        return _not_executed(found, reason, "Name another with --python.", "error")
+    members = site_members(wheel)
+    packages = top_level_packages(members, graph)
+    if code is None and not packages:
+        return _not_executed(found, "It has no module to import.", "Give --run-code.")
+
+    environment = Environment.create(found, folder / "env")
+    try:
+        for path in wheels_to_install(wheel, found, catalog, folder):
+            environment.install(path)
+    except InstallError as error:
+        reason = f"It cannot be installed: {error}."
+        fix = "Correct that, or point pip at the requirement with PIP_FIND_LINKS or PIP_INDEX_URL."
+        return _record(found, reason), [rules.INSTALL_FAILED.finding(None, reason, fix)]
+    subject = Subject(members, graph, GpuLibraries(catalog, "pe" if found.is_windows else "elf"))
+    session = run_session(environment, subject.gpu, packages, code, timeout)
+    return _report(found, subject, session, timeout)
+
+
+def _report(interpreter: Interpreter, subject: Subject, session: Session, timeout: float) -> Result:
+    seen = session.observations
+    outcome, failure = judge(session, subject, timeout)
+    mapped = gpu_use.mapped_libraries(subject, seen)
+    execution = replace(
+        _record(interpreter, None),
+        executed=True,
+        outcome=outcome,
+        output=session.transcript.output,
+        gpu_libraries_mapped=mapped,
+        not_hidden=tuple(path for path in mapped if not seen.loaded[path]),
+        lazy_calls=session.transcript.lazy_calls(subject.gpu),
+        python_demands=gpu_use.python_demands(subject, seen),
+        # The cost of half an import would mislead.
+        import_seconds=None if seen.importing else seen.import_seconds,
+        resident_bytes=None if seen.importing else seen.resident_bytes,
+    )
+    findings = [failure] if failure else []
+    findings += gpu_use.call_findings(subject, execution.lazy_calls)
+    findings += gpu_use.demand_findings(subject, seen)
+    if execution.not_hidden:
+        findings.append(gpu_use.not_hidden_finding(execution.not_hidden, interpreter))
+    return execution, findings
+
+
+def _not_executed(
+    interpreter: Interpreter | None, reason: str, fix: str, severity: Severity = "warning"
+) -> Result:
+    message = f"The wheel was inspected but not executed. {reason}"
+    finding = rules.NOT_EXECUTED.finding(None, message, fix, severity=severity)
+    return _record(interpreter, reason), [finding]
+
+
+def _record(interpreter: Interpreter | None, reason: str | None) -> Execution:
+    if interpreter is None:
+        return Execution(False, reason)
+    executable = str(interpreter.executable)
+    return Execution(False, reason, executable, interpreter.version, interpreter.under_wine)
