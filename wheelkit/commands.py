@@ -34,9 +34,9 @@ def show_all(paths: list[Path], settings: Settings, progress: Progress) -> Itera
 def check_all(
     paths: list[Path], settings: Settings, options: CheckOptions, progress: Progress
 ) -> Iterator[WheelReport]:
-    from wheelkit.check.run import check_wheel
+    from wheelkit.check.run import check_wheels
 
-    return _each(paths, lambda path: check_wheel(path, settings, options, progress))
+    return check_wheels(paths, settings, options, progress)
 
 
 def _each(paths: Iterable[Path], work: Callable[[Path], WheelReport]) -> Iterator[WheelReport]:

@@ -48,6 +48,8 @@ class BinaryReport:
     arch: str
     role: Role
     imports: tuple[ImportReport, ...]
+    # From its CUDA fat binaries, as nvcc spells them: "sm_90" is SASS, "compute_90" is PTX.
+    gpu_architectures: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ class WheelReport:
     actions: tuple[Action, ...] = ()
     # None unless `check --run` was asked for.
     execution: Execution | None = None
+    # The findings that `ignore` took out of `findings`.
+    waived: tuple[Finding, ...] = ()
     # What stopped the work on this wheel, if anything did. JSON has it as the one finding.
     error: WheelkitError | None = field(default=None, compare=False)
 

@@ -20,3 +20,10 @@ def counted(count: int, singular: str, plural: str = "") -> str:
 
 def nearest(name: str, candidates: Iterable[str], cutoff: float = 0.6) -> list[str]:
     return difflib.get_close_matches(name, sorted(set(candidates)), 3, cutoff)
+
+
+def sized(count: int) -> str:
+    for unit, shift in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
+        if count >> shift > 0:
+            return f"{count / (1 << shift):.1f}".removesuffix(".0") + f" {unit}"
+    return counted(count, "byte")

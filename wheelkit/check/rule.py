@@ -20,6 +20,14 @@ class Rule:
     # Skipped with --private-index.
     pypi_only: bool = False
 
+    @property
+    def docs_link(self) -> str:
+        return f"docs/rules.md#{self.id}"
+
+    @property
+    def severity_label(self) -> str:
+        return f"{self.severity}, PyPI only" if self.pypi_only else self.severity
+
     def finding(
         self,
         file: str | None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import textwrap
 from typing import TYPE_CHECKING
 
 from wheelkit.cli.arguments import LIB_HELP, add_command, add_options, settings_from
@@ -12,7 +13,9 @@ from wheelkit.commands import check_all
 from wheelkit.config import Settings
 from wheelkit.config.check_options import CheckOptions, load_check_options
 from wheelkit.config.options import Options, specs_of
+from wheelkit.errors import UsageError
 from wheelkit.inputs import expand
+from wheelkit.report.terminal import printable
 
 if TYPE_CHECKING:
     from wheelkit.cli.arguments import Commands
@@ -27,10 +30,31 @@ examples:
 """
 
 
+class _Explain(argparse.Action):
+    def __call__(
+        self, parser: argparse.ArgumentParser, _: object, name: object, *__: object
+    ) -> None:  # type: ignore[override]
+        from wheelkit.check.registry import rule_named
+
+        try:
+            rule = rule_named(str(name), "--explain")
+        except UsageError as error:
+            parser.error(printable(str(error)))
+        print(f"{rule.id} ({rule.severity_label})")
+        for paragraph in f"{rule.summary}. {rule.explanation}\n\nSee {rule.docs_link}.".split(
+            "\n\n"
+        ):
+            print("\n" + textwrap.fill(paragraph, 80, break_on_hyphens=False))
+        parser.exit()
+
+
 def add_parser(commands: Commands) -> None:
     summary = "say whether a wheel will import on a user's machine, and why not"
     parser = add_command(commands, "check", summary, _EPILOG, FORMATS)
     parser.add_argument("wheels", nargs="+", metavar="WHEEL", help="a file, a folder or a glob")
+    parser.add_argument(
+        "--explain", action=_Explain, metavar="RULE", help="describe a rule and exit"
+    )
     add_check_options(parser)
     add_options(parser, specs_of(Options), ["eager", "exclude", "provided_by", "jobs"])
     parser.set_defaults(run=run)

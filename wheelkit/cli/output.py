@@ -2,39 +2,59 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Callable, Iterable
 
+from wheelkit.report.render import DOCUMENT_FORMATS, render
 from wheelkit.report.terminal import Terminal
-from wheelkit.report.text import write_findings
+from wheelkit.report.text import write_check, write_findings
 from wheelkit.results import Report, WheelReport
+
+FORMATS = ("text", *DOCUMENT_FORMATS)
 
 
 def print_reports(
     wheels: Iterable[WheelReport], format: str, write_text: Callable[[Terminal, WheelReport], None]
 ) -> int:
     """Returns the exit status, which does not depend on the format."""
-    results, errors = Terminal(sys.stdout), Terminal(sys.stderr)
+    results = Terminal(sys.stdout)
     done = []
     for wheel in wheels:
         done.append(wheel)
         if wheel.exit_code:
-            # An error about one member does not name the wheel.
-            if not wheel.error or wheel.error.file or wheel.path not in wheel.error.message:
-                errors.line((wheel.path, "bold"))
-            write_findings(errors, [f for f in wheel.findings if f.severity == "error"])
+            _print_errors(wheel)
         elif format == "text":
             write_text(results, wheel)
-    report = Report(tuple(done))
-    if format == "json":
-        print(json.dumps(report.to_json(), indent=2))
-    return report.exit_code
-
-
-FORMATS = ("text", "json")
+    return _finish(done, format)
 
 
 def print_checks(wheels: Iterable[WheelReport], format: str) -> int:
     """Here the findings are the result, so they go to stdout."""
-    return print_reports(wheels, format, lambda out, wheel: write_findings(out, wheel.findings))
+    results = Terminal(sys.stdout)
+    done: list[WheelReport] = []
+    for wheel in wheels:
+        if wheel.error:
+            _print_errors(wheel)
+        elif format == "text":
+            if done:
+                results.line()
+            write_check(results, wheel)
+        done.append(wheel)
+    if format == "text" and any(wheel.findings and not wheel.error for wheel in done):
+        results.line(("`wheelkit check --explain RULE` says more about a rule.", "dim"))
+    return _finish(done, format)
+
+
+def _print_errors(wheel: WheelReport) -> None:
+    errors = Terminal(sys.stderr)
+    # An error about one member does not name the wheel.
+    if not wheel.error or wheel.error.file or wheel.path not in wheel.error.message:
+        errors.line((wheel.path, "bold"))
+    write_findings(errors, [finding for finding in wheel.findings if finding.severity == "error"])
+
+
+def _finish(wheels: list[WheelReport], format: str) -> int:
+    report = Report(tuple(wheels))
+    if format != "text":
+        sys.stdout.write(render(report, format))
+    return report.exit_code

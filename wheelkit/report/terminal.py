@@ -11,8 +11,8 @@ Style = Literal["", "bold", "dim", "red", "yellow", "green", "cyan"]
 Piece = str | tuple[str, Style]
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
-# Controls, line separators and direction overrides.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Controls, line separators, direction overrides and bytes that were not UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # GitHub's runner obeys `::name` at the start of a line, and `##[name]` anywhere in one.
 _WORKFLOW_COMMAND = re.compile(r"^(\s*:)(?=:)|(##)(?=\[)")
 

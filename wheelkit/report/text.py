@@ -1,10 +1,10 @@
-"""Findings and repairs, for a person."""
+"""Findings, checks and repairs, for a person."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 
+from wheelkit.report.summary import execution_facts, grouped, inspection, output_tail, tally
 from wheelkit.report.terminal import Style, Terminal
 from wheelkit.results import Finding, Severity, WheelReport
 
@@ -13,21 +13,30 @@ _MOST_REPEATS = 5
 
 
 def write_findings(terminal: Terminal, findings: Iterable[Finding]) -> None:
-    """Errors first. Findings with one rule and one fix are printed together."""
-    order = list(SEVERITY_STYLES)
-    groups: dict[tuple[Severity, str, str], list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=lambda finding: order.index(finding.severity)):
-        groups[finding.severity, finding.rule, finding.fix].append(finding)
-    for (severity, rule, fix), group in groups.items():
-        shown = group if len(group) <= _MOST_REPEATS + 1 else group[:_MOST_REPEATS]
+    for severity, rule, fix, shown, hidden in grouped(findings, _MOST_REPEATS):
         for finding in shown:
             terminal.line((f"{severity}[{rule}]", SEVERITY_STYLES[severity]), ": ", finding.message)
             if len(finding.chain) > 2:
                 terminal.line(("  chain: ", "dim"), " -> ".join(finding.chain))
-        if hidden := len(group) - len(shown):
+        if hidden:
             terminal.line((f"  and {hidden:,} more like these; --format json lists all", "dim"))
         if fix:
             terminal.line(("  fix: ", "dim"), fix)
+
+
+def write_check(terminal: Terminal, wheel: WheelReport) -> None:
+    terminal.line((wheel.path, "bold"))
+    write_findings(terminal, wheel.findings)
+    terminal.line(("Inspected: ", "dim"), inspection(wheel))
+    if wheel.execution is None:
+        terminal.line(("Not executed: ", "dim"), "pass --run to import it")
+    else:
+        for number, (label, value) in enumerate(execution_facts(wheel.execution)):
+            terminal.line((f"{'  ' if number else ''}{label}: ", "dim"), value)
+        for line in output_tail(wheel.execution):
+            terminal.line(("  | ", "dim"), line)
+    verdict: tuple[str, Style] = ("Failed", "red") if wheel.exit_code else ("Passed", "green")
+    terminal.line(verdict, f": {tally(wheel)}")
 
 
 def write_repair(terminal: Terminal, wheel: WheelReport) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wheelkit.report.summary import gpu_code
 from wheelkit.report.terminal import Piece, Style, Terminal
 from wheelkit.report.text import write_findings
 from wheelkit.results import BinaryReport, ImportReport, WheelReport, Where
@@ -19,6 +20,7 @@ def write_tree(terminal: Terminal, wheel: WheelReport) -> None:
         binary
         for binary in wheel.binaries
         if binary.path not in imported and all(each.where == "system" for each in binary.imports)
+        if not binary.gpu_architectures
     ]
     # With many of those, the binaries that matter would scroll away.
     folded = self_contained if len(self_contained) > 5 else []
@@ -43,7 +45,7 @@ def _write_imports(
     terminal: Terminal, root: BinaryReport, by_path: dict[str, BinaryReport], shown: set[str]
 ) -> None:
     middle, last, bar = ("├─ ", "└─ ", "│  ") if terminal.is_unicode else ("|- ", "`- ", "|  ")
-    # Each row is its indent, whether it ends its branch, and an import or the system libraries.
+    # Each row is its indent, whether it ends its branch, and an import or a line of text.
     rows: list[tuple[str, bool, ImportReport | str]] = []
 
     def push(binary: BinaryReport, indent: str) -> None:
@@ -52,6 +54,8 @@ def _write_imports(
         children: list[ImportReport | str] = [i for i in binary.imports if i not in plain]
         if plain:
             children.append("system: " + ", ".join(each.library for each in plain))
+        if binary.gpu_architectures:
+            children.append("GPU code: " + gpu_code(binary.gpu_architectures))
         rows.extend((indent, not n, child) for n, child in enumerate(reversed(children)))
 
     push(root, "  ")

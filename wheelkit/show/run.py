@@ -10,7 +10,6 @@ from wheelkit.config import Settings
 from wheelkit.errors import BadBinaryError
 from wheelkit.graph.choices import Choices
 from wheelkit.graph.contents import read_binary, read_node
-from wheelkit.graph.describe import describe
 from wheelkit.graph.host import Host, Importer
 from wheelkit.graph.load import load_graph, scratch_folder
 from wheelkit.graph.manifest import Manifest
@@ -18,6 +17,7 @@ from wheelkit.graph.platform import Platform, is_pure, libc_of, platform_of
 from wheelkit.graph.resolve import resolve
 from wheelkit.progress import Progress
 from wheelkit.results import Finding, WheelReport
+from wheelkit.show.binaries import describe_binaries
 
 
 def show_file(path: Path, settings: Settings, progress: Progress) -> WheelReport:
@@ -26,7 +26,7 @@ def show_file(path: Path, settings: Settings, progress: Progress) -> WheelReport
     with open_wheel(path) as wheel, scratch_folder() as scratch:
         if platform_of(wheel.filename):
             graph, choices = load_graph(wheel, settings, scratch, progress, verify=False)
-            return WheelReport(str(path), binaries=describe(graph, choices))
+            return WheelReport(str(path), binaries=describe_binaries(graph, choices))
         if is_pure(wheel.filename):
             return WheelReport(str(path))
         message = "Only Linux and Windows binaries can be read, so none in this wheel was."
@@ -62,4 +62,4 @@ def _show_binary(path: Path, settings: Settings) -> WheelReport:
         if link.where == "missing" and link.name in found:
             link.where = "external"
     choices = Choices(options, settings.catalog, Manifest(), binary.format)
-    return WheelReport(str(path), binaries=describe(graph, choices))
+    return WheelReport(str(path), binaries=describe_binaries(graph, choices))

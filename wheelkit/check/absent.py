@@ -1,0 +1,110 @@
+"""Libraries that a binary needs and the wheel does not hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from wheelkit.catalog.system import is_libpython, is_microsoft_runtime
+from wheelkit.check.hygiene import is_debug_runtime
+from wheelkit.check.proxies import is_proxy_name
+from wheelkit.check.rule import Rule
+from wheelkit.check.subject import Subject
+from wheelkit.graph.choices import Precision
+from wheelkit.graph.model import Link
+from wheelkit.results import Finding
+
+MISSING_LIBRARY = Rule(
+    "missing-library",
+    "error",
+    "The loader will not find a library that a binary needs",
+    "The library is not in the wheel and is not on every machine that the tag promises, or it is "
+    "in the wheel but not where the loader looks once the wheel is installed. `wheelkit repair` "
+    "bundles it or makes it reachable. If another wheel ships it, say so with `--provided-by`; if "
+    "users install it themselves, with `--exclude`.\n\n"
+    "It is a warning when the import may work all the same: a requirement may supply the library, "
+    "the package's Python code loads it or adds to the search path, another module loads it first, "
+    "it is part of a Linux desktop, or it is loaded only on first call. `--run` settles these.",
+)
+MSVC_RUNTIME = Rule(
+    "msvc-runtime",
+    "warning",
+    "A binary needs Microsoft's C++ or OpenMP runtime, and the wheel does not hold it",
+    "Neither Windows nor Python ships `msvcp140.dll` or `vcomp140.dll`. Most machines have them "
+    "from the Visual C++ Redistributable, but a fresh one does not. `wheelkit repair` bundles them "
+    "when it finds them; name their folder with `--add-path`.",
+)
+RULES = (MISSING_LIBRARY, MSVC_RUNTIME)
+
+# They talk to the user's display, sound or session servers, so wheels rightly leave them out.
+_DESKTOP = re.compile(
+    r"lib(X[a-z]+|X11-xcb|xcb(-[\w-]+)?|xkb[\w-]+|xshmfence|wayland-[\w-]+|EGL|GLX|GLESv2|OpenGL"
+    r"|gbm|drm|va(-\w+)?|fontconfig|freetype|dbus-1|udev|asound|pulse[\w-]*|nss3|nssutil3|smime3"
+    r"|nspr4|plc4|plds4|gssapi_krb5|gio-2\.0|gmodule-2\.0|g[dt]k-3|cups|pcsclite|speechd)\.so\.?\d*"
+)
+_BUNDLE = "Run `wheelkit repair` to bundle it. If something else provides it, pass {}."
+_WAYS_OUT = "--provided-by LIB=FOLDER or --exclude LIB"
+
+
+def is_meant_to_be_lazy(subject: Subject, link: Link) -> bool:
+    choice = subject.choices.loading(link)
+    return choice is not None and choice.option == "lazy"
+
+
+def findings(subject: Subject) -> Iterator[Finding]:
+    for link in subject.graph.links:
+        if link.provider or link.proxy or link.where == "system" or _has_own_rule(subject, link):
+            continue
+        placement = subject.choices.placement(link)
+        accepted = placement is not None and placement.option != "vendor"
+        if subject.graph.platform.format == "pe" and is_microsoft_runtime(link.name):
+            # An earlier repair leaves it outside for want of a copy, not on purpose.
+            if not (accepted and placement and placement.precision > Precision.EARLIER_REPAIR):
+                yield _runtime_finding(subject, link)
+        elif not accepted:
+            yield _missing(subject, link)
+
+
+def _has_own_rule(subject: Subject, link: Link) -> bool:
+    return (
+        link.is_gpu
+        or is_meant_to_be_lazy(subject, link)
+        or is_proxy_name(link.name)
+        or is_debug_runtime(link.name)
+        or (is_libpython(link.name) and not link.importer.binary.executable)
+    )
+
+
+def _runtime_finding(subject: Subject, link: Link) -> Finding:
+    return subject.finding(
+        MSVC_RUNTIME,
+        link.importer,
+        f"{link.importer.member} needs {link.name}, which only some Windows machines have.",
+        "Run `wheelkit repair` to bundle it, or have users install the Visual C++ Redistributable.",
+        link.name,
+    )
+
+
+def _missing(subject: Subject, link: Link) -> Finding:
+    node, name = link.importer, link.name
+    cause = f"{node.member} needs {name}, which is not in the wheel"
+    for other in subject.graph.foreign:
+        if other.name.lower() == name.lower():
+            cause = f"{node.member} needs {name}, but {other.member} is for {other.binary.arch}"
+    fix = _BUNDLE.format(_WAYS_OUT)
+
+    if link.needed.delayed:
+        doubt = "It is a delay import, so the first call into it will crash instead of the import."
+    elif _DESKTOP.fullmatch(name):
+        doubt = "A Linux desktop usually has it; a server or container does not."
+        fix = "Tell users which system packages to install, and accept it with --exclude LIB."
+    elif supplier := subject.suppliers.of(link):
+        doubt = f"The requirement {supplier} may supply it."
+        fix = "Prove it with --run, then accept it with --provided-by LIB=FOLDER."
+    elif loader := subject.code.opens(name):
+        doubt = f"{loader} may load it from elsewhere."
+    else:
+        return subject.load_failure(MISSING_LIBRARY, node, cause, fix, name)
+    return subject.finding(
+        MISSING_LIBRARY, node, f"{cause}. {doubt}", fix, name, severity="warning"
+    )

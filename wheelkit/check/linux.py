@@ -1,0 +1,170 @@
+"""What a Linux loader demands of a file, and what the platform tag promises."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from wheelkit.catalog.system import is_system_library
+from wheelkit.check.rule import Rule
+from wheelkit.check.subject import Subject, is_eager
+from wheelkit.graph.model import Node, closure
+from wheelkit.graph.tags import Violation, audit_tags
+from wheelkit.results import Finding
+from wheelkit.wording import listed
+
+TAG_TOO_OLD = Rule(
+    "tag-too-old",
+    "error",
+    "A binary needs a newer system than the manylinux or musllinux tag promises",
+    "pip installs the wheel on older systems, where the import fails. The finding names the "
+    "symbols and the oldest tag that would be true. Build in an older image, or take that tag; "
+    "`wheelkit repair` sets it. The policies are auditwheel's. It is a warning when only a library "
+    "or the instruction set is outside the policy, as most systems will have it.",
+)
+WRONG_LIBC = Rule(
+    "wrong-libc",
+    "error",
+    "A binary is linked against glibc in a musllinux wheel, or against musl in a manylinux one",
+    "Build in an image with the C library that the tag names. It is a warning for a glibc binary "
+    "on musl, which sometimes works.",
+)
+EXECUTABLE_STACK = Rule(
+    "executable-stack",
+    "error",
+    "A library asks for an executable stack",
+    "From glibc 2.41, `dlopen` refuses such a library. The usual cause is an assembly file without "
+    "a `.note.GNU-stack` section. Link with `-Wl,-z,noexecstack`, or repair with "
+    "`--clear-execstack` if no code needs it, as GCC's nested functions do.",
+)
+MISALIGNED_SEGMENT = Rule(
+    "misaligned-segment",
+    "error",
+    "A segment's file offset and address do not agree modulo its alignment",
+    "The loader cannot map the file. The usual cause is `strip` run after `patchelf`; strip first. "
+    "It is a warning when an Arm or POWER binary is aligned for 4 KiB pages only, as it fails just "
+    "on kernels with larger ones; link with `-Wl,-z,max-page-size=65536`.",
+)
+ORPHAN_VERSION_NEED = Rule(
+    "orphan-version-need",
+    "error",
+    "A binary needs symbol versions from a library that it does not link",
+    "`patchelf --remove-needed` leaves the version record behind, and glibc's loader then ends the "
+    "process with an assertion. Relink without the library, or make it lazy with `wheelkit "
+    "repair`. It is a warning when something else loads the library.",
+)
+RULES = (TAG_TOO_OLD, WRONG_LIBC, EXECUTABLE_STACK, MISALIGNED_SEGMENT, ORPHAN_VERSION_NEED)
+
+_SMALLEST_PAGE = 1 << 12
+_LARGEST_PAGES = {"aarch64": 1 << 16, "ppc64le": 1 << 16, "ppc64": 1 << 16}
+
+
+def findings(subject: Subject) -> Iterator[Finding]:
+    graph = subject.graph
+    if graph.platform.format != "elf":
+        return
+    yield from _tags(subject)
+    for node in (*graph.nodes, *graph.runtime):
+        yield from _libc(subject, node)
+        yield from _alignment(subject, node)
+        if graph.platform.system == "glibc":  # musl ignores both
+            yield from _stack(subject, node)
+            yield from _version_needs(subject, node)
+
+
+def is_libc_name(name: str) -> bool:
+    return name == "libc.so.6" or name.startswith(("libc.musl-", "ld-musl-"))
+
+
+def _tags(subject: Subject) -> Iterator[Finding]:
+    audit = audit_tags(subject.graph)
+    oldest = audit.oldest
+    fix = (
+        f"The oldest tag that fits is {oldest.tag}. Use that, or build in an older image."
+        if oldest
+        else "No tag fits. Build in a manylinux or musllinux image, for the baseline CPU."
+    )
+    reported: set[Violation] = set()
+    for tag in subject.wheel.filename.platform_tags:
+        by_node: dict[Node, list[Violation]] = defaultdict(list)
+        for violation in audit.violations(tag):
+            if violation not in reported:
+                reported.add(violation)
+                by_node[violation.node].append(violation)
+        for node, violations in by_node.items():
+            clauses = [str(each).removeprefix(f"{node.member} ") for each in violations]
+            cause = f"{tag} is too old: {node.member} {'; '.join(clauses)}"
+            end = filter(None, [violations[0].library])
+            if any(_is_certain(subject, violation) for violation in violations):
+                yield subject.load_failure(TAG_TOO_OLD, node, cause, fix, *end)
+            else:
+                yield subject.finding(TAG_TOO_OLD, node, f"{cause}.", fix, *end, severity="warning")
+
+
+def _is_certain(subject: Subject, violation: Violation) -> bool:
+    """A version that a library in the wheel defines is there, whatever the policy says."""
+    links = (link for link in violation.node.links if link.needed.name == violation.library)
+    return violation.kind in ("version", "banned-symbol") and not any(to.provider for to in links)
+
+
+def _libc(subject: Subject, node: Node) -> Iterator[Finding]:
+    on_musl = subject.graph.platform.system == "musl"
+    for link in node.links:
+        if is_libc_name(link.name) and ("musl" in link.name) != on_musl and not link.provider:
+            own, other = ("musl", "glibc") if on_musl else ("glibc", "musl")
+            cause = f"{node.member} is linked against {other}, but the wheel is for {own}"
+            fix = f"Build it in an image with {own}."
+            if on_musl:
+                yield subject.finding(WRONG_LIBC, node, f"{cause}.", fix, severity="warning")
+            else:
+                yield subject.load_failure(WRONG_LIBC, node, cause, fix, link.name)
+
+
+def _stack(subject: Subject, node: Node) -> Iterator[Finding]:
+    if node.binary.executable_stack and not node.binary.executable:
+        cause = f"{node.member} asks for an executable stack, which glibc 2.41 and later refuse"
+        fix = "Link with -Wl,-z,noexecstack, or run `wheelkit repair --clear-execstack`."
+        yield subject.load_failure(EXECUTABLE_STACK, node, cause, fix)
+
+
+def _alignment(subject: Subject, node: Node) -> Iterator[Finding]:
+    loads = subject.load_facts(node).loads
+    for load in loads:
+        alignment = max(load.align, _SMALLEST_PAGE)
+        if (load.vaddr - load.offset) % alignment:
+            cause = (
+                f"{node.member} has a segment at offset {load.offset:#x} and address"
+                f" {load.vaddr:#x}, which do not agree modulo {alignment:#x}"
+            )
+            fix = "Strip the file before any tool edits it, not afterwards."
+            if node.is_wheelkits:
+                yield MISALIGNED_SEGMENT.finding(node.member, f"{cause}.", fix)
+            else:
+                yield subject.load_failure(MISALIGNED_SEGMENT, node, cause, fix)
+            return
+    page = _LARGEST_PAGES.get(node.binary.arch, 0)
+    if (smallest := min((load.align for load in loads), default=page)) < page:
+        yield subject.finding(
+            MISALIGNED_SEGMENT,
+            node,
+            f"{node.member} has a segment aligned to {smallest:,} bytes,"
+            f" so it may not load on a kernel with {page >> 10} KiB pages.",
+            f"Link with -Wl,-z,max-page-size={page}, and give patchelf --page-size {page}.",
+            severity="warning",
+        )
+
+
+def _version_needs(subject: Subject, node: Node) -> Iterator[Finding]:
+    linked = {needed.name for needed in node.binary.needed}
+    orphans = [name for name in subject.load_facts(node).versioned_libraries if name not in linked]
+    if not orphans:
+        return
+    cause = f"{node.member} needs symbol versions from {listed(orphans)}, which it does not link"
+    fix = "Relink it without the library; removing only the link leaves the version record."
+    loaded = closure(subject.entry_points.get(node, [node]), is_eager)
+    others = {needed.name for each in loaded for needed in each.binary.needed}
+    if all(name in others or is_system_library(name, "glibc") for name in orphans):
+        message = f"{cause}. It works only while something else loads that."
+        yield subject.finding(ORPHAN_VERSION_NEED, node, message, fix, severity="warning")
+    else:
+        yield subject.load_failure(ORPHAN_VERSION_NEED, node, cause, fix, orphans[0])

@@ -1,0 +1,87 @@
+"""Member names that some file systems cannot hold."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+
+from wheelkit.archive import Wheel
+from wheelkit.check.rule import Rule
+from wheelkit.results import Finding, Severity
+from wheelkit.wording import listed
+
+NAME_COLLISION = Rule(
+    "name-collision",
+    "error",
+    "Two members install to the same file",
+    "Windows and macOS ignore case, so one file overwrites the other. So does a member under "
+    "`.data/platlib` that repeats one at the top. Rename or drop one. It is a note when the names "
+    "differ by case and the wheel is only for Linux, and a warning when the contents are the same.",
+)
+WINDOWS_NAME = Rule(
+    "windows-name",
+    "error",
+    "A wheel that installs on Windows has a name that cannot exist there",
+    'Windows has no files named like devices (`con`, `aux.py`), with any of `<>:"|?*`, or ending '
+    "in a dot or a space. Rename the file.",
+)
+PATH_TOO_LONG = Rule(
+    "path-too-long",
+    "error",
+    "A member's path may be too long to install",
+    "Unless long paths are switched on, Windows allows 259 characters, and a usual `site-packages` "
+    "takes about 80 of them. Shorten the path. It is a note in a wheel that does not install on "
+    "Windows, and an error when one part is over the 255 that any file system allows.",
+)
+RULES = (NAME_COLLISION, WINDOWS_NAME, PATH_TOO_LONG)
+
+_NOT_ON_WINDOWS = re.compile(
+    r'[<>:"|?*]|[. ](/|$)|(^|/)(con|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\.|/|$)', re.I
+)
+_LONGEST_PATH = 259 - 80
+_LONGEST_PART = 255
+
+
+def findings(wheel: Wheel) -> Iterator[Finding]:
+    tags = wheel.filename.platform_tags
+    on_windows = any(tag == "any" or tag.startswith("win") for tag in tags)
+    yield from _collisions(wheel, on_windows or any(tag.startswith("macosx") for tag in tags))
+    for member in wheel.members:
+        if on_windows and _NOT_ON_WINDOWS.search(member):
+            yield WINDOWS_NAME.finding(member, f"{member} cannot exist on Windows.", "Rename it.")
+        if len(member) > _LONGEST_PATH:
+            yield from _length(member, wheel.installed(member).path, on_windows)
+
+
+def _collisions(wheel: Wheel, ignores_case: bool) -> Iterator[Finding]:
+    by_place: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for member in wheel.members:
+        place = wheel.installed(member)
+        by_place[place.scheme, unicodedata.normalize("NFC", place.path).lower()].append(member)
+    for members in by_place.values():
+        if len(members) < 2:
+            continue
+        everywhere = len({wheel.installed(member) for member in members}) < len(members)
+        severity: Severity = "note"
+        if everywhere or ignores_case:
+            contents = {(wheel.members[each].size, wheel.members[each].crc) for each in members}
+            severity = "error" if len(contents) > 1 else "warning"
+        where = "" if everywhere else " where case is ignored"
+        message = f"{listed(members)} install to one file{where}."
+        yield NAME_COLLISION.finding(members[-1], message, "Rename or drop one.", severity=severity)
+
+
+def _length(member: str, path: str, on_windows: bool) -> Iterator[Finding]:
+    fix = "Shorten the path."
+    if max(map(len, path.split("/"))) > _LONGEST_PART:
+        message = f"{member} has a part of over {_LONGEST_PART} characters."
+        yield PATH_TOO_LONG.finding(member, message, fix, severity="error")
+    elif len(path) > _LONGEST_PATH:
+        message = (
+            f"{member} has {len(path)} characters; Windows has room for about {_LONGEST_PATH}."
+        )
+        yield PATH_TOO_LONG.finding(
+            member, message, fix, severity="warning" if on_windows else "note"
+        )

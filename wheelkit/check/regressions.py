@@ -1,0 +1,230 @@
+"""What a wheel has lost or begun to need since the previous release."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelkit.archive import Wheel, WheelName
+from wheelkit.catalog.policy import parse_tag
+from wheelkit.check.python_code import PythonCode, is_test_file
+from wheelkit.check.rule import Rule
+from wheelkit.graph.model import Graph, has_module_suffix, unhashed
+from wheelkit.graph.platform import platform_of
+from wheelkit.results import BinaryReport, Finding, ImportReport
+from wheelkit.wording import listed, sized
+
+LIBRARY_ADDED = Rule(
+    "library-added",
+    "warning",
+    "The wheel needs a library that the previous release did not",
+    "Users who upgrade may not have it. It is a note when the library is in the wheel or is lazy. "
+    "System libraries are not reported.",
+)
+TURNED_EAGER = Rule(
+    "turned-eager",
+    "warning",
+    "A library that was lazy in the previous release is now needed at load time",
+    "The repair step was skipped, or new code imports something that cannot be lazy.",
+)
+LIBC_FLOOR_RAISED = Rule(
+    "libc-floor-raised",
+    "warning",
+    "The wheel needs a newer glibc or musl than the previous release",
+    "Users of older systems get the previous release or a build from source. The floor is the "
+    "oldest tag, or the newest glibc symbol if that is higher. Build in the same image as before.",
+)
+GPU_ARCHITECTURE_DROPPED = Rule(
+    "gpu-architecture-dropped",
+    "warning",
+    "The wheel no longer has code for a GPU architecture",
+    "Kernels then fail on those GPUs, or are compiled from PTX at first use. Check `-gencode` or "
+    "`CMAKE_CUDA_ARCHITECTURES`; a new toolkit drops old architectures.",
+)
+MODULE_REMOVED = Rule(
+    "module-removed",
+    "warning",
+    "A module of the previous release is gone",
+    "An optional part may have been left out of the build without an error. It is a note for "
+    "Python modules with a private name.",
+)
+SIZE_GROWTH = Rule(
+    "size-growth",
+    "warning",
+    "The wheel has grown by over 20% and 100 KiB",
+    "The finding names the members that grew most. Look for debug information, a library bundled "
+    "by accident, or test data.",
+)
+NOTHING_TO_COMPARE = Rule(
+    "nothing-to-compare",
+    "warning",
+    "`--against` names no wheel of this platform",
+    "No comparison was made. Give a folder with the previous release's wheel for each platform.",
+)
+RULES = (
+    LIBRARY_ADDED,
+    TURNED_EAGER,
+    LIBC_FLOOR_RAISED,
+    GPU_ARCHITECTURE_DROPPED,
+    MODULE_REMOVED,
+    SIZE_GROWTH,
+    NOTHING_TO_COMPARE,
+)
+
+_NOTABLE_RATIO, _NOTABLE_BYTES = 1.2, 100 << 10
+_IF_MEANT = "If that is meant, say so in the release notes."
+
+
+@dataclass(frozen=True)
+class Release:
+    wheel: Wheel
+    graph: Graph | None
+    binaries: tuple[BinaryReport, ...]
+
+
+def counterpart(name: WheelName, candidates: Iterable[Path]) -> Path | None:
+    """The wheel of the same platform, and if possible of the same project and Python."""
+
+    def platform(each: WheelName) -> object:
+        known = platform_of(each)
+        tags = {re.sub(r"_\d+_\d+_", "_", tag) for tag in each.platform_tags}
+        return (known.system, known.arch) if known else tags
+
+    def likeness(path: Path) -> tuple[bool, ...]:
+        other = WheelName.parse(path.name)
+        return (
+            other.distribution.lower() == name.distribution.lower(),
+            other.abi_tags == name.abi_tags,
+            other.python_tags == name.python_tags,
+        )
+
+    fitting = [
+        path for path in candidates if platform(WheelName.parse(path.name)) == platform(name)
+    ]
+    return max(fitting, key=likeness, default=None)
+
+
+def findings(old: Release, new: Release) -> Iterator[Finding]:
+    yield from _libraries(old, new)
+    before, after = _libc_floor(old), _libc_floor(new)
+    if before and after and after > before:
+        libc = new.graph.platform.system if new.graph else "libc"
+        message = "The wheel needs {} {}.{}; {} needed {}.{}.".format(
+            libc, *after, old.wheel.filename.version, *before
+        )
+        yield LIBC_FLOOR_RAISED.finding(None, message, "Build in the same image as before.")
+    yield from _gpu_architectures(old, new)
+    yield from _modules(old, new)
+    yield from _size(old.wheel, new.wheel)
+
+
+def _imports(release: Release) -> Iterator[tuple[str, BinaryReport, ImportReport]]:
+    for binary in release.binaries:
+        for each in binary.imports:
+            if each.where != "system":
+                yield unhashed(each.library).lower(), binary, each
+
+
+def _libraries(old: Release, new: Release) -> Iterator[Finding]:
+    version = old.wheel.filename.version
+    known = {(key, each.where == "wheel") for key, _, each in _imports(old)}
+    loads = {(key, each.load, _stem(binary.path)) for key, binary, each in _imports(old)}
+    eager = {key for key, load, _ in loads if load == "eager"}
+    lazy = {key for key, load, _ in loads if load == "lazy"}
+    # An eager import comes first, as it decides how much a new library matters.
+    for key, binary, each in sorted(_imports(new), key=lambda item: item[2].load):
+        bundled, chain = each.where == "wheel", (binary.path, each.library)
+        was_lazy = key in lazy - eager or (key, "lazy", _stem(binary.path)) in loads
+        if each.load == "eager" and was_lazy:
+            message = f"{binary.path} needs {each.library} to load; in {version} that was lazy."
+            yield TURNED_EAGER.finding(binary.path, message, "Run `wheelkit repair`.", chain)
+        elif (key, bundled) not in known and (key, False) not in known:
+            known.add((key, bundled))
+            place = "in the wheel" if bundled else "from outside the wheel"
+            yield LIBRARY_ADDED.finding(
+                binary.path,
+                f"{binary.path} needs {each.library} {place}; {version} did not.",
+                _IF_MEANT,
+                chain,
+                severity="note" if bundled or each.load == "lazy" else "warning",
+            )
+
+
+def _stem(member: str) -> str:
+    """What stays of a path when the version, the Python or a library's hash changes."""
+    folder, file = posixpath.split(re.sub(r"^[^/]+\.(data|dist-info)/", r"\1/", member))
+    is_binary = has_module_suffix(file) or re.search(r"\.(so|dll)\b", file)
+    return posixpath.join(folder, unhashed(file).partition(".")[0] if is_binary else file)
+
+
+def _libc_floor(release: Release) -> tuple[int, ...] | None:
+    tags = filter(None, map(parse_tag, release.wheel.filename.platform_tags))
+    floors: list[tuple[int, ...]] = sorted(tag.libc_version for tag in tags)[:1]
+    for link in release.graph.links if release.graph else ():
+        matches = (re.match(r"GLIBC_(\d+)\.(\d+)", version) for version in link.needed.versions)
+        floors += ((int(match[1]), int(match[2])) for match in matches if match)
+    return max(floors, default=None)
+
+
+def _gpu_architectures(old: Release, new: Release) -> Iterator[Finding]:
+    successors = {_stem(binary.path): binary for binary in new.binaries}
+    anywhere = {name for binary in new.binaries for name in binary.gpu_architectures}
+    for binary in old.binaries:
+        successor = successors.get(_stem(binary.path))
+        # Kernels may have moved to another file.
+        kept = (
+            successor.gpu_architectures if successor and successor.gpu_architectures else anywhere
+        )
+        if dropped := [name for name in binary.gpu_architectures if name not in kept]:
+            yield GPU_ARCHITECTURE_DROPPED.finding(
+                successor.path if successor else None,
+                f"{binary.path} had code for {listed(dropped)} in {old.wheel.filename.version},"
+                " which is gone.",
+                f"Check the architectures given to nvcc. {_IF_MEANT}",
+            )
+
+
+def _module_files(release: Release) -> dict[str, str]:
+    wheel, code = release.wheel, PythonCode(release.wheel)
+    native = {binary.path for binary in release.binaries if binary.role == "module"}
+    return {
+        code.module_name(member): member
+        for member in sorted(wheel.members, key=lambda member: not member.endswith(".py"))
+        if member.endswith(".py") or member in native or has_module_suffix(member)
+        if wheel.installed(member).scheme == "site" and not is_test_file(member)
+    }
+
+
+def _modules(old: Release, new: Release) -> Iterator[Finding]:
+    before, after = _module_files(old), _module_files(new)
+    for name, member in sorted(before.items()):
+        is_native, parent = not member.endswith(".py"), name.rpartition(".")[0]
+        if name in after and not (is_native and after[name].endswith(".py")):
+            continue
+        if is_native or parent not in before or parent in after:
+            yield MODULE_REMOVED.finding(
+                member,
+                f"The {'extension ' * is_native}module {name} of"
+                f" {old.wheel.filename.version} is gone.",
+                _IF_MEANT,
+                severity="warning" if is_native or "._" not in f".{name}" else "note",
+            )
+
+
+def _size(old: Wheel, new: Wheel) -> Iterator[Finding]:
+    before, after = old.source.size, new.source.size
+    if after <= max(before * _NOTABLE_RATIO, before + _NOTABLE_BYTES):
+        return
+    sizes = {_stem(name): member.compressed_size for name, member in old.members.items()}
+    growth = {n: m.compressed_size - sizes.get(_stem(n), 0) for n, m in new.members.items()}
+    most = sorted(growth, key=lambda name: -growth[name])[:3]
+    notable = [name for name in most if growth[name] * 10 >= growth[most[0]]]
+    yield SIZE_GROWTH.finding(
+        None,
+        f"The wheel has grown from {sized(before)} in {old.filename.version} to {sized(after)},"
+        f" most in {listed(f'{name} (+{sized(growth[name])})' for name in notable)}.",
+        "Look for debug information, or for a library or data included by accident.",
+    )

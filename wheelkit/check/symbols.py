@@ -1,0 +1,153 @@
+"""Symbols that a binary imports and that will not be there."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from wheelkit.binary import ImportedSymbol, SymbolId
+from wheelkit.catalog.system import is_libpython
+from wheelkit.check.proxies import is_proxy_name, is_proxy_symbol
+from wheelkit.check.rule import Rule
+from wheelkit.check.subject import Subject, is_eager
+from wheelkit.graph.model import Link, Node, closure
+from wheelkit.graph.symbols import is_python_api
+from wheelkit.results import Finding
+from wheelkit.wording import listed
+
+MISSING_SYMBOL = Rule(
+    "missing-symbol",
+    "error",
+    "A library in the wheel lacks a symbol or version that another binary imports from it",
+    "The wheel holds another version of the library than the one that the importer was linked "
+    "against. Bundle the one that was linked. It is a warning for a lazy import, where only the "
+    "call fails.",
+)
+UNDEFINED_SYMBOL = Rule(
+    "undefined-symbol",
+    "error",
+    "An ELF binary uses a symbol that nothing provides",
+    "Linkers allow undefined symbols in a shared library, so a forgotten source file or `-l` "
+    "option shows only at import. Link the library that defines the symbol. It is a warning when "
+    "a requirement or a library opened with `RTLD_GLOBAL` might provide it. A binary that links a "
+    "library outside the wheel, other than the C and C++ runtimes, cannot be judged.",
+)
+RULES = (MISSING_SYMBOL, UNDEFINED_SYMBOL)
+
+# Their exports have versions, so a symbol without one was not found in them at link time.
+_RUNTIMES = re.compile(
+    r"ld-linux.*|ld64.*|lib(c|m|mvec|dl|rt|anl|nsl|util|pthread|resolv|gcc_s|stdc\+\+|atomic)\.so\.\d"
+)
+# Python has loaded libm, libdl, libpthread, librt and libutil, so a module need not link them.
+_IN_EVERY_PYTHON = re.compile(
+    r"_{0,2}(pthread|sem|shm|mq|aio|lio|timer|clock|thrd|mtx|cnd|tss)_\w+|call_once"
+    r"|dl(open|mopen|close|v?sym|error|addr1?|info)|openpty|forkpty|log(in|out|wtmp)(_tty)?"
+    r"|fe(clear|raise|test|hold|get|set|update|enable|disable)(except(flag)?|round|env|mode)"
+    r"|_{0,2}(c?a?(sin|cos|tan)h?|atan2|sincos|c?(exp|log)(2|10|m1|1p|b)?|c?pow|c?sqrt|cbrt|hypot"
+    r"|[cf]abs|carg|cproj|conj|ceil|floor|trunc|l{0,2}(round|rint)|roundeven|nearbyint|fmod|remainder"
+    r"|remquo|drem|fm(a|ax|in)|fdim|erfc?|[lt]?gamma|[jy][01n]|next(after|toward|up|down)|nan"
+    r"|ilogb|scalbl?n?|significand|fpclassify|issignaling)(f|l|f\d+x?)?(_r|_finite)?|signgam"
+    r"|__tls_get_addr|__stack_chk_guard|__libc_\w+|_end|_edata|__bss_start"
+)
+_OF_CPP_RUNTIME = re.compile(
+    r"_Z(T[VISTC]|GV)?N?K?(S[tabsiod]|9__gnu|10__cxx)|_Z[nd]|__\w+|_Unwind"
+)
+
+
+def findings(subject: Subject) -> Iterator[Finding]:
+    copies = Counter(node.name.lower() for node in subject.graph.nodes)
+    for node in subject.graph.nodes:
+        for link in node.links:
+            # Of several copies out of the loader's reach, any may be the one that is loaded.
+            if link.provider and (link.found or copies[link.provider.name.lower()] == 1):
+                yield from _lacking_in_provider(subject, link, link.provider)
+        if node.binary.format == "elf":
+            yield from _unversioned(subject, node)
+
+
+def _undefined_in(nodes: Iterable[Node], symbols: Iterable[SymbolId]) -> list[SymbolId]:
+    remaining = [SymbolId(symbol.name, "", symbol.ordinal) for symbol in symbols]
+    for node in nodes:
+        if not remaining:
+            break
+        remaining = [symbol for symbol in remaining if symbol not in node.exports]
+    return remaining
+
+
+def _lacking_in_provider(subject: Subject, link: Link, provider: Node) -> Iterator[Finding]:
+    node = link.importer
+    if link.proxy and link.proxy.proxy:
+        wanted, scope = list(link.proxy.proxy.functions), list(closure([provider]))
+    elif is_proxy_name(link.name):
+        return
+    else:
+        wanted = [symbol.id for symbol in link.needed.symbols if not symbol.weak]
+        # ELF takes a symbol from any library that is loaded, whichever its version names.
+        scope = [provider, *closure([node], is_eager)]
+    lacking: list[object] = [
+        *_undefined_in(scope if node.binary.format == "elf" else [provider], wanted)
+    ]
+    if link.needed.versions and subject.graph.platform.system == "glibc":
+        defined = subject.load_facts(provider).defined_versions
+        asked = dict.fromkeys(symbol.version for symbol in wanted if symbol.version)
+        lacking += (f"the version {each}" for each in asked if defined and each not in defined)
+    if not lacking:
+        return
+    cause = f"{node.member} imports {listed(lacking)} from {provider.member}, which lacks that"
+    fix = "Bundle the version of the library that the importer was linked against."
+    if link.is_lazy:
+        yield subject.finding(MISSING_SYMBOL, node, f"{cause}.", fix, link.name, severity="warning")
+    else:
+        yield subject.load_failure(MISSING_SYMBOL, node, cause, fix, link.name)
+
+
+def _unversioned(subject: Subject, node: Node) -> Iterator[Finding]:
+    # On musl the C library's own symbols have no versions, so any symbol may be one of them.
+    if subject.graph.platform.system != "glibc":
+        return
+    scope = closure([node], is_eager)
+    outside = [link for each in scope for link in each.links if not (link.provider or link.proxy)]
+    if not all(_RUNTIMES.fullmatch(link.name) or is_libpython(link.name) for link in outside):
+        return
+    has_cpp = any(link.name.startswith(("libstdc++", "libgcc_s")) for link in outside)
+
+    def is_wanted(symbol: ImportedSymbol) -> bool:
+        name = symbol.id.name
+        return not (
+            symbol.weak
+            or is_python_api(symbol)
+            or is_proxy_symbol(symbol.id)
+            or _IN_EVERY_PYTHON.fullmatch(name)
+            or (has_cpp and _OF_CPP_RUNTIME.match(name))
+        )
+
+    wanted = {symbol.id: symbol for symbol in node.binary.unattributed if is_wanted(symbol)}
+    lacking = _undefined_in(scope, wanted)
+    # A library may take symbols from the file that loads it, and a plugin from its host.
+    lacking = _undefined_in((each for each in subject.graph.nodes if each not in scope), lacking)
+    if not lacking:
+        return
+    providers = [link.provider.member for link in node.links if link.provider]
+    # The linker gives a symbol a type when it sees the definition.
+    if providers and (lost := [symbol for symbol in lacking if not wanted[symbol].untyped]):
+        rule, fix = (
+            MISSING_SYMBOL,
+            "Bundle the versions of the libraries that it was linked against.",
+        )
+        cause = f"{node.member} imports {listed(lost)}, which is not in {listed(providers)}"
+    else:
+        rule, fix = UNDEFINED_SYMBOL, "Compile the file or link the library that defines it."
+        cause = f"{node.member} uses {listed(lacking)}, which nothing that it links provides"
+
+    # Without versions from libc, the file was linked as if there were none.
+    saw_libc = any(each.name == "libc.so.6" and each.versions for each in node.binary.needed)
+    is_certain = saw_libc and (
+        rule is MISSING_SYMBOL
+        or not (subject.suppliers.requirements or subject.code.shares_symbols())
+    )
+    if is_certain:
+        yield subject.load_failure(rule, node, cause, fix)
+    else:
+        message = f"{cause}. It works only if the process has that already."
+        yield subject.finding(rule, node, message, fix, severity="warning")

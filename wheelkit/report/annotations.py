@@ -1,0 +1,42 @@
+"""Findings as GitHub Actions workflow commands."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+
+from wheelkit.report.summary import grouped
+from wheelkit.report.terminal import printable
+from wheelkit.results import Report
+
+_COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
+_MOST_REPEATS = 10
+
+
+def annotations(report: Report) -> str:
+    """One per group of findings, as GitHub shows only ten of each level for a step."""
+    commands = []
+    for wheel in report.wheels:
+        path = PurePath(wheel.output or wheel.path)
+        for severity, rule, fix, shown, hidden in grouped(wheel.findings, _MOST_REPEATS):
+            lines = []
+            for finding in shown:
+                lines.append(finding.message)
+                if len(finding.chain) > 2:
+                    lines.append("Chain: " + " -> ".join(finding.chain))
+            lines += [f"And {hidden:,} more like these."] if hidden else []
+            lines += [f"Fix: {fix}"] if fix else []
+            properties = (
+                f"file={_property(path.as_posix())},title={_property(f'{rule}: {path.name}')}"
+            )
+            commands.append(
+                f"::{_COMMANDS[severity]} {properties}::{'%0A'.join(map(_data, lines))}\n"
+            )
+    return "".join(commands)
+
+
+def _data(text: str) -> str:
+    return printable(text).replace("%", "%25")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")

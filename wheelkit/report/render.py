@@ -1,0 +1,33 @@
+"""A report in each format for programs. Every renderer is a pure function of the report."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from wheelkit.results import Report
+
+DOCUMENT_FORMATS = ("json", "sarif", "markdown", "github")
+
+
+def render(report: Report, format: str) -> str:
+    """The whole document, ending in a newline unless it is empty."""
+    if format == "json":
+        return _json_text(report.to_json())
+    if format == "sarif":
+        from wheelkit.report.sarif import sarif_log
+
+        return _json_text(sarif_log(report))
+    if format == "markdown":
+        from wheelkit.report.markdown import markdown
+
+        return markdown(report)
+    from wheelkit.report.annotations import annotations
+
+    assert format == "github", format
+    return annotations(report)
+
+
+def _json_text(document: dict[str, Any]) -> str:
+    # It may be printed in a CI job, whose runner obeys `##[name]` anywhere in a line.
+    return json.dumps(document, indent=2).replace("##[", "#\\u0023[") + "\n"

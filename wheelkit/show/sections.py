@@ -1,0 +1,19 @@
+"""A binary's named sections, in either format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from wheelkit.elf import facts as elf
+from wheelkit.errors import BadBinaryError
+from wheelkit.graph.model import Node
+from wheelkit.pe import facts as pe
+
+
+def sections_named(node: Node, wanted: Callable[[str], bool]) -> list[range]:
+    """File offsets. No loader reads section names, so damaged ones are no fault."""
+    read = elf.read_sections if node.binary.format == "elf" else pe.read_sections
+    try:
+        return [extent for name, extent in read(node.file) if wanted(name)]
+    except BadBinaryError:
+        return []
