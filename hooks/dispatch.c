@@ -47,6 +47,7 @@ static void *call(wk_proxy *proxy, const wk_function *function, wk_frame *frame)
     bool exiting = __atomic_load_n(&proxy->exiting, __ATOMIC_ACQUIRE);
     if (proxy->came_late && has_failure_value && wk_os_libraries_are_closing(exiting)) {
         wk_return_failure(proxy->table, function, frame);
+        if (function->result_kind == WK_INTEGER) frame->result = function->exit_result;
         return NULL;
     }
 

@@ -44,7 +44,8 @@ typedef struct {
     uint8_t result_kind;
     uint8_t write_count;
     uint32_t writes;
-    int64_t result; /* the integer, the offset pointed to, or the struct's size */
+    int64_t result;      /* the integer, the offset pointed to, or the struct's size */
+    int64_t exit_result; /* replaces it once the library has shut down */
 } wk_function;
 
 typedef struct {

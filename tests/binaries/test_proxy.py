@@ -85,8 +85,8 @@ def test_a_proxys_name_covers_its_content(toolkit, system):
 
 
 def test_a_table_of_format_1_stays_readable():
-    header = MAGIC + bytes.fromhex("01000000 01000000 20000000 40000000")
-    record = bytes.fromhex("e0ffffff 4b000000 4d000000 0000 0000") + bytes(16)
+    header = MAGIC + bytes.fromhex("01000000 01000000 20000000 48000000")
+    record = bytes.fromhex("e0ffffff 53000000 55000000 0000 0000") + bytes(24)
     contents = read_table(b"junk" + header + record + b"libacme.so\0f\0V1\0")
     assert (contents.library, contents.functions) == ("libacme.so", (SymbolId("f", "V1"),))
     with pytest.raises(BadBinaryError, match="format 2"):

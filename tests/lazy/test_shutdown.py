@@ -49,3 +49,18 @@ def test_function_without_a_failure_value_needs_an_eager_library(python, target,
 
     eager = repair(stock, tmp_path / "eager", *config, "--eager", "acme", "--exclude", "acme")
     assert set(python.run(fakes.RUN, eager.site, preload=[acme]).lines) == {"0", *DESTROYED}
+
+
+def test_destructor_that_checks_its_calls_gets_what_it_accepts(python, target, tmp_path):
+    functions = "EXPORT int cudaFree(void *p) { return 0; }"
+    functions += "EXPORT int cudaSetDevice(int n) { return 0; }"
+    cudart = fakes.fake(target, "cudart", functions)
+    source = """IMPORT int cudaFree(void *); IMPORT int cudaSetDevice(int);
+        EXPORT int run(void) { return cudaFree(0) + cudaSetDevice(0); }
+        void on_unload(void) {
+            enum { cudaErrorCudartUnloading = 4 };
+            if (!cudaFree(0) && cudaSetDevice(0) == cudaErrorCudartUnloading) say("accepted\\n");
+        }"""
+    stock = fakes.package(tmp_path, target, extension(target, source, links=[cudart]))
+    outcome = python.run(fakes.RUN, repair(stock, tmp_path).site, env=fakes.found_in(cudart))
+    assert outcome.lines == ["0", "accepted"]

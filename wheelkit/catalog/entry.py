@@ -21,6 +21,7 @@ KEYS = (
     "system",
     "companions",
     "stdcall",
+    "exit-error",
     "ships-with",
     *INSTALLATION_KEYS,
     *FUNCTION_KEYS,
@@ -40,7 +41,7 @@ def read_library(
     entry: Field, read_functions: Callable[[], FunctionTable], *, builtin: bool
 ) -> Library:
     entry.allow_keys(KEYS)
-    symbols = entry["symbols"].texts()
+    exit_error, symbols = entry["exit-error"], entry["symbols"].texts()
     if not entry["symbols"].given and not builtin:
         symbols = _symbols_implied_by(entry)
     return Library(
@@ -60,6 +61,7 @@ def read_library(
         companion_globs=_read_companions(entry["companions"]),
         cuda_majors=_read_cuda_majors(entry["cuda-majors"]),
         own_advice=entry["advice"].optional_text(),
+        exit_error=exit_error.integer(-(2**31), 2**32 - 1) if exit_error.given else None,
         read_functions=read_functions,
     )
 

@@ -17,6 +17,7 @@ from wheelkit.proxy.failure import Failure, Registration
 EVERY_GPU_LIBRARY = "gpu"
 
 _FILE_VERSION = re.compile(r"(?:\.so\.|_)(\d+)(?=[._]|$)")
+_RELEASES = re.compile(r"Destroy|Free|Release|Shutdown|Unload|Unregister")
 _STDCALL_DECORATION = re.compile(r"_?\w+@(\d+)")
 
 
@@ -58,6 +59,8 @@ class Library:
     # The CUDA major for each major version of the library.
     cuda_majors: Mapping[int, int] | Literal["same"] = field(compare=False)
     own_advice: str | None
+    # The error that the library itself gives to calls made while the process exits.
+    exit_error: int | None
     # Called at most once, since most runs need few of these tables.
     read_functions: Callable[[], FunctionTable] = field(compare=False)
 
@@ -102,6 +105,16 @@ class Library:
         if failure and arch == "i686":
             return _by_stack_slot(failure, self.functions.wide_arguments.get(symbol, frozenset()))
         return failure
+
+    def exit_result(self, symbol: str) -> int | None:
+        """What replaces the function's error once the library has shut down, if anything.
+
+        Destructors that check their calls accept only success or the API's own "unloading".
+        """
+        failure = self.failure(symbol)
+        if failure is None or not isinstance(failure.returns, int) or failure.returns == 0:
+            return None
+        return 0 if self.builtin and _RELEASES.search(symbol) else self.exit_error
 
     def registration(self, symbol: str) -> Registration | None:
         return self.functions.registrations.get(symbol)

@@ -22,6 +22,8 @@ class LazyFunction:
     registration: Registration | None = None
     # Bytes of arguments that the function removes from the stack on 32-bit Windows.
     popped: int = 0
+    # Replaces an integer failure value once the library has shut down at exit.
+    exit_result: int | None = None
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ FORMAT = 1
 _STABLE = struct.Struct("<16s4I")
 _HEADER = struct.Struct(_STABLE.format + "Ii12I")
 _SLOTS_FIELD = _STABLE.size + 4
-_FUNCTION = struct.Struct("<iIIHHBBBBIq")
+_FUNCTION = struct.Struct("<iIIHHBBBBIqq")
 _WRITE = struct.Struct("<HHIq")
 _ROLES = {"call": 0, "open": 1, "use": 2, "close": 3, "attach": 4, "control": 5}
 _NO_RESULT, _INTEGER, _POINTER, _STRUCT = range(4)
@@ -101,6 +101,7 @@ def _record(blob: Blob, offset: int, function: LazyFunction, role: int, pointer_
         *(function.id.ordinal, function.popped, role),
         function.registration.arguments if function.registration else 0,
         *(result_kind, len(writes), blob.add(b"".join(writes), 8) if writes else 0, result),
+        result if function.exit_result is None else function.exit_result,
     )
 
 

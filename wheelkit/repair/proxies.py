@@ -90,7 +90,8 @@ def _function(symbol: SymbolId, library: Library | None, arch: str) -> LazyFunct
     popped = library.popped_bytes(name) if library and arch == "i686" else 0
     if library is None or popped is None:
         return LazyFunction(symbol)
-    return LazyFunction(symbol, library.failure(name, arch), library.registration(name), popped)
+    failure, registration = library.failure(name, arch), library.registration(name)
+    return LazyFunction(symbol, failure, registration, popped, library.exit_result(name))
 
 
 def _search(draft: Draft, links: list[Link], folder: str, major: int | None) -> Search:
