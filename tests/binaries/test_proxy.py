@@ -21,7 +21,7 @@ NAMES = [SymbolId(f"acme_{number}") for number in range(1500)]
 
 
 def spec(system, arch, symbols=NAMES, **fields):
-    functions = tuple(LazyFunction(symbol, Failure(-1)) for symbol in symbols)
+    functions = tuple(LazyFunction(symbol, Failure(1)) for symbol in symbols)
     library = "acme.dll" if system == "windows" else "libacme.so.1"
     return ProxySpec(library, arch, load_hook(system, arch), functions, Search(), "pkg", **fields)
 

@@ -21,13 +21,14 @@ def options(tmp_path):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN + "config-version = 1",
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace('["acme"]', '"acme"'),
         CLEAN.replace('"acme"', '" acme "'),
         CLEAN.replace("12", '"12"'),
         CLEAN.replace('"cuda"', '"CUDA"'),
     ],
-    ids=["bom", "utf-16", "crlf", "string", "spaces", "quoted-number", "capitals"],
+    ids=["bom", "utf-16", "versioned", "crlf", "string", "spaces", "quoted-number", "capitals"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(options, saved):
     read = options(saved)
@@ -63,6 +64,7 @@ def test_paths_are_relative_to_the_file(options, tmp_path):
         ('status-module = "my-pkg.gpu"', "import name"),
         ('provided-by = ["libc10.so=../torch"]', "under site-packages"),
         ('lazy = "a"\neager = "a"', "both lazy and eager"),
+        ("config-version = 2", "Upgrade wheelkit"),
         ("linux = 1", "must be a table"),
         ("lazy = [", "not valid TOML"),
     ],

@@ -20,7 +20,9 @@ else:
     import tomli as tomllib
 
 PLATFORM_TABLES = ("linux", "windows")
-_SUBTABLES = (*PLATFORM_TABLES, "libraries", "check")
+CONFIG_VERSION = 1
+# The keys of [tool.wheelkit] that are not options.
+_OTHER_KEYS = (*PLATFORM_TABLES, "libraries", "check", "config-version")
 _OPPOSITES = {"lazy": "eager", "eager": "lazy", "vendor": "exclude", "exclude": "vendor"}
 
 Layer = Mapping[str, Any]
@@ -53,6 +55,11 @@ def load_settings(explicit: Layer, config: Path | None = None, project: Path = P
     path = config or project / "pyproject.toml"
     table = _read_table(path, required=config is not None)
     source = str(path) if table else ""
+    if (version := table.get("config-version", CONFIG_VERSION)) != CONFIG_VERSION:
+        raise UsageError(
+            f"{path} has config-version {version!r}, and this wheelkit reads {CONFIG_VERSION}.",
+            "Upgrade wheelkit.",
+        )
 
     def subtable(name: str) -> Mapping[str, object]:
         found = table.get(name, {})
@@ -67,7 +74,7 @@ def load_settings(explicit: Layer, config: Path | None = None, project: Path = P
         load_catalog(subtable("libraries"), source),
         source,
         subtable("check"),
-        layer(table, "tool.wheelkit", _SUBTABLES),
+        layer(table, "tool.wheelkit", _OTHER_KEYS),
         {name: layer(subtable(name), f"tool.wheelkit.{name}") for name in PLATFORM_TABLES},
         _checked(convert_explicit(explicit, specs_of(Options)), ""),
     )
