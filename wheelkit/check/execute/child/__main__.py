@@ -85,9 +85,10 @@ def main() -> int:
             __import__(package)
     except BaseException as error:
         errors = with_causes(error)
-        module, identity = imports.failed or (None, 0)
-        importing = module if identity in map(id, errors) else None
-        if importing or not isinstance(error, SystemExit) or error.code not in (0, None):
+        module, import_error = imports.failed or (None, None)
+        importing = module if any(each is import_error for each in errors) else None
+        is_clean_exit = isinstance(error, SystemExit) and error.code in (0, None)
+        if error is import_error or not is_clean_exit:
             status = 1
             journal.write(
                 "raised",

@@ -18,8 +18,8 @@ class ImportWatch:
         self._prefixes = tuple(f"{package}." for package in packages)
         self._compiling_seconds = 0.0
         self.importing: str | None = None
-        # The latest import of one of the packages that raised, and the exception's identity.
-        self.failed: tuple[str, int] | None = None
+        # The latest import of one of the packages that raised, and its exception.
+        self.failed: tuple[str, BaseException] | None = None
 
     def install(self) -> None:
         # Every import of a new module passes through here. Audit events tell only its start.
@@ -36,7 +36,7 @@ class ImportWatch:
             try:
                 return find_and_load(name, *arguments, **keywords)
             except BaseException as error:
-                self.failed = name, id(error)
+                self.failed = name, error
                 raise
             finally:
                 self._end(perf_counter() - start)
