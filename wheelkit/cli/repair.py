@@ -30,6 +30,7 @@ examples:
 def add_parser(commands: Commands) -> None:
     summary = "make GPU libraries lazy and bundle the other libraries"
     parser = add_command(commands, "repair", summary, _EPILOG, ("text", "json"))
+    parser.usage = "%(prog)s [options] WHEEL [WHEEL ...]"
     parser.add_argument("wheels", nargs="+", metavar="WHEEL", help="a file, a folder or a glob")
     parser.add_argument(
         "-w",

@@ -1,19 +1,27 @@
-"""Finds libraries on the machine that repairs the wheel."""
+"""Finds libraries on the machine that repairs the wheel, where the loader would."""
 
 from __future__ import annotations
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
 from wheelkit.binary import Binary, library_key
 from wheelkit.errors import BadBinaryError
 from wheelkit.graph.contents import read_binary
-from wheelkit.graph.platform import Platform
+from wheelkit.graph.platform import Platform, libc_of
 from wheelkit.graph.resolve import origin_folder
+from wheelkit.proxy.hook import System
+
+# As Microsoft's tools and folders spell them.
+WINDOWS_ARCHES = {"x86_64": "x64", "i686": "x86", "aarch64": "arm64"}
+_LIB_TOKEN = re.compile(r"\$(?:LIB\b|\{LIB\})")
+_WINE_MARKS = (b"Wine builtin DLL", b"Wine placeholder DLL")
 
 
 @dataclass(frozen=True)
@@ -21,10 +29,14 @@ class HostLibrary:
     path: Path
     binary: Binary
 
+    @property
+    def real_path(self) -> Path:
+        return Path(os.path.realpath(self.path))
+
 
 @dataclass
 class HostSearch:
-    # Usable copies, in the loader's order.
+    # Usable copies, in the order of `folders`.
     found: list[HostLibrary] = field(default_factory=list)
     folders: list[Path] = field(default_factory=list)
     # Copies that cannot serve, each with the reason.
@@ -41,33 +53,81 @@ class Importer:
 
 
 class Host:
-    def __init__(self, platform: Platform, add_path: Sequence[Path]) -> None:
+    def __init__(
+        self, platform: Platform, add_path: Sequence[Path], ldpaths: Sequence[Path] | None = None
+    ) -> None:
+        """`ldpaths` takes the place of LD_LIBRARY_PATH and the system's folders."""
         self._platform = platform
-        self._add_path = [folder.absolute() for folder in add_path]
+        self.add_path = [folder.absolute() for folder in add_path]
+        self._ldpaths = None if ldpaths is None else [folder.absolute() for folder in ldpaths]
         self._listings: dict[Path, dict[str, str]] = {}
 
-    def search(self, name: str, importer: Importer, *, every_copy: bool = False) -> HostSearch:
+    def search(self, name: str, importer: Importer) -> HostSearch:
+        return self.search_in(name, self.folders(importer))
+
+    def search_in(
+        self, name: str, folders: Iterable[Path], *, every_copy: bool = False
+    ) -> HostSearch:
         result = HostSearch()
-        folders = self.folders(importer)
         if "/" in name:
             folders, name = [Path(name).absolute().parent, *folders], Path(name).name
-        for folder in folders:
+        for folder in dict.fromkeys(folders):
             result.folders.append(folder)
-            if entry := self.listing(folder).get(library_key(name, self._platform.format)):
+            if entry := self._listing(folder).get(library_key(name, self._platform.format)):
                 self._consider(folder / entry, result)
             if result.found and not every_copy:
                 break
         return result
 
-    def folders(self, importer: Importer) -> list[Path]:
-        if self._platform.format == "pe":
-            beside = [importer.origin] if importer.origin else []
-            rest = [*beside, *_variable("PATH")]
-        else:
-            rest = list(_elf_folders(importer, self._platform))
-        return list(dict.fromkeys([*self._add_path, *rest]))
+    def search_glob(self, pattern: str, folders: Iterable[Path]) -> HostSearch:
+        """The matches in the first folder that has any; of a chain of links, the soname."""
+        result = HostSearch()
+        pattern = library_key(pattern, self._platform.format)
+        for folder in dict.fromkeys(folders):
+            result.folders.append(folder)
+            for key, entry in self._listing(folder).items():
+                if fnmatchcase(key, pattern):
+                    self._consider(folder / entry, result)
+            if result.found:
+                break
+        by_soname = {each.real_path for each in result.found if _has_its_soname(each)}
+        result.found = [
+            each
+            for each in result.found
+            if _has_its_soname(each) or each.real_path not in by_soname
+        ]
+        return result
 
-    def listing(self, folder: Path) -> dict[str, str]:
+    def names_in(self, folders: Iterable[Path]) -> list[str]:
+        return [name for folder in folders for name in self._listing(folder).values()]
+
+    def folders(self, importer: Importer | None) -> list[Path]:
+        """Without an importer, those that are searched for any."""
+        if self._platform.format == "pe":
+            beside = [importer.origin] if importer and importer.origin else []
+            rest = [*beside, *variable_folders("PATH")]
+        else:
+            rest = self._elf_folders(importer)
+        return list(dict.fromkeys([*self.add_path, *rest]))
+
+    def _elf_folders(self, importer: Importer | None) -> list[Path]:
+        environment, system = variable_folders("AUDITWHEEL_LD_LIBRARY_PATH"), self._ldpaths
+        if system is None:
+            environment += variable_folders("LD_LIBRARY_PATH")
+            system = _system_folders(self._platform.system)
+        lineage = []
+        while importer:
+            lineage.append(importer)
+            importer = importer.parent
+        # musl passes every run path on. glibc passes on DT_RPATH, which also comes first.
+        if self._platform.system == "musl":
+            return [*environment, *_run_paths(lineage), *system]
+        if lineage and lineage[0].binary.run_path_inherited:
+            inherited = (each for each in lineage if each.binary.run_path_inherited)
+            return [*_run_paths(inherited), *environment, *system]
+        return [*environment, *_run_paths(lineage[:1]), *system]
+
+    def _listing(self, folder: Path) -> dict[str, str]:
         """File names by their `library_key`."""
         if folder not in self._listings:
             try:
@@ -80,48 +140,57 @@ class Host:
     def _consider(self, path: Path, result: HostSearch) -> None:
         try:
             binary = read_binary(str(path), path) if path.is_file() else None
+            objection = self._objection(path, binary) if binary else "is not a library"
         except (BadBinaryError, OSError):
-            binary = None
-        if "stubs" in (path.parent.name, Path(os.path.realpath(path)).parent.name):
-            result.rejected.append(f"{path} is a link-time stub")
-        elif binary is None:
-            result.rejected.append(f"{path} is not a readable library")
-        elif not self._platform.runs(binary):
-            result.rejected.append(f"{path} is for {binary.arch}, not {self._platform.arch}")
-        else:
+            binary, objection = None, "is damaged or unreadable"
+        if binary and not objection:
             result.found.append(HostLibrary(path, binary))
+        else:
+            result.rejected.append(f"{path} {objection}")
+
+    def _objection(self, path: Path, binary: Binary) -> str:
+        platform = self._platform
+        if "stubs" in (path.parent.name, Path(os.path.realpath(path)).parent.name):
+            return "is a link-time stub"
+        if binary.format != platform.format:
+            return f"is not for {platform.name.title()}"
+        if binary.arch != platform.arch:
+            names = WINDOWS_ARCHES if binary.format == "pe" else {}
+            found, wanted = (names.get(arch, arch) for arch in (binary.arch, platform.arch))
+            return f"is for {found}, not {wanted}"
+        if binary.format == "pe":
+            with path.open("rb") as file:
+                return "is Wine's" if file.read(96)[64:].startswith(_WINE_MARKS) else ""
+        on_glibc = any(needed.name == "libc.so.6" for needed in binary.needed)
+        libc = "glibc" if on_glibc else "musl" if libc_of([binary]) == "musl" else platform.system
+        return "" if libc == platform.system else f"is for {libc}, not {platform.system}"
 
 
-def _variable(name: str) -> list[Path]:
+def variable_folders(name: str) -> list[Path]:
     entries = os.environ.get(name, "").split(os.pathsep)
     return [Path(entry.strip('"')).absolute() for entry in entries if entry]
 
 
-def _run_path(importer: Importer) -> Iterator[Path]:
-    for entry in importer.binary.run_path:
-        if entry.startswith("/"):
-            yield Path(entry)
-        elif importer.origin and (folder := origin_folder(entry, importer.origin.as_posix())):
-            yield Path(folder)
+def _has_its_soname(library: HostLibrary) -> bool:
+    return library.binary.soname == library.path.name
 
 
-def _elf_folders(importer: Importer, platform: Platform) -> Iterator[Path]:
-    """ld.so's order: inherited DT_RPATH, the environment, DT_RUNPATH, the system."""
-    if importer.binary.run_path_inherited:
-        ancestor: Importer | None = importer
-        while ancestor:
-            if ancestor.binary.run_path_inherited:
-                yield from _run_path(ancestor)
-            ancestor = ancestor.parent
-    yield from _variable("LD_LIBRARY_PATH")
-    yield from _run_path(importer)
-    yield from _system_folders(platform)
+def _run_paths(importers: Iterable[Importer]) -> Iterator[Path]:
+    for importer in importers:
+        for written in importer.binary.run_path:
+            for entry in dict.fromkeys(_LIB_TOKEN.sub(lib, written) for lib in ("lib64", "lib")):
+                if entry.startswith("/"):
+                    yield Path(entry)
+                elif importer.origin and origin_folder(entry, "/"):
+                    # `..` is left to the file system, which follows links first.
+                    yield importer.origin / entry.partition("/")[2]
 
 
 @cache
-def _system_folders(platform: Platform) -> list[Path]:
-    if platform.system == "musl":
-        configured = _words(Path(f"/etc/ld-musl-{platform.arch}.path"))
+def _system_folders(system: System) -> list[Path]:
+    if system == "musl":
+        files = sorted(Path("/etc").glob("ld-musl-*.path"))
+        configured = [word for file in files for word in _words(file)]
         return list(map(Path, configured or ["/lib", "/usr/local/lib", "/usr/lib"]))
     defaults = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"]
     return list(map(Path, [*_ld_so_conf(Path("/etc/ld.so.conf"), set()), *defaults]))

@@ -103,7 +103,7 @@ def _violations_of(
     if fpectl := tuple(sorted(unversioned & _FPECTL)):
         yield Violation("banned-symbol", node, (), symbols=fpectl), list(policies)
 
-    in_wheel = {link.needed.name for link in node.links if link.provider or link.proxy}
+    not_system = {link.needed.name for link in node.links if link.where != "system" or link.proxy}
     for needed in binary.needed:
         name = needed.name
         if is_loader(name):
@@ -116,7 +116,7 @@ def _violations_of(
             violation = Violation("version", node, (), name, version, tuple(sorted(users[version])))
             yield violation, [policy for policy in policies if not policy.allows_version(version)]
 
-        if name in in_wheel or name not in allowed_by_any(graph.platform.system):
+        if name in not_system or name not in allowed_by_any(graph.platform.system):
             continue
         yield (
             Violation("library", node, (), name),

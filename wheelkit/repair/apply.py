@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from wheelkit.archive import Change, Spliced, Written
@@ -23,11 +24,15 @@ def changes_for(plan: Plan, scratch: Path) -> dict[str, Change]:
                 placed.spec, placed.proxy
             )
     splices = {node: _verified_splices(node, edits) for node, edits in plan.edits.items()}
-    for number, node in enumerate(plan.bundled):
+    for number, node in enumerate(plan.rewritten):
         content = node.file
         if node in splices:
-            content = _write_edited(node, splices.pop(node), scratch / f"bundled-{number}")
-        changes[node.member] = Written(content, executable=True)
+            content = _write_edited(node, splices.pop(node), scratch / f"edited-{number}")
+        changes[node.member] = Written(content)
+    for member in plan.executable:
+        change = changes[member]
+        assert isinstance(change, Written)
+        changes[member] = replace(change, executable=True)
     changes.update((node.member, Spliced(node.file, edits)) for node, edits in splices.items())
     return changes
 

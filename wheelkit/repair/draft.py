@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import hashlib
 import posixpath
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 
 from wheelkit.archive import Wheel, WheelName
 from wheelkit.binary import Edits, SymbolId
 from wheelkit.catalog import Catalog
 from wheelkit.config import Options
+from wheelkit.errors import RefusedError
 from wheelkit.graph.choices import Choices
-from wheelkit.graph.model import Graph, Node
+from wheelkit.graph.host import HostLibrary
+from wheelkit.graph.model import Graph, Link, Node
 from wheelkit.graph.platform import Platform
 from wheelkit.graph.resolve import origin_folders
 from wheelkit.proxy.spec import Proxy, ProxySpec
+from wheelkit.repair.packages import Packages
 from wheelkit.results import Action, Finding, Severity
 
 
@@ -22,6 +28,7 @@ class FileDraft:
     """One binary's edits so far. They are applied together."""
 
     node: Node
+    platform: Platform
     run_path: list[str]
     rename_needed: dict[str, str] = field(default_factory=dict)
     add_needed: list[str] = field(default_factory=list)
@@ -32,11 +39,17 @@ class FileDraft:
     clear_executable_stack: bool = False
     clear_dependent_load_flags: bool = False
 
-    def reach(self, folder: str) -> None:
-        """Put an installed folder on the ELF run path."""
-        if folder not in origin_folders(self.run_path, self.node.folder):
-            relative = posixpath.relpath(folder, self.node.folder)
-            self.run_path.append("$ORIGIN" if relative == "." else f"$ORIGIN/{relative}")
+    def reach(self, folder: str) -> str | None:
+        """Put an installed folder on the ELF run path. Returns the entry, if it is new."""
+        own = self.node.folder
+        if folder in origin_folders(self.run_path, own):
+            return None
+        relative = posixpath.relpath(folder, own)
+        if self.platform.in_site(own) and not self.platform.in_site(folder):
+            # By way of the prefix, since site-packages may be under lib64.
+            relative = f"{posixpath.relpath('/prefix', own)}/{posixpath.relpath(folder, '/prefix')}"
+        self.run_path.append("$ORIGIN" if relative == "." else f"$ORIGIN/{relative}")
+        return self.run_path[-1]
 
     def edits(self) -> Edits:
         run_path = tuple(self.run_path)
@@ -67,14 +80,20 @@ class Draft:
     choices: Choices
     graph: Graph
     filename: WheelName
-    # The nodes that come from the host.
-    bundled: list[Node] = field(default_factory=list)
+    # The nodes that come from the host, and those of them that no link names.
+    bundled: dict[Node, HostLibrary] = field(default_factory=dict)
+    opened_by_name: set[Node] = field(default_factory=set)
+    # The nodes that have left their members, and those whose `file` is a stripped copy.
+    moved: dict[Node, str] = field(default_factory=dict)
+    stripped: set[Node] = field(default_factory=set)
     files: dict[Node, FileDraft] = field(default_factory=dict)
     proxies: list[PlacedProxy] = field(default_factory=list)
     # Whole members, new or replaced, other than binaries that are edited.
     written: dict[str, bytes] = field(default_factory=dict)
+    copied: dict[str, Path] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
+    _digests: dict[Path, str] = field(default_factory=dict)
 
     @property
     def options(self) -> Options:
@@ -95,15 +114,43 @@ class Draft:
     @property
     def libs_folder(self) -> str:
         """The installed folder for ELF proxies and for bundled libraries."""
-        return f"{self.platform.site}/{self.wheel.filename.distribution}.libs"
+        name = self.wheel.filename.distribution + (self.options.lib_sdir or ".libs")
+        return f"{self.platform.site}/{name}"
+
+    @cached_property
+    def packages(self) -> Packages:
+        return Packages(self.wheel, self.platform, self.options.namespace_pkg)
+
+    def is_users_to_reach(self, link: Link) -> bool:
+        """Excluding a library that the wheel holds leaves the link to it as it is."""
+        if link.provider is None or link.provider in self.bundled or link.importer in self.bundled:
+            return False
+        placement = self.choices.placement(link)
+        return placement is not None and placement.option == "exclude"
+
+    def digest(self, file: Path) -> str:
+        if file not in self._digests:
+            digest = hashlib.sha256()
+            try:
+                with file.open("rb") as stream:
+                    while chunk := stream.read(1 << 20):
+                        digest.update(chunk)
+            except OSError as error:
+                raise RefusedError(
+                    f"Cannot read {file}: {error.strerror}.", "Make it readable."
+                ) from error
+            self._digests[file] = digest.hexdigest()
+        return self._digests[file]
 
     def file(self, node: Node) -> FileDraft:
         if node not in self.files:
-            self.files[node] = FileDraft(node, list(node.binary.run_path))
+            self.files[node] = FileDraft(node, self.platform, list(node.binary.run_path))
         return self.files[node]
 
-    def member_at(self, location: str, near: Node) -> str:
+    def member_at(self, location: str, near: Node | None) -> str:
         """The path in the wheel that installs to `location`, under the same root as `near`."""
+        if near is None:
+            return posixpath.relpath(location, self.platform.site)
         installed = self.wheel.installed(near.member)
         root = self.platform.location(installed).removesuffix(installed.path)
         if self.platform.in_site(location) and installed.scheme != "site":

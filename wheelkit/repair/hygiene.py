@@ -17,17 +17,28 @@ _SEARCH_OWN_FOLDER, _SEARCH_ADDED_FOLDERS = 0x100, 0x400 | 0x1000
 
 
 def clean_elf_links(draft: Draft) -> None:
-    bundled = set(draft.bundled)
     for node in draft.graph.nodes:
         _drop_libpython(draft, node)
         file = draft.file(node)
-        if node in bundled:
-            file.run_path.clear()
+        if node in draft.bundled:
+            # Of the folders that it knew, only its own has come along.
+            own = (e for e in file.run_path if origin_folder(e, node.folder) == node.folder)
+            file.run_path = list(own)[:1]
         else:
             _drop_build_paths(draft, node)
-        if draft.options.clear_execstack and node.binary.executable_stack:
+        if node.binary.executable_stack and draft.options.clear_execstack:
             file.clear_executable_stack = True
             draft.actions.append(Action("clear-execstack", node.member, "stack not executable"))
+        elif node.binary.executable_stack and not node.binary.executable:
+            draft.report(
+                "executable-stack",
+                "warning",
+                node,
+                f"{node.member} asks for an executable stack, so glibc 2.41 and later will not"
+                " load it.",
+                "Link it with -z noexecstack or, if it runs no code on the stack, pass"
+                " --clear-execstack.",
+            )
 
 
 def _drop_libpython(draft: Draft, node: Node) -> None:

@@ -5,8 +5,11 @@ from __future__ import annotations
 import hashlib
 import posixpath
 from collections.abc import Collection
+from fnmatch import fnmatchcase
 from functools import cache
+from pathlib import Path
 
+from wheelkit.binary import library_key
 from wheelkit.graph.model import Link, Node, closure
 from wheelkit.repair.draft import Draft
 from wheelkit.results import Action
@@ -17,34 +20,74 @@ _HASH_LENGTH = 16
 def name_bundled(draft: Draft, lazy: Collection[Link]) -> None:
     """Loaders share libraries by name, so the hash covers all that a library goes on to load."""
     project = f"{draft.wheel.filename.distribution} {draft.wheel.filename.version}"
+    kept = {node for node in draft.bundled if _keeps_name(draft, node)}
 
     @cache
     def fingerprint(node: Node) -> bytes:
-        digest = hashlib.sha256()
-        with node.file.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                digest.update(chunk)
-        for link in node.links:
-            # A proxy searches on behalf of one project.
-            digest.update(repr((link.name, link.where, link in lazy and project)).encode())
-        return digest.digest()
+        # A proxy searches on behalf of one project.
+        links = [
+            (link.name, link.where, link in lazy and project, draft.choices.providing_folder(link))
+            for link in node.links
+        ]
+        edits = (links, node in kept, draft.file(node).clear_executable_stack)
+        return hashlib.sha256(ascii((draft.digest(node.file), edits)).encode()).digest()
 
     names = {}
     for node in draft.bundled:
-        tag = hashlib.sha256(b"".join(map(fingerprint, closure([node])))).hexdigest()
-        stem, dot, rest = node.name.partition(".")
-        names[node] = (
-            node.name if _keeps_name(draft, node) else f"{stem}-{tag[:_HASH_LENGTH]}{dot}{rest}"
-        )
+        if node not in kept:
+            tag = hashlib.sha256(b"".join(map(fingerprint, closure([node])))).hexdigest()
+            stem, dot, rest = node.name.partition(".")
+            names[node] = f"{stem}-{tag[:_HASH_LENGTH]}{dot}{rest}"
     for node, name in names.items():
         node.member = posixpath.join(posixpath.dirname(node.member), name)
         node.location = f"{node.folder}/{name}"
         if node.binary.format == "elf":
             draft.file(node).soname = name
-        draft.actions.append(Action("bundle", node.member, f"from {node.file}"))
+    _require_free_names(draft)
+    for member, copy in {node.member: copy for node, copy in draft.bundled.items()}.items():
+        draft.actions.append(Action("bundle", member, f"from {copy.path}"))
+        _add_side_files(draft, member, copy.path)
 
 
 def _keeps_name(draft: Draft, node: Node) -> bool:
     """GPU libraries open their own parts by name."""
-    library = draft.catalog.match(node.name, node.binary.format)
-    return library is not None and library.builtin
+    format, options = node.binary.format, draft.options
+    library = draft.catalog.match(node.name, format)
+    if options.no_mangle_all or node in draft.opened_by_name or (library and library.builtin):
+        return True
+    return any(
+        fnmatchcase(library_key(node.name, format), library_key(pattern, format))
+        or (library and (pattern == library.name or library.in_group(pattern)))
+        for pattern in options.no_mangle
+    )
+
+
+def _require_free_names(draft: Draft) -> None:
+    format = draft.platform.format
+    members = {library_key(member, format) for member in draft.wheel.members}
+    first_at: dict[str, Node] = {}
+    for node, copy in draft.bundled.items():
+        key = library_key(node.member, format)
+        other = first_at.setdefault(key, node)
+        if key in members:
+            cause = f"{copy.path} would replace the wheel's own {node.member}."
+        elif other is not node and draft.digest(other.file) != draft.digest(node.file):
+            cause = f"{draft.bundled[other].path} and {copy.path} would both be {node.member}."
+        else:
+            continue
+        fix = "Choose one copy with --add-path, or leave it out with --exclude."
+        draft.report("name-clash", "error", node, cause, fix)
+
+
+def _add_side_files(draft: Draft, member: str, source: Path) -> None:
+    """They keep their names, as a DLL records its .pdb file's."""
+    options = draft.options
+    asked = {".pdb": options.include_symbols, ".lib": options.include_imports}
+    wanted = {source.stem.lower() + suffix for suffix in asked if asked[suffix]}
+    if not wanted or draft.platform.format != "pe":
+        return
+    for file in sorted(source.parent.iterdir()):
+        side = posixpath.join(posixpath.dirname(member), file.name)
+        if file.name.lower() in wanted and file.is_file() and side not in draft.wheel.members:
+            draft.copied[side] = file
+            draft.actions.append(Action("bundle", side, f"from {file}"))

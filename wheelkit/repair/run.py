@@ -2,56 +2,79 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from wheelkit.archive import Wheel, open_wheel, write_wheel
-from wheelkit.config import Settings
-from wheelkit.errors import RefusedError
+from wheelkit.config import Options, Settings
+from wheelkit.config.variables import with_variables
+from wheelkit.errors import UsageError
 from wheelkit.graph.load import load_graph, scratch_folder
-from wheelkit.graph.platform import is_pure, platform_of
+from wheelkit.graph.platform import platform_of
 from wheelkit.progress import Progress
+from wheelkit.repair import admit
 from wheelkit.repair.apply import changes_for
 from wheelkit.repair.plan import Plan, plan_repair
-from wheelkit.results import Finding, WheelReport
+from wheelkit.results import WheelReport
 
 
 def repair_wheel(
-    path: Path, folder: Path, settings: Settings, *, dry_run: bool, progress: Progress
+    path: Path,
+    folder: Path,
+    settings: Settings,
+    *,
+    dry_run: bool,
+    progress: Progress,
+    taken: Collection[str] = (),
 ) -> WheelReport:
+    """`taken` has the outputs of the batch so far, which a new tag could collide with."""
     with open_wheel(path) as wheel, scratch_folder() as scratch:
-        platform = platform_of(wheel.filename)
-        options = settings.options_for(platform.name if platform else "")
-        if platform:
-            graph, choices = load_graph(wheel, settings, scratch, progress, verify=True)
-            plan = plan_repair(wheel, graph, choices)
-        else:
-            plan = _copy_through(wheel, options.copy_unsupported)
+        options = _options_for(wheel, settings)
+        plan = _plan(wheel, settings, options, scratch, progress)
         if plan.report.exit_code:
             return plan.report
+        if str(folder / str(plan.filename)) in taken:
+            raise UsageError(
+                f"{path} would become {plan.filename}, as another input has.",
+                "Repair them into different folders.",
+            )
         # A dry run edits and verifies too, so that it refuses what a real one would.
         changes = changes_for(plan, scratch)
         if dry_run:
             return plan.report
         with progress(f"Writing {plan.filename}", wheel.path.stat().st_size) as advance:
             output = write_wheel(
-                wheel, changes, folder, plan.filename, jobs=options.jobs, progress=advance
+                wheel,
+                changes,
+                folder,
+                plan.filename,
+                jobs=options.jobs,
+                level=options.zip_compression_level,
+                progress=advance,
             )
         return replace(plan.report, output=str(output))
 
 
-def _copy_through(wheel: Wheel, copy_unsupported: bool) -> Plan:
-    findings = []
-    if not is_pure(wheel.filename):
-        tags = ".".join(wheel.filename.platform_tags)
-        cause = (
-            f"{wheel.path.name} is for {'macOS' if 'macosx' in tags else tags}, and wheelkit"
-            " repairs only wheels for one Linux or Windows architecture."
-        )
-        if not copy_unsupported:
-            other = "Repair it with delocate" if "macosx" in tags else "Use that platform's tool"
-            raise RefusedError(cause, f"{other}, or pass --copy-unsupported to copy it as it is.")
-        findings.append(Finding("unsupported-platform", "warning", None, f"{cause} It is copied."))
-    return Plan(
-        wheel.filename, WheelReport(str(wheel.path), findings=tuple(findings)), {}, (), (), {}
-    )
+def _options_for(wheel: Wheel, settings: Settings) -> Options:
+    platform = platform_of(wheel.filename)
+    name = platform.name if platform else "linux" if admit.has_libraries_despite_tag(wheel) else ""
+    options = settings.options_for(name)
+    return with_variables(options) if name == "linux" else options
+
+
+def _plan(
+    wheel: Wheel, settings: Settings, options: Options, scratch: Path, progress: Progress
+) -> Plan:
+    as_given = wheel.filename
+    if admit.has_libraries_despite_tag(wheel) and (tag := admit.requested_linux_tag(options)):
+        wheel.filename = as_given.with_platforms([tag])
+    if platform_of(wheel.filename):
+        graph, choices = load_graph(wheel, settings, scratch, progress, verify=True)
+        if graph.nodes or wheel.filename == as_given:
+            choices = replace(choices, options=options)
+            graph = admit.with_requested_libc(wheel, graph, choices)
+            return plan_repair(wheel, graph, choices, scratch)
+    wheel.filename = as_given
+    findings = admit.findings_for_copy(wheel, options)
+    return Plan(as_given, WheelReport(str(wheel.path), findings=findings))

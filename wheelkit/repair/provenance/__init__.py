@@ -1,0 +1,1 @@
+"""Where bundled libraries came from: the SBOM and their licence texts."""
