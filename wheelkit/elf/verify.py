@@ -44,7 +44,7 @@ def verify_edits(original: Path, before: Binary, edits: Edits, edited: IO[bytes]
         for position, name in new_names.items():
             _expect(f"symbol {position}", tags.symbol_name(position), name)
         if edits.clear_executable_stack:
-            stacks = [segment["p_flags"] & 1 for segment in file.iter_segments("PT_GNU_STACK")]
+            stacks = [segment.p_flags & 1 for segment in _segments(file, "PT_GNU_STACK")]
             _expect("the stack's execute flag", set(stacks), {0})
 
 
@@ -75,8 +75,15 @@ def _reading(stream: IO[bytes]) -> Iterator[Any]:
         raise VerificationError(f"pyelftools cannot read the result ({error})") from error
 
 
+def _segments(file: Any, kind: str) -> list[Any]:
+    """Headers alone: `iter_segments` also parses every section header, each time."""
+    file.stream.seek(file["e_phoff"])
+    headers = [file.structs.Elf_Phdr.parse_stream(file.stream) for _ in range(file["e_phnum"])]
+    return [header for header in headers if header.p_type == kind]
+
+
 def _check_loads(file: Any) -> list[tuple[int, ...]]:
-    loads = [segment.header for segment in file.iter_segments("PT_LOAD")]
+    loads = _segments(file, "PT_LOAD")
     for load in loads:
         skew = (load.p_vaddr - load.p_offset) % max(load.p_align, 1)
         _expect("a segment's misalignment", skew, 0)
@@ -91,15 +98,17 @@ class _Tags:
     def __init__(self, file: Any) -> None:
         self._file = file
         self._entries: list[tuple[str, int]] = []
-        *_, segment = file.iter_segments("PT_DYNAMIC")
+        self._loads = _segments(file, "PT_LOAD")
+        segment = _segments(file, "PT_DYNAMIC")[-1]
         record = file.structs.Elf_Dyn
         while not self._entries or self._entries[-1][0] != "DT_NULL":
-            entry = self._parse(record, segment["p_vaddr"] + len(self._entries) * record.sizeof())
+            entry = self._parse(record, segment.p_vaddr + len(self._entries) * record.sizeof())
             self._entries.append((entry.d_tag, entry.d_val))
         self._values = dict(self._entries)
 
     def _offset(self, address: int) -> int:
-        return int(next(self._file.address_offsets(address)))
+        (load,) = (each for each in self._loads if 0 <= address - each.p_vaddr < each.p_filesz)
+        return int(load.p_offset + address - load.p_vaddr)
 
     def _parse(self, record: Any, address: int) -> Any:
         self._file.stream.seek(self._offset(address))

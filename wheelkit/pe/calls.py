@@ -15,8 +15,9 @@ from wheelkit.pe.image import Image
 _CHUNK = 4 << 20
 _LOOK_BACK = 64  # instructions, on Arm
 _OVERLAP = 4 * _LOOK_BACK
-_X86_CALL_OR_JUMP = re.compile(rb"\xff[\x15\x25]")
-_ARM_CALL_OR_JUMP = re.compile(rb"[\x1f\x3f]\xd6")  # the top half of br and blr
+# Jumps, then calls: the linker's few jump thunks often prove every import, and end the search.
+_X86_OPCODES = (b"\xff\x25", b"\xff\x15")
+_ARM_OPCODES = (b"\x1f\xd6", b"\x3f\xd6")  # the top halves of br and blr
 
 
 def called_imports(path: Path, libraries: Collection[str]) -> set[tuple[str, SymbolId]]:
@@ -30,11 +31,12 @@ def called_imports(path: Path, libraries: Collection[str]) -> set[tuple[str, Sym
             for slot, symbol in entry.slots.items()
         }
         called = set()
-        for address, code in _code_chunks(image):
-            if not unproven:
-                break
-            for slot in unproven.keys() & _slots_used(image, address, code):
-                called.add(unproven.pop(slot))
+        for opcode in _ARM_OPCODES if image.arch == "aarch64" else _X86_OPCODES:
+            for address, code in _code_chunks(image):
+                if not unproven:
+                    return called
+                for slot in unproven.keys() & _slots_used(image, address, code, opcode):
+                    called.add(unproven.pop(slot))
         return called
 
 
@@ -47,11 +49,11 @@ def _code_chunks(image: Image) -> Iterator[tuple[int, bytes]]:
                 yield section.address + start, code
 
 
-def _slots_used(image: Image, address: int, code: bytes) -> set[int]:
+def _slots_used(image: Image, address: int, code: bytes, opcode: bytes) -> set[int]:
+    ends = [match.end() for match in re.finditer(re.escape(opcode), code)]
     if image.arch == "aarch64":
-        ends = (match.end() for match in _ARM_CALL_OR_JUMP.finditer(code))
         return {_arm_slot(code, address, end - 4) for end in ends if end % 4 == 0}
-    ends = (match.end() for match in _X86_CALL_OR_JUMP.finditer(code, 0, len(code) - 4))
+    ends = [end for end in ends if end + 4 <= len(code)]
     if image.arch == "i686":
         return {pe.U32.unpack_from(code, end)[0] - image.base for end in ends}
     displacement = struct.Struct("<i").unpack_from
