@@ -50,6 +50,8 @@ set_up_test_tools() {
     # Elsewhere the tests themselves name any tool that is missing.
     command -v dpkg-query >/dev/null || return 0
     local packages=(binutils g++ unzip)
+    # For the projects that are built from source, and for their libraries' licences.
+    packages+=(python3-dev pkg-config libyaml-dev libpq-dev libxml2-dev libxslt1-dev rpm)
     if [ "$(uname -m)" = x86_64 ]; then
         packages+=(wine wine64 gcc-mingw-w64-x86-64-win32 qemu-user libc6-arm64-cross musl)
     fi

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wheelkit import commands
 from wheelkit.config import Settings, load_settings
+from wheelkit.config.build_options import BuildOptions, load_build_options
 from wheelkit.config.check_options import CheckOptions, load_check_options
 from wheelkit.config.options import specs_of
 from wheelkit.inputs import PathLike, expand
@@ -14,6 +15,29 @@ from wheelkit.progress import no_progress
 from wheelkit.results import Report, WheelReport
 
 Inputs = PathLike | Iterable[PathLike]
+
+
+def build(
+    source: PathLike = ".",
+    wheel_dir: PathLike = "wheelhouse",
+    *,
+    config: PathLike | None = None,
+    **options: object,
+) -> Report:
+    """Build a source tree or sdist, repair the wheel and check it.
+
+    A failed build is an error finding, and the wheel's `error.output` is what the backend printed.
+    """
+    from wheelkit.build.run import build_project
+    from wheelkit.build.source import source_tree
+
+    own = load_build_options({name: options.pop(name, None) for name in specs_of(BuildOptions)})
+    for_check = {name: options.pop(name, None) for name in specs_of(CheckOptions)}
+    path, folder = Path(source), Path(wheel_dir)
+    with source_tree(path) as tree:
+        settings = load_settings(options, None if config is None else Path(config), tree)
+        checks = load_check_options(for_check, settings)
+        return _report([build_project(path, tree, folder, settings, own, checks, no_progress)])
 
 
 def repair(

@@ -20,9 +20,14 @@ def repair_all(
     from wheelkit.repair.run import repair_wheel
 
     _require_distinct_names(paths)
-    return _each(
-        paths, lambda path: repair_wheel(path, folder, settings, dry_run=dry_run, progress=progress)
-    )
+    taken: set[str | None] = set()
+
+    def repair(path: Path) -> WheelReport:
+        done = repair_wheel(path, folder, settings, dry_run=dry_run, progress=progress, taken=taken)
+        taken.add(done.output)
+        return done
+
+    return _each(paths, repair)
 
 
 def show_all(paths: list[Path], settings: Settings, progress: Progress) -> Iterator[WheelReport]:

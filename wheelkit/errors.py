@@ -51,6 +51,14 @@ class RefusedError(WheelkitError):
     rule = "refused"
 
 
+class BuildError(RefusedError):
+    """A build backend, or the installer of its requirements, failed."""
+
+    rule = "build-failed"
+    # What it printed, unless that has been shown as it ran.
+    output = ""
+
+
 class VerificationError(RefusedError):
     """An independent reader does not find in a written binary what was planned."""
 

@@ -11,12 +11,12 @@ import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
-from wheelkit.cli import check, repair, show
+from wheelkit.cli import build, check, repair, show
 from wheelkit.errors import WheelkitError
 from wheelkit.report.terminal import printable
 from wheelkit.version import __version__
 
-_COMMANDS = (repair, show, check)
+_COMMANDS = (build, repair, show, check)
 
 
 class _Terminated(KeyboardInterrupt):

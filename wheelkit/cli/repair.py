@@ -32,6 +32,13 @@ def add_parser(commands: Commands) -> None:
     parser = add_command(commands, "repair", summary, _EPILOG, ("text", "json"))
     parser.usage = "%(prog)s [options] WHEEL [WHEEL ...]"
     parser.add_argument("wheels", nargs="+", metavar="WHEEL", help="a file, a folder or a glob")
+    add_wheel_dir(parser)
+    parser.add_argument("--dry-run", action="store_true", help="print the plan and write nothing")
+    add_options(parser, specs_of(Options))
+    parser.set_defaults(run=run)
+
+
+def add_wheel_dir(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-w",
         "--wheel-dir",
@@ -40,9 +47,6 @@ def add_parser(commands: Commands) -> None:
         metavar="DIR",
         help="where to write; default: wheelhouse",
     )
-    parser.add_argument("--dry-run", action="store_true", help="print the plan and write nothing")
-    add_options(parser, specs_of(Options))
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -26,7 +26,7 @@ def repair_wheel(
     *,
     dry_run: bool,
     progress: Progress,
-    taken: Collection[str] = (),
+    taken: Collection[str | None] = (),
 ) -> WheelReport:
     """`taken` has the outputs of the batch so far, which a new tag could collide with."""
     with open_wheel(path) as wheel, scratch_folder() as scratch:

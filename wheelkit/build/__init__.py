@@ -1,0 +1,1 @@
+"""`wheelkit build`: from a source tree or an sdist to a repaired and checked wheel."""

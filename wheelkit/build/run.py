@@ -1,0 +1,80 @@
+"""Builds, repairs and checks one project. Only a wheel that passes reaches the output folder."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from wheelkit.build.backend import Log, built_wheel
+from wheelkit.check.run import check_wheels
+from wheelkit.config import Settings
+from wheelkit.config.build_options import BuildOptions
+from wheelkit.config.check_options import CheckOptions
+from wheelkit.errors import OutputError, WheelkitError
+from wheelkit.graph.load import scratch_folder
+from wheelkit.progress import Progress
+from wheelkit.repair.run import repair_wheel
+from wheelkit.results import WheelReport
+
+
+def build_project(
+    source: Path,
+    tree: Path,
+    folder: Path,
+    settings: Settings,
+    options: BuildOptions,
+    checks: CheckOptions,
+    progress: Progress,
+    log: Log | None = None,
+) -> WheelReport:
+    """`source` is what the user named, and `tree` its folder."""
+    name = str(source)
+    # An empty batch rejects bad options now, not after a long build.
+    check_wheels([], settings, checks, progress)
+    try:
+        with (
+            scratch_folder() as scratch,
+            built_wheel(tree, name, scratch / "built", options, log) as built,
+        ):
+            report = repair_wheel(
+                built, scratch / "repaired", settings, dry_run=False, progress=progress
+            )
+            repaired, report = report.output, replace(report, path=name, output=None)
+            if repaired and not options.no_check:
+                (checked,) = check_wheels([Path(repaired)], settings, checks, progress)
+                report = _with_check(report, checked)
+            if repaired is None or report.exit_code:
+                return report
+            return replace(report, output=str(_deliver(Path(repaired), folder)))
+    except WheelkitError as error:
+        return WheelReport.of_error(name, error)
+
+
+def _with_check(repaired: WheelReport, checked: WheelReport) -> WheelReport:
+    """Where both speak of one thing, the check's finding stands, as `--strict` applies to it."""
+    covered = {(finding.rule, finding.file) for finding in checked.findings}
+    own = (each for each in repaired.findings if (each.rule, each.file) not in covered)
+    return replace(
+        repaired,
+        findings=(*own, *checked.findings),
+        execution=checked.execution,
+        error=checked.error,
+    )
+
+
+def _deliver(wheel: Path, folder: Path) -> Path:
+    final, partial = folder / wheel.name, folder / f".wheelkit-{os.urandom(8).hex()}.part"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.move(wheel, partial)
+        return partial.replace(final)
+    except OSError as error:
+        raise OutputError(
+            f"Cannot write {final}: {error.strerror}.", "Choose another folder with -w."
+        ) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()

@@ -1,0 +1,77 @@
+"""`wheelkit build`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wheelkit.cli.arguments import LIB_HELP, add_command, add_options, settings_from
+from wheelkit.cli.check import check_options_from
+from wheelkit.cli.output import FORMATS, print_reports
+from wheelkit.cli.progress import progress_bar
+from wheelkit.cli.repair import add_wheel_dir
+from wheelkit.config.build_options import BuildOptions, load_build_options
+from wheelkit.config.check_options import CheckOptions
+from wheelkit.config.options import IGNORED, Options, specs_of
+from wheelkit.errors import BuildError
+from wheelkit.report.terminal import Terminal
+from wheelkit.report.text import write_repair
+
+if TYPE_CHECKING:
+    from wheelkit.cli.arguments import Commands
+
+_EPILOG = f"""\
+{LIB_HELP}
+
+examples:
+  wheelkit build
+  wheelkit build dist/mypkg-1.0.tar.gz --installer uv --run
+  wheelkit build . -C cmake.build-type=Release --plat manylinux_2_28_x86_64
+"""
+
+
+def add_parser(commands: Commands) -> None:
+    summary = "build a source tree or sdist, repair the wheel and check it"
+    parser = add_command(commands, "build", summary, _EPILOG, FORMATS)
+    parser.usage = "%(prog)s [options] [SRC]"
+    parser.add_argument(
+        "source",
+        nargs="?",
+        type=Path,
+        default=Path(),
+        metavar="SRC",
+        help="a project's folder or its sdist; default: the current folder",
+    )
+    add_wheel_dir(parser)
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", help="show the backend's output as it runs"
+    )
+    add_options(parser, specs_of(BuildOptions))
+    repairing = {name: spec for name, spec in specs_of(Options).items() if spec.group != IGNORED}
+    add_options(parser, {n: replace(s, group=s.group or "repair") for n, s in repairing.items()})
+    checking = {name: replace(spec, group="check") for name, spec in specs_of(CheckOptions).items()}
+    add_options(parser, checking, prefix="check_")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from wheelkit.build.run import build_project
+    from wheelkit.build.source import source_tree
+
+    source, errors = arguments.source, Terminal(sys.stderr)
+    options = load_build_options({n: getattr(arguments, n) for n in specs_of(BuildOptions)})
+    with source_tree(source) as tree:
+        settings = settings_from(arguments, tree)
+        checks = check_options_from(arguments, settings)
+        errors.line((f"Building {source}", "dim"))
+        log = (lambda line: errors.line(line.expandtabs())) if arguments.verbose else None
+        report = build_project(
+            source, tree, arguments.wheel_dir, settings, options, checks, progress_bar, log
+        )
+    if isinstance(report.error, BuildError):
+        for line in report.error.output.splitlines():
+            errors.line(line.expandtabs())
+    return print_reports([report], arguments.format, write_repair)

@@ -1,0 +1,44 @@
+"""The options that only build has: its flags and API keywords."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from wheelkit.config import values
+from wheelkit.config.options import repeated, single, specs_of, switch
+from wheelkit.config.settings import convert_explicit
+from wheelkit.errors import UsageError
+
+
+def _config_settings(value: object) -> Mapping[str, str | list[str]]:
+    """As pypa/build reads them: a key that is given twice has a list."""
+    if isinstance(value, Mapping):
+        return {
+            values.text(key): each if isinstance(each, str) else list(values.texts(each))
+            for key, each in value.items()
+        }
+    found: dict[str, list[str]] = {}
+    for setting in values.texts(value):
+        key, _, text = setting.partition("=")
+        found.setdefault(key, []).append(text)
+    return {key: texts[0] if len(texts) == 1 else texts for key, texts in found.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildOptions:
+    config_setting: Mapping[str, str | list[str]] = repeated(
+        _config_settings, "KEY[=VALUE]", "a setting for the build backend", "-C"
+    )
+    no_isolation: bool = switch("build in this environment, which must have the backend", "-n")
+    installer: str | None = single(
+        values.one_of("pip", "uv"), "NAME", "what installs build requirements: pip (default) or uv"
+    )
+    no_check: bool = switch("do not check the repaired wheel")
+
+
+def load_build_options(explicit: Mapping[str, object]) -> BuildOptions:
+    options = BuildOptions(**convert_explicit(explicit, specs_of(BuildOptions)))
+    if options.no_isolation and options.installer:
+        raise UsageError("With --no-isolation, --installer has nothing to install.", "Drop one.")
+    return options
