@@ -51,9 +51,10 @@ set_up_test_tools() {
     command -v dpkg-query >/dev/null || return 0
     local packages=(binutils g++ unzip)
     # For the projects that are built from source, and for their libraries' licences.
-    packages+=(python3-dev pkg-config libyaml-dev libpq-dev libxml2-dev libxslt1-dev rpm)
+    packages+=(python3-dev pkg-config libffi-dev libyaml-dev libpq-dev libxml2-dev libxslt1-dev rpm)
     if [ "$(uname -m)" = x86_64 ]; then
         packages+=(wine wine64 gcc-mingw-w64-x86-64-win32 qemu-user libc6-arm64-cross musl)
+        packages+=(libc6-i386-cross libc6-s390x-cross)
     fi
     install_packages "${packages[@]}"
     # Any recent version will do, and not every release of a distribution has this one.

@@ -54,7 +54,7 @@ def built_wheel(
             output.add(getattr(error.exception, "traceback", None))
             raise output.failure(f"Cannot build {name}: {_clause(error)}.") from None
         except (build.FailedProcessError, subprocess.CalledProcessError) as error:
-            process = getattr(error, "exception", error)
+            process = error.exception if isinstance(error, build.FailedProcessError) else error
             output.add(process.stdout, process.stderr)
             raise output.failure(f"Cannot install the build requirements of {name}.") from None
         except (OSError, RuntimeError) as error:
