@@ -36,7 +36,7 @@ def _minor_that_added() -> dict[str, int]:
     import abi3info
 
     items = [*abi3info.FUNCTIONS.values(), *abi3info.DATAS.values()]
-    return {item.symbol.name: item.added.minor for item in items}  # type: ignore[attr-defined]
+    return {item.symbol.name: item.added.minor for item in items}
 
 
 def findings(subject: Subject) -> Iterator[Finding]:

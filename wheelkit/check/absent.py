@@ -36,11 +36,12 @@ MSVC_RUNTIME = Rule(
 )
 RULES = (MISSING_LIBRARY, MSVC_RUNTIME)
 
-# They talk to the user's display, sound or session servers, so wheels rightly leave them out.
+# Every desktop has them. Most talk to its display, sound or session servers.
 _DESKTOP = re.compile(
     r"lib(X[a-z]+|X11-xcb|xcb(-[\w-]+)?|xkb[\w-]+|xshmfence|wayland-[\w-]+|EGL|GLX|GLESv2|OpenGL"
     r"|gbm|drm|va(-\w+)?|fontconfig|freetype|dbus-1|udev|asound|pulse[\w-]*|nss3|nssutil3|smime3"
-    r"|nspr4|plc4|plds4|gssapi_krb5|gio-2\.0|gmodule-2\.0|g[dt]k-3|cups|pcsclite|speechd)\.so\.?\d*"
+    r"|nspr4|plc4|plds4|gssapi_krb5|gio-2\.0|gmodule-2\.0|g[dt]k-3|cups|pcsclite|speechd"
+    r"|zstd|brotli(common|dec))\.so\.?\d*"
 )
 _BUNDLE = "Run `wheelkit repair` to bundle it. If something else provides it, pass {}."
 _WAYS_OUT = "--provided-by LIB=FOLDER or --exclude LIB"
@@ -96,7 +97,7 @@ def _missing(subject: Subject, link: Link) -> Finding:
     if link.needed.delayed:
         doubt = "It is a delay import, so the first call into it will crash instead of the import."
     elif _DESKTOP.fullmatch(name):
-        doubt = "A Linux desktop usually has it; a server or container does not."
+        doubt = "A Linux desktop usually has it; a server or container may not."
         fix = "Tell users which system packages to install, and accept it with --exclude LIB."
     elif supplier := subject.suppliers.of(link):
         doubt = f"The requirement {supplier} may supply it."

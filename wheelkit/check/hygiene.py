@@ -142,10 +142,11 @@ def _unused_libraries(subject: Subject, node: Node) -> Iterator[Finding]:
             if link.is_gpu or all(symbol.weak for symbol in found.borrowed)
         ]
     for links in filter(None, (outside, bundled)):
+        names = listed(link.name for link in links)
         yield subject.finding(
             UNUSED_LIBRARY,
             node,
-            f"{node.member} links {listed(link.name for link in links)} but uses nothing from there.",
+            f"{node.member} links {names} without using any symbol.",
             "Link with -Wl,--as-needed.",
             links[0].name,
             severity="warning" if links is outside and node in subject.entry_points else "note",

@@ -93,7 +93,7 @@ def _tags(subject: Subject) -> Iterator[Finding]:
                 by_node[violation.node].append(violation)
         for node, violations in by_node.items():
             clauses = [str(each).removeprefix(f"{node.member} ") for each in violations]
-            cause = f"{tag} is too old: {node.member} {'; '.join(clauses)}"
+            cause = f"{node.member} asks more than {tag} promises: it {'; it '.join(clauses)}"
             end = filter(None, [violations[0].library])
             if any(_is_certain(subject, violation) for violation in violations):
                 yield subject.load_failure(TAG_TOO_OLD, node, cause, fix, *end)

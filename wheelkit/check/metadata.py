@@ -75,8 +75,8 @@ def findings(wheel: Wheel) -> Iterator[Finding]:
         if (path := f"{wheel.dist_info}/licenses/{file}") not in wheel.members:
             message = f"METADATA names the License-File {file}, but there is no {path}."
             yield MISSING_LICENSE_FILE.finding(member, message, "Build with a current backend.")
-    if fault := _description_fault(raw):
-        message = f"The description does not render as reStructuredText: {fault}"
+    if complaint := _description_fault(raw):
+        message = f"The description does not render as reStructuredText: {complaint}"
         fix = "Mend the markup, or set its content type if it is Markdown."
         yield BROKEN_DESCRIPTION.finding(member, message, fix)
     member = f"{wheel.dist_info}/entry_points.txt"
@@ -85,7 +85,7 @@ def findings(wheel: Wheel) -> Iterator[Finding]:
 
 
 def _specification_faults(raw: RawMetadata) -> Iterator[str]:
-    from packaging.metadata import ExceptionGroup, Metadata  # type: ignore[attr-defined]
+    from packaging.metadata import ExceptionGroup, Metadata
 
     try:
         Metadata.from_raw(raw)

@@ -65,8 +65,11 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
 def pure_wheel_findings(wheel: Wheel, code: PythonCode) -> Iterator[Finding]:
     for builds in _by_import_path(filter(has_module_suffix, wheel.members)).values():
-        # Several builds show that the author means one wheel to serve several platforms.
-        severity = _unimportable(wheel, code, builds[0]) if len(builds) == 1 else "warning"
+        # The author may mean it as an accelerator, or ship a build for each platform.
+        is_needed = len(builds) == 1 and code.is_required(builds[0])
+        severity = _unimportable(wheel, code, builds[0])
+        if severity == "error" and not is_needed:
+            severity = "warning"
         yield WRONG_ARCHITECTURE.finding(
             builds[0],
             f"{builds[0]} is an extension module, but the wheel's tag claims every platform.",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from wheelkit import errors
 from wheelkit.check.rule import Rule
 
 UNSUPPORTED_PLATFORM = Rule(
@@ -46,7 +45,7 @@ REPAIR_RULES = (
     Rule(
         "already-lazy",
         "error",
-        "`--eager` cannot undo an earlier repair",
+        "`--eager` or `--vendor` cannot undo an earlier repair",
         "Repair the wheel as it was built. It is a warning when only a group selects the library.",
     ),
     Rule(
@@ -64,6 +63,78 @@ REPAIR_RULES = (
         "to move, and otherwise a note.",
     ),
     Rule(
+        "gpu-library-external",
+        "note",
+        "GPU libraries are not bundled, so users supply them",
+        "Unlike auditwheel and delvewheel, repair leaves them outside the wheel. `--vendor gpu` "
+        "bundles them.",
+    ),
+    Rule(
+        "vendored-system-library",
+        "error",
+        "`--vendor` or `--include` names a part of the operating system",
+        "Leave it out of the option.",
+    ),
+    Rule(
+        "stale-msvc-runtime",
+        "error",
+        "Every copy found of Microsoft's C++ runtime is older than the importer's toolset",
+        "An older runtime can crash newer code. Give a newer copy's folder to `--add-path`, or "
+        "leave the runtime outside with `--exclude`.",
+    ),
+    Rule(
+        "unreachable-library",
+        "error",
+        "Repair has no way to make the loader find a library",
+        "The importer is installed where no run path or `__init__.py` can lead to the library. "
+        "Move one of them, or pass `--exclude` if other code loads the library first. It is a "
+        "warning for a Windows program or plugin, and for a DLL of another wheel.",
+    ),
+    Rule(
+        "name-clash",
+        "error",
+        "Two files would get the same path in the repaired wheel",
+        "Rename one, choose one copy with `--add-path`, or leave one out with `--exclude`.",
+    ),
+    Rule(
+        "unreadable-python",
+        "error",
+        "A file that has to add a DLL folder cannot be read as Python",
+        "Correct the syntax or the encoding at the start of the file.",
+    ),
+    Rule(
+        "edit-forbidden",
+        "error",
+        "`--patcher none` forbids an edit that the wheel needs",
+        "Drop the option.",
+    ),
+    Rule(
+        "tag-not-met",
+        "error",
+        "The wheel does not meet the platform tag that it would get",
+        "The finding names the file, the symbols and a tag that would hold. `tag-too-old` is the "
+        "same test in `check`.",
+    ),
+    Rule(
+        "tag-kept",
+        "warning",
+        "No policy decides the wheel's tag, so it stays as it is",
+        "The wheel holds no binary of its architecture, or no manylinux or musllinux policy "
+        "covers that. `--plat` chooses a tag.",
+    ),
+    Rule(
+        "libraries-in-pure-wheel",
+        "warning",
+        "A wheel tagged `any` holds libraries, which repair does not read",
+        "If the wheel is for Linux alone, give `--plat` a whole tag to repair and retag it.",
+    ),
+    Rule(
+        "no-licence-text",
+        "note",
+        "No package manager has a licence text for a bundled library",
+        "If the library's terms ask for one, add it to the project's `license-files`.",
+    ),
+    Rule(
         "signature-removed",
         "warning",
         "An edit voided a signature, which was removed",
@@ -76,13 +147,13 @@ REPAIR_RULES = (
         "Correct or remove it.",
     ),
     Rule(
-        errors.RefusedError.rule,
+        "refused",
         "error",
         "The result might be wrong, so no wheel was written",
         "The finding names the file and what to change.",
     ),
     Rule(
-        errors.VerificationError.rule,
+        "verification-failed",
         "error",
         "An edited binary does not read back as planned",
         "No wheel was written. This is a fault in wheelkit: report it, with the wheel.",
@@ -93,19 +164,25 @@ GENERAL_RULES = (
     UNSUPPORTED_PLATFORM,
     UNUSED_WAIVER,
     Rule(
-        errors.UsageError.rule,
+        "build-failed",
+        "error",
+        "The build backend, or the installer of its requirements, failed",
+        "`wheelkit build` shows what it printed. Mend the cause there.",
+    ),
+    Rule(
+        "usage",
         "error",
         "An argument or the configuration is wrong",
         "The finding names the option or key. The exit status is 2.",
     ),
     Rule(
-        errors.OutputError.rule,
+        "cannot-write",
         "error",
         "The output or a scratch file cannot be written",
         "Choose a folder that is writable and has room; `TMPDIR` sets the one for scratch files.",
     ),
     Rule(
-        errors.WheelkitError.rule,
+        "error",
         "error",
         "wheelkit cannot do the work for another reason",
         "The finding gives the cause and the fix.",

@@ -53,9 +53,6 @@ class PythonCode:
         parts = [*folder.split("/"), file.partition(".")[0]]
         return ".".join(part for part in parts if part not in ("", "__init__"))
 
-    def opens_libraries(self) -> bool:
-        return bool(self._having(_OPENS_LIBRARY))
-
     def opens(self, library: str) -> str | None:
         """A file that opens libraries and has this one's name in a string."""
         stem = re.escape(library_stem(library).encode(errors="replace"))
@@ -71,11 +68,14 @@ class PythonCode:
     def adds_dll_folder(self, folder: str) -> bool:
         """Whether a file that adds to the DLL search path names this folder, or lies in it."""
         name = posixpath.basename(folder).lower()
-        named = re.compile(rb"""["'/\\]%s["'/\\]""" % re.escape(name.encode()), re.I)
         return any(
-            named.search(text) or posixpath.basename(posixpath.dirname(member)).lower() == name
+            _names_folder(text, name) or member.lower().split("/")[-2:-1] == [name]
             for member, text in self._having(_ADDS_DLL_FOLDER).items()
         )
+
+    def opens_files_in(self, folder: str) -> bool:
+        name = posixpath.basename(folder)
+        return any(_names_folder(text, name) for text in self._having(_OPENS_LIBRARY).values())
 
     def shares_symbols(self) -> bool:
         return bool(self._having((b"RTLD_GLOBAL",)))
@@ -84,6 +84,10 @@ class PythonCode:
         """Whether the package imports this extension module, and always copes without it."""
         guards = [optional for _, optional in self._importers_of(member)]
         return bool(guards) and all(guards)
+
+    def is_required(self, member: str) -> bool:
+        """Whether the package imports this extension module with no way to cope without it."""
+        return not all(optional for _, optional in self._importers_of(member))
 
     def may_precede(self, member: str) -> set[str]:
         """The modules that the package's own code may import before this one."""
@@ -140,6 +144,10 @@ class PythonCode:
             small = self._wheel.members[member].size <= _LARGEST_PARSED
             self._imports[member] = _parse_imports(self._read(member) if small else b"", package)
         return self._imports[member]
+
+
+def _names_folder(source: bytes, name: str) -> bool:
+    return bool(re.search(rb"""["'/\\]%s["'/\\]""" % re.escape(name.encode()), source, re.I))
 
 
 def _with_parents(modules: Iterable[str]) -> Iterator[str]:

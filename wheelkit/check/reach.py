@@ -113,11 +113,13 @@ def _out_of_reach(subject: Subject, link: Link, provider: Node) -> Iterator[Find
 
     if loader := code.opens(link.name):
         doubt = f"{loader} may load it first."
+    elif supplier := subject.suppliers.of(link):
+        doubt = f"The requirement {supplier} may load its own copy first."
     elif on_windows and code.adds_dll_folders():
         doubt = "The package's Python code may add its folder to the search."
     elif helper := _loaded_earlier_by(subject, node, provider):
         doubt = f"It works only if {helper.member} is imported first."
-    elif code.opens_libraries() and _is_opened_with_its_folder(subject, provider):
+    elif _is_opened_with_its_folder(subject, provider):
         doubt = "The package's Python code may load it first."
     else:
         yield subject.load_failure(MISSING_LIBRARY, node, cause, fix, link.name)
@@ -137,7 +139,7 @@ def _on_dll_search_path(subject: Subject, node: Node, provider: Node) -> bool:
 def _is_opened_with_its_folder(subject: Subject, provider: Node) -> bool:
     """Code may open every file of a folder, or one file that needs this one."""
     openers = [node for node in subject.graph.roots if not node.is_module]
-    return subject.code.opens(posixpath.basename(provider.folder)) is not None or any(
+    return subject.code.opens_files_in(provider.folder) or any(
         provider in closure([node], _is_found) and subject.code.opens(node.name) for node in openers
     )
 
@@ -153,6 +155,10 @@ def _loaded_earlier_by(subject: Subject, node: Node, provider: Node) -> Node | N
         for module in subject.entry_points.get(provider, [])
         if module.is_module and provider in closure([module], _is_found)
     ]
+    # Windows has no run path, so subpackages commonly count on a module of a parent package.
+    above = [module for module in loaders if node.folder.startswith(module.folder + "/")]
+    if above and node.binary.format == "pe" and above[0].folder != subject.graph.platform.site:
+        return above[0]
     helper = None
     for start in subject.entry_points.get(node, []) if loaders else []:
         earlier = subject.code.may_precede(start.member)

@@ -33,7 +33,7 @@ FAMILIES: dict[str, tuple[Rule, ...]] = {
     "Comparing with a release": regressions.RULES,
     "Running": execution.RULES,
     "Repairing": other_rules.REPAIR_RULES,
-    "Any command": other_rules.GENERAL_RULES,
+    "Other": other_rules.GENERAL_RULES,
 }
 RULES = {rule.id: rule for family in FAMILIES.values() for rule in family}
 

@@ -162,7 +162,7 @@ def _stem(member: str) -> str:
 
 def _libc_floor(release: Release) -> tuple[int, ...] | None:
     tags = filter(None, map(parse_tag, release.wheel.filename.platform_tags))
-    floors: list[tuple[int, ...]] = sorted(tag.libc_version for tag in tags)[:1]
+    floors = sorted(tag.libc_version for tag in tags)[:1]
     for link in release.graph.links if release.graph else ():
         matches = (re.match(r"GLIBC_(\d+)\.(\d+)", version) for version in link.needed.versions)
         floors += ((int(match[1]), int(match[2])) for match in matches if match)

@@ -72,7 +72,7 @@ class Subject:
     def load_failure(
         self, rule: Rule, node: Node, cause: str, fix: str, *chain_end: str
     ) -> Finding:
-        """`node` cannot load: an error if that breaks an import, else a warning that says why not."""
+        """`node` cannot load: an error if that breaks an import, otherwise a warning."""
         if self.breaks_import(node):
             return self.finding(rule, node, f"{cause}.", fix, *chain_end, severity="error")
         excuse = (

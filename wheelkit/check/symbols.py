@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from wheelkit.binary import ImportedSymbol, SymbolId
-from wheelkit.catalog.system import is_libpython
 from wheelkit.check.proxies import is_proxy_name, is_proxy_symbol
 from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject, is_eager
@@ -108,7 +107,7 @@ def _unversioned(subject: Subject, node: Node) -> Iterator[Finding]:
         return
     scope = closure([node], is_eager)
     outside = [link for each in scope for link in each.links if not (link.provider or link.proxy)]
-    if not all(_RUNTIMES.fullmatch(link.name) or is_libpython(link.name) for link in outside):
+    if not all(_RUNTIMES.fullmatch(link.name) for link in outside):
         return
     has_cpp = any(link.name.startswith(("libstdc++", "libgcc_s")) for link in outside)
 

@@ -33,7 +33,7 @@ examples:
 class _Explain(argparse.Action):
     def __call__(
         self, parser: argparse.ArgumentParser, _: object, name: object, *__: object
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         from wheelkit.check.registry import rule_named
 
         try:

@@ -12,7 +12,7 @@ _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 _MOST_REPEATS = 10
 
 
-def annotations(report: Report) -> str:
+def workflow_commands(report: Report) -> str:
     """One per group of findings, as GitHub shows only ten of each level for a step."""
     commands = []
     for wheel in report.wheels:

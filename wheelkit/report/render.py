@@ -22,10 +22,10 @@ def render(report: Report, format: str) -> str:
         from wheelkit.report.markdown import markdown
 
         return markdown(report)
-    from wheelkit.report.annotations import annotations
+    from wheelkit.report.annotations import workflow_commands
 
     assert format == "github", format
-    return annotations(report)
+    return workflow_commands(report)
 
 
 def _json_text(document: dict[str, Any]) -> str:

@@ -28,7 +28,7 @@ def sarif_log(report: Report) -> Json:
         {each.rule for wheel in report.wheels for each in (*wheel.findings, *wheel.waived)}
     )
     rules = [_rule(RULES[rule]) if rule in RULES else {"id": rule} for rule in used]
-    results = []
+    results: list[Json] = []
     for wheel in report.wheels:
         results += (_result(wheel, finding, used) for finding in wheel.findings)
         results += (
