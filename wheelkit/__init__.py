@@ -13,14 +13,27 @@ import wheelkit.show as _show_package  # noqa: F401
 # isort: split
 from wheelkit.api import build, check, repair, show
 from wheelkit.errors import WheelkitError
-from wheelkit.results import Action, BinaryReport, Finding, ImportReport, Report, WheelReport
+from wheelkit.results import (
+    Action,
+    BinaryReport,
+    Execution,
+    Finding,
+    ImportReport,
+    LazyCall,
+    PythonDemand,
+    Report,
+    WheelReport,
+)
 from wheelkit.version import __version__
 
 __all__ = [
     "Action",
     "BinaryReport",
+    "Execution",
     "Finding",
     "ImportReport",
+    "LazyCall",
+    "PythonDemand",
     "Report",
     "WheelReport",
     "WheelkitError",

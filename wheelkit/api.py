@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wheelkit import commands
 from wheelkit.config import Settings, load_settings
@@ -14,6 +15,11 @@ from wheelkit.inputs import PathLike, expand
 from wheelkit.progress import no_progress
 from wheelkit.results import Report, WheelReport
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from wheelkit.keywords import BuildKeywords, CheckKeywords, RepairKeywords, ShowKeywords
+
 Inputs = PathLike | Iterable[PathLike]
 
 
@@ -22,7 +28,7 @@ def build(
     wheel_dir: PathLike = "wheelhouse",
     *,
     config: PathLike | None = None,
-    **options: object,
+    **options: Unpack[BuildKeywords],
 ) -> Report:
     """Build a source tree or sdist, repair the wheel and check it.
 
@@ -31,11 +37,12 @@ def build(
     from wheelkit.build.run import build_project
     from wheelkit.build.source import source_tree
 
-    own = load_build_options({name: options.pop(name, None) for name in specs_of(BuildOptions)})
-    for_check = {name: options.pop(name, None) for name in specs_of(CheckOptions)}
+    given = dict(options)
+    own = load_build_options({name: given.pop(name, None) for name in specs_of(BuildOptions)})
+    for_check = {name: given.pop(name, None) for name in specs_of(CheckOptions)}
     path, folder = Path(source), Path(wheel_dir)
     with source_tree(path) as tree:
-        settings = load_settings(options, None if config is None else Path(config), tree)
+        settings = load_settings(given, None if config is None else Path(config), tree)
         checks = load_check_options(for_check, settings)
         return _report([build_project(path, tree, folder, settings, own, checks, no_progress)])
 
@@ -46,7 +53,7 @@ def repair(
     *,
     config: PathLike | None = None,
     dry_run: bool = False,
-    **options: object,
+    **options: Unpack[RepairKeywords],
 ) -> Report:
     """Write one repaired wheel per input into `wheel_dir`.
 
@@ -58,20 +65,25 @@ def repair(
     )
 
 
-def show(files: Inputs, *, config: PathLike | None = None, **options: object) -> Report:
+def show(
+    files: Inputs, *, config: PathLike | None = None, **options: Unpack[ShowKeywords]
+) -> Report:
     """What each wheel or binary imports, where it comes from and when it loads."""
     return _report(commands.show_all(expand(files), _settings(options, config), no_progress))
 
 
-def check(wheels: Inputs, *, config: PathLike | None = None, **options: object) -> Report:
+def check(
+    wheels: Inputs, *, config: PathLike | None = None, **options: Unpack[CheckKeywords]
+) -> Report:
     """Whether each wheel will import. A damaged wheel is a finding; bad options raise."""
-    own = {name: options.pop(name, None) for name in specs_of(CheckOptions)}
-    settings = _settings(options, config)
+    given = dict(options)
+    own = {name: given.pop(name, None) for name in specs_of(CheckOptions)}
+    settings = _settings(given, config)
     checks = load_check_options(own, settings)
     return _report(commands.check_all(expand(wheels), settings, checks, no_progress))
 
 
-def _settings(options: dict[str, object], config: PathLike | None) -> Settings:
+def _settings(options: Mapping[str, object], config: PathLike | None) -> Settings:
     return load_settings(options, None if config is None else Path(config))
 
 

@@ -1,0 +1,108 @@
+"""wheelkit's own distributions, installed with pip outside the checkout."""
+
+import os
+import tarfile
+import zipfile
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import wheelkit
+from tests.shipping.checkout import ROOT, SCRIPTS, built_by_hatchling, copy_checkout
+from tests.shipping.subjects import real_wheel
+from tests.support.interpreters import python_for
+from tests.support.processes import run, tool
+from tests.support.targets import HOST
+from tests.support.wheels import pip
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    source = copy_checkout(tmp_path_factory.mktemp("source"), compiled=True)
+    return built_by_hatchling(source, "wheel", tmp_path_factory.mktemp("wheel"))
+
+
+@pytest.fixture(scope="module")
+def sdist(tmp_path_factory):
+    return built_by_hatchling(ROOT, "sdist", tmp_path_factory.mktemp("sdist"))
+
+
+@pytest.fixture(scope="module")
+def git_url(tmp_path_factory):
+    source = copy_checkout(tmp_path_factory.mktemp("repository"), compiled=False)
+    git = [tool("git"), "-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Everything"]):
+        run([*git, *arguments], cwd=source).succeeded()
+    return f"git+{source.as_uri()}"
+
+
+@pytest.fixture(scope="module")
+def install(tmp_path_factory):
+    @cache
+    def environment_with(requirement: object, version: str) -> Path:
+        folder = tmp_path_factory.mktemp("environment")
+        run(
+            [python_for(HOST, version).executable, "-m", "venv", "--without-pip", folder]
+        ).succeeded()
+        run(pip("--python", folder, "install", "--no-compile", requirement), cwd=folder).succeeded()
+        return folder
+
+    return environment_with
+
+
+def _compiled(folder: Path) -> dict[str, bytes]:
+    (package,) = (path.parent for path in folder.rglob("wheelkit/py.typed"))
+    files = (path for path in package.rglob("compiled/**/*") if path.is_file())
+    return {path.relative_to(package).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize(
+    ("source", "version"),
+    [
+        ("wheel", "3.10"),
+        ("wheel", "3.13"),
+        ("sdist", "3.10"),
+        ("git_url", "3.13"),
+        # Each build from source compiles the hook again.
+        pytest.param("sdist", "3.13", marks=pytest.mark.large),
+        pytest.param("git_url", "3.10", marks=pytest.mark.large),
+    ],
+)
+def test_installed_wheelkit_repairs_a_real_wheel(request, install, tmp_path, source, version):
+    program = install(request.getfixturevalue(source), version) / SCRIPTS / "wheelkit"
+    subject = real_wheel(tmp_path)
+    # With no PATH, there is no compiler, patchelf or other Python to lean on.
+    bare = {**os.environ, "PATH": ""}
+
+    assert run([program, "--version"]).lines == [f"wheelkit {wheelkit.__version__}"]
+    run([program, "repair", subject.wheel], cwd=tmp_path, env=bare).succeeded()
+    (repaired,) = (tmp_path / "wheelhouse").iterdir()
+    subject.assert_repaired_by(repaired, tmp_path)
+    run([program, "check", repaired], cwd=tmp_path, env=bare).succeeded()
+
+
+def test_two_builds_give_the_same_hook_bytes(install, sdist, git_url):
+    first, second = _compiled(install(sdist, "3.10")), _compiled(install(git_url, "3.13"))
+    assert sum("wheelkit-hook-" in name for name in first) == 7
+    assert first.keys() == second.keys()
+    assert [name for name in first if first[name] != second[name]] == []
+
+
+def test_the_wheel_is_pure_typed_and_licensed(wheel):
+    info = f"wheelkit-{wheelkit.__version__}.dist-info"
+    with zipfile.ZipFile(wheel) as archive:
+        names, metadata = set(archive.namelist()), archive.read(f"{info}/METADATA").decode()
+    assert wheel.name.endswith("-py3-none-any.whl")
+    assert {name.partition("/")[0] for name in names} == {"wheelkit", info}
+    assert {"wheelkit/py.typed", f"{info}/licenses/LICENSE", f"{info}/licenses/NOTICE"} <= names
+    assert "License-Expression: MIT AND MIT-0" in metadata
+
+
+def test_the_sdist_holds_sources_and_no_binary(sdist):
+    with tarfile.open(sdist) as archive:
+        starts = {
+            member.name.partition("/")[2]: archive.extractfile(member).read(4) for member in archive
+        }
+    assert {"hooks/build.py", "LICENSE", "NOTICE", "docs/tutorial.md"} <= starts.keys()
+    assert [name for name, start in starts.items() if start.startswith((b"\x7fELF", b"MZ"))] == []

@@ -1,0 +1,3 @@
+from wheelkit.action.main import main
+
+raise SystemExit(main())

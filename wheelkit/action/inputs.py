@@ -1,0 +1,99 @@
+"""Reads the Action's inputs from the variables that action.yml maps them to."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from wheelkit.cli.arguments import add_options
+from wheelkit.cli.check import add_check_options
+from wheelkit.config.build_options import BuildOptions
+from wheelkit.config.options import Options, specs_of
+from wheelkit.errors import UsageError
+from wheelkit.wording import listed
+
+# The inputs that each command has no use for.
+_UNUSED = {
+    "build": ("wheels",),
+    "repair": ("source",),
+    "check": ("source", "output-dir", "lazy"),
+}
+_FLAGS = {"true": True, "false": False, "": None}
+
+
+@dataclass(frozen=True)
+class Request:
+    command: str
+    wheels: list[str]
+    source: Path
+    output_dir: Path
+    # As the command line's parser would have left them.
+    options: argparse.Namespace
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(
+            f"The input `args` is wrong: {message}.",
+            "It takes the options of `wheelkit COMMAND --help`, except those that choose the"
+            " files, the output or its format.",
+        )
+
+
+def read_request(environment: Mapping[str, str]) -> Request:
+    def given(name: str) -> str:
+        return environment.get("WHEELKIT_INPUT_" + name.upper().replace("-", "_"), "").strip()
+
+    def lines(name: str) -> list[str]:
+        return [line.strip() for line in given(name).splitlines() if line.strip()]
+
+    command = given("command")
+    if command not in _UNUSED:
+        raise UsageError(
+            f"The input `command` cannot be {command!r}.", "Use build, repair or check."
+        )
+    if unused := [f"`{name}`" for name in _UNUSED[command] if given(name)]:
+        raise UsageError(
+            f"`command: {command}` has no use for {listed(unused)}.",
+            "Remove that input, or choose another command.",
+        )
+
+    options = _parse_args(given("args"), command)
+    options.config = Path(given("config")) if given("config") else None
+    options.copy_unsupported = True
+    if lines("lazy"):
+        options.lazy = [*lines("lazy"), *(options.lazy or ())]
+    if given("against"):
+        options.check_against = given("against")
+    for name in ("run", "strict"):
+        if given(name).lower() not in _FLAGS:
+            raise UsageError(f"The input `{name}` cannot be {given(name)!r}.", "Use true or false.")
+        if given(name):
+            setattr(options, f"check_{name}", _FLAGS[given(name).lower()])
+    return Request(
+        command,
+        lines("wheels") or ["dist/*.whl"],
+        Path(given("source")),
+        Path(given("output-dir") or "wheelhouse"),
+        options,
+    )
+
+
+def _parse_args(text: str, command: str) -> argparse.Namespace:
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    add_options(parser, specs_of(Options))
+    add_check_options(parser)
+    if command == "build":
+        add_options(parser, specs_of(BuildOptions))
+    words = shlex.shlex(text, posix=True)
+    words.whitespace_split = True
+    # Backslashes belong to Windows paths, and `#` may start a comment in --run-code.
+    words.escape = words.commenters = ""
+    try:
+        return parser.parse_args(list(words))
+    except ValueError:
+        raise UsageError("The input `args` has a quote that is not closed.", "Close it.") from None

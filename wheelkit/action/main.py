@@ -1,0 +1,58 @@
+"""The Action's last step: does the work, and publishes the report in every form."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from wheelkit.action import runner
+from wheelkit.action.git_bash import with_unix_tools_last
+from wheelkit.action.inputs import read_request
+from wheelkit.action.work import carry_out
+from wheelkit.errors import WheelkitError
+from wheelkit.report.render import render
+from wheelkit.report.terminal import Terminal
+from wheelkit.report.text import write_check, write_findings
+from wheelkit.results import Report, WheelReport
+
+# Stands where a wheel's name would, in the report of an error that stopped everything.
+_NO_WHEEL = "wheelkit"
+
+
+def main() -> int:
+    if sys.platform == "win32":
+        os.environ["PATH"] = with_unix_tools_last(os.environ["PATH"])
+    with runner.commands_stopped():
+        try:
+            report = Report(tuple(carry_out(read_request(os.environ))))
+        except WheelkitError as error:
+            report = Report((WheelReport.of_error(_NO_WHEEL, error),))
+        for wheel in report.wheels:
+            _log(wheel)
+    print(render(report, "github"), end="")
+    runner.write_summary(render(report, "markdown"))
+    runner.set_outputs(_outputs(report))
+    return report.exit_code
+
+
+def _log(wheel: WheelReport) -> None:
+    log = Terminal(sys.stdout)
+    if wheel.error:
+        write_findings(log, wheel.findings)
+    else:
+        write_check(log, wheel)
+    if wheel.output:
+        log.line(f"Wrote {wheel.output}")
+
+
+def _outputs(report: Report) -> dict[str, str]:
+    passed = (Path(wheel.output or wheel.path) for wheel in report.wheels if not wheel.exit_code)
+    outputs = {"wheels": "\n".join(str(path.absolute()) for path in passed)}
+    folder = Path(tempfile.mkdtemp(prefix="wheelkit-report-", dir=os.environ["RUNNER_TEMP"]))
+    for name, format in (("report", "json"), ("sarif", "sarif")):
+        file = folder / f"wheelkit.{format}"
+        file.write_text(render(report, format), encoding="utf-8")
+        outputs[name] = str(file)
+    return outputs

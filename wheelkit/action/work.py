@@ -1,0 +1,55 @@
+"""Carries out the Action's command. Whatever is written is also checked."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from wheelkit import commands
+from wheelkit.action.inputs import Request
+from wheelkit.build.run import build_project
+from wheelkit.build.source import source_tree
+from wheelkit.cli.arguments import settings_from
+from wheelkit.cli.check import check_options_from
+from wheelkit.config.build_options import BuildOptions, load_build_options
+from wheelkit.config.options import specs_of
+from wheelkit.inputs import expand
+from wheelkit.progress import no_progress
+from wheelkit.results import WheelReport
+
+
+def carry_out(request: Request) -> list[WheelReport]:
+    if request.command == "build":
+        return [_build(request)]
+    settings = settings_from(request.options)
+    checks = check_options_from(request.options, settings)
+    paths = expand(request.wheels)
+    if request.command == "check":
+        return list(commands.check_all(paths, settings, checks, no_progress))
+
+    repairs = list(
+        commands.repair_all(paths, request.output_dir, settings, no_progress, dry_run=False)
+    )
+    written = [Path(repair.output) for repair in repairs if repair.output]
+    checked = commands.check_all(written, settings, checks, no_progress)
+    return [_merged(repair, next(checked)) if repair.output else repair for repair in repairs]
+
+
+def _build(request: Request) -> WheelReport:
+    source, folder = request.source, request.output_dir
+    options = load_build_options({n: getattr(request.options, n) for n in specs_of(BuildOptions)})
+    with source_tree(source) as tree:
+        settings = settings_from(request.options, tree)
+        checks = check_options_from(request.options, settings)
+        return build_project(source, tree, folder, settings, options, checks, no_progress, _log)
+
+
+def _log(line: str) -> None:
+    print(line, flush=True)
+
+
+def _merged(repair: WheelReport, check: WheelReport) -> WheelReport:
+    findings = tuple(dict.fromkeys((*repair.findings, *check.findings)))
+    return replace(
+        check, path=repair.path, output=repair.output, actions=repair.actions, findings=findings
+    )
