@@ -12,8 +12,12 @@ from scripts.derive_catalog.render import render_table
 from scripts.derive_catalog.rules import all_rules
 from scripts.derive_catalog.sources import download, sources
 from scripts.derive_catalog.table import derive_table
+from tests.support.targets import LINUX
 from wheelkit.catalog import load_catalog
 from wheelkit.catalog.load import DATA
+
+# The vendors' headers include the host's C and C++ headers, and are parsed for x86-64 Linux.
+pytestmark = pytest.mark.on_host(LINUX)
 
 CATALOG = load_catalog()
 SMALL = ("nvml", "nvfatbin", "nvjpeg", "cufile")

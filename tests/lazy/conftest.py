@@ -2,6 +2,10 @@ import pytest
 
 from tests.lazy import fakes
 from tests.support.cli import Repaired, repair
+from tests.support.targets import HOST, WINDOWS_ARM
+
+# Unicorn has no wheel for this host, which runs ARM64 modules itself.
+collect_ignore = ["test_other_architectures.py"] if HOST == WINDOWS_ARM else []
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from tests.support.processes import run, tool
 from tests.support.targets import LINUX
 
 # Both pages say that they are for x86-64 Linux.
-pytestmark = [pytest.mark.only_on(LINUX), pytest.mark.usefixtures("target")]
+pytestmark = pytest.mark.on_host(LINUX)
 
 TUTORIAL = "docs/tutorial.md"
 README_BLOCKS = code_blocks("README.md", "sh")
