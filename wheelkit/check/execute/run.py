@@ -89,6 +89,8 @@ def _execute(
 def _report(interpreter: Interpreter, subject: Subject, session: Session, timeout: float) -> Result:
     seen = session.observations
     outcome, failure = judge(session, subject, timeout)
+    if failure and not seen.started:
+        return _record(interpreter, failure.message), [failure]
     mapped = gpu_use.mapped_libraries(subject, seen)
     execution = replace(
         _record(interpreter, None),

@@ -47,9 +47,9 @@ def run_session(
     work.mkdir()
     journal.touch()
     stacks.touch()
-    shutil.copytree(
-        _CHILD, environment.site / CHILD_PACKAGE, ignore=shutil.ignore_patterns("__pycache__")
-    )
+    (environment.site / CHILD_PACKAGE).mkdir(exist_ok=True)
+    for source in _CHILD.glob("*.py"):
+        shutil.copyfile(source, environment.site / CHILD_PACKAGE / source.name)
     if code is not None:
         (prefix / CODE_FILE).write_text(code.removeprefix("\ufeff"), "utf-8", "backslashreplace")
     details = {
