@@ -102,3 +102,10 @@ jobs:
           REPORT: ${{ steps.wheelkit.outputs.report }}
           SARIF: ${{ steps.wheelkit.outputs.sarif }}
         run: ls -l "$WHEEL" "$REPORT" "$SARIF"
+      - name: Build an example
+        if: runner.os == 'Linux'
+        uses: ./
+        with:
+          command: build
+          source: fixtures/examples/meson-openmp
+          run: true

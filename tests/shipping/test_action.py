@@ -15,7 +15,7 @@ from tests.shipping.runner import Job, Result
 from tests.shipping.subjects import fixture_wheel, real_wheel
 from tests.support.interpreters import python_for
 from tests.support.processes import run
-from tests.support.targets import HOST
+from tests.support.targets import HOST, LINUX
 from tests.support.wheels import build_wheel, read_members, write_files
 
 # Windows allows no double quote in a name.
@@ -239,3 +239,16 @@ def test_build_uses_the_sources_config_and_silences_its_backend(use, workspace, 
     assert "pkg/gpu.py" in read_members(Path(result.outputs["wheels"]))
     assert "::add-mask::a word" in result.log
     assert result.messages("add-mask") == []
+
+
+@pytest.mark.large
+@pytest.mark.on_host(LINUX)
+def test_the_workflows_example_builds_and_runs(use, workspace):
+    workflow = yaml.safe_load((ROOT / ".github/workflows/test.yml").read_text(encoding="utf-8"))
+    inputs = workflow["jobs"]["action"]["steps"][-1]["with"]
+    shutil.copytree(ROOT / inputs["source"], workspace / inputs["source"])
+
+    result = use({"PYTHONPATH": "", "PIP_TARGET": ""}, **inputs)
+
+    assert result.status == 0, result
+    assert _read(result, "report")["wheels"][0]["execution"]["outcome"] == "passed"

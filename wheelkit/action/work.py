@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 
 from wheelkit import commands
 from wheelkit.action.inputs import Request
-from wheelkit.build.run import build_project
+from wheelkit.build.run import build_project, with_check
 from wheelkit.build.source import source_tree
 from wheelkit.cli.arguments import settings_from
 from wheelkit.cli.check import check_options_from
@@ -32,7 +31,7 @@ def carry_out(request: Request) -> list[WheelReport]:
     )
     written = [Path(repair.output) for repair in repairs if repair.output]
     checked = commands.check_all(written, settings, checks, no_progress)
-    return [_merged(repair, next(checked)) if repair.output else repair for repair in repairs]
+    return [with_check(repair, next(checked)) if repair.output else repair for repair in repairs]
 
 
 def _build(request: Request) -> WheelReport:
@@ -46,10 +45,3 @@ def _build(request: Request) -> WheelReport:
 
 def _log(line: str) -> None:
     print(line, flush=True)
-
-
-def _merged(repair: WheelReport, check: WheelReport) -> WheelReport:
-    findings = tuple(dict.fromkeys((*repair.findings, *check.findings)))
-    return replace(
-        check, path=repair.path, output=repair.output, actions=repair.actions, findings=findings
-    )

@@ -45,7 +45,7 @@ def build_project(
             repaired, report = report.output, replace(report, path=name, output=None)
             if repaired and not options.no_check:
                 (checked,) = check_wheels([Path(repaired)], settings, checks, progress)
-                report = _with_check(report, checked)
+                report = with_check(report, checked)
             if repaired is None or report.exit_code:
                 return report
             return replace(report, output=str(_deliver(Path(repaired), folder)))
@@ -53,7 +53,7 @@ def build_project(
         return WheelReport.of_error(name, error)
 
 
-def _with_check(repaired: WheelReport, checked: WheelReport) -> WheelReport:
+def with_check(repaired: WheelReport, checked: WheelReport) -> WheelReport:
     """Where both speak of one thing, the check's finding stands, as `--strict` applies to it."""
     covered = {(finding.rule, finding.file) for finding in checked.findings}
     own = (each for each in repaired.findings if (each.rule, each.file) not in covered)
@@ -61,6 +61,7 @@ def _with_check(repaired: WheelReport, checked: WheelReport) -> WheelReport:
         repaired,
         findings=(*own, *checked.findings),
         execution=checked.execution,
+        waived=checked.waived,
         error=checked.error,
     )
 
