@@ -15,6 +15,7 @@ from tests.support.processes import run, tool
 from tests.support.published import published_site, published_wheel
 from tests.support.targets import LINUX, WINDOWS
 
+pytestmark = pytest.mark.on_host(LINUX)
 OLD = ("75,code=sm_75", "90a,code=sm_90a", "100f,code=sm_100f", "90,code=compute_90")
 NEW = OLD[1:]
 TAG = "py3-none-manylinux_2_39_x86_64"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.check.rig import BESIDE, BOTH, NOTHING, dep, dep_user, findings, plain, severities, trips
 from tests.support.compilers import extension, program
-from tests.support.targets import LINUX, WINDOWS
+from tests.support.targets import LINUX, MUSL, WINDOWS
 
 OTHER = "EXPORT int other(void) { return 1; }"
 
@@ -42,6 +42,7 @@ def test_a_lazy_library_lacks_a_symbol(wheels, platform):
     trips("missing-symbol", changed, lazy, "warning")
 
 
+@pytest.mark.on_host(LINUX)
 def test_a_symbol_that_nothing_provides(wheels):
     def ext(declaration, call):
         source = f"IMPORT {declaration}; EXPORT int run(double x) {{ return {call}; }}"
@@ -62,6 +63,20 @@ def test_a_symbol_that_nothing_provides(wheels):
     assert severities(shared, "undefined-symbol") == {"warning"}
 
 
+def test_symbols_on_musl(wheels):
+    def wheel(symbol):
+        source = f"IMPORT int {symbol}(void); EXPORT int run(void) {{ return {symbol}(); }}"
+        return wheels.package(MUSL, extension(MUSL, source))
+
+    trips("undefined-symbol", wheel("forgotten"), wheel("getpid"))
+    ext = dep_user(MUSL)
+    trips(
+        "missing-symbol",
+        wheels.package(MUSL, ext, dep(MUSL, OTHER)),
+        wheels.package(MUSL, ext, dep(MUSL)),
+    )
+
+
 def test_libpython(wheels):
     libpython = dep(LINUX, name="libpython3.12.so.1.0")
     stock = wheels.package(LINUX, dep_user(LINUX, libpython))
@@ -72,6 +87,7 @@ def test_libpython(wheels):
     assert {finding.rule for finding in findings(stock)} == {"links-libpython"}
 
 
+@pytest.mark.on_host(LINUX)
 def test_a_library_that_is_linked_but_unused(wheels):
     def ext(source):
         return extension(LINUX, source, links=[dep(LINUX)], ldflags=BESIDE, compiler="gcc")
@@ -121,6 +137,7 @@ def test_a_stale_cpp_runtime(wheels):
 @pytest.mark.parametrize(
     ("platform", "compiler"), [(LINUX, "gcc"), (WINDOWS, "x86_64-w64-mingw32-gcc")], ids=str
 )
+@pytest.mark.on_host(LINUX)
 def test_debug_sections(wheels, platform, compiler):
     debug = dep(platform, compiler=compiler, cflags=["-g"])
     tag = platform.pick(elf="py3-none-manylinux_2_39_x86_64", pe=platform)

@@ -42,6 +42,7 @@ def test_a_library_that_is_nowhere(wheels, platform):
         ({"init": "try:\n from . import ext\nexcept ImportError:\n raise Broken"}, "error"),
         ({"init": "try:\n from . import ext\nexcept KeyError:\n pass"}, "error"),
         ({"init": "try:\n pass\nexcept ImportError:\n import pkg.ext"}, "error"),
+        ({"init": "with contextlib.suppress(ImportError):\n from . import (\n ext)"}, "warning"),
         ({"init": "this is no Python, ext"}, "error"),
     ],
 )
@@ -59,6 +60,33 @@ def test_plugins_and_test_data_do_not_fail_the_check(wheels, platform):
     assert severities(wheels.package(platform, opened), "missing-library") == {"error"}
     with_module = wheels.package(platform, plain(platform), opened, files=fixture)
     assert [f.severity for f in findings(with_module, "missing-library")] == ["warning"] * 2
+
+
+def test_a_file_with_the_name_that_is_no_library(wheels):
+    wheel = wheels.package(LINUX, dep_user(LINUX), files={"pkg/libdep.so.1": "libdep.so.1.2"})
+
+    (found,) = findings(wheel)
+
+    assert "pkg/libdep.so.1 is no library" in found.message
+
+
+def test_a_subpackage_on_windows_may_count_on_its_parents_module(wheels):
+    def wheel(package):
+        files = {f"{package}/ext.pyd": dep_user(WINDOWS)}
+        return wheels.package(WINDOWS, dep_user(WINDOWS), dep(WINDOWS), files=files)
+
+    assert severities(wheel("pkg/sub"), "missing-library") == {"warning"}
+    assert severities(wheel("other"), "missing-library") == {"error"}
+
+
+def test_without_modules_a_name_tells_a_plugin(wheels):
+    def wheel(name, init=""):
+        opened = library(LINUX, name, USES_DEP, links=[dep(LINUX)])
+        return wheels.package(LINUX, dep(LINUX, name="libcore.so"), opened, init=init)
+
+    assert severities(wheel("libcore_rdma.so"), "missing-library") == {"warning"}
+    assert severities(wheel("libcore_rdma.so", "CDLL('core_rdma')"), "missing-library") == {"error"}
+    assert severities(wheel("libother_rdma.so"), "missing-library") == {"error"}
 
 
 def test_a_desktop_library_is_a_warning(wheels):
@@ -100,7 +128,7 @@ def test_a_module_that_the_package_imports_may_load_the_library_first(wheels):
 
 def test_a_dll_in_another_folder_needs_that_folder_added(wheels):
     def wheel(init):
-        files = {"pkg.libs/dep.dll": dep(WINDOWS)}
+        files = {"pkg.libs/dep.dll": dep(WINDOWS), "pkg/nearer/dep.dll": dep(WINDOWS)}
         return wheels.package(WINDOWS, dep_user(WINDOWS), init=init, files=files)
 
     adds = "import os; os.add_dll_directory(os.path.join(here, os.pardir, {}))"

@@ -109,6 +109,7 @@ def test_the_other_c_library(wheels):
     trips("wrong-libc", wheels.package(MUSL, plain(LINUX)), good, "warning")
 
 
+@pytest.mark.on_host(LINUX)
 def test_an_executable_stack(wheels):
     ext = plain(LINUX, compiler="gcc", ldflags=["-Wl,-z,execstack"])
     stock = wheels.package("cp310-abi3-manylinux_2_39_x86_64", ext)

@@ -86,12 +86,20 @@ def _runtime_finding(subject: Subject, link: Link) -> Finding:
     )
 
 
-def _missing(subject: Subject, link: Link) -> Finding:
-    node, name = link.importer, link.name
-    cause = f"{node.member} needs {name}, which is not in the wheel"
+def _absence(subject: Subject, name: str) -> str:
     for other in subject.graph.foreign:
         if other.name.lower() == name.lower():
-            cause = f"{node.member} needs {name}, but {other.member} is for {other.binary.arch}"
+            return f"but {other.member} is for {other.binary.arch}"
+    # Such as the text that a symbolic link becomes in some checkouts.
+    for member in subject.wheel.members:
+        if member.endswith(f"/{name}"):
+            return f"but {member} is no library that can be loaded"
+    return "which is not in the wheel"
+
+
+def _missing(subject: Subject, link: Link) -> Finding:
+    node, name = link.importer, link.name
+    cause = f"{node.member} needs {name}, {_absence(subject, name)}"
     fix = _BUNDLE.format(_WAYS_OUT)
 
     if link.needed.delayed:

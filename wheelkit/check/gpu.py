@@ -9,7 +9,8 @@ from wheelkit.catalog import Library
 from wheelkit.check.absent import is_meant_to_be_lazy
 from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
-from wheelkit.graph.blockers import blockers, imports_of
+from wheelkit.graph.blockers import blockers
+from wheelkit.graph.imports import imports_of
 from wheelkit.graph.model import Link, Node, closure, unhashed
 from wheelkit.graph.resolve import catalog_entry
 from wheelkit.results import Finding, Severity

@@ -55,6 +55,7 @@ ORPHAN_VERSION_NEED = Rule(
 )
 RULES = (TAG_TOO_OLD, WRONG_LIBC, EXECUTABLE_STACK, MISALIGNED_SEGMENT, ORPHAN_VERSION_NEED)
 
+_MOST_CLAUSES = 5
 _SMALLEST_PAGE = 1 << 12
 _LARGEST_PAGES = {"aarch64": 1 << 16, "ppc64le": 1 << 16, "ppc64": 1 << 16}
 
@@ -72,7 +73,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
             yield from _version_needs(subject, node)
 
 
-def is_libc_name(name: str) -> bool:
+def _is_libc_name(name: str) -> bool:
     return name == "libc.so.6" or name.startswith(("libc.musl-", "ld-musl-"))
 
 
@@ -93,6 +94,8 @@ def _tags(subject: Subject) -> Iterator[Finding]:
                 by_node[violation.node].append(violation)
         for node, violations in by_node.items():
             clauses = [str(each).removeprefix(f"{node.member} ") for each in violations]
+            if len(clauses) > _MOST_CLAUSES + 1:
+                clauses[_MOST_CLAUSES:] = [f"has {len(clauses) - _MOST_CLAUSES} more such needs"]
             cause = f"{node.member} asks more than {tag} promises: it {'; it '.join(clauses)}"
             end = filter(None, [violations[0].library])
             if any(_is_certain(subject, violation) for violation in violations):
@@ -110,7 +113,7 @@ def _is_certain(subject: Subject, violation: Violation) -> bool:
 def _libc(subject: Subject, node: Node) -> Iterator[Finding]:
     on_musl = subject.graph.platform.system == "musl"
     for link in node.links:
-        if is_libc_name(link.name) and ("musl" in link.name) != on_musl and not link.provider:
+        if _is_libc_name(link.name) and ("musl" in link.name) != on_musl and not link.provider:
             own, other = ("musl", "glibc") if on_musl else ("glibc", "musl")
             cause = f"{node.member} is linked against {other}, but the wheel is for {own}"
             fix = f"Build it in an image with {own}."

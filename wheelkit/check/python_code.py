@@ -17,6 +17,7 @@ from wheelkit.graph.model import unhashed
 _OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")
 _ADDS_DLL_FOLDER = (b"add_dll_directory", b"AddDllDirectory", b"SetDllDirectory")
 _CATCH_IMPORT_ERRORS = {"ImportError", "Exception", "BaseException"}
+_IMPORT_STATEMENT = re.compile(rb"(?:from|import)\b(?:\\\r?\n|\([^()]*\)|[^\n])*")
 _TEST_FOLDER = re.compile(r"(^|/)(_?tests?|test_?data|test_?files|examples?|samples?)/", re.I)
 # Parsing takes about a hundred times a file's size in memory.
 _LARGEST_PARSED = 1 << 20
@@ -108,6 +109,15 @@ class PythonCode:
         return {self.module_name(member): member for member in members}
 
     @cached_property
+    def _import_statements(self) -> dict[str, bytes]:
+        """Roughly, and only to choose the files that are worth parsing."""
+        return {
+            member: b" ".join(_IMPORT_STATEMENT.findall(text))
+            for member, text in self.files((".py",))
+            if not is_test_file(member)
+        }
+
+    @cached_property
     def _loaders(self) -> dict[str, bytes]:
         words = (*_OPENS_LIBRARY, *_ADDS_DLL_FOLDER, b"RTLD_GLOBAL")
         return {
@@ -131,8 +141,8 @@ class PythonCode:
             word = module.rpartition(".")[2].encode()
             self._importers[module] = [
                 (self.module_name(source), each.optional)
-                for source, text in self.files((".py",))
-                if word in text and not is_test_file(source)
+                for source, text in self._import_statements.items()
+                if word in text
                 for each in self._imports_in(source)
                 if each.module == module
             ]
@@ -176,16 +186,27 @@ def _parse_imports(source: bytes, package: list[str]) -> list[Import]:
             names = [base, *(f"{base}.{alias.name}" for alias in node.names)]
             imports += (Import(name, optional) for name in names)
         elif not isinstance(node, ast.expr):
-            guarded = node.body if isinstance(node, ast.Try) and _survives(node) else []
+            guarded = _guarded_statements(node)
             stack += ((each, optional or each in guarded) for each in ast.iter_child_nodes(node))
     return imports
 
 
-def _survives(block: ast.Try) -> bool:
-    for handler in block.handlers:
-        caught = {
-            each.id for each in ast.walk(handler.type or ast.Pass()) if type(each) is ast.Name
-        }
-        if handler.type is None or caught & _CATCH_IMPORT_ERRORS:
-            return not any(isinstance(each, ast.Raise) for each in ast.walk(handler))
-    return False
+def _guarded_statements(node: ast.AST) -> list[ast.stmt]:
+    """The body of a `try` or a `with suppress(...)` that survives an ImportError."""
+    if isinstance(node, ast.With):
+        calls = (item.context_expr for item in node.items)
+        if any(
+            "suppress" in _names(call) and _names(call) & _CATCH_IMPORT_ERRORS for call in calls
+        ):
+            return node.body
+    if isinstance(node, ast.Try):
+        for handler in node.handlers:
+            if handler.type is None or _names(handler.type) & _CATCH_IMPORT_ERRORS:
+                raises = any(isinstance(each, ast.Raise) for each in ast.walk(handler))
+                return [] if raises else node.body
+    return []
+
+
+def _names(expression: ast.expr) -> set[str]:
+    parts = [each for each in ast.walk(expression) if isinstance(each, ast.Name | ast.Attribute)]
+    return {each.id if isinstance(each, ast.Name) else each.attr for each in parts}

@@ -133,7 +133,10 @@ def _on_dll_search_path(subject: Subject, node: Node, provider: Node) -> bool:
     starts = subject.entry_points.get(node)
     if starts and all(start.folder == provider.folder for start in starts):
         return True
-    return not node.binary.executable and subject.code.adds_dll_folder(provider.folder)
+    copies = (each for each in subject.graph.nodes if each.name.lower() == provider.name.lower())
+    return not node.binary.executable and any(
+        subject.code.adds_dll_folder(copy.folder) for copy in copies
+    )
 
 
 def _is_opened_with_its_folder(subject: Subject, provider: Node) -> bool:

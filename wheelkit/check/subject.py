@@ -8,7 +8,7 @@ from functools import cached_property
 
 from wheelkit.archive import Wheel
 from wheelkit.check.module_names import suffix_fault
-from wheelkit.check.python_code import PythonCode, is_test_file
+from wheelkit.check.python_code import PythonCode, is_test_file, library_stem
 from wheelkit.check.rule import Rule
 from wheelkit.check.suppliers import Suppliers
 from wheelkit.elf.facts import LoadFacts, read_load_facts
@@ -22,6 +22,10 @@ _PLUGIN_FOLDER = re.compile(r"(^|/)(plugins?|qml|stubs)/", re.I)
 
 def is_eager(link: Link) -> bool:
     return not link.is_lazy
+
+
+def _words(node: Node) -> list[str]:
+    return re.split("[-_]", library_stem(node.name).lower())
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,16 @@ class Subject:
 
     def breaks_import(self, node: Node) -> bool:
         """Whether an import that the package does not guard fails if `node` cannot load."""
-        starts = self.entry_points.get(node, [])
-        return not all(each.is_module and self.code.is_optional(each.member) for each in starts)
+        return not all(map(self._is_optional, self.entry_points.get(node, [])))
+
+    def _is_optional(self, start: Node) -> bool:
+        if start.is_module:
+            return self.code.is_optional(start.member)
+        # Without modules, only a name tells a plugin: libcufile_rdma beside libcufile.
+        words = _words(start)
+        hosts = (_words(other) for other in self.graph.nodes if not other.binary.executable)
+        is_extension = any(host[0] == words[0] and len(host) < len(words) for host in hosts)
+        return is_extension and not (start.binary.executable or self.code.opens(start.name))
 
     def load_failure(
         self, rule: Rule, node: Node, cause: str, fix: str, *chain_end: str
@@ -77,7 +89,7 @@ class Subject:
             return self.finding(rule, node, f"{cause}.", fix, *chain_end, severity="error")
         excuse = (
             "The package catches the ImportError."
-            if node in self.entry_points
+            if any(start.is_module for start in self.entry_points.get(node, []))
             else "No import is known to load that file."
         )
         return self.finding(rule, node, f"{cause}. {excuse}", fix, *chain_end, severity="warning")

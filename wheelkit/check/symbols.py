@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from wheelkit.binary import ImportedSymbol, SymbolId
+from wheelkit.catalog.system_symbols import exports_unversioned
 from wheelkit.check.proxies import is_proxy_name, is_proxy_symbol
 from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject, is_eager
@@ -38,6 +39,7 @@ RULES = (MISSING_SYMBOL, UNDEFINED_SYMBOL)
 _RUNTIMES = re.compile(
     r"ld-linux.*|ld64.*|lib(c|m|mvec|dl|rt|anl|nsl|util|pthread|resolv|gcc_s|stdc\+\+|atomic)\.so\.\d"
 )
+_MUSL = re.compile(r"libc\.so|(ld-|libc\.)musl-.*")
 # Python has loaded libm, libdl, libpthread, librt and libutil, so a module need not link them.
 _IN_EVERY_PYTHON = re.compile(
     r"_{0,2}(pthread|sem|shm|mq|aio|lio|timer|clock|thrd|mtx|cnd|tss)_\w+|call_once"
@@ -102,13 +104,13 @@ def _lacking_in_provider(subject: Subject, link: Link, provider: Node) -> Iterat
 
 
 def _unversioned(subject: Subject, node: Node) -> Iterator[Finding]:
-    # On musl the C library's own symbols have no versions, so any symbol may be one of them.
-    if subject.graph.platform.system != "glibc":
-        return
     scope = closure([node], is_eager)
     outside = [link for each in scope for link in each.links if not (link.provider or link.proxy)]
-    if not all(_RUNTIMES.fullmatch(link.name) for link in outside):
+    runtimes = {link.name for link in outside}
+    if not all(_RUNTIMES.fullmatch(name) or _MUSL.fullmatch(name) for name in runtimes):
         return
+    if subject.graph.platform.system == "musl":
+        runtimes.add("libc.so")  # it is the loader too, so it is there unlinked
     has_cpp = any(link.name.startswith(("libstdc++", "libgcc_s")) for link in outside)
 
     def is_wanted(symbol: ImportedSymbol) -> bool:
@@ -118,6 +120,7 @@ def _unversioned(subject: Subject, node: Node) -> Iterator[Finding]:
             or is_python_api(symbol)
             or is_proxy_symbol(symbol.id)
             or _IN_EVERY_PYTHON.fullmatch(name)
+            or any(exports_unversioned(library, name) for library in runtimes)
             or (has_cpp and _OF_CPP_RUNTIME.match(name))
         )
 
@@ -139,9 +142,7 @@ def _unversioned(subject: Subject, node: Node) -> Iterator[Finding]:
         rule, fix = UNDEFINED_SYMBOL, "Compile the file or link the library that defines it."
         cause = f"{node.member} uses {listed(lacking)}, which nothing that it links provides"
 
-    # Without versions from libc, the file was linked as if there were none.
-    saw_libc = any(each.name == "libc.so.6" and each.versions for each in node.binary.needed)
-    is_certain = saw_libc and (
+    is_certain = _knows_libc(subject, node, lacking) and (
         rule is MISSING_SYMBOL
         or not (subject.suppliers.requirements or subject.code.shares_symbols())
     )
@@ -150,3 +151,12 @@ def _unversioned(subject: Subject, node: Node) -> Iterator[Finding]:
     else:
         message = f"{cause}. It works only if the process has that already."
         yield subject.finding(rule, node, message, fix, severity="warning")
+
+
+def _knows_libc(subject: Subject, node: Node, symbols: list[SymbolId]) -> bool:
+    """Whether the symbols are surely not the C library's."""
+    if subject.graph.platform.system == "musl":
+        # The list of its exports lacks the aliases for large files and for 32-bit systems.
+        return not all("64" in symbol.name for symbol in symbols)
+    # A file that was linked without glibc's versions names its symbols without them.
+    return any(each.name == "libc.so.6" and each.versions for each in node.binary.needed)
