@@ -84,6 +84,17 @@ def test_a_child_process_cannot_command_the_runner_on_either_stream():
     assert [each.data for each in parse_commands(outcome.stdout + outcome.stderr)] == ["after"]
 
 
+def test_a_traceback_cannot_command_the_runner():
+    code = """if True:
+        from wheelkit.action.runner import commands_stopped
+        with commands_stopped():
+            raise ValueError("a name\\n::error::from a wheel")
+    """
+    outcome = run([sys.executable, "-c", code])
+    assert (outcome.status, "\n::error::from a wheel" in outcome.stdout) == (1, True)
+    assert parse_commands(outcome.stdout + outcome.stderr) == []
+
+
 def test_gits_linker_goes_behind_microsofts(tmp_path):
     write_files(tmp_path, {"git/msys-2.0.dll": "", "git/link.exe": "", "msvc/link.exe": ""})
     git, msvc, absent = (str(tmp_path / name) for name in ("git", "msvc", "absent"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import sys
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,10 @@ def commands_stopped() -> Iterator[None]:
     print(f"::stop-commands::{token}", flush=True)
     try:
         yield
+    except Exception:
+        # A bug's traceback may quote a wheel, so it is printed while commands are still off.
+        traceback.print_exc()
+        raise SystemExit(1) from None
     finally:
         sys.stderr.flush()
         print(f"\n::{token}::", flush=True)
