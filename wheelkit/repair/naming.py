@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -38,11 +39,14 @@ def name_bundled(draft: Draft, lazy: Collection[Link]) -> None:
             tag = hashlib.sha256(b"".join(map(fingerprint, closure([node])))).hexdigest()
             stem, dot, rest = node.name.partition(".")
             names[node] = f"{stem}-{tag[:_HASH_LENGTH]}{dot}{rest}"
+    members = {}
     for node, name in names.items():
-        node.member = posixpath.join(posixpath.dirname(node.member), name)
+        members[node.member] = posixpath.join(posixpath.dirname(node.member), name)
+        node.member = members[node.member]
         node.location = f"{node.folder}/{name}"
         if node.binary.format == "elf":
             draft.file(node).soname = name
+    _rename_in_report(draft, members)
     _require_free_names(draft)
     for member, copy in {node.member: copy for node, copy in draft.bundled.items()}.items():
         draft.actions.append(Action("bundle", member, f"from {copy.path}"))
@@ -60,6 +64,17 @@ def _keeps_name(draft: Draft, node: Node) -> bool:
         or (library and (pattern == library.name or library.in_group(pattern)))
         for pattern in options.no_mangle
     )
+
+
+def _rename_in_report(draft: Draft, members: Mapping[str, str]) -> None:
+    """What earlier steps said about a library must lead to it in the output."""
+    draft.actions = [replace(a, subject=members.get(a.subject, a.subject)) for a in draft.actions]
+    for index, finding in enumerate(draft.findings):
+        finding = replace(finding, chain=tuple(members.get(step, step) for step in finding.chain))
+        if finding.file and (member := members.get(finding.file)):
+            message = finding.message.replace(finding.file, member)
+            finding = replace(finding, file=member, message=message)
+        draft.findings[index] = finding
 
 
 def _require_free_names(draft: Draft) -> None:
