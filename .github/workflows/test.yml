@@ -65,7 +65,8 @@ jobs:
           generate-run-shell: false
       # Both images have LLVM and binutils, and bash has unzip.
       - run: python -m pip install --editable '.[dev]'
-      - run: python -m pytest --numprocesses auto --dist loadfile
+      # faulthandler would print a crash report for each page fault that Unicorn handles itself.
+      - run: python -m pytest --numprocesses auto --dist loadfile -p no:faulthandler
 
   action:
     name: The Action on ${{ matrix.runner }}
