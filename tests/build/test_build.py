@@ -13,6 +13,8 @@ from tests.support.cli import wheelkit as command
 from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel, read_members, unpack, write_files
 
+pytestmark = pytest.mark.on_host(LINUX)
+
 BACKEND = """
 import glob, json, os, shutil, sys
 

@@ -8,6 +8,9 @@ from tests.bundle import peers
 from tests.support.cache import FIXTURES
 from tests.support.cli import wheelkit
 from tests.support.nvcc import cuda_toolkit
+from tests.support.targets import LINUX
+
+pytestmark = pytest.mark.on_host(LINUX)
 
 
 def built(name, tmp_path):

@@ -99,6 +99,32 @@ def test_wheel_without_a_module_is_repaired_too(python, target, bench, tmp_path)
     assert python.run("import pkg; print(pkg.c.first())", result.site).lines == ["11"]
 
 
+def test_wheels_own_cycle_gets_its_dependency(python, target, bench, tmp_path):
+    dep = lib(target, "dep", 1)
+    back = lib(target, "back", 0, lib(target, "front", 0))
+    source = """
+        IMPORT int dep(void), back(void);
+        EXPORT int front(void) { return dep(); }
+        EXPORT int around(void) { return back(); }
+    """
+    front = library(target, target.library_name("front"), source, links=[dep, back])
+    files = {f"pkg/{each.name}": each for each in (front, back)}
+    files["pkg/__init__.py"] = f"import ctypes\nc = ctypes.CDLL(__path__[0] + '/{front.name}')\n"
+    result = bench.repair(build_wheel(tmp_path, target, files), add_path=bench.host(dep))
+    assert python.run("import pkg; print(pkg.c.around())", result.site).lines == ["1"]
+
+
+def test_bundled_library_can_be_lazy(python, target, bench, tmp_path):
+    source = 'void on_load(void) { say("loaded\\n"); } EXPORT int second(void) { return 1; }'
+    second = library(target, target.library_name("second"), source)
+    module, first, _ = chain(target)
+    stock, host = package(tmp_path, target, module), bench.host(first, second)
+    result = bench.repair(stock, add_path=host, lazy=first.name, vendor=first.name)
+    code = "import pkg; print('imported'); print(pkg.c.run())"
+    assert python.run(code, result.site).lines == ["imported", "loaded", "11"]
+    assert result.actions("patch") == {}
+
+
 def test_included_plugin_keeps_its_name_and_gets_its_dependencies(python, target, bench, tmp_path):
     dep = lib(target, "dep", 1)
     plug = lib(target, "plug", 20, dep)
@@ -165,7 +191,9 @@ def test_missing_library_gives_chain_places_and_wrong_copies(target, bench, tmp_
     module, first, second = chain(target)
     other, arches = {
         LINUX: (LINUX_ARM, "aarch64, not x86_64"),
+        LINUX_ARM: (LINUX, "x86_64, not aarch64"),
         WINDOWS: (WINDOWS_ARM, "arm64, not x64"),
+        WINDOWS_ARM: (WINDOWS, "x64, not arm64"),
     }[target]
     good, bad = bench.host(first), bench.host(lib(other, "second", 1), folder="cross")
     stock, output = package(tmp_path, target, module), tmp_path / "wheelhouse"

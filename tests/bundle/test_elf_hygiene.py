@@ -44,22 +44,20 @@ def test_build_paths_go_even_from_a_file_that_needs_no_other_edit(target, bench,
     assert result.actions("drop-run-path") == {f"pkg/{module.name}": "/home/ci/build and relative"}
 
 
-@pytest.mark.parametrize("clear", [False, True])
-def test_executable_stack_is_reported_or_cleared(python, target, bench, tmp_path, clear):
-    dep = lib(target, "dep", 1, compiler="gcc", ldflags=["-Wl,-z,execstack"])
-    stock = package(tmp_path, target, ext(target, dep))
-    result = bench.repair(
-        stock, add_path=bench.host(dep), clear_execstack=clear, passes_check=clear
-    )
-    (member,) = result.actions("bundle")
-    ((*_, flags, _),) = segments(result.site / member, "GNU_STACK")
-    if clear:
-        assert (flags, list(result.actions("clear-execstack"))) == ("RW", [member])
-        assert python.run(RUN, result.site).lines == ["1"]
-    else:
-        (warning,) = result.findings("executable-stack")
-        assert (flags, warning.file) == ("RWE", member)
-        assert "--clear-execstack" in warning.fix
+def test_executable_stack_is_cleared_only_on_request(python, target, bench, tmp_path):
+    execstack = {"compiler": "gcc", "ldflags": ["-Wl,-z,execstack"]}
+    dep = lib(target, "dep", 1, **execstack)
+    stock, host = package(tmp_path, target, ext(target, dep, **execstack)), bench.host(dep)
+    found = bench.refusal(stock, add_path=host).findings("executable-stack")
+    assert {each.file: each.severity for each in found} == {
+        "pkg/ext.abi3.so": "warning",
+        f"pkg.libs/{dep.name}": "error",
+    }
+
+    result = bench.repair(stock, add_path=host, clear_execstack=True)
+    files = [result.site / member for member in result.actions("clear-execstack")]
+    assert [segments(file, "GNU_STACK")[0][-2] for file in files] == ["RW", "RW"]
+    assert python.run(RUN, result.site).lines == ["1"]
 
 
 @pytest.mark.parametrize("when", ["--strip", "afterwards"])

@@ -17,6 +17,7 @@ SITES = (Path(wheelkit.__file__).parents[1], Path(sysconfig.get_path("purelib"))
 
 
 @pytest.mark.only_on(WINDOWS)
+@pytest.mark.on_host(LINUX)
 def test_windows_host_writes_the_same_members(python, bench, tmp_path):
     stocks, libraries = [], {"dep-1.0.dist-info/licenses/LICENSE": "One\nTwo\n"}
     for target in (LINUX, WINDOWS):

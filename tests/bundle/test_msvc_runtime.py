@@ -1,5 +1,7 @@
 """Microsoft's C++ runtime."""
 
+import os
+
 import pefile
 import pytest
 
@@ -31,7 +33,7 @@ def stock(folder, minor, target=WINDOWS):
 
 def test_newest_copy_wins_over_the_first_on_path(python, bench, tmp_path, monkeypatch):
     folders = [runtime(bench, minor) for minor in (16, 40, 44, 42)]
-    monkeypatch.setenv("PATH", ":".join(map(str, folders)), prepend=":")
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)), prepend=os.pathsep)
     result = bench.repair(stock(tmp_path, 40))
     assert list(result.actions("bundle").values()) == [f"from {folders[2] / NAME}"]
     assert python.run(RUN, result.site).lines == ["44"]
@@ -39,10 +41,10 @@ def test_newest_copy_wins_over_the_first_on_path(python, bench, tmp_path, monkey
 
 @pytest.mark.parametrize(("added", "chosen"), [(40, 40), (29, 44)])
 def test_add_path_wins_if_new_enough(target, bench, tmp_path, monkeypatch, added, chosen):
-    monkeypatch.setenv("PATH", str(runtime(bench, 44)), prepend=":")
+    monkeypatch.setenv("PATH", str(runtime(bench, 44)), prepend=os.pathsep)
     result = bench.repair(stock(tmp_path, 41), add_path=runtime(bench, added))
     assert [
-        detail.endswith(f"-{chosen}/{NAME}") for detail in result.actions("bundle").values()
+        detail.endswith(f"-{chosen}{os.sep}{NAME}") for detail in result.actions("bundle").values()
     ] == [True]
 
 

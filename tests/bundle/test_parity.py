@@ -1,6 +1,7 @@
 """The same inputs through wheelkit and through auditwheel or delvewheel."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -37,11 +38,13 @@ def test_real_project(target, bench, tmp_path, name):
     assert peers.auditwheel_tag(ours.wheel) in ours.tags.split(".")
 
     # The system's copies cannot be removed, so see that none of them is loaded.
-    code = f"import sys; sys.path.insert(0, {str(ours.site)!r}); {USES[name]}; {MAPPED}"
-    works, mapped = run([sys.executable, "-I", "-S", "-c", code], env={}).lines
-    outside = {path.rpartition("/")[2] for path in mapped.split() if str(ours.site) not in path}
+    # psycopg2 imports ssl, which has an OpenSSL of its own.
+    code = f"import ssl, sys; sys.path[:0] = [{str(ours.site)!r}]; {MAPPED}; {USES[name]}; {MAPPED}"
+    before, works, after = run([sys.executable, "-I", "-S", "-c", code], env={}).lines
+    loaded = set(map(Path, after.split())) - set(map(Path, before.split()))
     assert works == "True"
-    assert not {file.partition(".")[0] for file in outside} & bundled
+    assert {ours.site / member for member in ours.actions("bundle")} <= loaded
+    assert not {path.name.partition(".")[0] for path in loaded} & bundled
 
 
 @on_linux
@@ -97,6 +100,7 @@ def test_chain_of_dlls(python, target, bench, tmp_path):
         assert python.run(RUN, site).lines == ["211"]
 
 
+@pytest.mark.on_host(LINUX)
 def test_peers_output_is_good_input(python, target, bench, tmp_path):
     """Its bundling stands, and the GPU library that it was told to exclude becomes lazy."""
     _, first, second = chain(target)

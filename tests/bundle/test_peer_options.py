@@ -28,6 +28,7 @@ def test_every_flag_is_accepted_and_documented(peer):
     assert flags - set(FLAG.findall(manual)) == set()
 
 
+@pytest.mark.on_host(LINUX)
 def test_auditwheel_command_line(bench, tmp_path):
     module, first, second = chain(LINUX)
     arguments = [
@@ -48,6 +49,7 @@ def test_auditwheel_command_line(bench, tmp_path):
 
 
 @pytest.mark.parametrize("separator", [":", ";"])
+@pytest.mark.on_host(LINUX)
 def test_delvewheel_command_line(bench, tmp_path, separator):
     module, first, _ = chain(WINDOWS)
     folders = [bench.host(first), bench.host(lib(WINDOWS, "plug", 1), folder="more")]

@@ -70,8 +70,10 @@ def test_dpkg(target, bench, tmp_path):
     """Debian 12 lists this library under /lib, where it lies only by way of a link."""
     name = "liblzma.so.5"
     seed = library(target, name, "EXPORT int lzma_version_number(void) { return 0; }")
-    caller = "IMPORT int lzma_version_number(void);\n"
-        "EXPORT int run(void) { return lzma_version_number(); }"
+    caller = """
+        IMPORT int lzma_version_number(void);
+        EXPORT int run(void) { return lzma_version_number(); }
+    """
     result = bench.repair(package(tmp_path, target, extension(target, caller, links=[seed])))
     (version,) = run([tool("dpkg-query"), "-W", "-f=${Version}", "liblzma5"]).lines
     (component,) = sbom(result)["components"]

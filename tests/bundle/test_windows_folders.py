@@ -1,5 +1,7 @@
 """How Windows is led to the folders of a wheel's DLLs."""
 
+import os
+
 import pefile
 import pytest
 
@@ -8,7 +10,7 @@ from tests.lazy.test_pe_trailing_data import PAYLOAD, SIGNATURE, _signed
 from tests.support import wine
 from tests.support.compilers import NATIVE, extension, import_library, library, program
 from tests.support.processes import run, tool
-from tests.support.targets import WINDOWS
+from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel
 
 pytestmark = pytest.mark.only_on(WINDOWS)
@@ -79,6 +81,7 @@ def test_compiled_init_gets_its_dlls_beside_it(python, target, bench):
     assert python.run(call("pkg"), result.site).lines == ["11"]
 
 
+@pytest.mark.on_host(LINUX)
 def test_program_gets_its_dlls_beside_it(python, target, bench):
     source = "IMPORT int first(void); int main(void) { say_number(first()); die(0); return 0; }"
     exe = program(target, "tool.exe", source, links=[chain(target)[1]])
@@ -167,6 +170,7 @@ def test_dependent_load_flags_are_cleared(python, target, bench, tmp_path):
 
 
 @pytest.mark.parametrize("trailer", ["symbols", "signature", "payload"])
+@pytest.mark.on_host(LINUX)
 def test_dll_with_trailing_data_is_renamed(python, target, bench, tmp_path, trailer):
     module, first, second = chain(target)
     content = {
@@ -187,7 +191,7 @@ def test_dll_with_trailing_data_is_renamed(python, target, bench, tmp_path, trai
 def test_search_follows_path_and_ignores_case(target, bench, tmp_path, monkeypatch):
     module, first, second = chain(target)
     monkeypatch.setenv(
-        "PATH", str(bench.host(**{"FIRST.DLL": first, "Second.dll": second})), prepend=":"
+        "PATH", str(bench.host(**{"FIRST.DLL": first, "Second.dll": second})), prepend=os.pathsep
     )
     result = bench.repair(package(tmp_path, target, module))
     assert result.bundled == ["pkg.libs/FIRST.DLL", "pkg.libs/Second.dll"]

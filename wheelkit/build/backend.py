@@ -57,10 +57,12 @@ def built_wheel(
             process = error.exception if isinstance(error, build.FailedProcessError) else error
             output.add(process.stdout, process.stderr)
             raise output.failure(f"Cannot install the build requirements of {name}.") from None
-        except (OSError, RuntimeError) as error:
+        except (OSError, RuntimeError, ValueError) as error:
             raise UsageError(
                 f"Cannot set up the build of {name}: {_clause(error)}.",
-                "Install uv, or drop --installer." if options.installer == "uv" else "",
+                "Install uv, or drop --installer."
+                if options.installer == "uv" and isinstance(error, RuntimeError)
+                else "Check [build-system] in pyproject.toml, and that the folder is writable.",
             ) from None
         yield wheel
 

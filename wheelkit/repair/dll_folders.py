@@ -14,6 +14,7 @@ from wheelkit.errors import RefusedError
 from wheelkit.graph.model import Link, Node
 from wheelkit.repair import init_patch
 from wheelkit.repair.draft import Draft
+from wheelkit.repair.homes import entry_points
 from wheelkit.results import Action
 from wheelkit.wording import listed
 
@@ -30,7 +31,7 @@ def add_dll_folders(draft: Draft, lazy: Collection[Link]) -> None:
     # By package and folder: whether the folder must also be on PATH.
     additions: dict[str, dict[str, bool]] = defaultdict(dict)
     own_code = _OwnCode(draft)
-    for root in draft.graph.roots:
+    for root in entry_points(draft.graph):
         needs = list(_needs_of(draft, root, lazy))
         packages = _packages_for(draft, root) if needs else []
         for need in needs:

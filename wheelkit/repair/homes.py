@@ -4,8 +4,14 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from wheelkit.graph.model import Node, closure
+from wheelkit.graph.model import Graph, Node, closure
 from wheelkit.repair.draft import Draft
+
+
+def entry_points(graph: Graph) -> list[Node]:
+    """The roots, and the libraries that only import each other, as ctypes may load any."""
+    led_to = closure(graph.roots)
+    return [*graph.roots, *(node for node in graph.nodes if node not in led_to)]
 
 
 class Homes:
@@ -42,7 +48,7 @@ class Homes:
         return set(
             closure(
                 root
-                for root in self._graph.roots
+                for root in entry_points(self._graph)
                 if root.binary.executable or not self._draft.packages.owner(root.location)
             )
         )

@@ -32,7 +32,8 @@ def clean_elf_links(draft: Draft) -> None:
         elif node.binary.executable_stack and not node.binary.executable:
             draft.report(
                 "executable-stack",
-                "warning",
+                # Bundling must not give the wheel a fault that it did not have.
+                "error" if node in draft.bundled else "warning",
                 node,
                 f"{node.member} asks for an executable stack, so glibc 2.41 and later will not"
                 " load it.",
