@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from build import BRANCH_PROTECTION, COMPILE_FLAGS, SOURCES, TARGETS, Target, zig
+from build_hook import BRANCH_PROTECTION, COMPILE_FLAGS, SOURCES, TARGETS, Target, zig
 
 SOURCE = SOURCES / "audit" / "hide.c"
 OUTPUT = SOURCES.parent / "wheelkit" / "check" / "execute" / "compiled"

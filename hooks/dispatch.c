@@ -23,18 +23,19 @@ static bool load_for(wk_proxy *proxy, const wk_function *function) {
     wk_arena arena = {0};
     bool loaded = wk_ensure_loaded(proxy, wk_function_label(&arena, proxy->table, function), false);
     wk_release(&arena);
+    /* A registration joins the queue. Any other call may launch a kernel that is still in it. */
+    while (loaded && function->role != WK_OPEN && !wk_replay(proxy) &&
+           !wk_os_libraries_are_closing(false))
+        wk_os_yield();
     return loaded;
 }
 
-static void trace_first_call(wk_proxy *proxy, const wk_function *function) {
-    const wk_table *table = proxy->table;
-    if (__atomic_exchange_n(&proxy->called[function - wk_functions(table)], true, __ATOMIC_RELAXED))
-        return;
+static void trace(const wk_table *table, const char *event, const wk_function *function) {
     wk_arena arena = {0};
     if (wk_is_tracing(&arena))
-        wk_os_print(wk_concat(&arena, "wheelkit: first call of ",
+        wk_os_print(wk_concat(&arena, "wheelkit: ", event,
                               wk_function_label(&arena, table, function), " in ",
-                              wk_at(table, table->library), "\n"));
+                              wk_library_name(table), "\n"));
     wk_release(&arena);
 }
 
@@ -43,9 +44,12 @@ static void *call(wk_proxy *proxy, const wk_function *function, wk_frame *frame)
     bool registers = function->role != WK_CALL && !has_failure_value;
     bool takes_handle = function->role == WK_USE || function->role == WK_CLOSE;
 
-    trace_first_call(proxy, function);
+    size_t index = (size_t)(function - wk_functions(proxy->table));
+    if (!__atomic_exchange_n(&proxy->called[index], true, __ATOMIC_RELAXED))
+        trace(proxy->table, "first call of ", function);
     bool exiting = __atomic_load_n(&proxy->exiting, __ATOMIC_ACQUIRE);
-    if (proxy->came_late && has_failure_value && wk_os_libraries_are_closing(exiting)) {
+    if (proxy->skips_at_exit && has_failure_value && wk_os_libraries_are_closing(exiting)) {
+        trace(proxy->table, "skipped at exit: ", function);
         wk_return_failure(proxy->table, function, frame);
         if (function->result_kind == WK_INTEGER) frame->result = function->exit_result;
         return NULL;
@@ -64,9 +68,7 @@ static void *call(wk_proxy *proxy, const wk_function *function, wk_frame *frame)
 
     /* While handles that the hook gave out exist, calls that take one keep coming here. */
     if (takes_handle && proxy->modules) wk_translate_handle(proxy, wk_argument(frame, 0));
-    else if (!exiting)
-        __atomic_store_n(&wk_slots(proxy->table)[function - wk_functions(proxy->table)], target,
-                         __ATOMIC_RELEASE);
+    else if (!exiting) __atomic_store_n(&wk_slots(proxy->table)[index], target, __ATOMIC_RELEASE);
     return target;
 }
 

@@ -29,7 +29,7 @@ static const char *describe_missing_function(wk_arena *arena, const wk_proxy *pr
     const char *version = wk_at(table, function->version);
     return wk_concat(arena, proxy->path, " has no such function", *version ? " in version " : "",
                      version, ", which ", wk_at(table, table->importer),
-                     " needs.\n  Fix: install the version of ", wk_at(table, table->library),
+                     " needs.\n  Fix: install the version of ", wk_library_name(table),
                      " that the package was built for, or a newer one.\n");
 }
 
@@ -38,7 +38,8 @@ void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
     wk_arena arena = {0};
     const char *policy = wk_os_variable(&arena, "WHEELKIT_ON_MISSING");
     bool has_value = function->result_kind != WK_NO_RESULT;
-    bool fatal = !has_value || wk_equal(policy, "abort");
+    bool raises = !has_value && table->flags & WK_WAS_DELAYED && !wk_equal(policy, "abort");
+    bool fatal = !raises && (!has_value || wk_equal(policy, "abort"));
 
     wk_lock();
     const char *reason = proxy->library ? NULL : proxy->reason;
@@ -47,7 +48,7 @@ void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
     bool first =
         reason ? wk_claim_report(proxy) : !__atomic_exchange_n(reported, true, __ATOMIC_RELAXED);
 
-    if (fatal || (first && !wk_equal(policy, "quiet"))) {
+    if (fatal || raises || (first && !wk_equal(policy, "quiet"))) {
         const char *ending = !fatal      ? ""
                              : has_value ? "  Ending the process, as WHEELKIT_ON_MISSING asks.\n"
                                          : "  Ending the process: this function has no known way "
@@ -56,7 +57,10 @@ void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
             &arena, "wheelkit: ", wk_function_label(&arena, table, function), ": ",
             reason ? reason : describe_missing_function(&arena, proxy, function), ending));
     }
-    if (fatal) wk_os_abort();
     wk_release(&arena);
+    if (raises)
+        wk_os_raise_delay_load_error(wk_library_name(table), wk_at(table, function->name),
+                                     function->ordinal, !reason);
+    if (fatal || raises) wk_os_abort();
     wk_return_failure(table, function, frame);
 }

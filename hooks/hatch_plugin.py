@@ -12,5 +12,5 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class CompileHooks(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        for script in "build.py", "build_audit.py":
+        for script in "build_hook.py", "build_audit.py":
             subprocess.run([sys.executable, Path(self.root, "hooks", script)], check=True)

@@ -10,15 +10,15 @@ typedef struct chain {
     const char *path;
 } chain;
 
+typedef struct wk_preloaded {
+    struct wk_preloaded *earlier;
+    void *library;
+} wk_preloaded;
+
 static void *load(wk_search *search, const chain *file, const char **error);
 
 static void add_cause(wk_search *search, const char *cause) {
     search->causes = wk_concat(search->arena, search->causes, "  ", cause, "\n");
-}
-
-static const char *add_all(wk_arena *arena, const char *list, const char *items) {
-    WK_EACH(item, items) list = wk_list_add(arena, list, item);
-    return list;
 }
 
 /* The file's own installation first, then the places where a part may be installed apart. */
@@ -26,10 +26,10 @@ static const char *folders_near(wk_search *search, const char *path) {
     wk_arena *arena = search->arena;
     const char *pip_folders = wk_at(search->table, search->table->other_folders);
     const char *folders = wk_installation_folders(search, wk_parent(arena, path), pip_folders);
-    folders =
-        add_all(arena, folders, wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true));
-    folders = add_all(arena, folders, wk_run_path_folders(search));
-    return add_all(arena, folders, wk_pip_folders(search, pip_folders));
+    folders = wk_list_add_all(arena, folders,
+                              wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true));
+    folders = wk_list_add_all(arena, folders, wk_run_path_folders(search));
+    return wk_list_add_all(arena, folders, wk_pip_folders(search, pip_folders));
 }
 
 static const char *find_file(wk_arena *arena, const char *folders, const char *name) {
@@ -65,32 +65,44 @@ static const char *advice_for(const wk_table *table, const char *name) {
     return NULL;
 }
 
-/* Windows does not say which dependency is missing, and no loader names a stale one. */
-static void explain(wk_search *search, const chain *file, const char *folders, const char *name) {
+static bool keep(wk_search *search, void *library) {
+    if (!library) return false;
+    wk_preloaded *entry = wk_allocate(search->arena, sizeof *entry);
+    *entry = (wk_preloaded){search->preloaded, library};
+    search->preloaded = entry;
+    return true;
+}
+
+static bool load_unless_loaded(wk_search *search, const chain *file, const char *path) {
+    const char *error, *name = wk_base_name(path);
+    if (is_being_loaded(file, name) || wk_os_loaded_path(search->arena, name)) return false;
+    /* If this fails and it matters, the library that needs it fails next. */
+    return keep(search, load(search, &(chain){file, path}, &error));
+}
+
+/* After a failure, looks further for one dependency; true if that loads it. Otherwise it notes
+ * what is wrong, since Windows does not name a missing DLL and no loader names a stale one. */
+static bool recover(wk_search *search, const chain *file, const char *folders, const char *name) {
     wk_arena *arena = search->arena;
+    bool driver = is_driver(search, name);
     const char *loaded = wk_os_loaded_path(arena, name), *error;
-    const char *nearby = is_driver(search, name) ? NULL : find_file(arena, folders, name);
+    const char *nearby = driver ? NULL : find_file(arena, folders, name);
     if (loaded && nearby && !same_file(arena, loaded, nearby))
         add_cause(search, wk_concat(arena, file->path, " needs ", nearby, ", but ", loaded,
                                     " was already loaded under that name."));
-    if (loaded || nearby || is_being_loaded(file, name)) return;
-    void *library = wk_os_load_by_name(arena, name, is_driver(search, name), &error);
-    if (library) {
-        wk_os_unload(library);
-        return;
-    }
+    if (loaded || nearby || is_being_loaded(file, name)) return false;
+
+    const char *path = driver ? NULL : find_file(arena, wk_conda_folders(search), name);
+    if (!path && keep(search, wk_os_load_by_name(arena, name, driver, &error))) return true;
+    if (!path && !driver) path = find_file(arena, wk_last_folders(search), name);
+    if (path) return load_unless_loaded(search, file, path);
+
     const char *advice = advice_for(search->table, name);
     add_cause(search, wk_concat(arena, name, " is missing: ", file->path,
                                 " needs it, and it is not in that installation or in the places "
                                 "below.",
                                 advice ? " Fix: " : "", advice ? advice : ""));
-}
-
-static void load_unless_loaded(wk_search *search, const chain *file, const char *path) {
-    const char *error, *name = wk_base_name(path);
-    if (is_being_loaded(file, name) || wk_os_loaded_path(search->arena, name)) return;
-    /* If this fails and it matters, the library that needs it fails next. */
-    load(search, &(chain){file, path}, &error);
+    return false;
 }
 
 static void *load(wk_search *search, const chain *file, const char **error) {
@@ -102,13 +114,20 @@ static void *load(wk_search *search, const chain *file, const char **error) {
         if (path) load_unless_loaded(search, file, path);
     }
     void *library = wk_os_load(search->arena, file->path, error);
-    if (!library)
-        WK_EACH(name, needed) explain(search, file, folders, name);
-    return library;
+    if (library) return library;
+    bool recovered = false;
+    WK_EACH(name, needed) recovered |= recover(search, file, folders, name);
+    return recovered ? wk_os_load(search->arena, file->path, error) : NULL;
 }
 
 void *wk_load_with_dependencies(wk_search *search, const char *path, const char **error) {
-    return load(search, &(chain){NULL, path}, error);
+    search->preloaded = NULL;
+    void *library = load(search, &(chain){NULL, path}, error);
+    if (library) *error = "";
+    /* Left loaded, this installation's parts would serve the next one's library. */
+    for (wk_preloaded *part = search->preloaded; part && !library; part = part->earlier)
+        wk_os_unload(part->library);
+    return library;
 }
 
 void wk_load_companions(wk_search *search) {

@@ -7,7 +7,10 @@ static unsigned holder;
 
 void wk_lock(void) {
     unsigned self = wk_os_process_id();
-    while (__atomic_exchange_n(&holder, self, __ATOMIC_ACQUIRE) == self) wk_os_yield();
+    /* An exiting Windows process has killed its other threads, perhaps the holder among them. */
+    while (__atomic_exchange_n(&holder, self, __ATOMIC_ACQUIRE) == self &&
+           !wk_os_libraries_are_closing(false))
+        wk_os_yield();
 }
 
 void wk_unlock(void) { __atomic_store_n(&holder, 0, __ATOMIC_RELEASE); }

@@ -43,5 +43,12 @@ void *wk_os_load(wk_arena *arena, const char *path, const char **error);
 void *wk_os_load_by_name(wk_arena *arena, const char *name, bool driver, const char **error);
 void wk_os_unload(void *library);
 char *wk_os_library_path(wk_arena *arena, void *library);
-void *wk_os_symbol(void *library, const char *name, const char *version, unsigned ordinal);
+/* `proxy` is an address in the proxy that asks. */
+void *wk_os_symbol(void *library, const char *name, const char *version, unsigned ordinal,
+                   const void *proxy);
+/* The folders that os.add_dll_directory has added, as a list. */
+const char *wk_os_added_folders(wk_arena *arena);
+/* Raises the exception with which a linker's delay-load helper reports a failure. */
+void wk_os_raise_delay_load_error(const char *library, const char *name, unsigned ordinal,
+                                  bool library_loaded);
 void *wk_os_python_symbol(const char *name);

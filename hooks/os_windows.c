@@ -196,8 +196,43 @@ void *wk_os_load_by_name(wk_arena *arena, const char *name, bool driver, const c
 
 void wk_os_unload(void *library) { FreeLibrary(library); }
 
-void *wk_os_symbol(void *library, const char *name, const char *version, unsigned ordinal) {
+void *wk_os_symbol(void *library, const char *name, const char *version, unsigned ordinal,
+                   const void *proxy) {
     return (void *)GetProcAddress(library, ordinal ? MAKEINTRESOURCEA(ordinal) : name);
+}
+
+/* Only ntdll can list them. Without these exports, the folders count only while they are added. */
+const char *wk_os_added_folders(wk_arena *arena) {
+    LONG(WINAPI * get_path)(const WCHAR *, ULONG, WCHAR **, WCHAR **) =
+        export_of(L"ntdll.dll", "LdrGetDllPath");
+    void(WINAPI * release_path)(WCHAR *) = export_of(L"ntdll.dll", "RtlReleasePath");
+    WCHAR *path = NULL, *unused = NULL;
+    if (!get_path || !release_path ||
+        get_path(L"wheelkit", LOAD_LIBRARY_SEARCH_USER_DIRS, &path, &unused) < 0 || !path)
+        return "";
+    const char *folders = "";
+    WK_EACH(folder, wk_split(arena, narrow(arena, path), ';'))
+        if (wk_is_absolute(folder)) folders = wk_list_add(arena, folders, folder);
+    release_path(path);
+    return folders;
+}
+
+void wk_os_raise_delay_load_error(const char *library, const char *name, unsigned ordinal,
+                                  bool library_loaded) {
+    DWORD error = library_loaded ? ERROR_PROC_NOT_FOUND : ERROR_MOD_NOT_FOUND;
+    struct { /* DelayLoadInfo in delayimp.h */
+        DWORD size;
+        const void *descriptor, *slot;
+        const char *library;
+        BOOL by_name;
+        const char *name_or_ordinal;
+        const void *module, *function;
+        DWORD error;
+    } info = {sizeof info, NULL,     NULL,
+              library,     !ordinal, ordinal ? MAKEINTRESOURCEA(ordinal) : name,
+              NULL,        NULL,     error};
+    ULONG_PTR argument = (ULONG_PTR)&info;
+    RaiseException(0xC06D0000 | error, 0, 1, &argument);
 }
 
 void *wk_os_python_symbol(const char *name) {

@@ -66,8 +66,12 @@ const char *wk_conda_folders(wk_search *search) {
     return add_under(search->arena, "", prefix, CONDA_FOLDERS);
 }
 
-const char *wk_home_folders(wk_search *search) {
-    const char *folders = "";
+const char *wk_last_folders(wk_search *search) {
+    const char *folders = search->added_folders;
+#ifdef _WIN32
+    folders =
+        wk_list_add_all(search->arena, folders, wk_folders_from_variable(search, "PATH", false));
+#endif
     WK_EACH(home, wk_at(search->table, search->table->homes)) {
         const char *root = wk_os_variable(search->arena, home);
         folders = add_under(search->arena, folders, root, HOME_FOLDERS);

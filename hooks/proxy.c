@@ -11,10 +11,6 @@ static wk_proxy *proxies; /* only ever grows, at the head, so it is read without
 #define EACH_PROXY(proxy)                                                                          \
     for (wk_proxy *proxy = __atomic_load_n(&proxies, __ATOMIC_ACQUIRE); proxy; proxy = proxy->next)
 
-static const char *library_name(const wk_proxy *proxy) {
-    return wk_at(proxy->table, proxy->table->library);
-}
-
 wk_proxy *wk_attach(const wk_table *table) {
     wk_proxy **state = (wk_proxy **)&wk_slots(table)[table->function_count];
     wk_proxy *proxy = __atomic_load_n(state, __ATOMIC_ACQUIRE);
@@ -30,7 +26,10 @@ wk_proxy *wk_attach(const wk_table *table) {
     proxy->thunks = memcpy(wk_allocate(NULL, slots_size), wk_slots(table), slots_size);
     proxy->called = wk_allocate(NULL, table->function_count);
     proxy->reported = wk_allocate(NULL, table->function_count);
-    proxy->came_late = !wk_usable_loaded_copy(&arena, table);
+    proxy->registration_targets = wk_allocate(NULL, slots_size);
+    proxy->skips_at_exit = table->flags & WK_SKIP_AT_EXIT && !wk_usable_loaded_copy(&arena, table);
+    const char *added = wk_os_added_folders(&arena);
+    proxy->added_folders = wk_copy(NULL, added, wk_list_size(added));
     wk_release(&arena);
 
     wk_lock();
@@ -64,8 +63,10 @@ static const char *family_folder(wk_arena *arena, const wk_proxy *proxy) {
 }
 
 static bool is_worth_searching(wk_arena *arena, wk_proxy *proxy) {
+    const char *library_path = wk_os_variable(arena, "WHEELKIT_LIBRARY_PATH");
     wk_lock();
-    bool settled = proxy->reason && proxy->searched_generation == wk_sys_path_generation();
+    bool settled = proxy->reason && proxy->searched_generation == wk_sys_path_generation() &&
+                   wk_equal(proxy->searched_library_path, library_path);
     wk_unlock();
     return !settled || wk_usable_loaded_copy(arena, proxy->table);
 }
@@ -73,10 +74,12 @@ static bool is_worth_searching(wk_arena *arena, wk_proxy *proxy) {
 static const char *describe_failure(const wk_search *search) {
     const wk_table *table = search->table;
     const char *advice = wk_at(table, table->advice);
-    bool advise = *advice && !*search->causes; /* a cause carries its own advice */
-    return wk_concat(NULL, "cannot load ", wk_at(table, table->library), ", which ",
-                     wk_at(table, table->importer), " needs.\n", search->causes,
-                     advise ? "  Fix: " : "", advise ? advice : "", advise ? "\n" : "",
+    const char *fix = wk_concat(
+        search->arena, "  Fix: ", *advice ? advice : "install it", " and restart Python",
+        table->flags & WK_DRIVER ? "" : ", or put its folder in WHEELKIT_LIBRARY_PATH", "\n");
+    return wk_concat(NULL, "cannot load ", wk_library_name(table), ", which ",
+                     wk_at(table, table->importer), " needs.\n",
+                     *search->causes ? search->causes : fix, /* a cause has its own advice */
                      "  Tried:\n", search->tried);
 }
 
@@ -88,8 +91,8 @@ bool wk_is_tracing(wk_arena *arena) {
 static void trace(const wk_search *search, const char *first_call) {
     wk_arena *arena = search->arena;
     if (!wk_is_tracing(arena)) return;
-    wk_os_print(wk_concat(arena, "wheelkit: loading ", wk_at(search->table, search->table->library),
-                          " for ", first_call, "\n  Tried:\n", search->tried,
+    wk_os_print(wk_concat(arena, "wheelkit: loading ", wk_library_name(search->table), " for ",
+                          first_call, "\n  Tried:\n", search->tried,
                           search->library ? "  Loaded " : "  Not loaded",
                           search->library ? search->path : "", "\n"));
 }
@@ -98,7 +101,9 @@ static void trace(const wk_search *search, const char *first_call) {
  * The loader gives them all the same library, and the first to finish publishes it. */
 static void search_and_publish(wk_arena *arena, wk_proxy *proxy, const char *first_call) {
     unsigned generation = wk_sys_path_generation();
-    wk_search search = {arena, proxy->table, proxy->folder, family_folder(arena, proxy)};
+    const char *library_path = wk_concat(NULL, wk_os_variable(arena, "WHEELKIT_LIBRARY_PATH"));
+    wk_search search = {arena, proxy->table, proxy->folder, family_folder(arena, proxy),
+                        proxy->added_folders};
     wk_find_library(&search);
     const char *text = search.library ? wk_concat(NULL, search.path) : describe_failure(&search);
 
@@ -110,16 +115,17 @@ static void search_and_publish(wk_arena *arena, wk_proxy *proxy, const char *fir
     } else if (first) {
         proxy->reason = text;
         proxy->searched_generation = generation;
+        proxy->searched_library_path = library_path;
     }
     wk_unlock();
     if (first) trace(&search, first_call);
     if (!first || !search.library) return;
 
-    if (proxy->came_late) wk_os_at_exit(unbind_at_exit, proxy);
+    if (proxy->skips_at_exit) wk_os_at_exit(unbind_at_exit, proxy);
     /* Kernels that another package registered may be launched through this proxy. */
     EACH_PROXY(other) {
         if (other != proxy && __atomic_load_n(&other->modules, __ATOMIC_ACQUIRE) &&
-            wk_same_path(library_name(other), library_name(proxy)))
+            wk_same_path(wk_library_name(other->table), wk_library_name(proxy->table)))
             wk_ensure_loaded(other, first_call, false);
     }
 }
@@ -140,14 +146,15 @@ bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry
 void *wk_real_function(wk_proxy *proxy, const wk_function *function) {
     const wk_table *table = proxy->table;
     return wk_os_symbol(proxy->library, wk_at(table, function->name),
-                        wk_at(table, function->version), function->ordinal);
+                        wk_at(table, function->version), function->ordinal, table);
 }
 
 bool wk_claim_report(wk_proxy *proxy) {
     bool printed = false;
     wk_lock();
     EACH_PROXY(other)
-        printed |= other->reason_printed && wk_same_path(library_name(other), library_name(proxy));
+        printed |= other->reason_printed &&
+                   wk_same_path(wk_library_name(other->table), wk_library_name(proxy->table));
     proxy->reason_printed = true;
     wk_unlock();
     return !printed;

@@ -11,16 +11,19 @@ typedef struct wk_proxy {
     struct wk_proxy *next;
     const wk_table *table;
     const char *folder;
-    void **thunks;  /* what each slot held before it was bound */
-    bool *called;   /* per function */
-    bool *reported; /* per function: its absence from the library has been printed */
-    bool came_late; /* the library loads after the importer, so it shuts down first */
+    void **thunks;      /* what each slot held before it was bound */
+    bool *called;       /* per function */
+    bool *reported;     /* per function: its absence from the library has been printed */
+    bool skips_at_exit; /* the library loads after the importer, so it shuts down first */
+    const char *added_folders;
+    void **registration_targets; /* per function */
 
     /* Under the lock. */
     void *library;
     const char *path;
     const char *reason; /* why the last search failed */
     unsigned searched_generation;
+    const char *searched_library_path;
     bool reason_printed;
     bool ready; /* loaded, with all recorded calls replayed */
     bool exiting;
@@ -40,8 +43,8 @@ bool wk_claim_report(wk_proxy *proxy);
 
 /* registration.c */
 bool wk_record_unless_ready(wk_proxy *proxy, const wk_function *function, wk_frame *frame);
-/* Replays recorded calls. Returns once the proxy is ready, whichever thread did it. */
-void wk_replay(wk_proxy *proxy);
+/* Replays recorded calls, unless another thread is doing so. Returns whether all are done. */
+bool wk_replay(wk_proxy *proxy);
 /* Swaps a handle that the hook gave out for the library's own. */
 void wk_translate_handle(wk_proxy *proxy, uintptr_t *handle);
 

@@ -64,7 +64,7 @@ static void replay_call(wk_proxy *proxy, wk_recorded_call *call) {
     typedef uintptr_t word;
     /* The caller cleans up in all these conventions, so unused arguments do no harm. */
     word (*target)(word, word, word, word, word, word, word, word, word, word, word, word) =
-        wk_real_function(proxy, call->function);
+        proxy->registration_targets[call->function - wk_functions(proxy->table)];
     if (!target) return;
     bool opens = call->function->role == WK_OPEN;
     const word *a = call->arguments;
@@ -73,14 +73,24 @@ static void replay_call(wk_proxy *proxy, wk_recorded_call *call) {
     if (opens) call->module->real_handle = result;
 }
 
-void wk_replay(wk_proxy *proxy) {
-    if (__atomic_load_n(&proxy->ready, __ATOMIC_ACQUIRE)) return;
+static bool is_replaying(wk_proxy *proxy, unsigned process) {
+    return __atomic_load_n(&proxy->replaying_process, __ATOMIC_ACQUIRE) == process;
+}
+
+bool wk_replay(wk_proxy *proxy) {
+    if (__atomic_load_n(&proxy->ready, __ATOMIC_ACQUIRE)) return true;
     unsigned self = wk_os_process_id();
+    if (is_replaying(proxy, self)) return false;
+    /* Lookups take the loader's lock, which a thread that waits for the replay may hold. */
+    const wk_function *functions = wk_functions(proxy->table);
+    for (uint32_t index = 0; index < proxy->table->function_count; index++)
+        if (functions[index].role != WK_CALL)
+            proxy->registration_targets[index] = wk_real_function(proxy, &functions[index]);
+
     wk_lock();
-    while (proxy->replaying_process == self && !proxy->ready) {
+    if (is_replaying(proxy, self)) {
         wk_unlock();
-        wk_os_yield();
-        wk_lock();
+        return false;
     }
     proxy->replaying_process = self;
     for (wk_recorded_call *call; (call = proxy->first_call);) {
@@ -93,6 +103,7 @@ void wk_replay(wk_proxy *proxy) {
     }
     __atomic_store_n(&proxy->ready, true, __ATOMIC_RELEASE);
     wk_unlock();
+    return true;
 }
 
 void wk_translate_handle(wk_proxy *proxy, uintptr_t *handle) {

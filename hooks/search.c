@@ -3,7 +3,6 @@
 #include "os.h"
 #include "path.h"
 
-static const char *library_name(const wk_table *table) { return wk_at(table, table->library); }
 static bool is_shipped(const wk_table *table) { return *wk_at(table, table->shipped_in); }
 
 static bool is_stub(wk_arena *arena, const char *path) {
@@ -24,7 +23,7 @@ static bool accept(wk_search *search, void *library, const char *path) {
 
 const char *wk_usable_loaded_copy(wk_arena *arena, const wk_table *table) {
     if (is_shipped(table)) return NULL;
-    const char *path = wk_os_loaded_path(arena, library_name(table));
+    const char *path = wk_os_loaded_path(arena, wk_library_name(table));
     return path && !is_stub(arena, path) ? path : NULL;
 }
 
@@ -40,7 +39,7 @@ static bool try_loaded_copy(wk_search *search) {
 static bool try_folders(wk_search *search, const char **seen, const char *folders) {
     wk_arena *arena = search->arena;
     WK_EACH(folder, folders) {
-        const char *path = wk_join(arena, folder, library_name(search->table));
+        const char *path = wk_join(arena, folder, wk_library_name(search->table));
         bool repeated = false;
         WK_EACH(earlier, *seen) repeated |= wk_same_path(earlier, path);
         if (repeated) continue;
@@ -61,7 +60,7 @@ static bool try_folders(wk_search *search, const char **seen, const char *folder
 
 static bool try_system_loader(wk_search *search) {
     wk_arena *arena = search->arena;
-    const char *error = "", *name = library_name(search->table);
+    const char *error = "", *name = wk_library_name(search->table);
     void *library = wk_os_load_by_name(arena, name, search->table->flags & WK_DRIVER, &error);
     const char *path = library ? wk_os_library_path(arena, library) : NULL;
     if (path && is_stub(arena, path)) {
@@ -97,10 +96,7 @@ static bool find(wk_search *search) {
            try_folders(search, &seen, family_folders(search, pip_folders)) ||
            try_folders(search, &seen, wk_pip_folders(search, pip_folders)) ||
            try_folders(search, &seen, wk_conda_folders(search)) || try_system_loader(search) ||
-#ifdef _WIN32
-           try_folders(search, &seen, wk_folders_from_variable(search, "PATH", false)) ||
-#endif
-           try_folders(search, &seen, wk_home_folders(search));
+           try_folders(search, &seen, wk_last_folders(search));
 }
 
 void wk_find_library(wk_search *search) {

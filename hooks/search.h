@@ -8,7 +8,9 @@ typedef struct {
     const wk_table *table;
     const char *proxy_folder;
     const char *family_folder; /* where another library of its family came from, or NULL */
+    const char *added_folders; /* os.add_dll_directory's, when the proxy loaded */
 
+    struct wk_preloaded *preloaded;
     void *library;
     const char *path;
     const char *tried;  /* one line per place */
@@ -25,7 +27,8 @@ const char *wk_folders_from_variable(wk_search *search, const char *name, bool a
 const char *wk_run_path_folders(wk_search *search);
 const char *wk_pip_folders(wk_search *search, const char *relative_folders);
 const char *wk_conda_folders(wk_search *search);
-const char *wk_home_folders(wk_search *search);
+/* What comes after the system loader: Windows' other folders, then the installation homes. */
+const char *wk_last_folders(wk_search *search);
 /* `folder`, then those of `relative_folders` in the same site-packages, if it is a pip folder. */
 const char *wk_installation_folders(wk_search *search, const char *folder,
                                     const char *relative_folders);

@@ -6,7 +6,11 @@
 /* Offsets from the start of the table. A list is a run of texts that an empty one ends. */
 typedef uint32_t wk_text_offset, wk_list_offset;
 
-enum { WK_DRIVER = 1 };
+enum {
+    WK_DRIVER = 1,
+    WK_SKIP_AT_EXIT = 2, /* once it has shut down, answer calls instead of passing them on */
+    WK_WAS_DELAYED = 4,  /* a linker's delay import, whose callers may catch its exception */
+};
 
 typedef struct {
     char magic[16];
@@ -57,6 +61,10 @@ typedef struct {
 
 static inline const char *wk_at(const wk_table *table, uint32_t offset) {
     return (const char *)table + offset;
+}
+
+static inline const char *wk_library_name(const wk_table *table) {
+    return wk_at(table, table->library);
 }
 
 static inline const wk_function *wk_functions(const wk_table *table) {

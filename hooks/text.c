@@ -79,6 +79,11 @@ char *wk_list_add(wk_arena *arena, const char *list, const char *item) {
     return longer;
 }
 
+const char *wk_list_add_all(wk_arena *arena, const char *list, const char *items) {
+    WK_EACH(item, items) list = wk_list_add(arena, list, item);
+    return list;
+}
+
 char *wk_split(wk_arena *arena, const char *text, char separator) {
     char *list = wk_allocate(arena, wk_length(text) + 2), *end = list;
     for (; *text; text++) {

@@ -25,4 +25,5 @@ char *wk_concat_parts(wk_arena *arena, const char *const *parts);
 #define WK_EACH(item, list) for (const char *item = (list); *item; item += wk_length(item) + 1)
 size_t wk_list_size(const char *list); /* in bytes, with the end */
 char *wk_list_add(wk_arena *arena, const char *list, const char *item);
+const char *wk_list_add_all(wk_arena *arena, const char *list, const char *items);
 char *wk_split(wk_arena *arena, const char *text, char separator);

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -96,6 +96,15 @@ class Edits:
 def library_key(name: str, format: Format) -> str:
     """The form in which the loader compares library names."""
     return name.lower() if format == "pe" else name
+
+
+def for_format(globs: Iterable[str], format: Format) -> tuple[str, ...]:
+    """The file name globs whose endings do not rule the format out."""
+
+    def spelled_for(glob: str) -> Format:
+        return "pe" if glob.endswith((".dll", ".pyd")) else "elf" if ".so" in glob else format
+
+    return tuple(glob for glob in globs if spelled_for(glob.lower()) == format)
 
 
 def sniff(head: bytes) -> Format | None:

@@ -47,7 +47,6 @@ def lazy_in(report):
         ({"exclude": "libcu*"}, {CUBLAS, CUFFT, OPENCL}),
         ({"eager": ["directml", "cublas64_*.dll", "rocm"]}, {CUBLAS, CUFFT, OPENCL}),
     ],
-    ids=str,
 )
 def test_the_more_specific_pattern_wins(stock, tmp_path, options, expected):
     report = wheelkit.repair(stock, tmp_path / "out", **options)
@@ -62,7 +61,7 @@ def test_a_dry_run_reports_the_same_and_writes_nothing(stock, tmp_path):
 
 
 def test_a_pattern_that_matches_nothing(stock, tmp_path):
-    with pytest.raises(wheelkit.WheelkitError, match=r"--lazy cublass .*nearest names are cublas"):
+    with pytest.raises(wheelkit.WheelkitError, match=r"--lazy cublass .*Did you mean cublas"):
         wheelkit.repair(stock, tmp_path / "out", lazy="cublass")
     (wheel,) = wheelkit.repair(stock, tmp_path / "out", exclude="libgone.so").wheels
     assert ("unused-pattern", "warning") in [(f.rule, f.severity) for f in wheel.findings]

@@ -130,3 +130,59 @@ def test_free_threaded_python_races_while_sys_path_changes(target, tmp_path):
     assert "ImportError" in python.run(code, repaired.stock_site).stderr
     assert python.run(code, repaired.site, tmp_path / "other").lines == ["False 3200 100"]
     assert python.run(code, repaired.site).lines == [f"False 3200 {fakes.NO_CUBLAS}"]
+
+
+@on_linux
+def test_fork_while_another_thread_calls_a_missing_library(python, target, tmp_path):
+    spin = "EXPORT void spin(void) { for (;;) run(); }"
+    module = extension(target, fakes.CUBLAS_CALLER + spin, links=[fakes.cublas(target)])
+    code = """
+        import os, pkg, signal, threading
+        threading.Thread(target=pkg.without_gil.spin, daemon=True).start()
+        statuses = set()
+        for _ in range(60):
+            if os.fork() == 0:
+                signal.alarm(60)  # Ends a deadlock.
+                import _sqlite3
+                os._exit(0)
+            statuses.add(os.wait()[1])
+        print(statuses)
+        os._exit(0)
+    """
+    site = repair(fakes.package(tmp_path, target, module), tmp_path).site
+    assert python.run(code, site).lines == ["{0}"]
+
+
+def test_a_module_may_load_while_another_thread_replays(python, target, tmp_path):
+    # The replay's first call lasts until the second module has loaded.
+    cudart = fakes.fake(
+        target,
+        "cudart",
+        """static volatile int replaying, released, registered;
+        EXPORT int is_replaying(void) { return replaying; }
+        EXPORT void release(void) { released = 1; }
+        EXPORT void *__cudaRegisterFatBinary(void *binary) {
+            for (replaying = 1; !released;) yield_thread();
+            registered++;
+            return binary;
+        }
+        EXPORT int cudaDeviceSynchronize(void) { return registered; }""",
+    )
+    source = """IMPORT void *__cudaRegisterFatBinary(void *); IMPORT int cudaDeviceSynchronize(void);
+        void on_load(void) { __cudaRegisterFatBinary("kernels"); }
+        EXPORT int run(void) { return cudaDeviceSynchronize(); }"""
+    modules = [extension(target, source, name=name, links=[cudart]) for name in ("ext", "second")]
+    code = f"""
+        import ctypes, faulthandler, pkg, threading, time
+        faulthandler.dump_traceback_later(120, exit=True)  # Ends a deadlock.
+        cudart = ctypes.CDLL({python.path(cudart)!r})
+        launch = threading.Thread(target=lambda: print(pkg.without_gil.run()))
+        launch.start()
+        while not cudart.is_replaying():
+            time.sleep(0.001)
+        import pkg.second
+        cudart.release()
+        launch.join()
+    """
+    site = repair(fakes.package(tmp_path, target, *modules), tmp_path).site
+    assert python.run(code, site).lines == ["2"]

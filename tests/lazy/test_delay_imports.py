@@ -4,6 +4,7 @@ import pytest
 
 from tests.lazy import delay_loading, fakes
 from tests.support.cli import repair
+from tests.support.compilers import NATIVE, extension, library
 from tests.support.targets import WINDOWS
 
 pytestmark = pytest.mark.only_on(WINDOWS)
@@ -46,3 +47,37 @@ def test_import_loads_none_and_other_delay_imports_still_work(python, repaired):
 
 def test_repairing_the_output_changes_nothing(repaired, tmp_path):
     assert repair(repaired.wheel, tmp_path).wheel.read_bytes() == repaired.wheel.read_bytes()
+
+
+def _kern(target, answer):
+    return library(target, "kern.dll", f"EXPORT int f(void) {{ return {answer}; }}")
+
+
+def _delaying_kern(target):
+    source = "IMPORT int f(void); EXPORT int run(void) { return f(); }"
+    options = {"links": [_kern(target, 1)], "ldflags": ["-delayload:kern.dll"]}
+    return extension(target, source, NATIVE / "delay_helper.c", **options)
+
+
+def test_a_dll_that_cannot_load_raises_the_linkers_exception(python, target, tmp_path):
+    stock = fakes.package(tmp_path, target, _delaying_kern(target), _kern(target, 1))
+    site = repair(stock, tmp_path).site
+    (site / "pkg" / "kern.dll").write_bytes(b"damaged")
+    # ctypes catches the exception, as `__try` would.
+    code = """
+        import pkg
+        try:
+            pkg.c.run()
+        except OSError as error:
+            print(hex(error.winerror & 0xFFFFFFFF))
+    """
+    assert python.run(code, site).lines == ["0xc06d007e"]
+
+
+def test_python_code_keeps_its_choice_between_two_shipped_copies(python, target, tmp_path):
+    files = {f"pkg/{answer}/kern.dll": _kern(target, answer) for answer in (1, 2)}
+    site = repair(
+        fakes.package(tmp_path, target, _delaying_kern(target), files=files), tmp_path
+    ).site
+    for answer, member in enumerate(files, 1):
+        assert python.run(fakes.RUN, site, preload=[site / member]).lines == [str(answer)]

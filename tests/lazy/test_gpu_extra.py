@@ -90,3 +90,10 @@ def test_without_the_option_a_note_lists_what_could_move(stock, tmp_path):
     assert "nvidia-cublas-cu12" in note["message"]
     assert "nvidia-cufft-cu12" not in note["message"]
     assert _metadata(repaired.wheel) == _metadata(stock)
+
+
+def test_the_message_for_a_missing_library_names_the_extra(python, target, tmp_path):
+    metadata = ["Requires-Dist: nvidia-cublas-cu12==12.4.5.8"]
+    stock = fakes.package(tmp_path, target, fakes.cublas_caller(target), metadata=metadata)
+    site = repair(stock, tmp_path, "--gpu-extra", "cuda").site
+    assert 'pip install "pkg[cuda]"' in python.run(fakes.RUN, site).stderr

@@ -143,3 +143,29 @@ def test_second_library_follows_the_first_ones_installation(python, target, tmp_
     assert python.run(fakes.RUN, site, partial, whole).lines == ["101"]
     code = "import pkg; print(pkg.c.fft(), pkg.c.run())"
     assert python.run(code, site, partial, whole).lines == ["0 102"]
+
+
+def _cublas_with_parts(target, answer, *more):
+    """cuBLAS, whose answer comes from cuBLASLt, and that cuBLASLt."""
+    lt = fakes.fake(target, "cublaslt", f"EXPORT int cublasLtAnswer(void) {{ return {answer}; }}")
+    source = "IMPORT int cublasLtAnswer(void);"
+    source += "EXPORT int cublasCreate_v2(size_t *h) { *h = cublasLtAnswer(); return 0; }"
+    source += "IMPORT int acme(void); EXPORT int other(void) { return acme(); }" if more else ""
+    return fakes.fake(target, "cublas", source, links=[lt, *more]), lt
+
+
+def test_a_failed_installation_leaves_no_part_behind(python, target, cublas_package, tmp_path):
+    absent = fakes.fake(target, "acme", "EXPORT int acme(void) { return 0; }")
+    broken = fakes.place(tmp_path / "a", *_cublas_with_parts(target, 1, absent))
+    whole = fakes.place(tmp_path / "b", *_cublas_with_parts(target, 2))
+    environment = {"WHEELKIT_LIBRARY_PATH": broken, "CUDA_HOME": tmp_path / "home"}
+    whole.rename(fakes.place(tmp_path / "home", absent) / target.pick(elf="lib64", pe="bin"))
+    assert python.run(fakes.RUN, cublas_package.site, env=environment).lines == ["2"]
+
+
+def test_a_dependency_is_found_in_the_toolkit(python, target, cublas_package, tmp_path):
+    cublas, lt = _cublas_with_parts(target, 3)
+    fakes.place(tmp_path / target.pick(elf="lib64", pe="bin"), lt)
+    environment = {**fakes.found_in(cublas), "CUDA_HOME": tmp_path}
+    outcome = python.run(fakes.RUN, cublas_package.site, env=environment)
+    assert (outcome.lines, outcome.stderr) == (["3"], "")

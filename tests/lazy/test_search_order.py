@@ -118,3 +118,21 @@ def test_trace_shows_the_symbol_the_places_and_the_choice(python, target, cublas
     assert outcome.stderr.startswith("wheelkit: ")
     for fact in ("cublasCreate_v2", python.path(tmp_path), python.path(cublas)):
         assert fact in outcome.stderr
+
+
+def test_setting_the_library_path_after_a_failure_is_enough(python, target, cublas_package):
+    folder = python.path(fakes.cublas(target).parent)
+    code = f"{fakes.RUN}; import os; os.environ['WHEELKIT_LIBRARY_PATH'] = {folder!r}; {fakes.RUN}"
+    assert python.run(code, cublas_package.site).lines == [fakes.NO_CUBLAS, "100"]
+
+
+@pytest.mark.only_on(WINDOWS)
+def test_a_dll_folder_added_only_for_the_import_is_remembered(python, target, cublas_package):
+    code = f"""
+        import os
+        with os.add_dll_directory({python.path(fakes.cublas(target).parent)!r}):
+            import pkg
+        print(pkg.c.run())
+    """
+    for site in (cublas_package.stock_site, cublas_package.site):
+        assert python.run(code, site).lines == ["100"]

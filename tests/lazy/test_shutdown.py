@@ -64,3 +64,18 @@ def test_destructor_that_checks_its_calls_gets_what_it_accepts(python, target, t
     stock = fakes.package(tmp_path, target, extension(target, source, links=[cudart]))
     outcome = python.run(fakes.RUN, repair(stock, tmp_path).site, env=fakes.found_in(cudart))
     assert outcome.lines == ["0", "accepted"]
+
+
+def test_a_users_library_is_skipped_at_exit_only_on_request(python, target, tmp_path):
+    acme, stock = _build(target, tmp_path, "acme", "acme_release")
+    options = fakes.lazy_acme(tmp_path, {"acme_*": -1})
+    called = repair(stock, tmp_path / "called", *options)
+    assert (
+        python.run(fakes.RUN, called.site, env=fakes.found_in(acme)).status == CALLED_AFTER_SHUTDOWN
+    )
+
+    with options[1].open("a") as config:
+        config.write("exit-error = 0\n")
+    skipped = repair(stock, tmp_path / "skipped", *options)
+    lines = python.run(fakes.RUN, skipped.site, env=fakes.found_in(acme)).lines
+    assert set(lines) == {"0", *DESTROYED}

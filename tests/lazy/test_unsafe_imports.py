@@ -4,7 +4,9 @@ import pytest
 
 from tests.lazy import fakes
 from tests.support.cli import refusal, repair
-from tests.support.compilers import extension
+from tests.support.compilers import extension, library
+from tests.support.processes import run, tool
+from tests.support.targets import WINDOWS
 from tests.support.wheels import read_members
 
 # For each kind: the symbol, its definition, and how the module uses it.
@@ -92,3 +94,20 @@ def test_default_leaves_those_importers_eager_and_warns(python, target, stock, c
 def test_request_by_name_is_refused(target, stock, tmp_path):
     report = refusal(stock, tmp_path, "--lazy", "cublas")
     _assert_names_each_symbol(report.findings("cannot-be-lazy"), target, "error")
+
+
+@pytest.mark.only_on(WINDOWS)
+def test_a_dead_jump_thunk_does_not_prove_a_variable_to_be_a_function(target, tmp_path):
+    (tmp_path / "acme.def").write_text("LIBRARY acme.dll\nEXPORTS\nacme_level\nacme_run\n")
+    run(
+        [tool("x86_64-w64-mingw32-dlltool", "dlltool"), "-d", "acme.def", "-l", "libacme.a"],
+        cwd=tmp_path,
+    ).succeeded()
+    source = "IMPORT int acme_level; int acme_run(void);"
+    source += "EXPORT int run(void) { return acme_run() + acme_level; }"
+    module = library(
+        target, "ext.dll", source, links=[tmp_path / "libacme.a"], compiler="x86_64-w64-mingw32-gcc"
+    )
+    report = refusal(fakes.package(tmp_path, target, module), tmp_path, "--lazy", "acme.dll")
+    (finding,) = report.findings("cannot-be-lazy")
+    assert "the symbol acme_level," in finding["message"]

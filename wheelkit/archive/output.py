@@ -25,7 +25,7 @@ def staged(final: Path, original: Source) -> Iterator[Path]:
             temporary.replace(final)
         elif not _has_same_bytes(temporary, original):
             raise UsageError(
-                f"The new {final.name} would overwrite the input in {final.parent}.",
+                f"The new {final.name} would overwrite the input.",
                 "Choose another output folder with -w.",
             )
     finally:

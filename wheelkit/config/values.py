@@ -5,6 +5,7 @@ from __future__ import annotations
 import keyword
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -105,6 +106,8 @@ def module_name(value: object) -> str:
     name = text(value)
     if not all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split(".")):
         raise ValueError("it must be a module's import name, such as mypkg.gpu")
+    if name.partition(".")[0] in sys.stdlib_module_names:
+        raise ValueError("the standard library has that name")
     return name
 
 

@@ -1,16 +1,16 @@
-"""The symbols that a lazy import must cover, and the reasons why one cannot be lazy."""
+"""The reasons why an import cannot be lazy."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from wheelkit import pe
-from wheelkit.binary import ImportedSymbol, SymbolId, SymbolKind
+from wheelkit.elf.interposition import replaceable, replacements
 from wheelkit.formats import naming
+from wheelkit.graph.imports import LazyImport
 from wheelkit.graph.model import Graph, Link, Node, closure
-from wheelkit.graph.symbols import Reference, attribute, defines, is_python_api
+from wheelkit.graph.symbols import defines, is_python_api
 from wheelkit.proxy.hook import has_hook
 from wheelkit.wording import listed
 
@@ -19,6 +19,8 @@ _FOUNDATION = re.compile(
     r"ld-.*|libc\..*|lib(dl|pthread)\.so.*|libpython.*|kernel32\.dll|ntdll\.dll|python\d.*\.dll",
     re.I,
 )
+# GCC's start-up code refers to these weakly in every file.
+_OPTIONAL = re.compile(r"__(de)?register_frame_info|__gmon_start__|_ITM_|__cxa_finalize|_Jv_")
 _REGISTRATION = re.compile(r"__(cuda|hip)(Unr|R)egister")
 _SYMBOL_PROBLEMS = {
     "data": ("the variable", "a read makes no call that could load the library"),
@@ -37,54 +39,6 @@ class Blocker:
     # Continues "… cannot load lazily: ".
     cause: str
     fix: str
-
-
-@dataclass(frozen=True)
-class LazyImport:
-    link: Link
-    symbols: tuple[ImportedSymbol, ...]
-    doubts: tuple[ImportedSymbol, ...] = ()
-    # The importer uses the library's symbols without linking it.
-    borrowed: bool = False
-
-
-def imports_of(
-    graph: Graph, node: Node, links: Sequence[Link], reference: Reference
-) -> list[LazyImport]:
-    """What `node` takes from each of `links`, with the best knowledge of each symbol's kind."""
-    if node.binary.format == "elf":
-        found = attribute(node, graph.nodes, reference)
-        imports = [
-            LazyImport(link, tuple(found.by_link[link]), tuple(found.doubts[link]))
-            for link in links
-        ]
-        return [settled(each, reference) for each in imports]
-
-    with naming(node.member):
-        called = pe.called_imports(node.file, {link.needed.name.lower() for link in links})
-
-    def proven(link: Link, symbol: ImportedSymbol) -> ImportedSymbol:
-        is_called = (link.needed.name.lower(), symbol.id) in called
-        return replace(symbol, kind="function") if is_called else symbol
-
-    imports = [LazyImport(to, tuple(proven(to, s) for s in to.needed.symbols)) for to in links]
-    return [settled(each, reference) for each in imports]
-
-
-def settled(lazy: LazyImport, reference: Reference) -> LazyImport:
-    """The library's own word on a symbol outranks what the importer suggests."""
-    library, source = lazy.link.library, lazy.link.provider or reference(lazy.link)
-
-    def kind(symbol: ImportedSymbol) -> SymbolKind:
-        exported = source and source.exports.get(SymbolId(symbol.id.name, "", symbol.id.ordinal))
-        if exported in ("data", "tls"):
-            return "tls" if exported == "tls" else "data"
-        if library and library.is_variable(symbol.id.name):
-            return "data"
-        # A name that merely fits the catalog's patterns is no proof: it may be a new variable.
-        return "function" if (symbol.kind, exported) == ("unproven", "function") else symbol.kind
-
-    return replace(lazy, symbols=tuple(replace(s, kind=kind(s)) for s in lazy.symbols))
 
 
 def blockers(graph: Graph, lazy: LazyImport) -> Iterator[Blocker]:
@@ -110,7 +64,9 @@ def blockers(graph: Graph, lazy: LazyImport) -> Iterator[Blocker]:
             fix = (
                 "Reach them through a function or dlsym, or move that code to a module of its own."
             )
-            if problem == "unproven" and not link.provider:
+            if problem == "unproven":
+                fix = "If they are functions, a direct call to each is proof."
+            if problem == "unproven" and not link.provider and not link.is_gpu:
                 fix = "If they are functions, pass the library's folder to --add-path."
             cause = f"it imports {noun}{plural} {listed(names, 20)}, and {reason}"
             yield Blocker(cause, f"{fix} {leave}")
@@ -121,8 +77,14 @@ def blockers(graph: Graph, lazy: LazyImport) -> Iterator[Blocker]:
             f"nothing shows which library provides {listed(s.id for s in lazy.doubts)}",
             "Pass the libraries' folder to --add-path, or list their `symbols` in the config.",
         )
-    if link.provider:
-        yield from _shipped_library_blockers(lazy, link.provider, leave)
+    if link.ambiguous:
+        yield Blocker(
+            "the wheel has several libraries of that name, and no path leads to one", leave
+        )
+    if link.provider and not lazy.symbols and not link.is_gpu:
+        yield Blocker("it calls none of its functions, so the library would never load", leave)
+    if lazy.source and platform.format == "elf" and (taken := _taken(graph, link, lazy.source)):
+        yield Blocker(f"the library takes {listed(taken)} from the file that links it", leave)
 
 
 def _is_unknown_registration(link: Link, name: str) -> bool:
@@ -132,19 +94,23 @@ def _is_unknown_registration(link: Link, name: str) -> bool:
     return link.is_gpu and bool(_REGISTRATION.match(name)) and not is_known
 
 
-def _shipped_library_blockers(lazy: LazyImport, provider: Node, leave: str) -> Iterator[Blocker]:
-    if not lazy.symbols and not lazy.link.is_gpu:
-        yield Blocker("it calls none of its functions, so the library would never load", leave)
-    # Loaded on its own, a library no longer sees the symbols of the file that links it.
-    own = closure([provider])
-    others = [node for node in closure([lazy.link.importer]) if node not in own]
-    taken = [
-        symbol.id
+def _taken(graph: Graph, link: Link, library: Node) -> list[str]:
+    """Loaded on its own, a library no longer sees the definitions of the files that led to it."""
+    own = closure([library])
+    others = [node for node in closure(graph.path_to(link.importer)) if node not in own]
+    undefined = [
+        symbol.id.name
         for node in own
         for symbol in node.binary.unattributed
-        if symbol.untyped and not symbol.weak and not is_python_api(symbol)
+        if symbol.untyped and not is_python_api(symbol) and not _OPTIONAL.match(symbol.id.name)
         if any(defines(other, symbol) for other in others)
         and not any(defines(each, symbol) for each in own)
     ]
-    if taken:
-        yield Blocker(f"the library takes {listed(taken)} from the file that links it", leave)
+    # Only files ahead of it in the lookup order replace its own definitions.
+    with naming(library.member):
+        overridable = replaceable(library.file)
+    overridden: set[str] = set()
+    for node in graph.path_to(link.importer) if overridable else ():
+        with naming(node.member):
+            overridden |= overridable & replacements(node.file)
+    return [*undefined, *sorted(overridden)]

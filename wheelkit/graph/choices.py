@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from fnmatch import fnmatchcase
 
-from wheelkit.binary import Format, library_key
+from wheelkit.binary import Format, for_format, library_key
 from wheelkit.catalog import Catalog
 from wheelkit.config import Options
 from wheelkit.errors import UsageError
@@ -55,7 +55,7 @@ class Choices:
         """The "lazy" or "eager" choice for a link; None leaves it as it is."""
         defaults = []
         # A linker's delay import of the wheel's own DLL would be searched for elsewhere.
-        if link.is_gpu or (link.needed.delayed and link.provider):
+        if link.is_gpu or (link.needed.delayed and link.provider and not link.ambiguous):
             defaults.append(Choice(Precision.DEFAULT, option="lazy"))
         if self._recorded(link, self.manifest.eager):
             defaults.append(Choice(Precision.EARLIER_REPAIR, option="eager"))
@@ -105,17 +105,14 @@ class Choices:
 
     def is_for_another_platform(self, pattern: str) -> bool:
         library = self.catalog.named(pattern)
-        globs = [glob.lower() for glob in (library.files if library else [pattern])]
-        if self.format == "elf":
-            return all(glob.endswith((".dll", ".pyd")) for glob in globs)
-        return all(".so" in glob and not glob.endswith(".dll") for glob in globs)
+        return not for_format(library.files if library else [pattern], self.format)
 
     def _suggestion(self, pattern: str, links: list[Link]) -> str:
         names = [link.name for link in links] + [
             link.library.name for link in links if link.library
         ]
         if close := nearest(pattern, [*names, *self.catalog.groups], 0.5):
-            return f"The nearest names are {listed(close)}."
+            return f"Did you mean {' or '.join(close)}?"
         outside = [link.name for link in links if link.where != "system"]
         return f"The wheel links {listed(outside) or 'only system libraries'}."
 

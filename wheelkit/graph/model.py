@@ -79,6 +79,8 @@ class Link:
     proxy: Node | None = None
     # Whether the loader, unaided, finds the proxy if there is one and otherwise the provider.
     found: bool = True
+    # The wheel has several providers and no path picks one, so Python code presumably does.
+    ambiguous: bool = False
 
     @property
     def is_lazy(self) -> bool:

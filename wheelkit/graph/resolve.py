@@ -90,6 +90,8 @@ class Resolver:
         where = self._outside(name, library, importer)
         # A copy that the loader would not find does not displace the system's.
         if provider and (found or where != "system"):
+            if not found and not proxy and len(self._by_name.get(self._key(name), ())) > 1:
+                return Link(importer, needed, name, library, "wheel", provider, ambiguous=True)
             return Link(importer, needed, name, library, "wheel", provider, proxy, found)
         if proxy and where == "missing":
             where = "external"

@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from wheelkit.binary import ImportedSymbol, SymbolId
-from wheelkit.catalog import Library
 from wheelkit.catalog.system import is_libpython
 from wheelkit.catalog.system_symbols import exports_unversioned
 from wheelkit.graph.model import Link, Node, closure
@@ -71,13 +70,17 @@ def attribute(node: Node, wheel_nodes: Iterable[Node], reference: Reference) -> 
     in_wheel = defined_in([other for other in wheel_nodes if other is not node])
     unseen = [link for link in node.links if link not in at_hand and link.where != "system"]
 
-    def named_like(library: Library) -> Callable[[ImportedSymbol], bool]:
-        # A weak symbol that the linker found no definition for is not the library's.
-        return lambda s: library.owns(s.id.name) and not (s.untyped and (s.weak or in_wheel(s)))
+    def named_like(link: Link, symbol: ImportedSymbol) -> bool:
+        if link.library is None or not link.library.owns(symbol.id.name):
+            return False
+        # Had the linker found it in a library with versions, it would have one. A weak symbol
+        # that the linker found nowhere is not the library's either.
+        if symbol.untyped:
+            return not symbol.weak and not in_wheel(symbol)
+        return not link.needed.versions
 
     for link in unseen:
-        if link.library:
-            claim(link, named_like(link.library))
+        claim(link, partial(named_like, link))
 
     _eliminate(remaining, [link for link in unseen if not is_libpython(link.name)], result)
     result.borrowed = [symbol for symbol in remaining if symbol.untyped]
@@ -92,11 +95,12 @@ def _is_system_symbol(link: Link, symbol: ImportedSymbol) -> bool:
 
 def _likelihood(link: Link) -> int:
     """How likely a library is to export an unversioned name that no pattern claims."""
-    if link.needed.versions:
-        return 0
-    if link.library is None or not link.library.has_symbol_rules:
-        return 3
-    return 1 if link.library.builtin else 2
+    library, unversioned = link.library, not link.needed.versions
+    if library and library.builtin:
+        return int(unversioned)
+    if not unversioned:
+        return 2  # its version script may leave some names out
+    return 3 if library and library.has_symbol_rules else 4
 
 
 def _eliminate(remaining: list[ImportedSymbol], unseen: list[Link], result: Attribution) -> None:
@@ -109,7 +113,7 @@ def _eliminate(remaining: list[ImportedSymbol], unseen: list[Link], result: Attr
 
     # Assembly can define a symbol without a type. One that is only called is taken to come from
     # the process, as when -ldl was left out; a weak one is optional, like __gmon_start__.
-    for link in filter(_likelihood, unseen):
+    for link in (link for link in unseen if not link.needed.versions):
         result.doubts[link] += (
             symbol
             for symbol in remaining

@@ -1,105 +1,94 @@
-"""Proof that an import is a function: some instruction calls or jumps through its slot."""
+"""Proof that an import is a function, from the instructions that use its slot.
+
+A call through the slot is proof. A jump is not, alone: an import library that does not know a
+variable from a function links a dead jump thunk for it too.
+"""
 
 from __future__ import annotations
 
 import re
-import struct
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from wheelkit.binary import SymbolId
 from wheelkit.fileview import open_view
+from wheelkit.pe import arm64
 from wheelkit.pe import layout as pe
 from wheelkit.pe.image import Image
+from wheelkit.proxy.code import aarch64_jump_through
 
-_CHUNK = 4 << 20
-_LOOK_BACK = 64  # instructions, on Arm
-_OVERLAP = 4 * _LOOK_BACK
-# Jumps, then calls: the linker's few jump thunks often prove every import, and end the search.
-_X86_OPCODES = (b"\xff\x25", b"\xff\x15")
-_ARM_OPCODES = (b"\x1f\xd6", b"\x3f\xd6")  # the top halves of br and blr
+# Within a piece this small, the top two bytes of a slot's displacement take only a few values.
+_PIECE = 1 << 16
+_CALL, _JUMP = b"\xff\x15", b"\xff\x25"
+_ARM_BRANCH_TO_REGISTER = re.compile(rb"[\x1f\x3f]\xd6")  # the top halves of br and blr
+_ARM_BRANCH = re.compile(rb"[\x14-\x17\x94-\x97]")  # the top bytes of b and bl
 
 
 def called_imports(path: Path, libraries: Collection[str]) -> set[tuple[str, SymbolId]]:
-    """Which eager imports from `libraries` (in lower case) the file's code calls."""
+    """Which eager imports from `libraries` (in lower case) are proven to be functions."""
     with open_view(path) as view:
         image = Image(view)
-        unproven = {
+        imports = {
             slot: (entry.library.lower(), symbol)
             for entry in image.imports
             if not entry.delayed and entry.library.lower() in libraries
             for slot, symbol in entry.slots.items()
         }
-        called = set()
-        for opcode in _ARM_OPCODES if image.arch == "aarch64" else _X86_OPCODES:
-            for address, code in _code_chunks(image):
-                if not unproven:
-                    return called
-                for slot in unproven.keys() & _slots_used(image, address, code, opcode):
-                    called.add(unproven.pop(slot))
-        return called
+        prove = _called_on_arm if image.arch == "aarch64" else _called_on_x86
+        return {imports[slot] for slot in prove(image, imports)} if imports else set()
 
 
-def _code_chunks(image: Image) -> Iterator[tuple[int, bytes]]:
+def _code(image: Image, overlap: int) -> Iterator[tuple[int, bytes]]:
     for section in image.sections:
         if section.characteristics & pe.SECTION_EXECUTE:
-            for start in range(0, section.raw_size, _CHUNK):
-                size = min(_CHUNK + _OVERLAP, section.raw_size - start)
+            for start in range(0, section.raw_size, _PIECE):
+                size = min(_PIECE + overlap, section.raw_size - start)
                 code = image.view.read(section.raw_offset + start, size, "its code")
                 yield section.address + start, code
 
 
-def _slots_used(image: Image, address: int, code: bytes, opcode: bytes) -> set[int]:
-    ends = [match.end() for match in re.finditer(re.escape(opcode), code)]
-    if image.arch == "aarch64":
-        return {_arm_slot(code, address, end - 4) for end in ends if end % 4 == 0}
-    ends = [end for end in ends if end + 4 <= len(code)]
-    if image.arch == "i686":
-        return {pe.U32.unpack_from(code, end)[0] - image.base for end in ends}
-    displacement = struct.Struct("<i").unpack_from
-    return {address + end + 4 + displacement(code, end)[0] for end in ends}
+def _called_on_x86(image: Image, slots: Collection[int]) -> set[int]:
+    """A jump counts when no instruction reads the slot, as one must to reach a variable."""
+    opcodes: dict[int, set[bytes]] = defaultdict(set)
+    ranges = {slot >> 12 << 12 for slot in slots}
+    for address, code in _code(image, overlap=5):
+        # An operand is the slot's address on x86, and its distance from the next byte on x64.
+        bias, reach = (image.base, 0) if image.arch == "i686" else (-address - 4, len(code))
+        tops = {
+            top & 0xFFFF
+            for start in ranges
+            for top in range(start + bias - reach >> 16, (start + bias + 0xFFF >> 16) + 1)
+        }
+        for top in tops:
+            pattern = pe.U16.pack(top)
+            found = code.find(pattern, 4)
+            while found >= 0:
+                operand = found - 2
+                slot = pe.U32.unpack_from(code, operand)[0] - bias + (operand if reach else 0)
+                is_memory_operand = code[operand - 1] & 0xC7 == 5 or not reach
+                if slot & 0xFFFFFFFF in slots and is_memory_operand:
+                    opcodes[slot & 0xFFFFFFFF].add(code[operand - 2 : operand])
+                found = code.find(pattern, found + 1)
+    return {slot for slot, used in opcodes.items() if _CALL in used or used == {_JUMP}}
 
 
-def adrp_page(instruction: int, address: int) -> int:
-    pages = (instruction >> 5 & 0x7FFFF) << 2 | instruction >> 29 & 3
-    return (address & ~0xFFF) + ((pages ^ 1 << 20) - (1 << 20) << 12)
-
-
-def _arm_slot(code: bytes, address: int, branch: int) -> int:
-    """Follow the branch's register back through `adrp; [add;] ldr`. Anything else gives -1."""
-    register = pe.U32.unpack_from(code, branch)[0] >> 5 & 31
-    loaded, slot = False, 0
-    for position in range(branch - 4, max(branch - _OVERLAP, 0) - 4, -4):
-        (instruction,) = pe.U32.unpack_from(code, position)
-        if not _may_change(instruction, register):
-            continue
-        if instruction & 31 != register:
-            break
-        immediate = instruction >> 10 & 0xFFF
-        if not loaded and instruction & 0xFFC00000 == 0xF9400000:  # ldr
-            loaded, slot = True, 8 * immediate
-        elif loaded and instruction & 0xFFC00000 == 0x91000000:  # add
-            slot += immediate
-        elif loaded and instruction & 0x9F000000 == 0x90000000:  # adrp
-            return slot + adrp_page(instruction, address + position)
-        else:
-            break
-        register = instruction >> 5 & 31
-    return -1
-
-
-def _may_change(instruction: int, register: int) -> bool:
-    """Whether the register's value may come from this instruction, or from a path through it."""
-    if instruction >> 26 == 0x25 or instruction >> 21 == 0x6B1:  # bl, blr
-        return not 19 <= register <= 28
-    if instruction >> 26 == 0x05 or instruction >> 25 == 0x6B:  # b, br, ret
-        return True
-    if instruction & 0x0A000000 == 0x08000000:  # loads and stores
-        is_vector, is_load = instruction >> 26 & 1, instruction >> 22 & 1
-        is_pair = instruction & 0x38000000 == 0x28000000
-        is_plain = instruction & 0x3B800000 == 0x39000000  # unsigned offset, no sign extension
-        if is_vector or ((is_pair or is_plain) and not is_load):
-            return False
-        if is_pair and instruction >> 10 & 31 == register:
-            return True
-    return instruction & 31 == register
+def _called_on_arm(image: Image, slots: Collection[int]) -> set[int]:
+    """A jump counts unless it has a thunk's form and nothing branches to that thunk."""
+    called, thunks = set(), {}
+    for address, code in _code(image, arm64.LOOK_BACK):
+        for match in _ARM_BRANCH_TO_REGISTER.finditer(code):
+            branch = match.end() - 4
+            if branch % 4 == 0 and (slot := arm64.slot_behind(code, address, branch)) in slots:
+                start = address + branch - 8
+                if code[branch - 8 : branch + 4] == aarch64_jump_through(start, slot):
+                    thunks[start] = slot
+                else:
+                    called.add(slot)
+    for address, code in _code(image, 0) if set(thunks.values()) - called else ():
+        for match in _ARM_BRANCH.finditer(code[3::4]):
+            position = 4 * match.start()
+            target = arm64.branch_target(pe.U32.unpack_from(code, position)[0], address + position)
+            if target in thunks:
+                called.add(thunks[target])
+    return called

@@ -10,7 +10,7 @@ from __future__ import annotations
 import struct
 
 from wheelkit.errors import RefusedError
-from wheelkit.pe.calls import adrp_page
+from wheelkit.pe.arm64 import adrp_page
 from wheelkit.pe.image import Image
 from wheelkit.proxy.code import aarch64_jump_through
 from wheelkit.splice import Splice

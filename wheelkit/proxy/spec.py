@@ -55,6 +55,8 @@ class ProxySpec:
     advice: str = ""
     # ELF: the version names that importers ask of the library.
     versions: tuple[str, ...] = ()
+    skips_at_exit: bool = False
+    was_delayed: bool = False
 
 
 @dataclass(frozen=True)

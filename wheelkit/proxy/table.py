@@ -64,8 +64,9 @@ def write_table(spec: ProxySpec, pointer_size: int) -> Table:
         *(search.run_path, search.pip_folders, search.other_folders, search.homes),
         *(search.companions, search.drivers, [text for pair in search.relatives for text in pair]),
     )
+    flags = search.driver | spec.skips_at_exit << 1 | spec.was_delayed << 2
     header = _HEADER.pack(
-        *(MAGIC, FORMAT, len(spec.functions), first, blob.text(spec.library), search.driver, 0),
+        *(MAGIC, FORMAT, len(spec.functions), first, blob.text(spec.library), flags, 0),
         *(blob.text(text) for text in texts),
         *(_add_list(blob, items) for items in lists),
     )

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from wheelkit.archive import with_requirements
+from wheelkit.catalog import Library
 from wheelkit.graph.model import Link
-from wheelkit.graph.requirements import is_optional, parse_requirement
+from wheelkit.graph.requirements import is_optional, parse_requirement, parsed_requirements
 from wheelkit.repair.draft import Draft
 from wheelkit.results import Action
 from wheelkit.wording import listed
@@ -21,8 +22,8 @@ def plan_gpu_extra(draft: Draft, lazy: Collection[Link]) -> None:
                 "gpu-requirements",
                 "note",
                 None,
-                f"The wheel can import without {listed(movable.values())}.",
-                "To make that optional, pass --gpu-extra NAME.",
+                f"No binary needs {listed(movable.values())} in order to load.",
+                "To make those optional, pass --gpu-extra NAME.",
             )
     elif movable:
         metadata = with_requirements(
@@ -39,6 +40,18 @@ def plan_gpu_extra(draft: Draft, lazy: Collection[Link]) -> None:
             "List the GPU libraries' wheels as requirements; if plugins link them, pass"
             " --lazy-plugins.",
         )
+
+
+def install_command(draft: Draft, library: Library) -> str | None:
+    """The extra keeps the project's version pins, which a bare distribution name would lose."""
+    extra = draft.options.gpu_extra
+    for requirement in parsed_requirements(draft.wheel) if extra else ():
+        if not is_optional(requirement) and library in draft.catalog.supplied_by_requirement(
+            requirement
+        ):
+            project = draft.wheel.filename.distribution.replace("_", "-")
+            return f'pip install "{project}[{extra}]"'
+    return None
 
 
 def _movable(draft: Draft, lazy: Collection[Link]) -> dict[str, str]:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from wheelkit.binary import ImportedSymbol, NeededLibrary
-from wheelkit.graph.blockers import Blocker, LazyImport, blockers, imports_of, settled
+from wheelkit.graph.blockers import Blocker, blockers
 from wheelkit.graph.choices import Choice, Precision
+from wheelkit.graph.imports import LazyImport, imports_of, settled
 from wheelkit.graph.model import Link, Node, closure
 from wheelkit.graph.symbols import Reference, attribute, defines, is_python_api
 from wheelkit.repair.draft import Draft
@@ -17,17 +18,22 @@ from wheelkit.wording import listed
 
 def choose_lazy(draft: Draft, reference: Reference) -> list[LazyImport]:
     chosen = []
+    in_plugins: dict[Node, dict[Link, Choice]] = {}
     for node in draft.graph.nodes:
-        if links := _wanted(draft, node):
-            for lazy in imports_of(draft.graph, node, links, reference):
+        wanted = _wanted(draft, node)
+        if wanted and node not in draft.graph.reached and not draft.options.lazy_plugins:
+            in_plugins[node] = wanted
+        elif wanted:
+            for lazy in imports_of(draft.graph, node, list(wanted), reference):
                 if found := list(blockers(draft.graph, lazy)):
                     _report_blocked(draft, lazy.link, found)
                 else:
                     chosen.append(lazy)
+    _report_plugins(draft, in_plugins)
     return _with_borrowers(draft, chosen, reference)
 
 
-def _wanted(draft: Draft, node: Node) -> list[Link]:
+def _wanted(draft: Draft, node: Node) -> dict[Link, Choice]:
     wanted: dict[Link, Choice] = {}
     # A GPU library's imports from its own family are its vendor's business.
     itself = draft.catalog.match(node.name, node.binary.format)
@@ -41,18 +47,25 @@ def _wanted(draft: Draft, node: Node) -> list[Link]:
             is_driver = link.library is not None and link.library.driver
             if choice.is_named or is_driver or not (itself and itself.builtin):
                 wanted[link] = choice
-    if not wanted or node in draft.graph.reached or draft.options.lazy_plugins:
-        return list(wanted)
+    return wanted
 
-    draft.report(
-        "plugin-left-eager",
-        "warning" if any(choice.is_named for choice in wanted.values()) else "note",
-        node,
-        f"No extension module imports {node.member}, so its imports of"
-        f" {listed(link.name for link in wanted)} are left as they are.",
-        "If it should load without them, pass --lazy-plugins.",
-    )
-    return []
+
+def _report_plugins(draft: Draft, in_plugins: dict[Node, dict[Link, Choice]]) -> None:
+    elsewhere = {
+        link.name for link in draft.graph.links if link.importer not in in_plugins or link.proxy
+    }
+    for node, wanted in in_plugins.items():
+        named = {link.name for link, choice in wanted.items() if choice.is_named}
+        # A request that would change nothing at all is refused.
+        refused = bool(named - elsewhere)
+        draft.report(
+            "cannot-be-lazy" if refused else "plugin-left-eager",
+            "error" if refused else "warning" if named else "note",
+            node,
+            f"No extension module imports {node.member}, so its imports of"
+            f" {listed(link.name for link in wanted)} are left as they are.",
+            "If it should load without them, pass --lazy-plugins.",
+        )
 
 
 def _check_already_lazy(draft: Draft, link: Link, choice: Choice) -> None:

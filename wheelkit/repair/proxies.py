@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from wheelkit.binary import SymbolId, library_key
 from wheelkit.catalog import Library
 from wheelkit.formats import TOOLKITS, naming
-from wheelkit.graph.blockers import LazyImport
-from wheelkit.graph.model import Link, Node, unhashed
-from wheelkit.graph.resolve import origin_folder
+from wheelkit.graph.imports import LazyImport
+from wheelkit.graph.model import Node
 from wheelkit.proxy.hook import load_hook
-from wheelkit.proxy.spec import LazyFunction, ProxySpec, Search
+from wheelkit.proxy.spec import LazyFunction, ProxySpec
 from wheelkit.repair.cuda import link_cuda_major, wheel_cuda_major
 from wheelkit.repair.draft import Draft, PlacedProxy
+from wheelkit.repair.gpu_extra import install_command
+from wheelkit.repair.search import keep_reachable, search_for
 from wheelkit.results import Action
 from wheelkit.wording import counted, listed
 
@@ -24,6 +24,15 @@ def plan_proxies(draft: Draft, imports: Sequence[LazyImport]) -> None:
     if not imports:
         return
     wheel_major = wheel_cuda_major(draft)
+    if wheel_major and draft.options.cuda_major not in (None, wheel_major):
+        draft.report(
+            "unused-pattern",
+            "warning",
+            None,
+            f"--cuda-major {draft.options.cuda_major} contradicts the wheel, which shows CUDA"
+            f" {wheel_major}. It applies only to libraries whose names serve both.",
+            "Drop the option.",
+        )
     groups: dict[tuple[str, str, Node | None, int | None], list[LazyImport]] = defaultdict(list)
     for lazy in imports:
         link = lazy.link
@@ -36,6 +45,15 @@ def plan_proxies(draft: Draft, imports: Sequence[LazyImport]) -> None:
         )
 
     specs = {key: _specify(draft, group, key[0], key[3]) for key, group in groups.items()}
+    if draft.platform.format == "elf":
+        converted = {lazy.link for lazy in imports}
+        still_eager = [
+            link for link in draft.graph.links if link not in converted and not link.proxy
+        ]
+        for (_, name, _, major), group in groups.items():
+            for link in still_eager:
+                if link.name == name:
+                    keep_reachable(draft, link, [lazy.link for lazy in group], major)
     for key, spec in specs.items():
         _place(draft, spec, key[0], groups[key])
     _describe(draft, [(spec, groups[key]) for key, spec in specs.items()])
@@ -66,21 +84,25 @@ def _place(draft: Draft, spec: ProxySpec, folder: str, imports: list[LazyImport]
 
 def _specify(draft: Draft, imports: list[LazyImport], folder: str, major: int | None) -> ProxySpec:
     link, platform, project = imports[0].link, draft.platform, draft.wheel.filename
+    library = link.library
     symbols = sorted({symbol.id for lazy in imports for symbol in lazy.symbols})
     importers = listed((lazy.link.importer.member for lazy in imports), most=1)
     if link.provider:
         advice = f"reinstall {project.distribution}, which ships it"
     else:
-        advice = link.library.advice(major) if link.library else ""
+        advice = (install_command(draft, library) or library.advice(major)) if library else ""
     return ProxySpec(
         library=link.provider.name if link.provider else link.name,
         arch=platform.arch,
         hook=load_hook(platform.system, platform.arch),
-        functions=tuple(_function(symbol, link.library, platform.arch) for symbol in symbols),
-        search=_search(draft, [lazy.link for lazy in imports], folder, major),
+        functions=tuple(_function(symbol, library, platform.arch) for symbol in symbols),
+        search=search_for(draft, [lazy.link for lazy in imports], folder, major),
         importer=f"{project.distribution} {project.version} ({importers})",
         advice=advice,
         versions=tuple(sorted({v for lazy in imports for v in lazy.link.needed.versions})),
+        # Skipping a call that would have flushed a file is worse than a crash, so users opt in.
+        skips_at_exit=bool(library and (library.builtin or library.exit_error is not None)),
+        was_delayed=any(lazy.link.needed.delayed for lazy in imports),
     )
 
 
@@ -94,74 +116,6 @@ def _function(symbol: SymbolId, library: Library | None, arch: str) -> LazyFunct
     return LazyFunction(symbol, failure, registration, popped, library.exit_result(name))
 
 
-def _search(draft: Draft, links: list[Link], folder: str, major: int | None) -> Search:
-    link, platform, catalog = links[0], draft.platform, draft.catalog
-    library, format, arch = link.library, platform.format, platform.arch
-    family = f"{library.family} {major or ''}" if library and library.family else ""
-    relatives = [
-        (glob, each.advice(major))
-        for each in catalog.libraries
-        if library and library.group and each.group == library.group
-        for glob in _own_format(each.files, draft)
-    ]
-    own_folders = library.pip_folders(format, arch, major) if library else ()
-    provided = filter(None, [draft.choices.providing_folder(link)])
-    related_folders = (
-        each
-        for relative in catalog.libraries
-        if library and library.group and relative.group == library.group
-        for each in relative.pip_folders(format, arch, major)
-    )
-    own_folders = _distinct(provided, own_folders)
-    return Search(
-        driver=bool(library and (library.driver or library.system) and not link.provider),
-        family=family,
-        site=posixpath.relpath(platform.site, folder),
-        shipped_in=posixpath.relpath(link.provider.folder, folder) if link.provider else "",
-        run_path=_distinct(*(_run_path(draft, each, folder, major) for each in links)),
-        pip_folders=own_folders,
-        other_folders=_distinct(own_folders, related_folders),
-        homes=library.homes if library else (),
-        companions=library.companions(unhashed(link.name), format, major) if library else (),
-        drivers=_own_format(
-            (g for each in catalog.libraries if each.driver for g in each.files), draft
-        ),
-        relatives=tuple(relatives),
-    )
-
-
-def _distinct(*groups: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(item for group in groups for item in group))
-
-
-def _own_format(globs: Iterable[str], draft: Draft) -> tuple[str, ...]:
-    windows = draft.platform.format == "pe"
-    return tuple(glob for glob in globs if glob.lower().endswith(".dll") == windows)
-
-
-def _run_path(draft: Draft, link: Link, proxy_folder: str, major: int | None) -> Iterable[str]:
-    """Where the loader would have looked for the importer, as seen from the proxy."""
-    platform, catalog = draft.platform, draft.catalog
-    if platform.format == "pe":
-        yield "."
-        return
-    other_majors = {
-        f"{platform.site}/{folder}"
-        for folder in set(catalog.pip_folders("elf", platform.arch, None))
-        - set(catalog.pip_folders("elf", platform.arch, major))
-    }
-    inherits = link.importer.binary.run_path_inherited
-    for node in reversed(draft.graph.path_to(link.importer)):
-        if node is not link.importer and not (inherits and node.binary.run_path_inherited):
-            continue
-        for entry in draft.file(node).run_path:
-            folder = origin_folder(entry, node.folder)
-            if folder is None:
-                yield entry
-            elif folder not in other_majors:
-                yield posixpath.relpath(folder, proxy_folder)
-
-
 def _describe(draft: Draft, proxies: list[tuple[ProxySpec, list[LazyImport]]]) -> None:
     importers: dict[str, set[Node]] = defaultdict(set)
     functions: dict[str, set[LazyFunction]] = defaultdict(set)
@@ -169,7 +123,7 @@ def _describe(draft: Draft, proxies: list[tuple[ProxySpec, list[LazyImport]]]) -
     for spec, imports in proxies:
         importers[spec.library].update(lazy.link.importer for lazy in imports)
         functions[spec.library].update(spec.functions)
-        if imports[0].link.where not in ("wheel", "system"):
+        if imports[0].link.where not in ("wheel", "system") and not spec.was_delayed:
             external.add(spec.library)
     for library, used in sorted(functions.items()):
         users = counted(len(importers[library]), "binary", "binaries")

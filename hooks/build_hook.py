@@ -20,7 +20,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent
 OUTPUT = SOURCES.parent / "wheelkit" / "proxy" / "compiled"
-LINUX_ONLY = {"os_linux.c", "needed_elf.c"}
+LINUX_ONLY = {"os_linux.c", "loader_linux.c", "needed_elf.c"}
 WINDOWS_ONLY = {"os_windows.c", "needed_pe.c"}
 
 COMPILE_FLAGS = [
