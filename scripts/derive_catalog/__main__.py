@@ -6,12 +6,12 @@ import argparse
 import sys
 
 from wheelkit.catalog import load_catalog
-from wheelkit.catalog.load import DATA
+from wheelkit.catalog.library import DATA
 
 from . import DerivationError
 from .api import read_api
 from .docs import PAGE, with_current_table
-from .render import render_table
+from .render import render_names, render_table
 from .rules import all_rules
 from .table import derive_table
 
@@ -36,6 +36,7 @@ def main() -> int:
             status = 1
             continue
         (DATA / "functions" / f"{name}.toml").write_text(text, encoding="utf-8")
+        (DATA / "names" / f"{name}.txt").write_text(render_names(api), encoding="utf-8")
         print(f"{name}: {len({each.symbol for each in api.functions})} prototypes")
     PAGE.write_text(with_current_table(PAGE.read_text(encoding="utf-8"), catalog), encoding="utf-8")
     return status

@@ -6,8 +6,13 @@ import json
 import re
 from typing import Any
 
+from .api import Api
 from .rules import Rules
 from .sources import sources
+
+
+def render_names(api: Api) -> str:
+    return "".join(f"{name}\n" for name in sorted({each.symbol for each in api.functions}))
 
 
 def render_table(table: dict[str, Any], rules: Rules) -> str:

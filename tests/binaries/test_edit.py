@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pefile
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from scripts.exercise_binary import every_edit
 from tests.binaries.samples import TARGETS, format_of, importer
@@ -101,3 +102,28 @@ def test_reading_a_spliced_file_equals_writing_it(tmp_path):
             stream = io.BufferedReader(SplicedFile(original, splices), 16)
             stream.seek(start)
             assert stream.read() == expected[start:]
+
+
+def test_a_new_segment_takes_the_smallest_alignment_in_use(tmp_path):
+    content = bytearray(importer(LINUX, ldflags=["-Wl,-z,max-page-size=2097152"]).read_bytes())
+    file = ELFFile(io.BytesIO(content))
+    last = max(n for n, each in enumerate(file.iter_segments()) if each["p_type"] == "PT_LOAD")
+    struct.pack_into("<Q", content, file["e_phoff"] + 56 * last + 48, 4096)  # as patchelf adds one
+    (tmp_path / "mixed").write_bytes(content)
+    result = ELFFile(io.BytesIO(edited(elf, tmp_path / "mixed", Edits(run_path=("$ORIGIN",)))))
+    assert [each["p_align"] for each in result.iter_segments("PT_LOAD")][-3:] == [
+        2097152,
+        4096,
+        4096,
+    ]
+
+
+def test_editing_again_leaves_no_empty_segment_for_strip_to_misalign(tmp_path):
+    path, counts = tmp_path / "edited", []
+    path.write_bytes(importer(LINUX).read_bytes())
+    for number in range(3):
+        # The first edit moves the notes too; later ones add a segment for the strings alone.
+        path.write_bytes(edited(elf, path, Edits(run_path=(f"$ORIGIN/{number}",))))
+        counts.append(len(list(ELFFile(io.BytesIO(path.read_bytes())).iter_segments("PT_LOAD"))))
+    assert counts[1] == counts[2]
+    assert elf.read(path).run_path == ("$ORIGIN/2",)

@@ -7,7 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from wheelkit.catalog import load_catalog
-from wheelkit.catalog.load import DATA
+from wheelkit.catalog.library import DATA
 
 CATALOG = load_catalog()
 

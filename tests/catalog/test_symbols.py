@@ -115,7 +115,9 @@ def test_variables_are_not_functions():
     cutensor = CATALOG.named("cutensor")
     assert cutensor.owns("CUTENSOR_COMPUTE_DESC_32F")
     assert cutensor.is_variable("CUTENSOR_COMPUTE_DESC_32F")
-    assert not cutensor.is_variable("cutensorCreate")
+    assert cutensor.is_known_function("cutensorCreate")
+    assert cutensor.owns("cutensorCount")
+    assert not cutensor.is_known_function("cutensorCount")
 
 
 def test_ordinals():

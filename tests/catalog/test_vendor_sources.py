@@ -8,13 +8,13 @@ import pytest
 
 from scripts.derive_catalog.api import read_api
 from scripts.derive_catalog.docs import PAGE, with_current_table
-from scripts.derive_catalog.render import render_table
+from scripts.derive_catalog.render import render_names, render_table
 from scripts.derive_catalog.rules import all_rules
 from scripts.derive_catalog.sources import download, sources
 from scripts.derive_catalog.table import derive_table
 from tests.support.targets import LINUX
 from wheelkit.catalog import load_catalog
-from wheelkit.catalog.load import DATA
+from wheelkit.catalog.library import DATA
 
 # The vendors' headers include the host's C and C++ headers, and are parsed for x86-64 Linux.
 pytestmark = pytest.mark.on_host(LINUX)
@@ -50,6 +50,8 @@ def test_the_table_is_what_the_script_derives(library):
     rules = all_rules()[library.name]
     derived = render_table(derive_table(library, rules, api_of(library)), rules)
     assert (DATA / "functions" / f"{library.name}.toml").read_text(encoding="utf-8") == derived
+    names = (DATA / "names" / f"{library.name}.txt").read_text(encoding="utf-8")
+    assert names == render_names(api_of(library))
 
 
 @libraries(lambda rules, library: rules.sources)

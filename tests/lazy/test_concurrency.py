@@ -168,7 +168,8 @@ def test_a_module_may_load_while_another_thread_replays(python, target, tmp_path
         }
         EXPORT int cudaDeviceSynchronize(void) { return registered; }""",
     )
-    source = """IMPORT void *__cudaRegisterFatBinary(void *); IMPORT int cudaDeviceSynchronize(void);
+    source = """IMPORT void *__cudaRegisterFatBinary(void *);
+        IMPORT int cudaDeviceSynchronize(void);
         void on_load(void) { __cudaRegisterFatBinary("kernels"); }
         EXPORT int run(void) { return cudaDeviceSynchronize(); }"""
     modules = [extension(target, source, name=name, links=[cudart]) for name in ("ext", "second")]

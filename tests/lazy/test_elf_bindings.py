@@ -132,3 +132,27 @@ def test_naming_a_library_that_only_a_plugin_links_is_refused(target, tmp_path):
     stock = fakes.package(tmp_path, target, extension(target, ""), plugin)
     (finding,) = refusal(stock, tmp_path, "--lazy", "cublas").findings("cannot-be-lazy")
     assert "--lazy-plugins" in finding["fix"]
+
+
+def test_a_library_whose_dependency_the_importer_uses_stays_eager(python, target, tmp_path):
+    lt = fakes.fake(target, "cublaslt", "EXPORT int cublasLtGetVersion(void) { return 12; }")
+    source = "IMPORT int cublasLtGetVersion(void);"
+    source += "EXPORT int {}(void) {{ return cublasLtGetVersion(); }}"
+    cublas = fakes.fake(target, "cublas", source.format("cublasA"), links=[lt])
+    use = "IMPORT int cublasA(void); EXPORT int other(void) { return cublasA(); }"
+    module = extension(target, source.format("run"), use, links=[cublas])
+    repaired = repair(fakes.package(tmp_path, target, module), tmp_path)
+    assert "cublasLtGetVersion" in repaired.report.findings("stays-eager")[0]["message"]
+    environment = {"LD_LIBRARY_PATH": [cublas.parent, lt.parent]}
+    assert python.run(RUN, repaired.site, env=environment).lines == ["12"]
+
+
+def test_functions_whose_names_hash_alike_are_told_apart(python, target, tmp_path):
+    # In the GNU hash, 33 * ord("a") + ord("z") == 33 * ord("b") + ord("Y").
+    functions = "EXPORT int acme_az(void) { return 1; } EXPORT int acme_bY(void) { return 20; }"
+    acme = fakes.fake(target, "acme", functions)
+    source = "IMPORT int acme_az(void), acme_bY(void);"
+    source += "EXPORT int run(void) { return acme_az() + acme_bY(); }"
+    stock = fakes.package(tmp_path, target, extension(target, source, links=[acme]))
+    site = repair(stock, tmp_path, *fakes.lazy_acme(tmp_path)).site
+    assert python.run(RUN, site, env=fakes.found_in(acme)).lines == ["21"]

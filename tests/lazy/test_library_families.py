@@ -154,12 +154,13 @@ def _cublas_with_parts(target, answer, *more):
     return fakes.fake(target, "cublas", source, links=[lt, *more]), lt
 
 
+# Wine, unlike Windows, keeps its references to the dependencies of a DLL that fails to load.
+@pytest.mark.only_on(HOST)
 def test_a_failed_installation_leaves_no_part_behind(python, target, cublas_package, tmp_path):
     absent = fakes.fake(target, "acme", "EXPORT int acme(void) { return 0; }")
     broken = fakes.place(tmp_path / "a", *_cublas_with_parts(target, 1, absent))
-    whole = fakes.place(tmp_path / "b", *_cublas_with_parts(target, 2))
-    environment = {"WHEELKIT_LIBRARY_PATH": broken, "CUDA_HOME": tmp_path / "home"}
-    whole.rename(fakes.place(tmp_path / "home", absent) / target.pick(elf="lib64", pe="bin"))
+    fakes.place(tmp_path / target.pick(elf="lib64", pe="bin"), *_cublas_with_parts(target, 2))
+    environment = {"WHEELKIT_LIBRARY_PATH": broken, "CUDA_HOME": tmp_path}
     assert python.run(fakes.RUN, cublas_package.site, env=environment).lines == ["2"]
 
 

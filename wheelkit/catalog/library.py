@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from wheelkit.binary import Format
@@ -14,6 +15,7 @@ from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.patterns import matches, selects
 from wheelkit.proxy.failure import Failure, Registration
 
+DATA = Path(__file__).with_name("data")
 EVERY_GPU_LIBRARY = "gpu"
 
 _FILE_VERSION = re.compile(r"(?:\.so\.|_)(\d+)(?=[._]|$)")
@@ -91,6 +93,14 @@ class Library:
 
     def is_variable(self, symbol: str) -> bool:
         return selects(symbol, self.functions.variables)
+
+    def is_known_function(self, symbol: str) -> bool:
+        """Whether a header declares it. A name that only fits `symbols` may be a new variable."""
+        return self.builtin and (self.registration(symbol) is not None or symbol in self._declared)
+
+    @cached_property
+    def _declared(self) -> frozenset[str]:
+        return frozenset((DATA / "names" / f"{self.name}.txt").read_text(encoding="utf-8").split())
 
     def failure(self, symbol: str, arch: str = "x86_64") -> Failure | None:
         """What a call gives when the library is missing; None if nothing honest can be given.

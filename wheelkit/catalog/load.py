@@ -13,7 +13,7 @@ from wheelkit.catalog.catalog import Catalog
 from wheelkit.catalog.entry import INSTALLATION_KEYS, KEYS, read_library
 from wheelkit.catalog.field import Field, nearest_hint
 from wheelkit.catalog.functions import FunctionTable
-from wheelkit.catalog.library import Library
+from wheelkit.catalog.library import DATA, Library
 from wheelkit.errors import UsageError
 
 if sys.version_info >= (3, 11):
@@ -21,7 +21,6 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-DATA = Path(__file__).with_name("data")
 _ENTRIES_FILE = DATA / "libraries.toml"
 _NAME = re.compile(r"[\w+-]+")
 

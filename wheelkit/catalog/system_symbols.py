@@ -36,6 +36,12 @@ def exports_unversioned(library: str, symbol: str) -> bool:
     return bool(_MUSL.fullmatch(library)) and symbol in _musl_symbols()
 
 
+def is_runtime_symbol(symbol: str) -> bool:
+    """Whether the C or C++ runtime defines it. musl's list stands in for glibc's."""
+    runtimes = ("libc.so", "libstdc++.so.6", "libgcc_s.so.1")
+    return any(exports_unversioned(library, symbol) for library in runtimes)
+
+
 @cache
 def _musl_symbols() -> frozenset[str]:
     return frozenset((COMPILED / "musl-symbols.txt").read_text(encoding="ascii").split())

@@ -55,6 +55,9 @@ def append_segment(
 ) -> list[Splice]:
     """All splices of the edit. `patches` are those so far; they follow a table that moves."""
     layout, header = image.layout, image.header
+    moves_dynamic = not fits(image, entries)
+    # GNU strip misaligns a segment that is left without a section.
+    segments = [s for s in segments if not holds_only_tables(image, s, moves_dynamic)]
     headers_size = (len(segments) + 1) * layout.segment.size
     displaced = _displaced_by_headers(image, headers_size)
     place = _place_segment(image, holds_headers=displaced is None)
@@ -66,7 +69,6 @@ def append_segment(
     # The address in the new segment of what was at file offset 0, had it all moved.
     shift = _copy(image, displaced, patches, blob) - displaced.start
 
-    moves_dynamic = not fits(image, entries)
     dynamic_size = (len(entries) + 1) * layout.dynamic.size
     dynamic = blob.reserve(dynamic_size, _TABLE_ALIGNMENT) if moves_dynamic else None
     strings_address = blob.add(strings)
@@ -122,6 +124,20 @@ def append_segment(
     ]
 
 
+def holds_only_tables(image: Image, segment: Segment, with_dynamic: bool) -> bool:
+    """Whether it is a segment that an earlier edit added for the string and dynamic tables."""
+    if segment.type != elf.PT_LOAD or 0 <= image.header.phoff - segment.offset < segment.filesz:
+        return False
+    held = [
+        s
+        for s in image.sections
+        if s.flags & elf.SHF_ALLOC and 0 <= s.addr - segment.vaddr < segment.memsz
+    ]
+    return bool(held) and all(
+        _is_string_table(image, s) or (with_dynamic and s.type == elf.SHT_DYNAMIC) for s in held
+    )
+
+
 def _loaded_sections(image: Image) -> Iterator[tuple[int, Section]]:
     for number, section in enumerate(image.sections):
         if section.flags & elf.SHF_ALLOC and section.size and section.type != elf.SHT_NOBITS:
@@ -136,6 +152,8 @@ def _displaced_by_headers(image: Image, headers_size: int) -> range | None:
     """The file offsets that must move for the table to grow in place; None if it cannot."""
     header, first = image.header, image.loads[0]
     start, end = header.phoff + header.phnum * header.phentsize, header.phoff + headers_size
+    if end <= start:
+        return range(0)
     sections = [section for _, section in _loaded_sections(image)]
     # Without sections, nothing says what lies there.
     if not sections or header.phoff != header.ehsize or first.offset or end > first.filesz:
@@ -174,7 +192,9 @@ def _copy(image: Image, displaced: range, patches: list[Splice], blob: Blob) -> 
 
 
 def _place_segment(image: Image, holds_headers: bool) -> _Place:
-    alignment = max(_SMALLEST_PAGE, *(segment.align for segment in image.loads))
+    # The least aligned segment decides which page sizes the file suits. After patchelf they
+    # differ, and strip would misalign a segment that asked for more.
+    alignment = max(_SMALLEST_PAGE, min(segment.align for segment in image.loads))
     # Starting on a new page keeps old glibc from finding the program headers in the previous
     # segment's last page, whose tail it zeroes.
     offset = align_up(image.view.size, min(alignment, _LARGEST_PAGE))

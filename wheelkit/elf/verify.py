@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from wheelkit.binary import Binary, Edits
+from wheelkit.elf.append import holds_only_tables
 from wheelkit.elf.edit import renamed_symbols
 from wheelkit.elf.image import Image
 from wheelkit.errors import VerificationError, WheelkitError
@@ -23,7 +24,8 @@ def verify_edits(original: Path, before: Binary, edits: Edits, edited: IO[bytes]
     with open_view(original) as view:
         image = Image(view)
         new_names = renamed_symbols(image, edits)
-        old_loads = [(s.offset, s.vaddr, s.filesz, s.memsz, s.flags) for s in image.loads]
+        lasting = [s for s in image.loads if not holds_only_tables(image, s, with_dynamic=True)]
+        old_loads = {(s.offset, s.vaddr, s.filesz, s.memsz, s.flags) for s in lasting}
         version_files = [need.library for need in image.version_needs]
     _expect("the renamed symbols", set(new_names.values()), set(edits.rename_symbols.values()))
     kept = [need.name for need in before.needed if need.name not in edits.remove_needed]
@@ -31,7 +33,7 @@ def verify_edits(original: Path, before: Binary, edits: Edits, edited: IO[bytes]
     run_path = before.run_path if edits.run_path is None else edits.run_path
 
     with _reading(edited) as file:
-        _expect("the old segments", _check_loads(file)[: len(old_loads)], old_loads)
+        _expect("the segments lost or changed", old_loads - set(_check_loads(file)), set())
         tags = _Tags(file)
         _expect(
             "DT_NEEDED", list(dict.fromkeys(tags.texts("DT_NEEDED"))), list(dict.fromkeys(needed))
@@ -54,10 +56,14 @@ def verify_proxy(spec: ProxySpec, proxy: Proxy) -> None:
         tags = _Tags(file)
         _expect("the proxy's name", tags.last("DT_SONAME"), proxy.name)
         _expect("the proxy's DT_NEEDED", tags.texts("DT_NEEDED"), [spec.hook.name])
-        hash_table = file.get_section_by_name(".gnu.hash")
-        for name in (*proxy.symbols.values(), CONTROL_SYMBOL):
-            symbol = hash_table.get_symbol(name)
-            _expect(f"the export {name}", symbol and symbol["st_info"]["type"], "STT_FUNC")
+        # Not through the hash table, whose lookup in pyelftools fails when two hashes collide.
+        exports = {
+            symbol.name
+            for symbol in file.get_section_by_name(".dynsym").iter_symbols()
+            if symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_value"]
+        }
+        planned = {*proxy.symbols.values(), CONTROL_SYMBOL}
+        _expect("the exports that differ from the plan", exports ^ planned, set())
         section = file.get_section_by_name(".gnu.version_d")
         versions = [next(names).name for _, names in section.iter_versions()] if section else []
         _expect("the proxy's versions", versions[1:], list(spec.versions))

@@ -56,8 +56,10 @@ def settled(lazy: LazyImport, reference: Reference) -> LazyImport:
             return "tls" if exported == "tls" else "data"
         if library and library.is_variable(symbol.id.name):
             return "data"
-        # A name that merely fits the catalog's patterns is no proof: it may be a new variable.
-        return "function" if (symbol.kind, exported) == ("unproven", "function") else symbol.kind
+        if symbol.kind != "unproven":
+            return symbol.kind
+        is_declared = library is not None and library.is_known_function(symbol.id.name)
+        return "function" if exported == "function" or is_declared else "unproven"
 
     return replace(
         lazy, symbols=tuple(replace(s, kind=kind(s)) for s in lazy.symbols), source=source

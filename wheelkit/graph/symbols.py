@@ -14,9 +14,11 @@ from functools import partial
 
 from wheelkit.binary import ImportedSymbol, SymbolId
 from wheelkit.catalog.system import is_libpython
-from wheelkit.catalog.system_symbols import exports_unversioned
+from wheelkit.catalog.system_symbols import exports_unversioned, is_runtime_symbol
 from wheelkit.graph.model import Link, Node, closure
 
+_NO_PATTERNS = 4
+_GPU_NAME = re.compile(r"_*(cu|nv|npp|nccl|hip|roc)")
 _PYTHON_API = re.compile(r"_?(Py|HPy|GraalPy)")
 
 # A copy of a library outside the wheel, which can be read but will not be bundled.
@@ -81,9 +83,20 @@ def attribute(node: Node, wheel_nodes: Iterable[Node], reference: Reference) -> 
 
     for link in unseen:
         claim(link, partial(named_like, link))
+    # A name that no vendor header has may be that of a library with no patterns to claim it.
+    if any(_likelihood(link) == _NO_PATTERNS for link in unseen):
+        for link in unseen:
+            if (library := link.library) and library.builtin:
+                guessed = (
+                    s for s in result.by_link[link] if not s.id.version and s.kind == "function"
+                )
+                result.doubts[link] += (
+                    s for s in guessed if not library.is_known_function(s.id.name)
+                )
 
     _eliminate(remaining, [link for link in unseen if not is_libpython(link.name)], result)
     result.borrowed = [symbol for symbol in remaining if symbol.untyped]
+    _doubt_dependencies(node, result)
     for link, doubts in result.doubts.items():
         result.doubts[link] = [s for s in doubts if not (s.untyped and in_wheel(s))]
     return result
@@ -93,6 +106,15 @@ def _is_system_symbol(link: Link, symbol: ImportedSymbol) -> bool:
     return exports_unversioned(link.name, symbol.id.name)
 
 
+def _doubt_dependencies(node: Node, result: Attribution) -> None:
+    """What a file uses without linking may come with an external library's own dependencies."""
+    needed = [s for s in result.borrowed if not s.weak and not is_runtime_symbol(s.id.name)]
+    for link in node.links:
+        if not link.provider and not link.proxy:
+            builtin = link.library is not None and link.library.builtin
+            result.doubts[link] += (s for s in needed if not builtin or _GPU_NAME.match(s.id.name))
+
+
 def _likelihood(link: Link) -> int:
     """How likely a library is to export an unversioned name that no pattern claims."""
     library, unversioned = link.library, not link.needed.versions
@@ -100,7 +122,7 @@ def _likelihood(link: Link) -> int:
         return int(unversioned)
     if not unversioned:
         return 2  # its version script may leave some names out
-    return 3 if library and library.has_symbol_rules else 4
+    return 3 if library and library.has_symbol_rules else _NO_PATTERNS
 
 
 def _eliminate(remaining: list[ImportedSymbol], unseen: list[Link], result: Attribution) -> None:
