@@ -127,7 +127,7 @@ def test_bundled_helper_loads_its_gpu_library_lazily(python, target, bench, tmp_
 
 
 @pytest.mark.large
-def test_nvidias_nvrtc_is_bundled_unchanged_with_its_licence(
+def test_nvidias_nvrtc_is_bundled_with_its_builtins_and_licence(
     python, target, bench, tmp_path, monkeypatch
 ):
     site = published_site("nvidia-cuda-nvrtc-cu12", target)
@@ -144,6 +144,6 @@ def test_nvidias_nvrtc_is_bundled_unchanged_with_its_licence(
     stock = package(tmp_path, target, extension(target, caller, links=[seed]))
     result = bench.repair(stock, vendor="nvrtc", ldpaths=[])
     assert python.run(RUN, result.site).lines == ["12"]
-    assert any("nvrtc-builtins" in member for member in result.bundled)
-    assert result.members[f"pkg.libs/{name}"] == next(site.rglob(name)).read_bytes()
+    (builtins,) = site.rglob(target.pick(elf="libnvrtc-builtins.so.*", pe="nvrtc-builtins*.dll"))
+    assert result.bundled == sorted(f"pkg.libs/{each}" for each in (name, builtins.name))
     assert any("/bundled/nvidia-cuda-nvrtc-cu12/" in member for member in result.members)
