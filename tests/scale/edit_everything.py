@@ -76,6 +76,9 @@ class Case:
         path.write_bytes(content)
         return path
 
+    def copy(self):
+        return self._write("copy", self.stock.read_bytes())
+
     def renamed(self):
         toolkit, needed = TOOLKITS[self.binary.format], self.binary.needed[0].name
         # Windows adds the missing ".dll", and on Linux a link leads to the same file.
@@ -144,6 +147,10 @@ class Case:
 def check(case, counts):
     """Yields each fault."""
     loaded, complaints = case.loads([case.stock]), case.complaints(case.stock)
+    # Files that patchelf has edited often do not.
+    survives_strip = (
+        loaded and not case.target.is_windows and case.loads(case.stripped([case.copy()]))
+    )
     counts["binaries"] += 1
     counts["loaded before"] += loaded
     for form in (case.renamed, case.lazy):
@@ -156,7 +163,7 @@ def check(case, counts):
             yield f"{form.__name__}: it no longer loads"
         elif loaded:
             counts[f"{form.__name__} and loaded"] += 1
-            if not case.target.is_windows and not case.loads(case.stripped(files)):
+            if survives_strip and not case.loads(case.stripped(files)):
                 yield f"{form.__name__}: it does not load after strip"
 
 
