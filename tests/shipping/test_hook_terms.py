@@ -2,22 +2,24 @@
 
 import pytest
 
-from hooks import build
+from hooks import build_hook
 
 
-@pytest.mark.parametrize("target", build.TARGETS, ids=lambda each: f"{each.system}-{each.arch}")
+@pytest.mark.parametrize(
+    "target", build_hook.TARGETS, ids=lambda each: f"{each.system}-{each.arch}"
+)
 def test_the_linker_gets_no_runtime_or_library_code(monkeypatch, tmp_path, target):
     commands = []
-    monkeypatch.setattr(build, "zig", lambda folder, *arguments: commands.append(arguments))
+    monkeypatch.setattr(build_hook, "zig", lambda folder, *arguments: commands.append(arguments))
     (tmp_path / "os_windows.c.o").touch()
 
     # Called directly, a linker adds nothing; a compiler driver would add start-up code and more.
     if target.system == "windows":
-        output = build.link_pe(target, tmp_path, ["own.o"], "tag", "entry")
+        output = build_hook.link_pe(target, tmp_path, ["own.o"], "tag", "entry")
         linker, others = "lld-link", {"kernel32.lib"}
         assert "-nodefaultlib" in commands[-1]
     else:
-        output = build.link_elf(target, tmp_path, ["own.o"], "tag")
+        output = build_hook.link_elf(target, tmp_path, ["own.o"], "tag")
         linker, others = "ld.lld", set(target.libraries)
         assert not any(word.startswith(("-l", "-L")) for word in commands[-1])
 

@@ -17,7 +17,7 @@ from wheelkit.errors import OutputError, WheelkitError
 from wheelkit.graph.load import scratch_folder
 from wheelkit.progress import Progress
 from wheelkit.repair.run import repair_wheel
-from wheelkit.results import WheelReport
+from wheelkit.results import Finding, WheelReport
 
 
 def build_project(
@@ -55,8 +55,13 @@ def build_project(
 
 def with_check(repaired: WheelReport, checked: WheelReport) -> WheelReport:
     """Where both speak of one thing, the check's finding stands, as `--strict` applies to it."""
-    covered = {(finding.rule, finding.file) for finding in checked.findings}
-    own = (each for each in repaired.findings if (each.rule, each.file) not in covered)
+
+    def is_covered(own: Finding) -> bool:
+        same = (each for each in checked.findings if (each.rule, each.file) == (own.rule, own.file))
+        # A note does not stand in for a warning.
+        return any(each.severity != "note" or own.severity == "note" for each in same)
+
+    own = (finding for finding in repaired.findings if not is_covered(finding))
     return replace(
         repaired,
         findings=(*own, *checked.findings),
