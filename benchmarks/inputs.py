@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import random
+import re
 import shutil
 import zipfile
 from base64 import urlsafe_b64encode
@@ -16,7 +17,11 @@ from tests.support.interpreters import python_for
 from tests.support.published import published_site, published_wheel
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel
-from wheelkit.archive import Removed, open_wheel, write_wheel
+from wheelkit import pe
+from wheelkit.archive import Change, Removed, Spliced, open_wheel, write_wheel
+from wheelkit.binary import Edits
+from wheelkit.graph.load import scratch_folder
+from wheelkit.graph.model import unhashed
 
 _MEBIBYTE = 1 << 20
 
@@ -26,12 +31,17 @@ def _cached_wheel(name: str, make: Callable[[Path], object]) -> Path:
 
 
 def unrepaired_windows_wheel(name: str) -> Path:
-    """delvewheel declines a wheel that bears its mark."""
+    """The wheel without the marks, the DLLs and the names that an earlier delvewheel run left."""
 
     def make(folder: Path) -> None:
-        with open_wheel(published_wheel(name, WINDOWS)) as wheel:
-            marks = {each: Removed() for each in wheel.members if each.endswith("/DELVEWHEEL")}
-            write_wheel(wheel, marks, folder, wheel.filename)
+        with open_wheel(published_wheel(name, WINDOWS)) as wheel, scratch_folder() as scratch:
+            added = [each for each in wheel.members if re.search(r"/DELVEWHEEL$|\.libs/", each)]
+            changes: dict[str, Change] = dict.fromkeys(added, Removed())
+            for member, file in wheel.unpack(scratch, lambda n, _: n.endswith(".pyd")).items():
+                names = [need.name for need in pe.read(file).needed]
+                if renames := {old: unhashed(old) for old in names if unhashed(old) != old}:
+                    changes[member] = Spliced(file, pe.edit(file, Edits(renames)))
+            write_wheel(wheel, changes, folder, wheel.filename)
 
     return _cached_wheel(f"{name}-windows", make)
 

@@ -26,7 +26,7 @@ with open_wheel(output) as wheel:
     write_wheel(wheel, {{}}, Path(folder), wheel.filename)
 print(zlib.__name__)
 """
-WITHOUT_ZLIB_NG = "import sys; sys.modules['zlib_ng'] = None\n"
+WITHOUT_ZLIB_NG = "import sys; sys.modules['zlib_ng'] = sys.modules['deflate'] = None\n"
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from wheelkit.archive.members import Member
 from wheelkit.archive.source import Source
 
 # Checkpoints lie on multiples of this, so the result does not depend on which of them exist.
-_STRETCH = 1 << 12
+STRETCH = 1 << 12
 # Longer than any symbol (48 bits), and at most half of any usual dynamic header.
 _STRIDE = 8
 _LONGEST_END_CODE = 15
@@ -57,11 +57,11 @@ class BoundaryFinder:
     def _between(self, low: int, high: int) -> Iterator[Boundary]:
         consumed, produced, inflater = self.checkpoints.before(low)
         remaining = self.member.compressed_size - consumed
-        for data in self.source.chunks(self.member.data_offset + consumed, remaining, _STRETCH):
+        for data in self.source.chunks(self.member.data_offset + consumed, remaining, STRETCH):
             before = inflater.copy()
             gained = len(inflater.decompress(data))
             if produced + gained >= low:
-                for bit, offset in _boundaries_in(data, before):
+                for bit, offset in boundaries_in(data, before):
                     if low <= produced + offset <= high:
                         yield Boundary(consumed * 8 + bit, produced + offset)
             consumed += len(data)
@@ -70,7 +70,7 @@ class BoundaryFinder:
                 return
 
 
-def _boundaries_in(data: bytes, inflater: zlib._Decompress) -> Iterator[Boundary]:
+def boundaries_in(data: bytes, inflater: zlib._Decompress) -> Iterator[Boundary]:
     """Boundaries relative to `data`, which `inflater` is about to read."""
     suspects = {*_dynamic_suspects(data, inflater.copy()), *_stored_suspects(data)}
     consumed = produced = 0
@@ -78,7 +78,7 @@ def _boundaries_in(data: bytes, inflater: zlib._Decompress) -> Iterator[Boundary
         index = bit // 8
         produced += len(inflater.decompress(data[consumed:index]))
         consumed = index
-        gained = _prove(inflater, data[index], bit % 8)
+        gained = prove_boundary(inflater, data[index], bit % 8)
         if gained is not None:
             yield Boundary(bit, produced + gained)
 
@@ -111,7 +111,7 @@ def _with_block_type(data: bytes, bits: range, block_type: int) -> Iterator[int]
                 yield bit
 
 
-def _prove(inflater: zlib._Decompress, byte: int, bit: int) -> int | None:
+def prove_boundary(inflater: zlib._Decompress, byte: int, bit: int) -> int | None:
     """If a block starts at `bit` of the next byte, how much the bits before it produce."""
     probe = then_stored(Bits.lowest(byte, bit).then(EMPTY_DYNAMIC), _MARKER, final=True)
     trial = inflater.copy()

@@ -1,4 +1,4 @@
-"""The deflate implementation: zlib-ng where it is installed, otherwise Python's zlib."""
+"""The deflate implementations: zlib-ng and libdeflate where installed, otherwise Python's zlib."""
 
 from __future__ import annotations
 
@@ -12,7 +12,12 @@ else:
     except ImportError:
         import zlib
 
-__all__ = ["RAW", "WINDOW", "zlib"]
+try:
+    from deflate import deflate_compress as libdeflate
+except ImportError:
+    libdeflate = None  # type: ignore[assignment, unused-ignore]
+
+__all__ = ["RAW", "WINDOW", "libdeflate", "zlib"]
 
 # The `wbits` of a stream with no zlib header, as ZIP stores it.
 RAW = -15

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from wheelkit.archive.codec import RAW, WINDOW, zlib
+from wheelkit.archive.codec import RAW, WINDOW, libdeflate, zlib
+from wheelkit.archive.joining import left_open
 
 DEFAULT_LEVEL = 6
 
 # Fixed, so that the output does not depend on the number of threads.
-_CHUNK = 1 << 20
+_CHUNK = 2 << 20
+# libdeflate cannot refer to the preceding bytes. From this size on it is smaller all the same.
+_WORTH_A_FRESH_START = 1 << 19
 
 # Part of a compressed stream: the bytes, or work that gives them.
 Piece = bytes | Callable[[], bytes]
@@ -33,6 +36,10 @@ def deflate_pieces(
 
 
 def _deflate(data: bytes, preceding: bytes, level: int, *, final: bool) -> bytes:
+    if libdeflate is not None and level and len(data) >= _WORTH_A_FRESH_START:
+        whole = bytes(libdeflate(data, level))
+        if piece := whole if final else left_open(whole):
+            return piece
     if preceding:
         deflater = zlib.compressobj(level, wbits=RAW, zdict=preceding)
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -44,6 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, _terminate)
+    # Large tables make many objects and few cycles; the default would rescan them often.
+    gc.set_threshold(100_000)
     parsed = build_parser().parse_args(arguments)
     try:
         status: int = parsed.run(parsed)

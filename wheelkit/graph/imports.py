@@ -35,15 +35,23 @@ def imports_of(
         ]
         return [settled(each, reference) for each in imports]
 
+    imports = [settled(LazyImport(link, link.needed.symbols), reference) for link in links]
+    # Reading the code is slow, and rarely needed for a library in the catalog.
+    in_doubt = {
+        each.link.needed.name.lower()
+        for each in imports
+        if any(symbol.kind == "unproven" for symbol in each.symbols)
+    }
     with naming(node.member):
-        called = pe.called_imports(node.file, {link.needed.name.lower() for link in links})
+        called = pe.called_imports(node.file, in_doubt) if in_doubt else set()
 
     def proven(link: Link, symbol: ImportedSymbol) -> ImportedSymbol:
         is_called = (link.needed.name.lower(), symbol.id) in called
-        return replace(symbol, kind="function") if is_called else symbol
+        return (
+            replace(symbol, kind="function") if is_called and symbol.kind == "unproven" else symbol
+        )
 
-    imports = [LazyImport(to, tuple(proven(to, s) for s in to.needed.symbols)) for to in links]
-    return [settled(each, reference) for each in imports]
+    return [replace(e, symbols=tuple(proven(e.link, s) for s in e.symbols)) for e in imports]
 
 
 def settled(lazy: LazyImport, reference: Reference) -> LazyImport:
