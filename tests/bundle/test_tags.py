@@ -215,7 +215,68 @@ def test_pure_tag_over_libraries_is_repaired_on_request(target, bench, tmp_path)
 
     result = bench.repair(stock, plat="manylinux1_x86_64", add_path=bench.host(dep))
     assert (result.tags, result.bundled) == (OLDEST, ["pkg.libs/libdep.so.1"])
+    assert result.actions("tag") == {OLDEST: "was any"}
     assert b"Root-Is-Purelib: false" in result.members["pkg-1.0.dist-info/WHEEL"]
+
+
+def test_pure_tag_over_a_program_is_repaired_on_request(target, bench, tmp_path):
+    own = program(target, "tool", "int main(void) { return 0; }")
+    stock = build_wheel(tmp_path, "py3-none-any", {"pkg/tool": own})
+    assert wheelkit.repair(stock).wheels[0].findings[0].rule == "libraries-in-pure-wheel"
+    assert "manylinux_2_28_x86_64" in bench.repair(stock, plat="manylinux_2_28_x86_64").tags
+
+
+def test_requested_tag_needs_binaries_of_its_architecture(target, bench, tmp_path):
+    stock = needing(tmp_path, triple="aarch64-linux-gnu")
+    assert bench.refusal(stock, plat="manylinux_2_28").findings("wrong-architecture")
+
+    empty = build_wheel(tmp_path, "py3-none-linux_x86_64", {"pkg/__init__.py": ""})
+    assert bench.repair(empty, plat="manylinux_2_28").tags == "manylinux_2_28_x86_64"
+
+
+def test_wheel_for_the_other_libc_is_refused(target, bench, tmp_path):
+    musl, gnu = bare("libc.musl-x86_64.so.1", export="getrandom"), glibc("2.25")
+    for_musl, for_glibc = bare("libown.so", musl), bare("libown.so", gnu)
+    for stock in (
+        needing(tmp_path, musl, tag="manylinux_2_28_x86_64"),
+        needing(tmp_path, gnu, tag="musllinux_1_2_x86_64"),
+        build_wheel(
+            tmp_path, "cp310-abi3-linux_x86_64", {"m.abi3.so": for_musl, "a.so": for_glibc}
+        ),
+    ):
+        assert bench.refusal(stock).findings("wrong-libc")
+
+    both = build_wheel(tmp_path, "py3-none-linux_x86_64", {"a.so": for_musl, "b.so": for_glibc})
+    assert bench.repair(both, passes_check=False).tags == "manylinux_2_26_x86_64"
+
+
+def test_glibc_is_never_bundled_for_musl(target, bench, tmp_path):
+    musl = bare("libc.musl-x86_64.so.1", export="getrandom")
+    gnu = bare("libc.so.6", bare("ld-linux-x86-64.so.2"))
+    files = {"a.so": bare("libown.so", musl), "b.so": bare("libown.so", gnu)}
+    stock = build_wheel(tmp_path, "py3-none-musllinux_1_2_x86_64", files)
+    (error,) = bench.refusal(stock, add_path=bench.host(**{"libc.so.6": gnu})).report.findings
+    assert "is for glibc, not musl" in error.message
+
+
+def test_soft_float_arm_is_kept_apart(target, bench, tmp_path):
+    soft, hard = "arm-linux-gnueabi", "arm-linux-gnueabihf"
+    dep = bare("libdep.so.1", triple=soft)
+    host = bench.host(**{"libdep.so.1": dep})
+
+    stock = needing(tmp_path, bare("libdep.so.1", triple=hard), tag="linux_armv7l", triple=hard)
+    (error,) = bench.refusal(stock, add_path=host).report.findings
+    assert "is not for the hard-float ABI" in error.message
+
+    stock = needing(tmp_path, dep, tag="linux_armv7l", triple=soft)
+    assert "soft-float" in bench.refusal(stock, add_path=host).findings("tag-not-met")[0].message
+    assert bench.repair(stock, add_path=host, no_update_tags=True).bundled
+
+
+def test_armv6l_keeps_its_tag_unless_asked(target, bench, tmp_path):
+    stock = needing(tmp_path, tag="linux_armv6l", triple="arm-linux-gnueabihf")
+    assert bench.repair(stock).tags == "linux_armv6l"
+    assert bench.repair(stock, plat="manylinux_2_17").tags.endswith("manylinux_2_17_armv7l")
 
 
 def test_two_inputs_never_share_an_output(target, tmp_path):

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from wheelkit.binary import Binary, library_key
 from wheelkit.errors import BadBinaryError
+from wheelkit.graph.arm import is_soft_float
 from wheelkit.graph.contents import read_binary
-from wheelkit.graph.platform import Platform, libc_of
+from wheelkit.graph.platform import Platform, linked_libc
 from wheelkit.graph.resolve import origin_folder
 from wheelkit.proxy.hook import System
 
@@ -54,10 +55,16 @@ class Importer:
 
 class Host:
     def __init__(
-        self, platform: Platform, add_path: Sequence[Path], ldpaths: Sequence[Path] | None = None
+        self,
+        platform: Platform,
+        add_path: Sequence[Path],
+        ldpaths: Sequence[Path] | None = None,
+        *,
+        soft_float: bool = False,
     ) -> None:
         """`ldpaths` takes the place of LD_LIBRARY_PATH and the system's folders."""
         self._platform = platform
+        self._soft_float = soft_float
         self.add_path = [folder.absolute() for folder in add_path]
         self._ldpaths = None if ldpaths is None else [folder.absolute() for folder in ldpaths]
         self._listings: dict[Path, dict[str, str]] = {}
@@ -161,8 +168,9 @@ class Host:
         if binary.format == "pe":
             with path.open("rb") as file:
                 return "is Wine's" if file.read(96)[64:].startswith(_WINE_MARKS) else ""
-        on_glibc = any(needed.name == "libc.so.6" for needed in binary.needed)
-        libc = "glibc" if on_glibc else "musl" if libc_of([binary]) == "musl" else platform.system
+        if is_soft_float(path, binary) != self._soft_float:
+            return f"is not for the {'soft' if self._soft_float else 'hard'}-float ABI"
+        libc = linked_libc(binary) or platform.system
         return "" if libc == platform.system else f"is for {libc}, not {platform.system}"
 
 

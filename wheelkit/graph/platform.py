@@ -14,6 +14,7 @@ from wheelkit.proxy.hook import System
 _WINDOWS = {"win_amd64": "x86_64", "win_arm64": "aarch64", "win32": "i686"}
 _LINUX = re.compile(r"(linux|manylinux(?:\d+|_\d+_\d+)|musllinux_\d+_\d+)_(\w+)")
 _SAME_MACHINE = {"armv6l": "armv7l", "armv8l": "armv7l", "i386": "i686", "i586": "i686"}
+_GLIBC = re.compile(r"libc\.so\.6|ld-linux.*|ld64\.so\.\d")
 UNKNOWN_PYTHON = "python3.x"
 
 
@@ -73,11 +74,17 @@ def platform_of(filename: WheelName, binaries: Iterable[Binary] = ()) -> Platfor
     )
 
 
+def linked_libc(binary: Binary) -> System | None:
+    """glibc's own libc.so.6 links only the loader."""
+    names = [need.name for need in binary.needed]
+    if any(map(_GLIBC.fullmatch, names)):
+        return "glibc"
+    return "musl" if any(name == "libc.so" or "musl-" in name for name in names) else None
+
+
 def libc_of(binaries: Iterable[Binary]) -> System:
     """A file that links no libc says nothing, so glibc is assumed unless musl shows."""
-    names = {need.name for binary in binaries for need in binary.needed}
-    on_musl = any(name == "libc.so" or "musl-" in name for name in names)
-    return "musl" if on_musl and "libc.so.6" not in names else "glibc"
+    return "musl" if set(map(linked_libc, binaries)) - {None} == {"musl"} else "glibc"
 
 
 def _system_and_arch(tag: str) -> tuple[str, str]:

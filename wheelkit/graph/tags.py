@@ -1,7 +1,7 @@
 """Which manylinux or musllinux policies a wheel's binaries meet, and why not the others.
 
 A library outside the wheel is ignored unless some policy lists it, as `auditwheel repair
---exclude` ignores it.
+--exclude` ignores it. The symbol versions that a policy knows count wherever they are defined.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from wheelkit.catalog.policy import Policy, allowed_by_any, is_loader, parse_tag, policies_for
+from wheelkit.graph.arm import is_soft_float
 from wheelkit.graph.model import Graph, Node
 from wheelkit.wording import listed
 
@@ -21,7 +22,7 @@ _FPECTL = frozenset({"PyFPE_jbuf", "PyFPE_dummy", "PyFPE_counter"})
 
 @dataclass(frozen=True)
 class Violation:
-    kind: Literal["version", "library", "banned-symbol", "isa"]
+    kind: Literal["version", "library", "banned-symbol", "isa", "soft-float"]
     node: Node
     # Members, from the file that Python loads to `node`, then `library` if there is one.
     chain: tuple[str, ...]
@@ -39,6 +40,8 @@ class Violation:
             return f"{file} {use} version {self.version} of {self.library}"
         if self.kind == "library":
             return f"{file} needs {self.library}, which the tag does not promise"
+        if self.kind == "soft-float":
+            return f"{file} is built for the soft-float ABI, where the tag means hard-float"
         if self.kind == "isa":
             return f"{file} needs the {self.version} instruction set"
         return f"{file} uses {symbols}, which not every {self.library or 'Python'} has"
@@ -99,6 +102,8 @@ def _violations_of(
     binary = node.binary
     if binary.isa_level > 1:
         yield Violation("isa", node, (), version=f"x86-64-v{binary.isa_level}"), list(policies)
+    if is_soft_float(node.file, binary):
+        yield Violation("soft-float", node, ()), list(policies)
     unversioned = {symbol.id.name for symbol in binary.unattributed if not symbol.weak}
     if fpectl := tuple(sorted(unversioned & _FPECTL)):
         yield Violation("banned-symbol", node, (), symbols=fpectl), list(policies)

@@ -15,6 +15,7 @@ from wheelkit.graph.manifest import manifest_member
 from wheelkit.graph.model import Graph, Link, Node
 from wheelkit.repair.bundle import Bundler
 from wheelkit.repair.draft import Draft, PlacedProxy
+from wheelkit.repair.fitness import require_own_platform
 from wheelkit.repair.gpu_extra import plan_gpu_extra
 from wheelkit.repair.hygiene import clean_elf_links, clean_pe_links
 from wheelkit.repair.lazy import choose_lazy
@@ -45,7 +46,9 @@ class Plan:
 
 def plan_repair(wheel: Wheel, graph: Graph, choices: Choices, scratch: Path) -> Plan:
     draft = Draft(wheel, choices, graph, wheel.filename)
-    _require_own_architecture(draft)
+    require_own_platform(draft)
+    if draft.is_refused:
+        return _refusal(draft)
     bundler = Bundler(draft)
     bundler.bundle()
     if not draft.is_refused:
@@ -111,22 +114,6 @@ def _require_patcher(draft: Draft, edits: Collection[Node]) -> None:
     if edits and draft.options.patcher == "none" and draft.platform.format == "elf":
         message = f"--patcher none forbids the edits that {listed(n.member for n in edits)} need."
         draft.report("edit-forbidden", "error", None, message, "Drop the option.")
-
-
-def _require_own_architecture(draft: Draft) -> None:
-    """Some wheels carry modules for several platforms, so one that fits is enough."""
-    if any(node.is_module for node in draft.graph.nodes):
-        return
-    for node in draft.graph.foreign:
-        if node.is_module:
-            draft.report(
-                "wrong-architecture",
-                "error",
-                node,
-                f"{node.member} is {node.binary.format.upper()} code for {node.binary.arch}, but"
-                f" the wheel's tag is for {draft.platform.name.title()} on {draft.platform.arch}.",
-                "Correct the tag, or build for that platform.",
-            )
 
 
 def _write_manifest(draft: Draft, lazy: Collection[Link], edits: Collection[Node]) -> None:

@@ -48,7 +48,7 @@ def plan_tags(draft: Draft) -> None:
     holding = [tag for tag in old if parse_tag(tag) and not audit.violations(tag)]
     false = [tag for tag in old if parse_tag(tag) and tag not in holding]
     keeps_tags = options.no_update_tags or (options.plat or "").startswith("linux_")
-    if keeps_tags or _OWN_TAG in old or (len(holding) == len(old) and not requested):
+    if keeps_tags or (not requested and (_OWN_TAG in old or len(holding) == len(old))):
         new = list(old)
     elif not requested and not (audit.by_policy and draft.graph.nodes):
         _report_untagged(draft, audit)
@@ -66,10 +66,11 @@ def plan_tags(draft: Draft) -> None:
         member = f"{draft.wheel.dist_info}/WHEEL"
         text = draft.wheel.read(member).decode(errors="surrogateescape")
         text = with_tags(text, draft.filename)
-        if draft.wheel.path.name.endswith("-any.whl"):
+        was = "any" if draft.wheel.path.name.endswith("-any.whl") else ".".join(old)
+        if was == "any":
             text = re.sub(r"(?im)^(Root-Is-Purelib: *)true", r"\1false", text)
         draft.write(member, text.encode(errors="surrogateescape"))
-        draft.actions.append(Action("tag", ".".join(new), f"was {'.'.join(old)}"))
+        draft.actions.append(Action("tag", ".".join(new), f"was {was}"))
 
 
 def _audit(draft: Draft) -> TagAudit:
@@ -90,7 +91,9 @@ def _policies_to_claim(draft: Draft, audit: TagAudit, requested: Policy | None) 
         return [requested] if requested else passing[-1:]
     if requested is None:
         return passing[:1]
-    return [requested] if draft.options.only_plat else [requested, passing[0]]
+    # With no binary to audit, every policy passes.
+    is_audited = bool(draft.graph.nodes)
+    return [requested, passing[0]] if is_audited and not draft.options.only_plat else [requested]
 
 
 def _report(

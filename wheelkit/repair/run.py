@@ -30,8 +30,9 @@ def repair_wheel(
 ) -> WheelReport:
     """`taken` has the outputs of the batch so far, which a new tag could collide with."""
     with open_wheel(path) as wheel, scratch_folder() as scratch:
-        options = _options_for(wheel, settings)
-        plan = _plan(wheel, settings, options, scratch, progress)
+        has_elf = admit.has_elf_despite_tag(wheel, scratch)
+        options = _options_for(wheel, settings, has_elf)
+        plan = _plan(wheel, settings, options, scratch, progress, has_elf=has_elf)
         if plan.report.exit_code:
             return plan.report
         if str(folder / str(plan.filename)) in taken:
@@ -56,18 +57,24 @@ def repair_wheel(
         return replace(plan.report, output=str(output))
 
 
-def _options_for(wheel: Wheel, settings: Settings) -> Options:
+def _options_for(wheel: Wheel, settings: Settings, has_elf: bool) -> Options:
     platform = platform_of(wheel.filename)
-    name = platform.name if platform else "linux" if admit.has_libraries_despite_tag(wheel) else ""
+    name = platform.name if platform else "linux" if has_elf else ""
     options = settings.options_for(name)
     return with_variables(options) if name == "linux" else options
 
 
 def _plan(
-    wheel: Wheel, settings: Settings, options: Options, scratch: Path, progress: Progress
+    wheel: Wheel,
+    settings: Settings,
+    options: Options,
+    scratch: Path,
+    progress: Progress,
+    *,
+    has_elf: bool,
 ) -> Plan:
     as_given = wheel.filename
-    if admit.has_libraries_despite_tag(wheel) and (tag := admit.requested_linux_tag(options)):
+    if has_elf and (tag := admit.requested_linux_tag(options)):
         wheel.filename = as_given.with_platforms([tag])
     if platform_of(wheel.filename):
         graph, choices = load_graph(wheel, settings, scratch, progress, verify=True)
@@ -76,5 +83,5 @@ def _plan(
             graph = admit.with_requested_libc(wheel, graph, choices)
             return plan_repair(wheel, graph, choices, scratch)
     wheel.filename = as_given
-    findings = admit.findings_for_copy(wheel, options)
+    findings = admit.findings_for_copy(wheel, options, has_elf=has_elf)
     return Plan(as_given, WheelReport(str(wheel.path), findings=findings))

@@ -10,6 +10,7 @@ from pathlib import Path
 from wheelkit.binary import Binary
 from wheelkit.catalog import Library
 from wheelkit.catalog.system import is_microsoft_runtime
+from wheelkit.graph.arm import is_soft_float
 from wheelkit.graph.host import WINDOWS_ARCHES, Host, HostSearch, Importer
 from wheelkit.repair.cuda import wheel_cuda_major
 from wheelkit.repair.draft import Draft
@@ -24,7 +25,9 @@ _INSTALLATION_FOLDERS = {
 class Sources:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self.host = Host(draft.platform, draft.options.add_path, draft.options.ldpaths)
+        options = draft.options
+        soft_float = any(is_soft_float(node.file, node.binary) for node in draft.graph.nodes)
+        self.host = Host(draft.platform, options.add_path, options.ldpaths, soft_float=soft_float)
 
     def search(self, name: str, library: Library | None, importer: Importer) -> HostSearch:
         return self.host.search_in(name, self.folders(name, library, importer))
