@@ -3,11 +3,11 @@
 import pytest
 
 from tests.bundle.parts import RUN, chain, dynamic, ext, lib, package
-from tests.support.compilers import extension, library
+from tests.support.compilers import extension, library, program
 from tests.support.hosts import run_module
 from tests.support.processes import run, tool
 from tests.support.targets import LINUX, LINUX_ARM
-from tests.support.wheels import unpack
+from tests.support.wheels import build_wheel, unpack
 
 pytestmark = pytest.mark.only_on(LINUX)
 
@@ -34,6 +34,22 @@ def test_needless_libpython_is_unlinked(python, target, bench, tmp_path):
         {f"pkg/{module.name}": libpython.name},
         [],
     )
+
+
+def test_libpython_stays_for_a_program_that_embeds_it(target, bench, tmp_path):
+    libpython = library(target, "libpython3.99.so.1.0", "EXPORT int Py_Main(void) { return 4; }")
+    source = "IMPORT int Py_Main(void); EXPORT int embed(void) { return Py_Main(); }"
+    embed = library(target, "libembed.so", source, links=[libpython])
+    main = "IMPORT int embed(void); int main(void) { return embed(); }"
+    files = {"pkg/libembed.so": embed, "pkg/tool": program(target, "tool", main, links=[embed])}
+    stock, host = build_wheel(tmp_path, target, files), bench.host(libpython)
+    assert "pkg/tool" in bench.refusal(stock).findings("missing-library")[0].message
+
+    site = bench.repair(stock, vendor="libpython*", add_path=host).site
+    (site / "pkg/tool").chmod(0o755)
+    assert run([site / "pkg/tool"], env={}).status == 4
+    site = bench.repair(stock, exclude="libpython*", passes_check=False).site
+    assert libpython.name in dynamic(site / "pkg/libembed.so", "NEEDED")
 
 
 def test_build_paths_go_even_from_a_file_that_needs_no_other_edit(target, bench, tmp_path):

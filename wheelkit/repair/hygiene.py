@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from wheelkit.catalog.system import is_libpython
-from wheelkit.graph.model import Node
+from wheelkit.graph.model import Node, closure
 from wheelkit.graph.resolve import origin_folder
 from wheelkit.repair.draft import Draft
 from wheelkit.results import Action
@@ -45,10 +45,36 @@ def clean_elf_links(draft: Draft) -> None:
 def _drop_libpython(draft: Draft, node: Node) -> None:
     """The interpreter has these symbols already, and many Pythons have no such library."""
     for link in list(node.links):
-        if is_libpython(link.name) and link.where == "external" and not link.needed.versions:
-            node.links.remove(link)
-            draft.file(node).remove_needed.append(link.needed.name)
-            draft.actions.append(Action("unlink", node.member, link.name))
+        if not is_libpython(link.name) or link.where != "external":
+            continue
+        if link.needed.versions or draft.choices.placement(link):
+            continue
+        if program := _program_without_python(draft, node):
+            draft.report(
+                "missing-library",
+                "error",
+                node,
+                f"{node.member} needs {link.name} when the program {program.member} loads it,"
+                " as no interpreter is running there.",
+                f"Pass --vendor {link.name} to bundle it, or --exclude {link.name} if users"
+                " have it.",
+                link.name,
+            )
+            continue
+        node.links.remove(link)
+        draft.file(node).remove_needed.append(link.needed.name)
+        draft.actions.append(Action("unlink", node.member, link.name))
+
+
+def _program_without_python(draft: Draft, library: Node) -> Node | None:
+    """One that loads the library, and has nothing else to define Python's symbols for it."""
+    imported = (symbol.id.name for symbol in library.binary.unattributed if not symbol.weak)
+    used = {name for name in imported if name.startswith(("Py", "_Py"))}
+    for program in draft.graph.nodes:
+        loaded = closure([program]) if used and program.binary.executable else {}
+        if library in loaded and used - {each.name for node in loaded for each in node.exports}:
+            return program
+    return None
 
 
 def _drop_build_paths(draft: Draft, node: Node) -> None:
