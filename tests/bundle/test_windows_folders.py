@@ -106,6 +106,28 @@ def test_folder_that_the_package_adds_needs_no_patch(python, target, bench, code
     assert python.run(call("pkg.ext"), result.site).lines == ["11"]
 
 
+@pytest.mark.parametrize(
+    ("folder", "code"),
+    [
+        ("pkg/bin", "here = __file__\nos.add_dll_directory(os.path.join(cuda, 'bin'))"),
+        ("pkg/bin", "os.add_dll_directory(__path__[0])\nos.add_dll_directory(cuda + '/bin')"),
+        ("pkg", "os.add_dll_directory(cuda)"),
+        ("pkg", "os.add_dll_directory(os.path.join(__path__[0], 'plugins'))"),
+    ],
+)
+def test_adding_another_folder_does_not_count(target, bench, tmp_path, folder, code):
+    dep = lib(target, "dep", 1)
+    files = {"pkg/__init__.py": code, "pkg/a/ext.pyd": ext(target, dep), f"{folder}/dep.dll": dep}
+    assert bench.repair(build_wheel(tmp_path, target, files)).actions("patch")
+
+
+def test_python_before_3_8_cannot_take_the_patch(target, bench, tmp_path, module):
+    files = {"pkg/__init__.py": "", "pkg/ext.pyd": module}
+    stock = build_wheel(tmp_path, "cp37-cp37m-win_amd64", files)
+    (error,) = bench.refusal(stock, add_path=bench.host(*chain(target)[1:])).report.findings
+    assert "before 3.8" in error.message
+
+
 def test_top_level_module_cannot_reach_another_folder(target, bench, tmp_path):
     dep = lib(target, "dep", 1)
     stock = build_wheel(tmp_path, target, {"ext.pyd": ext(target, dep), "lib/dep.dll": dep})

@@ -6,17 +6,20 @@ Unaided, Windows looks only beside the file that Python, ctypes or the hook asks
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from wheelkit.errors import RefusedError
 from wheelkit.graph.model import Link, Node
-from wheelkit.repair import init_patch
+from wheelkit.repair import init_patch, own_folders
 from wheelkit.repair.draft import Draft
 from wheelkit.repair.homes import entry_points
 from wheelkit.results import Action
 from wheelkit.wording import listed
+
+_BEFORE_PYTHON_3_8 = re.compile(r"cp(2\d|3[0-7])[dmu]*")
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ class _OwnCode:
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._parts: dict[str, set[str] | None] = {}
+        self._parts: dict[str, set[str]] = {}
 
     def adds(self, need: _Need, package: str, root: Node) -> bool:
         """Strict, since a needless patch does no harm and a missing one does."""
@@ -121,18 +124,18 @@ class _OwnCode:
         members = self._draft.packages.sources.values()
         sources = (self._draft.wheel.read(member) for member in members)
         return any(
-            name in source.lower() and init_patch.added_path_parts(source) is not None
-            for source in sources
+            name in source.lower() and own_folders.adds_any_folder(source) for source in sources
         )
 
     def _names(self, location: str, need: _Need) -> bool:
         if location not in self._parts:
             source = self._draft.wheel.read(self._draft.packages.sources[location])
-            self._parts[location] = init_patch.added_path_parts(source)
+            self._parts[location] = own_folders.added_path_parts(source)
         parts = self._parts[location]
         way = posixpath.relpath(need.folder, posixpath.dirname(location)).lower().split("/")
-        expected = {*way, *(["path"] if need.by_name else [])} - {".", ".."}
-        return parts is not None and expected <= parts
+        # `..` is often spelled another way, but a path of nothing else must show in some form.
+        expected = {*way} - {".."} or {".."}
+        return expected | ({"path"} if need.by_name else set()) <= parts
 
 
 def _report_unreachable(draft: Draft, root: Node, link: Link, folder: str) -> None:
@@ -171,6 +174,10 @@ def _patch_at_markers(draft: Draft, additions: dict[str, dict[str, bool]]) -> No
 
 def _patch(draft: Draft, location: str, folders: dict[str, bool]) -> None:
     member = draft.packages.sources[location]
+    if all(map(_BEFORE_PYTHON_3_8.fullmatch, draft.filename.abi_tags)):
+        message = f"{member} must add a DLL folder, and Python before 3.8 has no call for that."
+        draft.report("unreachable-library", "error", None, message, "Use delvewheel for it.")
+        return
     relative = [posixpath.relpath(each, posixpath.dirname(location)) for each in sorted(folders)]
     patch = init_patch.patch_text(relative, extend_path=any(folders.values()))
     custom = draft.options.custom_patch

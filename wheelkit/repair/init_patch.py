@@ -1,4 +1,4 @@
-"""Adds DLL folders to a Python file, and tells whether it adds them already.
+"""Adds DLL folders to a Python file.
 
 Only tokens are read, since the file's syntax may be newer than the Python that runs wheelkit.
 """
@@ -9,7 +9,6 @@ import io
 import re
 import tokenize
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 _PATCH = '''\
 def _wheelkit_add_dll_folders():
@@ -32,9 +31,8 @@ _EXTEND_PATH = """\
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _NEWLINE = re.compile(r"\r\n|\r|\n")
 _MARKER = re.compile(rb"(?<![^\r\n])# *delvewheel *: *patch *(?![^\r\n])")
-_PLAIN_STRING = re.compile(r"[rRuU]?['\"]")
-_LOADING_CALLS = re.compile(rb"add_dll_directory|(Add|Set)DllDirectory")
-_UNTOKENIZABLE = (SyntaxError, tokenize.TokenError, UnicodeError, LookupError)
+PLAIN_STRING = re.compile(r"[rRuU]?['\"]")
+UNTOKENIZABLE = (SyntaxError, tokenize.TokenError, UnicodeError, LookupError)
 
 
 def patch_text(folders: Sequence[str], *, extend_path: bool) -> str:
@@ -47,7 +45,7 @@ def patched_at_start(source: bytes, patch: str) -> bytes:
     try:
         encoding, lines = _decoded_lines(source)
         (row, column), follows_semicolon = _start_of_code(lines)
-    except _UNTOKENIZABLE as error:
+    except UNTOKENIZABLE as error:
         raise ValueError(str(error)) from error
     before = "".join(lines[: row - 1])
     if follows_semicolon:
@@ -68,18 +66,8 @@ def patched_at_markers(source: bytes, patch: str) -> bytes:
     return _MARKER.sub(lambda _: text, source)
 
 
-def added_path_parts(source: bytes) -> set[str] | None:
-    """If the file adds DLL folders, the lower-case path parts in its strings; otherwise None."""
-    if not _LOADING_CALLS.search(source):
-        return None
-    parts, calls = set(), False
-    with suppress(*_UNTOKENIZABLE):
-        for token in _tokens(_decoded_lines(source)[1]):
-            if token.type == tokenize.NAME:
-                calls = calls or bool(_LOADING_CALLS.match(token.string.encode()))
-            elif token.type == tokenize.STRING and _PLAIN_STRING.match(token.string):
-                parts.update(re.split(r"[/\\]+", token.string.lstrip("rRuU").strip("'\"").lower()))
-    return parts if calls else None
+def tokens_of(source: bytes) -> Iterator[tokenize.TokenInfo]:
+    return _tokens(_decoded_lines(source)[1])
 
 
 def _newline_of(source: bytes) -> str:
@@ -120,6 +108,6 @@ def _may_be_preamble(statement: list[tokenize.TokenInfo], is_first: bool) -> boo
         return True
     return is_first and all(
         token.string in ("(", ")")
-        or (token.type == tokenize.STRING and _PLAIN_STRING.match(token.string))
+        or (token.type == tokenize.STRING and PLAIN_STRING.match(token.string))
         for token in statement
     )
