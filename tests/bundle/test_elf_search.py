@@ -110,6 +110,13 @@ def test_ldpaths_replaces_the_variable_and_the_system(target, bench, tmp_path, m
     assert error.message.endswith(f"{second.name}, which is neither in the wheel nor in {host}.")
 
 
+def test_slip_in_an_option_is_pointed_out(target, bench, tmp_path):
+    stock = package(tmp_path, target, ext(target, lib(target, "dep", 1)))
+    (error,) = bench.refusal(stock, add_path="lbi", exclude="libdep").report.findings
+    assert "lbi is not a folder" in error.fix
+    assert "'libdep*' would" in error.fix
+
+
 def test_copy_for_another_libc_is_passed_over(target, bench, tmp_path):
     module = ext(MUSL, lib(MUSL, "dep", 1))
     stock = build_wheel(tmp_path, MUSL, {f"pkg/{module.name}": module})

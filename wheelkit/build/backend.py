@@ -85,7 +85,8 @@ def _require_dependencies(builder: ProjectBuilder, name: str, options: BuildOpti
     unmet = {c for each in builder.build_system_requires for c in build.check_dependency(each)}
     if unmet := unmet or builder.check_dependencies("wheel", dict(options.config_setting)):
         raise UsageError(
-            f"Building {name} needs {listed(sorted(chain[-1] for chain in unmet))}.",
+            f"Building {name} needs {listed(sorted(chain[-1] for chain in unmet))},"
+            " which this environment lacks.",
             "Install that, or drop --no-isolation.",
         )
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+
 from wheelkit.catalog.system import is_microsoft_runtime
 from wheelkit.graph.host import HostLibrary, HostSearch
 from wheelkit.graph.model import Link
@@ -36,10 +39,20 @@ def report_missing(draft: Draft, link: Link, search: HostSearch) -> None:
         importer,
         f"{importer.member} needs {link.name}, which is neither in the wheel nor in"
         f" {places(search)}",
-        "Pass the folder of a copy for the wheel's platform to --add-path. If something else"
+        "".join(_likely_slips(draft, link.name))
+        + "Pass the folder of a copy for the wheel's platform to --add-path. If something else"
         " provides it, use --exclude or --provided-by; if it is optional, --lazy.",
         link.name,
     )
+
+
+def _likely_slips(draft: Draft, name: str) -> Iterator[str]:
+    for folder in draft.options.add_path:
+        if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises for a long name
+            yield f"--add-path {folder} is not a folder. "
+    for pattern in draft.options.exclude:
+        if name.startswith((f"{pattern}.", f"{pattern}-")):
+            yield f"--exclude {pattern} does not match it, but '{pattern}*' would. "
 
 
 def report_stale_runtime(draft: Draft, link: Link, newest: HostLibrary) -> None:
