@@ -125,7 +125,7 @@ REPAIR_RULES = (
     Rule(
         "libraries-in-pure-wheel",
         "warning",
-        "A wheel tagged `any` holds libraries, which repair does not read",
+        "A wheel tagged `any` holds ELF files, which repair does not read",
         "If the wheel is for Linux alone, give `--plat` a whole tag to repair and retag it.",
     ),
     Rule(
