@@ -1,6 +1,6 @@
 """Edit every real binary at hand, and check that each that loaded before loads after.
 
-    python -m tests.scale.edit_everything
+    python -m tests.scale.edit_everything [linux] [windows]
 
 It takes the system's libraries, Wine's DLLs and the binaries of some published wheels. Each gets
 two edits: one dependency renamed, and one made lazy by `repair` where that is allowed.
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import wheelkit
@@ -173,7 +174,8 @@ def main():
         if sys.argv[1:] and target.name not in sys.argv[1:]:
             continue
         counts = Counter()
-        for source, binary in binaries(target):
+        # Starting Wine is slow, so it gets a sample.
+        for source, binary in islice(binaries(target), 0, None, 4 if target.is_windows else 1):
             with tempfile.TemporaryDirectory() as folder:
                 try:
                     found = list(check(Case(target, source, binary, Path(folder)), counts))
