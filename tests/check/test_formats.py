@@ -20,6 +20,7 @@ from wheelkit.cli.output import FORMATS
 from wheelkit.report.render import render
 from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_check
+from wheelkit.report.tree import write_tree
 from wheelkit.results import Execution, LazyCall, PythonDemand
 
 HOSTILE = [
@@ -206,3 +207,14 @@ def test_colour_only_on_a_terminal(monkeypatch):
     assert "\x1b" not in rendered(report, "text")
     monkeypatch.setenv("NO_COLOR", "1")
     assert "\x1b" not in rendered(report, "text", Tty())
+
+
+def test_the_tree_folds_api_sets():
+    names = ["KERNEL32.dll", "api-ms-win-crt-heap-l1-1-0.dll", "API-MS-WIN-CRT-MATH-L1-1-0.dll"]
+    imports = tuple(ImportReport(name, "system", "eager") for name in names)
+    binary = BinaryReport(path="e.pyd", format="pe", arch="x86_64", imports=imports, role="module")
+    stream = io.StringIO()
+
+    write_tree(Terminal(stream), WheelReport("w", binaries=(binary,)))
+
+    assert stream.getvalue().endswith("system: KERNEL32.dll, api-ms-win-* (2)\n")

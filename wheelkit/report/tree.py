@@ -41,6 +41,14 @@ def write_tree(terminal: Terminal, wheel: WheelReport) -> None:
     write_findings(terminal, wheel.findings)
 
 
+def _system_libraries(imports: list[ImportReport]) -> str:
+    """Windows spreads its C runtime over dozens of API sets, which tell a reader little."""
+    names = [each.library for each in imports]
+    others = [name for name in names if not name.lower().startswith("api-ms-win-")]
+    folded = len(names) - len(others)
+    return ", ".join([*others, f"api-ms-win-* ({folded})"] if folded > 1 else names)
+
+
 def _write_imports(
     terminal: Terminal, root: BinaryReport, by_path: dict[str, BinaryReport], shown: set[str]
 ) -> None:
@@ -53,7 +61,7 @@ def _write_imports(
         plain = [i for i in binary.imports if (i.where, i.load) == ("system", "eager")]
         children: list[ImportReport | str] = [i for i in binary.imports if i not in plain]
         if plain:
-            children.append("system: " + ", ".join(each.library for each in plain))
+            children.append("system: " + _system_libraries(plain))
         if binary.gpu_architectures:
             children.append("GPU code: " + gpu_code(binary.gpu_architectures))
         rows.extend((indent, not n, child) for n, child in enumerate(reversed(children)))
