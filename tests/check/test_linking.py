@@ -61,6 +61,11 @@ def test_a_symbol_that_nothing_provides(wheels):
     assert findings(wheels.package(tag, optional)) == []
     shared = wheels.package(tag, forgotten, init="CDLL(path, RTLD_GLOBAL)")
     assert severities(shared, "undefined-symbol") == {"warning"}
+    for name, severity in {"numpy": "error", "torch": "warning", "pkg-core": "warning"}.items():
+        wheel = wheels.package(tag, forgotten, metadata=[f"Requires-Dist: {name}"])
+        assert severities(wheel, "undefined-symbol") == {severity}
+    unlinked = dep(LINUX, "EXPORT int forgotten(void) { return 1; }")
+    assert severities(wheels.package(tag, forgotten, unlinked), "undefined-symbol") == {"error"}
 
 
 def test_symbols_on_musl(wheels):

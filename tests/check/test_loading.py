@@ -2,7 +2,17 @@
 
 import pytest
 
-from tests.check.rig import BOTH, USES_DEP, dep, dep_user, findings, plain, severities, trips
+from tests.check.rig import (
+    BOTH,
+    NOTHING,
+    USES_DEP,
+    dep,
+    dep_user,
+    findings,
+    plain,
+    severities,
+    trips,
+)
 from tests.lazy import delay_loading
 from tests.support.compilers import NATIVE, extension, import_library, library
 from tests.support.targets import LINUX, WINDOWS
@@ -43,6 +53,9 @@ def test_a_library_that_is_nowhere(wheels, platform):
         ({"init": "try:\n from . import ext\nexcept KeyError:\n pass"}, "error"),
         ({"init": "try:\n pass\nexcept ImportError:\n import pkg.ext"}, "error"),
         ({"init": "with contextlib.suppress(ImportError):\n from . import (\n ext)"}, "warning"),
+        ({"init": "try:\n from . import ext\nexcept ImportError:\n sys.exit('no')"}, "error"),
+        ({"init": "try:\n from . import ext\nexcept ImportError:\n import ext"}, "error"),
+        ({"init": "# Nothing calls dlopen('dep')."}, "error"),
         ({"init": "this is no Python, ext"}, "error"),
     ],
 )
@@ -183,3 +196,72 @@ def test_two_libraries_under_one_name(wheels, platform):
     other = dep(platform, "EXPORT int dep(void) { return 2; }")
 
     trips("duplicate-library", wheel(other), wheel(dep(platform)), "warning")
+
+
+@both
+def test_several_copies_out_of_reach_are_no_better_than_one(wheels, platform):
+    def wheel(init):
+        name = platform.library_name("dep")
+        files = {f"pkg/a/{name}": dep(platform), f"pkg/b/{name}": dep(platform, NOTHING)}
+        return wheels.package(platform, dep_user(platform), init=init, files=files)
+
+    assert severities(wheel(""), "missing-library") == {"error"}
+    assert {finding.severity for finding in findings(wheel("CDLL(find('dep'))"))} == {"warning"}
+    assert severities(wheel(""), "missing-library", exclude=["*dep*"]) == set()
+
+
+def test_an_inherited_run_path_picks_one_of_several_copies(wheels):
+    middle = library(LINUX, "libmiddle.so", USES_DEP, links=[dep(LINUX)])
+    source = "IMPORT int run(void); EXPORT int go(void) { return run(); }"
+
+    def wheel(tags):
+        flags = ["-Wl,-rpath,$ORIGIN:$ORIGIN/a", f"-Wl,--{tags}-new-dtags"]
+        files = {"pkg/a/libdep.so.1": dep(LINUX), "pkg/b/libdep.so.1": dep(LINUX)}
+        ext = extension(LINUX, source, links=[middle], ldflags=flags)
+        return wheels.package(LINUX, ext, middle, files=files)
+
+    trips("missing-library", wheel("enable"), wheel("disable"))
+
+
+def test_python_code_may_load_a_sound_copy_in_place_of_a_broken_one(wheels):
+    broken = dep(
+        WINDOWS,
+        "IMPORT int run(void); EXPORT int dep(void) { return run(); }",
+        links=[import_library(WINDOWS, "gone.dll", ["run"])],
+    )
+
+    def found(init, other):
+        files = {"pkg.libs/dep.dll": other}
+        wheel = wheels.package(WINDOWS, dep_user(WINDOWS), broken, init=init, files=files)
+        return severities(wheel, "missing-library")
+
+    loads = "CDLL(join('pkg.libs', 'dep.dll'))"
+    assert found(loads, dep(WINDOWS)) == {"warning"}
+    assert found("", dep(WINDOWS)) == {"error"}
+    assert "error" in found(loads, broken)
+
+
+@pytest.mark.parametrize(
+    ("folder", "init", "severity"),
+    [
+        ("example", "", "error"),
+        ("example/tests", "", "warning"),
+        ("example/samples", "from .samples import ext", "error"),
+    ],
+)
+def test_a_folders_name_alone_does_not_make_test_data(wheels, folder, init, severity):
+    files = {"example/__init__.py": init, f"{folder}/ext.abi3.so": dep_user(LINUX)}
+
+    assert severities(wheels.of(LINUX, files), "missing-library") == {severity}
+
+
+def test_a_library_from_a_requirement_is_reported_once(wheels):
+    files = {"pkg/a/plugin.abi3.so": dep_user(LINUX)}
+    init = "try:\n from .a import plugin\nexcept ImportError:\n pass"
+    metadata = ["Requires-Dist: pkg-sip", "Requires-Dist: pkg-dep"]
+    wheel = wheels.package(LINUX, dep_user(LINUX), init=init, files=files, metadata=metadata)
+
+    (found,) = findings(wheel, "missing-library")
+
+    assert found.file == "pkg/ext.abi3.so"
+    assert found.message.endswith("pkg-dep may supply it. 1 more binary needs it.")

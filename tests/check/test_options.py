@@ -7,8 +7,12 @@ import pytest
 import wheelkit
 from tests.check.rig import findings, severities, trips
 from tests.support.cli import wheelkit as command
+from wheelkit.check.execute.rules import NOT_EXECUTED
+from wheelkit.check.waivers import Policy
 from wheelkit.cli.main import main
 from wheelkit.cli.output import FORMATS
+from wheelkit.config.check_options import CheckOptions
+from wheelkit.results import Execution, Report, WheelReport
 
 LONG = "pkg/data/" + "x" * 200
 
@@ -99,3 +103,20 @@ def test_explain(capsys):
         main(["check", "--explain", "executable-stack"])
 
     assert "docs/rules.md#executable-stack" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("executed", "ignore", "ok"),
+    [([False, False], [], False), ([True, False], [], True), ([False], ["not-executed"], True)],
+)
+def test_run_fails_if_it_runs_no_wheel(executed, ignore, ok):
+    policy = Policy(CheckOptions(run=True, ignore=tuple(ignore)))
+    skipped = NOT_EXECUTED.finding(None, "Not executed.", severity="warning")
+    reports = [
+        WheelReport("w", findings=() if ran else (skipped,), execution=Execution(ran, None))
+        for ran in executed
+    ]
+
+    applied = [policy.apply(each, is_last=each is reports[-1]) for each in reports]
+
+    assert Report(tuple(applied)).ok == ok

@@ -180,3 +180,15 @@ def test_a_macos_wheel_gets_the_archive_rules_and_says_so(wheels):
         ("name-collision", "error"),
     }
     assert "not inspected" in found[0].message
+
+
+def test_an_excluded_library_has_no_say_in_the_tag(wheels):
+    ext = dep_user(LINUX, dep(LINUX, name="libexpat.so.1"))
+    wheel = wheels.package("cp310-abi3-manylinux1_x86_64", ext)
+
+    def named(**options):
+        return " ".join(finding.message for finding in findings(wheel, "tag-too-old", **options))
+
+    assert "libexpat" in named()
+    assert "libexpat" not in named(exclude=["libexpat.so.1"])
+    assert named(exclude=["libc.so.6"]) == named()

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
+from wheelkit.binary import library_key
 from wheelkit.catalog.system import is_libpython, is_microsoft_runtime
 from wheelkit.check.hygiene import is_debug_runtime
 from wheelkit.check.proxies import is_proxy_name
@@ -13,6 +17,7 @@ from wheelkit.check.subject import Subject
 from wheelkit.graph.choices import Precision
 from wheelkit.graph.model import Link
 from wheelkit.results import Finding
+from wheelkit.wording import counted
 
 MISSING_LIBRARY = Rule(
     "missing-library",
@@ -43,8 +48,15 @@ _DESKTOP = re.compile(
     r"|nspr4|plc4|plds4|gssapi_krb5|gio-2\.0|gmodule-2\.0|g[dt]k-3|cups|pcsclite|speechd"
     r"|zstd|brotli(common|dec))\.so\.?\d*"
 )
-_BUNDLE = "Run `wheelkit repair` to bundle it. If something else provides it, pass {}."
-_WAYS_OUT = "--provided-by LIB=FOLDER or --exclude LIB"
+_BUNDLE = (
+    "Run `wheelkit repair` to bundle it. If something else provides it,"
+    " pass --provided-by LIB=FOLDER or --exclude LIB."
+)
+
+
+class _Source(NamedTuple):
+    doubt: str
+    fix: str
 
 
 def is_meant_to_be_lazy(subject: Subject, link: Link) -> bool:
@@ -53,17 +65,28 @@ def is_meant_to_be_lazy(subject: Subject, link: Link) -> bool:
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
-    for link in subject.graph.links:
+    # Where a library comes from is one question, however many binaries need it.
+    by_library: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    # A module that must load speaks for the others.
+    for link in sorted(subject.graph.links, key=lambda to: not subject.breaks_import(to.importer)):
         if link.provider or link.proxy or link.where == "system" or _has_own_rule(subject, link):
             continue
-        placement = subject.choices.placement(link)
-        accepted = placement is not None and placement.option != "vendor"
+        key = library_key(link.name, subject.graph.platform.format)
         if subject.graph.platform.format == "pe" and is_microsoft_runtime(link.name):
+            placement = subject.choices.placement(link)
             # An earlier repair leaves it outside for want of a copy, not on purpose.
-            if not (accepted and placement and placement.precision > Precision.EARLIER_REPAIR):
-                yield _runtime_finding(subject, link)
-        elif not accepted:
+            is_asked = placement is not None and placement.precision > Precision.EARLIER_REPAIR
+            if not (is_asked and subject.is_provided_otherwise(link)):
+                by_library[key, ""].append(_runtime_finding(subject, link))
+        elif subject.is_provided_otherwise(link):
+            continue
+        elif source := _likely_source(subject, link):
+            by_library[key, source.doubt].append(_doubted(subject, link, *source))
+        else:
             yield _missing(subject, link)
+    for first, *others in by_library.values():
+        more = counted(len(others), "more binary needs", "more binaries need")
+        yield replace(first, message=f"{first.message} {more} it.") if others else first
 
 
 def _has_own_rule(subject: Subject, link: Link) -> bool:
@@ -97,23 +120,38 @@ def _absence(subject: Subject, name: str) -> str:
     return "which is not in the wheel"
 
 
-def _missing(subject: Subject, link: Link) -> Finding:
-    node, name = link.importer, link.name
-    cause = f"{node.member} needs {name}, {_absence(subject, name)}"
-    fix = _BUNDLE.format(_WAYS_OUT)
+def _likely_source(subject: Subject, link: Link) -> _Source | None:
+    if link.needed.delayed:
+        return None
+    if _DESKTOP.fullmatch(link.name):
+        return _Source(
+            "A Linux desktop usually has it; a server or container may not.",
+            "Tell users which system packages to install, and accept it with --exclude LIB.",
+        )
+    if supplier := subject.suppliers.of(link):
+        return _Source(
+            f"The requirement {supplier} may supply it.",
+            "Prove it with --run, then accept it with --provided-by LIB=FOLDER.",
+        )
+    return None
 
+
+def _cause(subject: Subject, link: Link) -> str:
+    return f"{link.importer.member} needs {link.name}, {_absence(subject, link.name)}"
+
+
+def _doubted(subject: Subject, link: Link, doubt: str, fix: str = _BUNDLE) -> Finding:
+    message = f"{_cause(subject, link)}. {doubt}"
+    return subject.finding(
+        MISSING_LIBRARY, link.importer, message, fix, link.name, severity="warning"
+    )
+
+
+def _missing(subject: Subject, link: Link) -> Finding:
     if link.needed.delayed:
         doubt = "It is a delay import, so the first call into it will crash instead of the import."
-    elif _DESKTOP.fullmatch(name):
-        doubt = "A Linux desktop usually has it; a server or container may not."
-        fix = "Tell users which system packages to install, and accept it with --exclude LIB."
-    elif supplier := subject.suppliers.of(link):
-        doubt = f"The requirement {supplier} may supply it."
-        fix = "Prove it with --run, then accept it with --provided-by LIB=FOLDER."
-    elif loader := subject.code.opens(name):
-        doubt = f"{loader} may load it from elsewhere."
-    else:
-        return subject.load_failure(MISSING_LIBRARY, node, cause, fix, name)
-    return subject.finding(
-        MISSING_LIBRARY, node, f"{cause}. {doubt}", fix, name, severity="warning"
-    )
+        return _doubted(subject, link, doubt)
+    if loader := subject.code.opens(link.name):
+        return _doubted(subject, link, f"{loader} may load it from elsewhere.")
+    cause = _cause(subject, link)
+    return subject.load_failure(MISSING_LIBRARY, link.importer, cause, _BUNDLE, link.name)

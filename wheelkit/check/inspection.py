@@ -22,7 +22,7 @@ from wheelkit.check import (
     upload,
 )
 from wheelkit.check.other_rules import UNSUPPORTED_PLATFORM
-from wheelkit.check.python_code import PythonCode, is_test_file
+from wheelkit.check.python_code import PythonCode
 from wheelkit.check.regressions import Release
 from wheelkit.check.subject import Subject
 from wheelkit.config import Settings
@@ -66,7 +66,7 @@ def inspect(
             try:
                 findings += family(subject)
             except BadBinaryError as error:  # in a table that is read only on demand
-                findings.append(_damage(error))
+                findings.append(_damage(error, code))
     elif is_pure(wheel.filename):
         findings += modules.pure_wheel_findings(wheel, code)
     else:
@@ -93,7 +93,7 @@ def _read_binaries(
     except BadWheelError as error:
         manifest = Manifest()
         findings.append(Finding.of_error(error))
-    findings += map(_damage, errors)
+    findings += (_damage(error, code) for error in errors)
     known = {node.member for node in nodes} | {error.file for error in errors}
     return Subject(
         wheel,
@@ -104,8 +104,8 @@ def _read_binaries(
     )
 
 
-def _damage(error: WheelkitError) -> Finding:
-    is_test_data = error.file is not None and is_test_file(error.file)
+def _damage(error: WheelkitError, code: PythonCode) -> Finding:
+    is_test_data = error.file is not None and code.is_test_data(error.file)
     return archive.DAMAGED_BINARY.finding(
         error.file, error.message, error.fix, severity="warning" if is_test_data else "error"
     )

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from wheelkit.catalog.system import is_system_library
+from wheelkit.catalog.system import is_foundation, is_system_library
 from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject, is_eager
-from wheelkit.graph.model import Node, closure
+from wheelkit.graph.model import Link, Node, closure
 from wheelkit.graph.tags import Violation, audit_tags
 from wheelkit.results import Finding
 from wheelkit.wording import listed
@@ -78,7 +78,7 @@ def _is_libc_name(name: str) -> bool:
 
 
 def _tags(subject: Subject) -> Iterator[Finding]:
-    audit = audit_tags(subject.graph)
+    audit = audit_tags(subject.graph, check_isa=not subject.choices.options.disable_isa_ext_check)
     oldest = audit.oldest
     fix = (
         f"The oldest tag that fits is {oldest.tag}. Use that, or build in an older image."
@@ -89,7 +89,7 @@ def _tags(subject: Subject) -> Iterator[Finding]:
     for tag in subject.wheel.filename.platform_tags:
         by_node: dict[Node, list[Violation]] = defaultdict(list)
         for violation in audit.violations(tag):
-            if violation not in reported:
+            if violation not in reported and not _is_excluded(subject, violation):
                 reported.add(violation)
                 by_node[violation.node].append(violation)
         for node, violations in by_node.items():
@@ -104,9 +104,22 @@ def _tags(subject: Subject) -> Iterator[Finding]:
                 yield subject.finding(TAG_TOO_OLD, node, f"{cause}.", fix, *end, severity="warning")
 
 
+def _links_at_fault(violation: Violation) -> Iterator[Link]:
+    return (link for link in violation.node.links if link.needed.name == violation.library)
+
+
+def _is_excluded(subject: Subject, violation: Violation) -> bool:
+    """As in repair, a library that users provide has no say in the tag, unless it is libc's kin."""
+    system = subject.graph.platform.system
+    return any(
+        subject.is_provided_otherwise(link) and not is_foundation(link.name, system)
+        for link in _links_at_fault(violation)
+    )
+
+
 def _is_certain(subject: Subject, violation: Violation) -> bool:
     """A version that a library in the wheel defines is there, whatever the policy says."""
-    links = (link for link in violation.node.links if link.needed.name == violation.library)
+    links = _links_at_fault(violation)
     return violation.kind in ("version", "banned-symbol") and not any(to.provider for to in links)
 
 

@@ -14,7 +14,7 @@ from wheelkit.check.module_names import (
     pythons_of_tag,
     suffix_fault,
 )
-from wheelkit.check.python_code import PythonCode, is_test_file
+from wheelkit.check.python_code import PythonCode
 from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
 from wheelkit.graph.model import Node, has_module_suffix
@@ -88,7 +88,7 @@ def _by_import_path(members: Iterable[str]) -> dict[str, list[str]]:
 def _unimportable(wheel: Wheel, code: PythonCode, member: str) -> Severity:
     """How much it matters that this module cannot be imported."""
     in_a_package = all(part.isidentifier() for part in code.module_name(member).split("."))
-    if is_test_file(member) or wheel.installed(member).scheme != "site" or not in_a_package:
+    if code.is_test_data(member) or wheel.installed(member).scheme != "site" or not in_a_package:
         return "note"
     has_fallback = f"{import_path(member)}.py" in wheel.members or code.is_optional(member)
     return "warning" if has_fallback else "error"
@@ -106,7 +106,7 @@ def _foreign_binaries(subject: Subject) -> Iterator[Finding]:
         if node.is_module:
             if not (import_path(node.member) in importable or _has_twin(node, native_names)):
                 severity = _unimportable(wheel, subject.code, node.member)
-        elif not graph.nodes and not is_test_file(node.member):
+        elif not graph.nodes and not subject.code.is_test_data(node.member):
             severity = "warning" if _may_be_emulated(subject, node) else "error"
         system = "Windows" if node.binary.format == "pe" else "Linux"
         yield WRONG_ARCHITECTURE.finding(

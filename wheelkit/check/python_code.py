@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wheelkit.archive import Wheel
+from wheelkit.archive.filename import normalized
 from wheelkit.errors import BadWheelError
 from wheelkit.graph.model import unhashed
 
@@ -19,6 +20,8 @@ _ADDS_DLL_FOLDER = (b"add_dll_directory", b"AddDllDirectory", b"SetDllDirectory"
 _CATCH_IMPORT_ERRORS = {"ImportError", "Exception", "BaseException"}
 _IMPORT_STATEMENT = re.compile(rb"(?:from|import)\b(?:\\\r?\n|\([^()]*\)|[^\n])*")
 _TEST_FOLDER = re.compile(r"(^|/)(_?tests?|test_?data|test_?files|examples?|samples?)/", re.I)
+_COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.M)
+_EXITS = {"exit", "_exit", "quit", "abort"}
 # Parsing takes about a hundred times a file's size in memory.
 _LARGEST_PARSED = 1 << 20
 
@@ -27,10 +30,6 @@ class Import(NamedTuple):
     module: str
     # In a `try` that survives an ImportError.
     optional: bool
-
-
-def is_test_file(member: str) -> bool:
-    return bool(_TEST_FOLDER.search(member))
 
 
 def library_stem(name: str) -> str:
@@ -53,6 +52,10 @@ class PythonCode:
         folder, file = posixpath.split(self._wheel.installed(member).path)
         parts = [*folder.split("/"), file.partition(".")[0]]
         return ".".join(part for part in parts if part not in ("", "__init__"))
+
+    def is_test_data(self, member: str) -> bool:
+        """In a folder of tests or examples, and no module that other code insists on."""
+        return self.is_in_test_folder(member) and not self.is_required(member)
 
     def opens(self, library: str) -> str | None:
         """A file that opens libraries and has this one's name in a string."""
@@ -103,6 +106,23 @@ class PythonCode:
                 seen |= new
         return seen
 
+    def is_in_test_folder(self, member: str) -> bool:
+        top, _, rest = member.partition("/")
+        return bool(_TEST_FOLDER.search(rest if top in self._own_packages else member))
+
+    @cached_property
+    def _own_packages(self) -> set[str]:
+        """The project itself may be called `example`."""
+        tops = {member.partition("/")[0] for member in self._wheel.members}
+        packages = {top for top in tops if not top.endswith((".dist-info", ".data", ".libs"))}
+        if len(packages) == 1:
+            return packages
+        return {
+            top
+            for top in packages
+            if normalized(top) == normalized(self._wheel.filename.distribution)
+        }
+
     @cached_property
     def _sources(self) -> dict[str, str]:
         members = (member for member in self._wheel.members if member.endswith(".py"))
@@ -114,16 +134,16 @@ class PythonCode:
         return {
             member: b" ".join(_IMPORT_STATEMENT.findall(text))
             for member, text in self.files((".py",))
-            if not is_test_file(member)
+            if not self.is_in_test_folder(member)
         }
 
     @cached_property
     def _loaders(self) -> dict[str, bytes]:
         words = (*_OPENS_LIBRARY, *_ADDS_DLL_FOLDER, b"RTLD_GLOBAL")
         return {
-            member: text
+            member: _COMMENT_LINE.sub(b"", text)
             for member, text in self.files()
-            if not is_test_file(member) and any(word in text for word in words)
+            if not self.is_in_test_folder(member) and any(word in text for word in words)
         }
 
     def _having(self, words: tuple[bytes, ...]) -> dict[str, bytes]:
@@ -202,9 +222,21 @@ def _guarded_statements(node: ast.AST) -> list[ast.stmt]:
     if isinstance(node, ast.Try):
         for handler in node.handlers:
             if handler.type is None or _names(handler.type) & _CATCH_IMPORT_ERRORS:
-                raises = any(isinstance(each, ast.Raise) for each in ast.walk(handler))
-                return [] if raises else node.body
+                return [] if _gives_up(handler, node.body) else node.body
     return []
+
+
+def _gives_up(handler: ast.ExceptHandler, body: list[ast.stmt]) -> bool:
+    """Whether it raises, exits, or only retries `from . import ext` as `import ext`."""
+    tried = {
+        alias.name for each in body if isinstance(each, ast.ImportFrom) for alias in each.names
+    }
+    return any(
+        isinstance(each, ast.Import) and each.names[0].name in tried for each in handler.body
+    ) or any(
+        isinstance(each, ast.Raise) or (isinstance(each, ast.Call) and _names(each.func) & _EXITS)
+        for each in ast.walk(handler)
+    )
 
 
 def _names(expression: ast.expr) -> set[str]:

@@ -12,6 +12,7 @@ from wheelkit.check.absent import MISSING_LIBRARY
 from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject, is_eager
 from wheelkit.graph.model import Link, Node, closure
+from wheelkit.graph.resolve import search_folders
 from wheelkit.results import Finding
 from wheelkit.wording import listed
 
@@ -53,9 +54,25 @@ def findings(subject: Subject) -> Iterator[Finding]:
             yield from _delayed(subject, link, link.provider)
         elif link.provider:
             yield from _hidden_by_flags(subject, link, link.provider)
-            if not link.found:
+            if not (_is_found(subject, link) or subject.is_provided_otherwise(link)):
                 yield from _out_of_reach(subject, link, link.provider)
     yield from _duplicates(subject)
+
+
+def _is_found(subject: Subject, link: Link) -> bool:
+    """The graph takes it on trust that one of several copies is found. Here it must be shown."""
+    if not (link.ambiguous and link.provider):
+        return link.found
+    folders = {copy.folder for copy in subject.copies(link.provider)}
+    starts = subject.entry_points.get(link.importer) or subject.graph.path_to(link.importer)[:1]
+    return link.importer.binary.format == "elf" and all(
+        any(
+            (node.binary.run_path_inherited and not folders.isdisjoint(search_folders(node)))
+            or any(to.name == link.name and _loads_unaided(to) for to in node.links)
+            for node in closure([start], is_eager)
+        )
+        for start in starts
+    )
 
 
 def _delayed(subject: Subject, link: Link, provider: Node) -> Iterator[Finding]:
@@ -101,8 +118,9 @@ def _out_of_reach(subject: Subject, link: Link, provider: Node) -> Iterator[Find
     on_windows = node.binary.format == "pe"
     # The host of a plugin has loaded its own libraries by then.
     is_plugin = node not in subject.entry_points and not node.binary.executable
-    if (is_plugin and provider in subject.entry_points) or (
-        on_windows and _on_dll_search_path(subject, node, provider)
+    copies = subject.copies(provider)
+    if (is_plugin and any(copy in subject.entry_points for copy in copies)) or (
+        on_windows and _on_dll_search_path(subject, node, {copy.folder for copy in copies})
     ):
         return
     cause = f"{node.member} needs {link.name}, but the loader will not look at {provider.member}"
@@ -117,9 +135,9 @@ def _out_of_reach(subject: Subject, link: Link, provider: Node) -> Iterator[Find
         doubt = f"The requirement {supplier} may load its own copy first."
     elif on_windows and code.adds_dll_folders():
         doubt = "The package's Python code may add its folder to the search."
-    elif helper := _loaded_earlier_by(subject, node, provider):
+    elif helper := next(filter(None, (_loaded_earlier_by(subject, node, c) for c in copies)), None):
         doubt = f"It works only if {helper.member} is imported first."
-    elif _is_opened_with_its_folder(subject, provider):
+    elif any(_is_opened_with_its_folder(subject, copy) for copy in copies):
         doubt = "The package's Python code may load it first."
     else:
         yield subject.load_failure(MISSING_LIBRARY, node, cause, fix, link.name)
@@ -128,27 +146,25 @@ def _out_of_reach(subject: Subject, link: Link, provider: Node) -> Iterator[Find
     yield subject.finding(MISSING_LIBRARY, node, message, fix, link.name, severity="warning")
 
 
-def _on_dll_search_path(subject: Subject, node: Node, provider: Node) -> bool:
+def _on_dll_search_path(subject: Subject, node: Node, folders: set[str]) -> bool:
     # Windows searches the folder of the file that Python opened, for indirect imports too.
     starts = subject.entry_points.get(node)
-    if starts and all(start.folder == provider.folder for start in starts):
+    if starts and all(start.folder in folders for start in starts):
         return True
-    copies = (each for each in subject.graph.nodes if each.name.lower() == provider.name.lower())
-    return not node.binary.executable and any(
-        subject.code.adds_dll_folder(copy.folder) for copy in copies
-    )
+    return not node.binary.executable and any(map(subject.code.adds_dll_folder, folders))
 
 
 def _is_opened_with_its_folder(subject: Subject, provider: Node) -> bool:
     """Code may open every file of a folder, or one file that needs this one."""
     openers = [node for node in subject.graph.roots if not node.is_module]
     return subject.code.opens_files_in(provider.folder) or any(
-        provider in closure([node], _is_found) and subject.code.opens(node.name) for node in openers
+        provider in closure([node], _loads_unaided) and subject.code.opens(node.name)
+        for node in openers
     )
 
 
-def _is_found(link: Link) -> bool:
-    return link.found and is_eager(link)
+def _loads_unaided(link: Link) -> bool:
+    return link.found and not link.ambiguous and is_eager(link)
 
 
 def _loaded_earlier_by(subject: Subject, node: Node, provider: Node) -> Node | None:
@@ -156,7 +172,7 @@ def _loaded_earlier_by(subject: Subject, node: Node, provider: Node) -> Node | N
     loaders = [
         module
         for module in subject.entry_points.get(provider, [])
-        if module.is_module and provider in closure([module], _is_found)
+        if module.is_module and provider in closure([module], _loads_unaided)
     ]
     # Windows has no run path, so subpackages commonly count on a module of a parent package.
     above = [module for module in loaders if node.folder.startswith(module.folder + "/")]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wheelkit.archive import Wheel, WheelName
 from wheelkit.catalog.policy import parse_tag
-from wheelkit.check.python_code import PythonCode, is_test_file
+from wheelkit.check.python_code import PythonCode
 from wheelkit.check.rule import Rule
 from wheelkit.graph.model import Graph, has_module_suffix, unhashed
 from wheelkit.graph.platform import platform_of
@@ -194,7 +194,7 @@ def _module_files(release: Release) -> dict[str, str]:
         code.module_name(member): member
         for member in sorted(wheel.members, key=lambda member: not member.endswith(".py"))
         if member.endswith(".py") or member in native or has_module_suffix(member)
-        if wheel.installed(member).scheme == "site" and not is_test_file(member)
+        if wheel.installed(member).scheme == "site" and not code.is_in_test_folder(member)
     }
 
 

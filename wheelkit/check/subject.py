@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 from wheelkit.archive import Wheel
+from wheelkit.binary import library_key
 from wheelkit.check.module_names import suffix_fault
-from wheelkit.check.python_code import PythonCode, is_test_file, library_stem
+from wheelkit.check.python_code import PythonCode, library_stem
 from wheelkit.check.rule import Rule
 from wheelkit.check.suppliers import Suppliers
 from wheelkit.elf.facts import LoadFacts, read_load_facts
@@ -63,7 +65,7 @@ class Subject:
             starts = [node for node in self.graph.roots if not _PLUGIN_FOLDER.search(node.member)]
         entry_points: dict[Node, list[Node]] = {}
         for start in starts:
-            if not is_test_file(start.member):
+            if not self.code.is_test_data(start.member):
                 for node in closure([start], is_eager):
                     entry_points.setdefault(node, []).append(start)
         return entry_points
@@ -81,18 +83,46 @@ class Subject:
         is_extension = any(host[0] == words[0] and len(host) < len(words) for host in hosts)
         return is_extension and not (start.binary.executable or self.code.opens(start.name))
 
+    def is_provided_otherwise(self, link: Link) -> bool:
+        """Whether an option or an earlier repair says that something else provides the library."""
+        placement = self.choices.placement(link)
+        return placement is not None and placement.option != "vendor"
+
+    def copies(self, node: Node) -> list[Node]:
+        """The binaries with this one's file name, itself included."""
+        return self._by_name[library_key(node.name, node.binary.format)]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Node]]:
+        by_name = defaultdict(list)
+        for node in self.graph.nodes:
+            by_name[library_key(node.name, node.binary.format)].append(node)
+        return by_name
+
     def load_failure(
         self, rule: Rule, node: Node, cause: str, fix: str, *chain_end: str
     ) -> Finding:
         """`node` cannot load: an error if that breaks an import, otherwise a warning."""
-        if self.breaks_import(node):
-            return self.finding(rule, node, f"{cause}.", fix, *chain_end, severity="error")
-        excuse = (
-            "The package catches the ImportError."
-            if any(start.is_module for start in self.entry_points.get(node, []))
-            else "No import is known to load that file."
+        if excuse := self._excuse(node):
+            message = f"{cause}. {excuse}"
+            return self.finding(rule, node, message, fix, *chain_end, severity="warning")
+        return self.finding(rule, node, f"{cause}.", fix, *chain_end, severity="error")
+
+    def _excuse(self, node: Node) -> str | None:
+        if not self.breaks_import(node):
+            if any(start.is_module for start in self.entry_points.get(node, [])):
+                return "The package catches the ImportError."
+            return "No import is known to load that file."
+        # The first copy loaded serves every importer, whatever lies beside them.
+        whole = (
+            copy
+            for copy in self.copies(node)
+            if copy not in self.entry_points and all(to.where != "missing" for to in copy.links)
         )
-        return self.finding(rule, node, f"{cause}. {excuse}", fix, *chain_end, severity="warning")
+        for copy in () if node.is_module else whole:
+            if self.code.opens(node.name) and self.code.opens_files_in(copy.folder):
+                return f"The package's Python code may load {copy.member} instead."
+        return None
 
     def finding(
         self,

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from wheelkit.archive import Wheel
 from wheelkit.archive.filename import normalized
+from wheelkit.binary import SymbolId
 from wheelkit.catalog import Catalog, Library
 from wheelkit.check.python_code import library_stem
 from wheelkit.graph.model import Graph, Link, unhashed
@@ -37,6 +39,10 @@ _BRINGS = {
     "cusolver": ("cublas", "cublaslt", "cusparse", "nvjitlink"),
     "cusparse": ("nvjitlink",),
 }
+# Distributions that open libraries with RTLD_GLOBAL, or exist to be opened so.
+_SHARES_SYMBOLS = re.compile(
+    r"torch|tensorflow|jax|paddle|mxnet|mindspore|tvm|mpi|mkl|blas|intel-|nvidia-|rocm|^lib|libs?$"
+)
 _WINDOWS_MACHINES = {"x86_64": "AMD64", "aarch64": "ARM64", "i686": "x86"}
 _PYTHON_MINORS = range(8, 20)
 _SHORTEST_PREFIX = 3
@@ -62,7 +68,21 @@ class Suppliers:
                 return requirement.name
         if link.library and link.library.distributions:
             return None
-        return next((each.name for each in self.requirements if self._resembles(each, link)), None)
+        alike = [each.name for each in self.requirements if self._resembles(each, link)]
+        # Qt6Core comes from PyQt6-Qt6 rather than PyQt6-sip.
+        stem = library_stem(link.name).lower()
+        return max(alike, key=lambda name: normalized(name).split("-")[-1] in stem, default=None)
+
+    def may_share(self, symbols: Iterable[SymbolId]) -> bool:
+        """Whether a requirement may put these symbols where a binary finds them unlinked."""
+        project = normalized(self._wheel.filename.distribution).partition("-")[0]
+        text = " ".join(symbol.name for symbol in symbols).lower()
+        for name in (normalized(each.name) for each in self.requirements):
+            word = name.partition("-")[0]
+            is_named = len(word) >= _SHORTEST_PREFIX and word.removeprefix("py") in text
+            if _SHARES_SYMBOLS.search(name) or word == project or is_named:
+                return True
+        return False
 
     def _applies(self, requirement: Requirement) -> bool:
         if requirement.marker is None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from wheelkit.binary import ImportedSymbol, SymbolId
@@ -30,7 +29,8 @@ UNDEFINED_SYMBOL = Rule(
     "An ELF binary uses a symbol that nothing provides",
     "Linkers allow undefined symbols in a shared library, so a forgotten source file or `-l` "
     "option shows only at import. Link the library that defines the symbol. It is a warning when "
-    "a requirement or a library opened with `RTLD_GLOBAL` might provide it. A binary that links a "
+    "a library opened with `RTLD_GLOBAL` might provide it: by the package, or by a requirement "
+    "that is known to do so or is named like the project or the symbol. A binary that links a "
     "library outside the wheel, other than the C and C++ runtimes, cannot be judged.",
 )
 RULES = (MISSING_SYMBOL, UNDEFINED_SYMBOL)
@@ -57,11 +57,10 @@ _OF_CPP_RUNTIME = re.compile(
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
-    copies = Counter(node.name.lower() for node in subject.graph.nodes)
     for node in subject.graph.nodes:
         for link in node.links:
             # Of several copies out of the loader's reach, any may be the one that is loaded.
-            if link.provider and (link.found or copies[link.provider.name.lower()] == 1):
+            if link.provider and not link.ambiguous:
                 yield from _lacking_in_provider(subject, link, link.provider)
         if node.binary.format == "elf":
             yield from _unversioned(subject, node)
@@ -126,8 +125,11 @@ def _unversioned(subject: Subject, node: Node) -> Iterator[Finding]:
 
     wanted = {symbol.id: symbol for symbol in node.binary.unattributed if is_wanted(symbol)}
     lacking = _undefined_in(scope, wanted)
+    unexplained = _undefined_in((n for n in subject.graph.nodes if n not in scope), lacking)
     # A library may take symbols from the file that loads it, and a plugin from its host.
-    lacking = _undefined_in((each for each in subject.graph.nodes if each not in scope), lacking)
+    # Python opens a module by itself, so that sees only what it links.
+    if not node.is_module or subject.code.shares_symbols():
+        lacking = unexplained
     if not lacking:
         return
     providers = [link.provider.member for link in node.links if link.provider]
@@ -142,11 +144,12 @@ def _unversioned(subject: Subject, node: Node) -> Iterator[Finding]:
         rule, fix = UNDEFINED_SYMBOL, "Compile the file or link the library that defines it."
         cause = f"{node.member} uses {listed(lacking)}, which nothing that it links provides"
 
-    is_certain = _knows_libc(subject, node, lacking) and (
-        rule is MISSING_SYMBOL
-        or not (subject.suppliers.requirements or subject.code.shares_symbols())
+    # Another module's C code can open the wheel's own definition with RTLD_GLOBAL.
+    may_be_shared = (not unexplained and len(subject.modules) > 1) or (
+        rule is UNDEFINED_SYMBOL
+        and (subject.code.shares_symbols() or subject.suppliers.may_share(lacking))
     )
-    if is_certain:
+    if _knows_libc(subject, node, lacking) and not may_be_shared:
         yield subject.load_failure(rule, node, cause, fix)
     else:
         message = f"{cause}. It works only if the process has that already."

@@ -24,6 +24,7 @@ class Policy:
             *(() if options.against else regressions.RULES),
         ]
         cannot_apply = self._skipped | {rule.id for rule in idle} | {UNUSED_WAIVER.id}
+        self._has_executed = False
         self._unused = {
             waiver: None
             for waiver in options.ignore
@@ -33,6 +34,9 @@ class Policy:
     def apply(self, wheel: WheelReport, *, is_last: bool) -> WheelReport:
         findings = [each for each in wheel.findings if each.rule not in self._skipped]
         waived = dict.fromkeys(filter(self._waives, findings))
+        self._has_executed |= wheel.execution is not None and wheel.execution.executed
+        if is_last and not self._has_executed:
+            findings = [each if each in waived else _with_nothing_run(each) for each in findings]
         if is_last:
             findings += (each for each in self._unused_waivers() if not self._waives(each))
         kept = (self._weighed(each) for each in findings if each not in waived)
@@ -53,6 +57,13 @@ class Policy:
     def _weighed(self, finding: Finding) -> Finding:
         is_raised = self._options.strict and finding.severity == "warning"
         return replace(finding, severity="error") if is_raised else finding
+
+
+def _with_nothing_run(finding: Finding) -> Finding:
+    """A host may run only some wheels of a release, but `--run` must not pass by running none."""
+    if finding.rule != execution.NOT_EXECUTED.id or finding.severity == "error":
+        return finding
+    return replace(finding, severity="error", message=f"{finding.message} So --run ran no wheel.")
 
 
 def _matches(waiver: str, finding: Finding) -> bool:

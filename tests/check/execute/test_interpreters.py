@@ -37,7 +37,7 @@ def test_a_wheel_for_another_host_is_never_reported_as_executed(tmp_path, platfo
     checked = check_run(build_wheel(tmp_path, f"py3-none-{platform}", FILES), env={"PATH": ""})
 
     assert (checked.execution["executed"], checked.execution["outcome"]) == (False, None)
-    assert checked.only("not-executed")["severity"] == "warning"
+    assert checked.only("not-executed")["severity"] == "error"
 
 
 @pytest.mark.parametrize(

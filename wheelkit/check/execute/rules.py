@@ -6,11 +6,12 @@ from wheelkit.check.rule import Rule
 
 NOT_EXECUTED = Rule(
     "not-executed",
-    "warning",
+    "error",
     "`--run` was asked for, but this host cannot run the wheel",
     "The wheel was only inspected. It is for another system, architecture or Python version than "
     "any interpreter that wheelkit found. Name one with `--python`, or check the wheel on a host "
-    "that can run it. It is an error when the interpreter that `--python` names does not fit.",
+    "that can run it. It is a warning when another wheel of the same run was executed, unless "
+    "`--python` named the interpreter.",
 )
 INSTALL_FAILED = Rule(
     "install-failed",

@@ -60,9 +60,10 @@ def _execute(
 ) -> Result:
     found = named_interpreter(python, folder) if python else fitting_interpreter(wheel, folder)
     if found is None:
+        tag = "-".join(wheel.path.stem.split("-")[-3:])
         return _not_executed(
             None,
-            "Neither the running Python nor one on PATH can install it.",
+            f"Neither the running Python nor one on PATH can install it ({tag}).",
             "Name one that can with --python (a python.exe runs under Wine), or use another host.",
         )
     if misfit := found.misfit(wheel):
