@@ -21,7 +21,7 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parent
 OUTPUT = SOURCES.parent / "wheelkit" / "proxy" / "compiled"
 LINUX_ONLY = {"os_linux.c", "loader_linux.c", "needed_elf.c"}
-WINDOWS_ONLY = {"os_windows.c", "needed_pe.c"}
+WINDOWS_ONLY = {"os_windows.c", "loader_windows.c", "needed_pe.c"}
 
 COMPILE_FLAGS = [
     *("-std=gnu11", "-Os", "-g0", "-ffreestanding", "-fno-builtin", "-fvisibility=hidden"),
@@ -120,7 +120,8 @@ def link_pe(target: Target, folder: Path, objects: list[str], tag: str, entry: s
     dlltool_machine, link_machine = WINDOWS_MACHINES[target.arch]
     # The objects name their imports, with the stdcall suffix where 32-bit Windows needs one.
     prefix = rb"__imp__" if target.arch == "i686" else rb"__imp_"
-    imports = re.findall(prefix + rb"([\w@]+)\0", (folder / "os_windows.c.o").read_bytes())
+    contents = b"".join((folder / each).read_bytes() for each in objects)
+    imports = re.findall(prefix + rb"([\w@]+)\0", contents)
     lines = ["LIBRARY kernel32.dll", "EXPORTS", *sorted({name.decode() for name in imports})]
     (folder / "kernel32.def").write_text("\n".join(lines))
     zig(folder, "dlltool", "-m", dlltool_machine, "-k", "-d", "kernel32.def", "-l", "kernel32.lib")

@@ -105,8 +105,16 @@ static bool recover(wk_search *search, const chain *file, const char *folders, c
     return false;
 }
 
+static const char *needed_by(wk_arena *arena, const char *path) {
+    wk_file file = wk_os_open(path);
+    if (file == -1) return "";
+    const char *names = wk_needed_libraries(arena, file);
+    wk_os_close(file);
+    return names;
+}
+
 static void *load(wk_search *search, const chain *file, const char **error) {
-    const char *needed = wk_needed_libraries(search->arena, file->path);
+    const char *needed = needed_by(search->arena, file->path);
     const char *folders = folders_near(search, file->path);
     WK_EACH(name, needed) {
         if (is_driver(search, name) || wk_os_loaded_path(search->arena, name)) continue;

@@ -9,7 +9,7 @@ static bool read_all(wk_file file, uint64_t offset, void *buffer, size_t size) {
     return wk_os_read(file, offset, buffer, size) == size;
 }
 
-static const char *read_needed(wk_arena *arena, wk_file file) {
+const char *wk_needed_libraries(wk_arena *arena, wk_file file) {
     Elf64_Ehdr header;
     if (!read_all(file, 0, &header, sizeof header) || header.e_ident[EI_MAG0] != ELFMAG0 ||
         header.e_ident[EI_CLASS] != ELFCLASS64)
@@ -37,13 +37,5 @@ static const char *read_needed(wk_arena *arena, wk_file file) {
         wk_os_read(file, strings + entry->d_un.d_val, name, LONGEST_NAME);
         names = wk_list_add(arena, names, name);
     }
-    return names;
-}
-
-const char *wk_needed_libraries(wk_arena *arena, const char *path) {
-    wk_file file = wk_os_open(path);
-    if (file == -1) return "";
-    const char *names = read_needed(arena, file);
-    wk_os_close(file);
     return names;
 }

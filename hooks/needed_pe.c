@@ -21,7 +21,7 @@ static void read_at_address(const image *dll, DWORD address, void *buffer, size_
     }
 }
 
-static const char *read_needed(wk_arena *arena, wk_file file) {
+const char *wk_needed_libraries(wk_arena *arena, wk_file file) {
     IMAGE_DOS_HEADER dos = {0};
     IMAGE_NT_HEADERS headers = {0};
     wk_os_read(file, 0, &dos, sizeof dos);
@@ -49,13 +49,5 @@ static const char *read_needed(wk_arena *arena, wk_file file) {
         /* API sets are names that only the loader can resolve. */
         if (!wk_matches_any("api-ms-*\0ext-ms-*\0", name)) names = wk_list_add(arena, names, name);
     }
-    return names;
-}
-
-const char *wk_needed_libraries(wk_arena *arena, const char *path) {
-    wk_file file = wk_os_open(path);
-    if (file == -1) return "";
-    const char *names = read_needed(arena, file);
-    wk_os_close(file);
     return names;
 }

@@ -33,8 +33,8 @@ typedef intptr_t wk_file; /* -1 for none */
 wk_file wk_os_open(const char *path);
 size_t wk_os_read(wk_file file, uint64_t offset, void *buffer, size_t size);
 void wk_os_close(wk_file file);
-/* The libraries that the file at `path` links, as a list. */
-const char *wk_needed_libraries(wk_arena *arena, const char *path);
+/* The libraries that the file links, as a list. */
+const char *wk_needed_libraries(wk_arena *arena, wk_file file);
 
 /* The path of the library that holds `address`, which stays loaded from now on. */
 char *wk_os_pin_library_at(wk_arena *arena, const void *address);

@@ -11,7 +11,7 @@ from hooks import build_hook
 def test_the_linker_gets_no_runtime_or_library_code(monkeypatch, tmp_path, target):
     commands = []
     monkeypatch.setattr(build_hook, "zig", lambda folder, *arguments: commands.append(arguments))
-    (tmp_path / "os_windows.c.o").touch()
+    (tmp_path / "own.o").touch()
 
     # Called directly, a linker adds nothing; a compiler driver would add start-up code and more.
     if target.system == "windows":
