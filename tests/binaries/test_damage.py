@@ -1,11 +1,15 @@
 """A damaged binary is reported or edited, never a crash."""
 
 import random
+import sys
 
 import pytest
 
 from scripts.exercise_binary import exercise
+from tests.binaries.crafting import elf_file, pe_file
 from tests.binaries.samples import TARGETS, format_of, importer
+from wheelkit import elf, pe
+from wheelkit.elf.facts import read_sections
 from wheelkit.errors import BadBinaryError
 from wheelkit.formats import TOOLKITS
 
@@ -37,3 +41,26 @@ def test_every_truncation_is_noticed(platform, tmp_path):
         path.write_bytes(original[:size])
         with pytest.raises(BadBinaryError, match="truncated"):
             TOOLKITS[format_of(platform)].read(path)
+
+
+def test_exports_and_sections_cannot_multiply_one_long_name(tmp_path):
+    path, name = tmp_path / "binary", b"n" * 65_000
+    for read, content in [
+        (pe.read_exports, pe_file(name=name, exports=1_000)),
+        (read_sections, elf_file(name=name, sections=1_000)),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(BadBinaryError, match="names in its tables add up"):
+            read(path)
+
+
+def test_the_number_of_imports_is_limited(tmp_path, monkeypatch):
+    path = tmp_path / "binary"
+    for toolkit, module, content in [
+        (elf, "wheelkit.elf.read", elf_file(symbols=11)),
+        (pe, "wheelkit.pe.image", pe_file(imports=11)),
+    ]:
+        monkeypatch.setattr(sys.modules[module], "MOST_IMPORTS", 10)
+        path.write_bytes(content)
+        with pytest.raises(BadBinaryError, match="more imported symbols than the limit of 10"):
+            toolkit.read(path)

@@ -16,7 +16,7 @@ from wheelkit.archive.directory import (
     read_local,
 )
 from wheelkit.archive.members import Member, to_member
-from wheelkit.archive.problems import ArchiveError, Problem
+from wheelkit.archive.problems import ArchiveError, Problem, member_error
 from wheelkit.archive.problems import ProblemKind as Kind
 from wheelkit.archive.source import Source
 
@@ -53,7 +53,7 @@ def inspect_framing(source: Source) -> tuple[list[Problem], dict[str, Member]]:
 def _problems(source: Source, members: dict[str, Member]) -> Iterator[Problem]:
     directory = find_directory(source)
     extents: list[tuple[int, int, str, bool]] = []
-    count = unpacked = 0
+    count = unpacked = header_bytes = 0
     for entry in read_entries(source, directory):
         count += 1
         unpacked += entry.size
@@ -65,6 +65,10 @@ def _problems(source: Source, members: dict[str, Member]) -> Iterator[Problem]:
         except ArchiveError as error:
             yield error.problem
             continue
+        # Entries that share one long header would each have it parsed again.
+        header_bytes += local.data_offset - entry.offset
+        if header_bytes > source.size:
+            raise member_error(Kind.OVERLAP, entry.name, "overlaps other members")
         yield from _local_problems(entry, local)
         members[entry.name] = to_member(entry.name, entry, local)
         end = local.data_offset + entry.compressed_size

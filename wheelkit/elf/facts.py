@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelkit.elf import layout as elf
-from wheelkit.elf.image import Image
+from wheelkit.elf.image import MOST_VERSIONS, Image
 from wheelkit.elf.layout import Segment
-from wheelkit.fileview import open_view, text_at
-
-_MOST_VERSIONS = 1 << 15  # a version index has 15 bits
+from wheelkit.fileview import open_view
 
 
 class LoadFacts(NamedTuple):
@@ -37,7 +35,7 @@ def read_sections(path: Path) -> list[tuple[str, range]]:
         table = image.sections[image.header.shstrndx]
         names = view.read(table.offset, table.size, "its section names")
         return [
-            (text_at(names, each.name, "a section's name"), range(each.offset, end))
+            (view.names.at(names, each.name, "a section's name"), range(each.offset, end))
             for each in image.sections
             if each.type != elf.SHT_NOBITS and each.offset < (end := each.offset + each.size)
             if end <= view.size
@@ -51,7 +49,7 @@ def _defined_versions(image: Image) -> frozenset[str]:
     # After the version, flags, index, count and hash: the offsets of its name and of the next.
     record = struct.Struct(image.layout.order + "12xII")
     offset, versions = image.offset_of(image.tags[elf.DT_VERDEF], what), set()
-    for _ in range(_MOST_VERSIONS):
+    for _ in range(MOST_VERSIONS):
         name_record, step = image.view.unpack(record, offset, what)
         (name,) = image.view.unpack(image.layout.int, offset + name_record, what)
         versions.add(image.string(name))

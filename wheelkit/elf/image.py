@@ -9,9 +9,9 @@ from typing import NamedTuple
 from wheelkit.elf import layout as elf
 from wheelkit.elf.layout import Header, Layout, Section, Segment
 from wheelkit.errors import BadBinaryError
-from wheelkit.fileview import FileView, text_at
+from wheelkit.fileview import MOST_SEGMENTS, FileView, require_at_most
 
-_MOST_VERSION_RECORDS = 1 << 15  # a version index has 15 bits
+MOST_VERSIONS = 1 << 15  # a version index has 15 bits
 _MOST_DYNAMIC_ENTRIES = 1 << 16
 _MOST_SYMBOLS = 1 << 22
 
@@ -47,6 +47,7 @@ class Image:
         header, record = self.header, self.layout.segment
         if header.phnum and header.phentsize != record.size:
             raise BadBinaryError(f"its program headers claim {header.phentsize} bytes each")
+        require_at_most(MOST_SEGMENTS, header.phnum, "program headers")
         table = self.view.read(header.phoff, header.phnum * record.size, "its program headers")
         segments = [self.layout.unpack_segment(fields) for fields in record.iter_unpack(table)]
         for segment in segments:
@@ -106,7 +107,7 @@ class Image:
         return self.read_at(self.tags[elf.DT_STRTAB], size, "its dynamic string table")
 
     def string(self, offset: int) -> str:
-        return text_at(self.strings, offset, "a name in its dynamic string table")
+        return self.view.names.at(self.strings, offset, "a name in its dynamic string table")
 
     def strings_tagged(self, tag: int) -> list[str]:
         return [self.string(value) for kind, value in self.dynamic if kind == tag]
@@ -126,11 +127,10 @@ class Image:
                 _, _, index, name, step = self.view.unpack(self.layout.vernaux, position, what)
                 versions[index & 0x7FFF] = self.string(name)
                 records += 1
-                if records > _MOST_VERSION_RECORDS:
+                if records > MOST_VERSIONS:
                     break
             needs.append(VersionNeed(offset, self.string(library), versions))
-            if records + len(needs) > _MOST_VERSION_RECORDS:
-                raise BadBinaryError(f"{what} have over {_MOST_VERSION_RECORDS:,} records")
+            require_at_most(MOST_VERSIONS, records + len(needs), "version needs")
             if not next_need:
                 return needs
             offset += next_need
@@ -163,8 +163,7 @@ class Image:
         if elf.DT_SYMTAB not in self.tags:
             return
         count, layout = self._symbol_count, self.layout
-        if count > _MOST_SYMBOLS:
-            raise BadBinaryError(f"it claims {count:,} symbols; the limit is {_MOST_SYMBOLS:,}")
+        require_at_most(_MOST_SYMBOLS, count, "symbols")
         table = self.view.read(self.symbol_offset(0), count * layout.symbol.size, "its symbols")
         versions = b""
         if elf.DT_VERSYM in self.tags:

@@ -38,8 +38,9 @@ def _properties(image: Image) -> Iterator[tuple[int, bytes]]:
         position = 0
         while position + _NOTE.size <= len(notes):
             name_size, body_size, kind = _NOTE.unpack_from(notes, position)
-            name = notes[position + _NOTE.size :][:name_size]
-            start = align_up(position + _NOTE.size + name_size, 8)
+            position += _NOTE.size
+            name = notes[position : position + name_size]
+            start = align_up(position + name_size, 8)
             position = align_up(start + body_size, 8)
             if (name, kind) == (b"GNU\0", _NT_GNU_PROPERTY_TYPE_0):
                 yield from _entries(notes[start : start + body_size])

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from itertools import chain, islice
 from pathlib import Path
 
 from wheelkit.binary import Binary, ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
 from wheelkit.elf import layout as elf
 from wheelkit.elf.image import Image, Symbol
 from wheelkit.elf.isa import isa_level
-from wheelkit.fileview import open_view
+from wheelkit.fileview import MOST_IMPORTS, open_view, require_at_most
 
 # By machine, word size and byte order.
 _ARCHITECTURES = {
@@ -95,12 +96,14 @@ def _kind(symbol: Symbol) -> SymbolKind:
 
 
 def _imports_by_library(image: Image, executable: bool) -> dict[str | None, list[ImportedSymbol]]:
-    symbols = list(image.symbols(defined=False))
+    found = image.symbols(defined=False)
     if executable:
         # A program defines the variables that it imports, and has the loader copy them in.
         copy = _COPY_RELOCATIONS.get(image.header.machine)
         copied = {position for position, kind in image.relocations(calls=False) if kind == copy}
-        symbols += (symbol for symbol in image.symbols(defined=True) if symbol.position in copied)
+        found = chain(found, (s for s in image.symbols(defined=True) if s.position in copied))
+    symbols = list(islice(found, MOST_IMPORTS + 1))
+    require_at_most(MOST_IMPORTS, len(symbols), "imported symbols")
     called = {position for position, _ in image.relocations(calls=True)}
     versions = version_names(image)
     on_arm = image.header.machine == elf.EM_AARCH64
@@ -113,6 +116,7 @@ def _imports_by_library(image: Image, executable: bool) -> dict[str | None, list
         if on_arm and symbol.other & elf.STO_AARCH64_VARIANT_PCS:
             kind = "vector-call"
         library, version = versions.get(symbol.version_index, (None, ""))
+        image.view.names.count(len(library or "") + len(version))
         imports[library].append(
             ImportedSymbol(
                 SymbolId(symbol.name, version),

@@ -185,7 +185,6 @@ def _header_growth(image: Image, header_offset: int) -> int:
     bound_imports, _ = image.directory(pe.BOUND_IMPORTS)  # they sit here, and are being dropped
     if (
         room < 0
-        or len(image.sections) == 0xFFFF
         or (bound_imports != header_offset and any(image.view.read(header_offset, room, "headers")))
         or any(headers_size + growth > section.address for section in image.sections)
         or any(s.raw_size and s.raw_offset < header_offset + room for s in image.sections)

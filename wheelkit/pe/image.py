@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 from wheelkit.binary import SymbolId
 from wheelkit.errors import BadBinaryError
-from wheelkit.fileview import FileView
+from wheelkit.fileview import MOST_IMPORTS, MOST_SEGMENTS, FileView, require_at_most
 from wheelkit.pe import layout as pe
 from wheelkit.pe.layout import Field, FileHeader, Section
 
 _MOST_LIBRARIES = 1 << 12
-_MOST_IMPORTS = 1 << 20
 _ARCHITECTURES = {machine: arch for arch, machine in pe.MACHINES.items()}
 
 
@@ -52,6 +51,7 @@ class Image:
             raise BadBinaryError("its machine type and its word size disagree")
 
         self.section_table = self.optional_offset + len(self.optional)
+        require_at_most(MOST_SEGMENTS, self.header.section_count, "sections")
         size = self.header.section_count * pe.SECTION.size
         table = view.read(self.section_table, size, "its section headers")
         self.sections = [Section(*fields) for fields in pe.SECTION.iter_unpack(table)]
@@ -143,8 +143,8 @@ class Image:
             if not entry:
                 break
             self._import_count += 1
-            if self._import_count > _MOST_IMPORTS:
-                raise BadBinaryError(f"it imports over {_MOST_IMPORTS:,} symbols")
+            require_at_most(MOST_IMPORTS, self._import_count, "imported symbols")
+            self.view.names.count(len(library))
             if entry >> (8 * self.pointer.size - 1):
                 symbol = SymbolId(ordinal=entry & 0xFFFF)
             else:

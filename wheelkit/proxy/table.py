@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from wheelkit.binary import SymbolId
 from wheelkit.errors import BadBinaryError
-from wheelkit.fileview import Blob, encode_text, text_at
+from wheelkit.fileview import Blob, Names, encode_text
 from wheelkit.proxy.failure import Zeros
 from wheelkit.proxy.spec import LazyFunction, ProxySpec
 
@@ -123,8 +123,10 @@ def read_table(file_content: bytes) -> ProxyContents | None:
     except struct.error:
         raise BadBinaryError("its proxy table is cut short") from None
 
+    names = Names(len(file_content))
+
     def text(offset: int) -> str:
-        return text_at(table, offset, "a name in its proxy table")
+        return names.at(table, offset, "a name in its proxy table")
 
     functions = (SymbolId(text(record[1]), text(record[2]), record[3]) for record in records)
     return ProxyContents(text(library), tuple(functions))
