@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -20,11 +21,13 @@ def repair_all(
     from wheelkit.repair.run import repair_wheel
 
     _require_distinct_names(paths)
-    taken: set[str | None] = set()
+    inputs = _inputs_in(folder, paths)
+    outputs: set[str | None] = set()
 
     def repair(path: Path) -> WheelReport:
+        taken = outputs | {place for other, place in inputs.items() if other != path}
         done = repair_wheel(path, folder, settings, dry_run=dry_run, progress=progress, taken=taken)
-        taken.add(done.output)
+        outputs.add(done.output)
         return done
 
     return _each(paths, repair)
@@ -50,6 +53,13 @@ def _each(paths: Iterable[Path], work: Callable[[Path], WheelReport]) -> Iterato
             yield work(path)
         except WheelkitError as error:
             yield WheelReport.of_error(str(path), error)
+
+
+def _inputs_in(folder: Path, paths: list[Path]) -> dict[Path, str]:
+    """The inputs that an output could replace, with their paths as an output's is spelled."""
+    real = {path: Path(os.path.realpath(path)) for path in paths}
+    home = Path(os.path.realpath(folder))
+    return {path: str(folder / file.name) for path, file in real.items() if file.parent == home}
 
 
 def _require_distinct_names(paths: list[Path]) -> None:

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from tests.binaries.crafting import elf_file
 from tests.support.cli import wheelkit
 from tests.support.wheels import build_wheel
 from wheelkit.report.terminal import printable
@@ -48,6 +49,17 @@ def test_two_inputs_never_share_an_output(tmp_path):
     outcome = wheelkit("repair", pure(tmp_path / "a"), pure(tmp_path / "b"), "-w", tmp_path / "out")
     assert (outcome.status, (tmp_path / "out").exists()) == (2, False)
     assert "same file" in outcome.stderr
+
+
+def test_an_output_never_replaces_another_input(tmp_path):
+    files = {"pkg/x.so": elf_file(name=b"libc.so.6", version=b"GLIBC_2.2.5")}
+    repaired = "manylinux1_x86_64.manylinux_2_5_x86_64"
+    build_wheel(tmp_path, "py3-none-linux_x86_64", files)
+    other = build_wheel(tmp_path, f"py3-none-{repaired}", {**files, "pkg/more.py": ""})
+    before = other.read_bytes()
+    outcome = wheelkit("repair", tmp_path, "-w", ".", cwd=tmp_path)
+    assert (outcome.status, other.read_bytes() == before) == (2, True)
+    assert "another input" in outcome.stderr
 
 
 @pytest.mark.parametrize("text", ["::error::x", "  ::stop-commands::", "a ##[error]", "a\n\x1b[2J"])
