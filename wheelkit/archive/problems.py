@@ -109,12 +109,12 @@ def reading(wheel: Path) -> Iterator[None]:
 
 
 @contextmanager
-def writing(what: str, folder: Path) -> Iterator[None]:
-    """Report an OSError as a failure to write `what`."""
+def writing(what: str, folder: Path, setting: str) -> Iterator[None]:
+    """Report an OSError as a failure to write `what`. `setting` is what chose the folder."""
     try:
         yield
     except OSError as error:
         raise OutputError(
             f"Cannot write {what} in {folder}: {error.strerror or error}.",
-            "Choose a folder that is writable and has enough free space.",
+            f"Set {setting} to a folder that is writable and has enough free space.",
         ) from error

@@ -89,7 +89,7 @@ class Wheel:
         With a `problems` list, faults are added to it, not raised; corrupt members get no file.
         `progress` gets the running total of compressed bytes. Both callbacks run on any thread.
         """
-        with writing(f"scratch files for {self.path.name}", scratch):
+        with writing(f"scratch files for {self.path.name}", scratch, "TMPDIR"):
             scratch.mkdir(parents=True, exist_ok=True)
             folder = Path(tempfile.mkdtemp(prefix="members-", dir=scratch))
             numbers = count()

@@ -43,7 +43,11 @@ def write_wheel(
         raise UsageError(f"There is no compression level {level}.", "Choose one from 0 to 9.")
     hashes = wheel.verified_hashes(jobs)
     final = folder / str(filename)
-    with reading(wheel.path), writing(final.name, folder), staged(final, wheel.source) as temporary:
+    with (
+        reading(wheel.path),
+        writing(final.name, folder, "-w"),
+        staged(final, wheel.source) as temporary,
+    ):
         with temporary.open("xb") as file, Workers(jobs) as workers:
             # Unnamed, so that its list of members is freed before the output is read back.
             _assemble(
