@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
+from wheelkit.archive.filename import normalized
 from wheelkit.catalog.policy import parse_tag
 
 
@@ -99,7 +100,7 @@ def extra_name(value: object) -> str:
     name = text(value)
     if not re.fullmatch(r"[A-Za-z0-9]+([-_.]+[A-Za-z0-9]+)*", name):
         raise ValueError("an extra's name holds letters and digits, joined by '-'")
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return normalized(name)
 
 
 def module_name(value: object) -> str:
