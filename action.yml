@@ -30,7 +30,7 @@ inputs:
     description: The previous release to compare with, as a wheel or a folder of them.
     default: ""
   strict:
-    description: "`true` counts warnings as errors."
+    description: "`true` counts the check's warnings as errors."
     default: ""
   args:
     description: More options of the command or of `check`. Quotes group words; nothing is expanded.
@@ -72,14 +72,17 @@ runs:
       id: install
       shell: bash
       env:
+        WHEELKIT_FETCHED: ${{ steps.fetched.outputs.python-path }}
         WHEELKIT_PYTHON: ${{ steps.job.outputs.python || steps.fetched.outputs.python-path }}
       run: |
+        . "$GITHUB_ACTION_PATH/wheelkit/action/fetched_python.sh"
         "$WHEELKIT_PYTHON" -I "$GITHUB_ACTION_PATH/wheelkit/action/install.py"
 
     - name: Run wheelkit
       id: wheelkit
       shell: bash
       env:
+        WHEELKIT_FETCHED: ${{ steps.fetched.outputs.python-path }}
         WHEELKIT_PYTHON: ${{ steps.install.outputs.python }}
         WHEELKIT_INPUT_COMMAND: ${{ inputs.command }}
         WHEELKIT_INPUT_WHEELS: ${{ inputs.wheels }}
@@ -94,4 +97,5 @@ runs:
         # Git's bash on Windows rewrites values that look like POSIX paths.
         MSYS2_ENV_CONV_EXCL: WHEELKIT_INPUT_
       run: |
+        . "$GITHUB_ACTION_PATH/wheelkit/action/fetched_python.sh"
         "$WHEELKIT_PYTHON" -I -X utf8 -m wheelkit.action

@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.shipping.runner import SUMMARY_LIMIT, parse_commands, parse_outputs
+from tests.shipping.checkout import ROOT
+from tests.shipping.runner import SUMMARY_LIMIT, bash, parse_commands, parse_outputs
 from tests.support.processes import run
-from tests.support.wheels import write_files
+from tests.support.targets import LINUX
+from tests.support.wheels import build_wheel, write_files
 from wheelkit.action import install, runner
 from wheelkit.action.git_bash import with_unix_tools_last
 from wheelkit.action.inputs import read_request
+from wheelkit.action.work import carry_out
 from wheelkit.errors import UsageError
 
 
@@ -33,6 +36,7 @@ def _request(**inputs):
         ({"args": "--run-code 'print(1)"}, "quote that is not closed"),
         ({"args": "--format json"}, "unrecognized arguments: --format json"),
         ({"args": "--help"}, "unrecognized arguments: --help"),
+        ({"command": "check", "args": "--vendor x"}, "unrecognized arguments: --vendor x"),
         ({"args": "--lazy"}, "expected one argument"),
     ],
 )
@@ -53,6 +57,44 @@ def test_args_keep_backslashes_and_expand_nothing():
 def test_an_empty_input_leaves_the_matter_to_the_config():
     assert _request().options.check_strict is None
     assert _request(strict="false").options.check_strict is False
+
+
+def test_run_false_wins_over_code_in_args():
+    assert _request(args="--run-code pass").options.check_run_code == "pass"
+    assert _request(args="--run-code pass", run="false").options.check_run_code is None
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause"),
+    [
+        ({"output_dir": "./dist/"}, "`output-dir`"),
+        ({"against": "nowhere"}, "No file matches nowhere"),
+        ({"args": "--ignore nothing"}, "no rule 'nothing'"),
+    ],
+)
+def test_a_mistake_is_reported_before_a_wheel_is_written(monkeypatch, tmp_path, inputs, cause):
+    wheel = build_wheel(tmp_path / "dist", "py3-none-any", {"pkg.py": ""})
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UsageError, match=cause):
+        carry_out(_request(**inputs))
+    assert list(tmp_path.rglob("*.whl")) == [wheel]
+
+
+@pytest.mark.on_host(LINUX)
+@pytest.mark.parametrize(
+    ("fetched", "before", "after"),
+    [
+        ("/a tool/x64/bin/python", "", "/a tool/x64/lib"),
+        ("/a tool/x64/bin/python", "/job", "/a tool/x64/lib:/job"),
+        ("C:\\tool\\x64\\python.exe", "/job", "/job"),
+        ("", "/job", "/job"),
+    ],
+)
+def test_a_fetched_python_is_shown_its_libpython(fetched, before, after):
+    script = ROOT / "wheelkit/action/fetched_python.sh"
+    command = [bash(), "-e", "-c", '. "$0"; echo "$LD_LIBRARY_PATH"', script]
+    outcome = run(command, env={"WHEELKIT_FETCHED": fetched, "LD_LIBRARY_PATH": before})
+    assert outcome.succeeded().lines == [after]
 
 
 def test_an_output_cannot_define_another(monkeypatch, tmp_path):
@@ -100,6 +142,12 @@ def test_gits_linker_goes_behind_microsofts(tmp_path):
     git, msvc, absent = (str(tmp_path / name) for name in ("git", "msvc", "absent"))
     reordered = with_unix_tools_last(os.pathsep.join([git, msvc, absent]))
     assert reordered.split(os.pathsep) == [msvc, absent, git]
+
+
+def test_gits_dlls_go_behind_the_jobs(tmp_path):
+    write_files(tmp_path, {"Git/cmd/git.exe": ""})
+    git, job = (str(tmp_path / name / "mingw64/bin") for name in ("Git", "msys64"))
+    assert with_unix_tools_last(os.pathsep.join([git, job])).split(os.pathsep) == [job, git]
 
 
 def test_a_failed_installation_is_an_annotation_and_is_not_kept(monkeypatch, tmp_path, capsys):

@@ -1,4 +1,4 @@
-"""Undoes what Git's bash, which runs the Action's steps on Windows, does to a build's PATH."""
+"""Undoes what Git's bash, which runs the Action's steps on Windows, does to the job's PATH."""
 
 from __future__ import annotations
 
@@ -7,9 +7,14 @@ from pathlib import Path
 
 
 def with_unix_tools_last(path: str) -> str:
-    """Git has a `link.exe` of its own, which build backends would take for Microsoft's linker."""
+    """Git's bash puts its own folders first.
+
+    Build backends would take `usr/bin/link.exe` for Microsoft's linker, and repair would bundle
+    the libstdc++, zlib or OpenSSL of `mingw64/bin` in place of the job's.
+    """
 
     def holds_unix_tools(folder: str) -> bool:
-        return os.path.exists(Path(folder, "msys-2.0.dll"))  # noqa: PTH110 - it never raises
+        signs = Path(folder, "msys-2.0.dll"), Path(folder).parent.parent / "cmd/git.exe"
+        return any(map(os.path.exists, signs))
 
     return os.pathsep.join(sorted(path.split(os.pathsep), key=holds_unix_tools))

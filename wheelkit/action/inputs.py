@@ -22,6 +22,7 @@ _UNUSED = {
     "repair": ("source",),
     "check": ("source", "output-dir", "lazy"),
 }
+_REPAIR_OPTIONS_OF_CHECK = ("eager", "exclude", "provided_by", "jobs")
 _FLAGS = {"true": True, "false": False, "": None}
 
 
@@ -74,6 +75,9 @@ def read_request(environment: Mapping[str, str]) -> Request:
             raise UsageError(f"The input `{name}` cannot be {given(name)!r}.", "Use true or false.")
         if given(name):
             setattr(options, f"check_{name}", _FLAGS[given(name).lower()])
+    if options.check_run is False:
+        # They would turn the run back on, where a matrix shares `args` and varies `run`.
+        options.check_run_code = options.check_run_file = None
     return Request(
         command,
         lines("wheels") or ["dist/*.whl"],
@@ -85,7 +89,7 @@ def read_request(environment: Mapping[str, str]) -> Request:
 
 def _parse_args(text: str, command: str) -> argparse.Namespace:
     parser = _Parser(add_help=False, allow_abbrev=False)
-    add_options(parser, specs_of(Options))
+    add_options(parser, specs_of(Options), _REPAIR_OPTIONS_OF_CHECK if command == "check" else None)
     add_check_options(parser)
     if command == "build":
         add_options(parser, specs_of(BuildOptions))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from wheelkit import commands
@@ -12,6 +13,7 @@ from wheelkit.cli.arguments import settings_from
 from wheelkit.cli.check import check_options_from
 from wheelkit.config.build_options import BuildOptions, load_build_options
 from wheelkit.config.options import specs_of
+from wheelkit.errors import UsageError
 from wheelkit.inputs import expand
 from wheelkit.progress import no_progress
 from wheelkit.results import WheelReport
@@ -26,12 +28,24 @@ def carry_out(request: Request) -> list[WheelReport]:
     if request.command == "check":
         return list(commands.check_all(paths, settings, checks, no_progress))
 
+    _require_another_folder(paths, request.output_dir)
+    # An empty batch rejects bad options before any wheel is written.
+    commands.check_all([], settings, checks, no_progress)
     repairs = list(
         commands.repair_all(paths, request.output_dir, settings, no_progress, dry_run=False)
     )
     written = [Path(repair.output) for repair in repairs if repair.output]
     checked = commands.check_all(written, settings, checks, no_progress)
     return [with_check(repair, next(checked)) if repair.output else repair for repair in repairs]
+
+
+def _require_another_folder(wheels: list[Path], folder: Path) -> None:
+    """cibuildwheel also writes to wheelhouse, and a later step would upload its wheels too."""
+    if any(os.path.realpath(wheel.parent) == os.path.realpath(folder) for wheel in wheels):
+        raise UsageError(
+            f"The wheels to repair are in {folder}, where the repaired ones would go.",
+            "Set the input `output-dir` to another folder.",
+        )
 
 
 def _build(request: Request) -> WheelReport:
