@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -72,7 +73,9 @@ def test_a_name_cannot_command_a_terminal_or_a_runner(text):
 
 if sys.platform != "win32":
 
-    @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda n: n.name)
+    @pytest.mark.parametrize(
+        "number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda n: n.name
+    )
     def test_a_signal_leaves_no_scratch_file_and_no_partial_wheel(tmp_path, number):
         files = {f"pkg/{n}.txt": "" for n in range(20_000)}
         wheel = build_wheel(tmp_path, "cp312-cp312-win_amd64", files)
@@ -83,8 +86,8 @@ if sys.platform != "win32":
             env={**os.environ, "TMPDIR": str(scratch)},
             stderr=subprocess.PIPE,
             text=True,
-            # A shell starts background jobs with SIGINT ignored.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            # A background job may have inherited it as ignored.
+            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
         )
         while not any(scratch.glob("wheelkit-*/*")) and process.poll() is None:
             time.sleep(0.001)
@@ -92,3 +95,13 @@ if sys.platform != "win32":
         assert (process.communicate()[1], process.returncode) == ("Interrupted.\n", 128 + number)
         assert [*scratch.iterdir(), *(tmp_path / "out").glob("*")] == []
         assert wheel.read_bytes() == before
+
+
+if sys.platform == "linux":
+
+    def test_results_that_cannot_be_written_give_one_message(tmp_path):
+        command = [sys.executable, "-m", "wheelkit", "show", pure(tmp_path), "--format", "json"]
+        with Path("/dev/full").open("w") as full:
+            done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+        assert done.returncode == 2
+        assert done.stderr == "error: Cannot write the results: No space left on device.\n"

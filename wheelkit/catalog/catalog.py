@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from wheelkit.archive.filename import normalized
 from wheelkit.binary import Format
-from wheelkit.catalog.distributions import normalise, only_major
+from wheelkit.catalog.distributions import only_major
 from wheelkit.catalog.library import EVERY_GPU_LIBRARY, Library
 
 if TYPE_CHECKING:
@@ -40,14 +41,14 @@ class Catalog:
 
     def supplied_by(self, distribution: str) -> tuple[Library, ...]:
         """The libraries that installing `distribution` brings."""
-        return self._supplied(normalise(distribution), frozenset())
+        return self._supplied(normalized(distribution), frozenset())
 
     def supplied_by_requirement(self, requirement: Requirement) -> tuple[Library, ...]:
-        extras = frozenset(map(normalise, requirement.extras))
-        return self._supplied(normalise(requirement.name), extras)
+        extras = frozenset(map(normalized, requirement.extras))
+        return self._supplied(normalized(requirement.name), extras)
 
     def cuda_major_of_requirement(self, requirement: Requirement) -> int | None:
-        name = normalise(requirement.name)
+        name = normalized(requirement.name)
         if suffix := _CUDA_SUFFIX.search(name):
             return int(suffix[1])
         version = only_major(requirement.specifier)
@@ -55,7 +56,7 @@ class Catalog:
             return version
         for library in self.libraries:
             for distribution in library.distributions:
-                if normalise(distribution.name) == name:
+                if normalized(distribution.name) == name:
                     # A name without a suffix will serve later majors too.
                     pinned = version and library.cuda_major_of_version(version)
                     return pinned or distribution.cuda_major
@@ -64,13 +65,13 @@ class Catalog:
     def _supplied(self, name: str, extras: frozenset[str]) -> tuple[Library, ...]:
         def brings(metapackage: str) -> bool:
             base, _, extra = metapackage.removesuffix("]").partition("[")
-            return normalise(base) == name and (
-                not extra or "all" in extras or normalise(extra) in extras
+            return normalized(base) == name and (
+                not extra or "all" in extras or normalized(extra) in extras
             )
 
         return tuple(
             library
             for library in self.libraries
-            if any(normalise(each.name) == name for each in library.distributions)
+            if any(normalized(each.name) == name for each in library.distributions)
             or any(map(brings, library.metapackages))
         )

@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 _ARCH_FOLDERS = {"aarch64": "arm64"}
 
 
-def normalise(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
 @dataclass(frozen=True)
 class Distribution:
     """A pip distribution, and where it puts the library under site-packages."""

@@ -21,7 +21,10 @@ _COMMANDS = (build, repair, show, check)
 
 
 class _Terminated(KeyboardInterrupt):
-    """SIGTERM, raised like Ctrl-C so that scratch files and partial output are removed."""
+    """A signal, raised like Ctrl-C so that scratch files and partial output are removed."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -45,6 +48,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, _terminate)
+        # nohup has asked to ignore it.
+        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, _terminate)
     # Large tables make many objects and few cycles; the default would rescan them often.
     gc.set_threshold(100_000)
     parsed = build_parser().parse_args(arguments)
@@ -56,13 +62,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return error.exit_code
     except KeyboardInterrupt as interruption:
         print("Interrupted.", file=sys.stderr)
-        return 128 + (signal.SIGTERM if isinstance(interruption, _Terminated) else signal.SIGINT)
-    except BrokenPipeError:
-        # The reader has gone, as with `| head`. Python would complain again as it exits.
+        return 128 + (
+            interruption.number if isinstance(interruption, _Terminated) else signal.SIGINT
+        )
+    except MemoryError:
+        print(
+            "error: Out of memory. Allow more, or use fewer threads with --jobs.", file=sys.stderr
+        )
+        return 2
+    except OSError as error:
+        # If stdout is what failed, Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        if isinstance(error, BrokenPipeError):  # the reader has gone, as with `| head`
+            return 141
+        subject = f"Cannot use {error.filename}" if error.filename else "Cannot write the results"
+        print(f"error: {printable(subject)}: {error.strerror}.", file=sys.stderr)
+        return 2
     return status
 
 
-def _terminate(*_: object) -> NoReturn:
-    raise _Terminated
+def _terminate(number: int, frame: object) -> NoReturn:
+    raise _Terminated(number)

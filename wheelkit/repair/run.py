@@ -28,7 +28,7 @@ def repair_wheel(
     progress: Progress,
     taken: Collection[str | None] = (),
 ) -> WheelReport:
-    """`taken` has the outputs of the batch so far, which a new tag could collide with."""
+    """`taken` has the batch's other inputs and its outputs, which a new tag could collide with."""
     with open_wheel(path) as wheel, scratch_folder() as scratch:
         has_elf = admit.has_elf_despite_tag(wheel, scratch)
         options = _options_for(wheel, settings, has_elf)

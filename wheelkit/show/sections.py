@@ -14,6 +14,12 @@ def sections_named(node: Node, wanted: Callable[[str], bool]) -> list[range]:
     """File offsets. No loader reads section names, so damaged ones are no fault."""
     read = elf.read_sections if node.binary.format == "elf" else pe.read_sections
     try:
-        return [extent for name, extent in read(node.file) if wanted(name)]
+        found = [extent for name, extent in read(node.file) if wanted(name)]
     except BadBinaryError:
         return []
+    # Only a damaged file's sections overlap, and each byte should be read once.
+    extents: list[range] = []
+    for extent in sorted(found, key=lambda each: each.start):
+        if not extents or extent.start >= extents[-1].stop:
+            extents.append(extent)
+    return extents
