@@ -10,6 +10,8 @@ Format = Literal["elf", "pe"]
 # "unproven" is a symbol that the importing file does not show to be a function.
 # "vector-call" is an Arm function that takes SVE registers, which the hook does not save.
 SymbolKind = Literal["function", "data", "tls", "unproven", "vector-call"]
+# Bits of `Binary.dependent_load_flags`.
+SEARCH_OWN_FOLDER, SEARCH_ADDED_FOLDERS = 0x100, 0x400 | 0x1000
 
 
 @dataclass(frozen=True, order=True)

@@ -26,7 +26,7 @@ from wheelkit.archive.splicing import spliced_pieces
 from wheelkit.archive.workers import Progress, Workers
 
 _COPY_STEP = 1 << 20
-# Pieces are at most about 1 MiB, so this bounds the memory of work in flight.
+# Pieces are at most about 2 MiB, so this bounds the memory of work in flight.
 _PIECES_PER_JOB = 4
 
 

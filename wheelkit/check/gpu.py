@@ -11,7 +11,7 @@ from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
 from wheelkit.graph.blockers import blockers
 from wheelkit.graph.imports import imports_of
-from wheelkit.graph.model import Link, Node, closure, unhashed
+from wheelkit.graph.model import Link, Node, closure
 from wheelkit.graph.resolve import catalog_entry
 from wheelkit.results import Finding, Severity
 from wheelkit.wording import listed
@@ -137,15 +137,11 @@ def _driver_by_exports(subject: Subject, node: Node) -> Library | None:
     return None
 
 
-def _cuda_major(link: Link) -> int | None:
-    return link.library.cuda_major(unhashed(link.name)) if link.library else None
-
-
 def _mixed_majors(subject: Subject) -> Iterator[Finding]:
     reported: set[frozenset[str]] = set()
     for root in subject.graph.roots:
         links = (link for node in closure([root]) for link in node.links)
-        majors = {link.name: major for link in links if (major := _cuda_major(link))}
+        majors = {link.name: major for link in links if (major := link.cuda_major)}
         if len(set(majors.values())) > 1 and frozenset(majors) not in reported:
             reported.add(frozenset(majors))
             names = listed(f"{name} (CUDA {major})" for name, major in majors.items())
@@ -158,7 +154,7 @@ def _required_for_another_major(subject: Subject) -> Iterator[Finding]:
     catalog = subject.choices.catalog
     outside = {link.name: link for link in subject.graph.links if not link.provider}
     for link in outside.values():
-        major = _cuda_major(link)
+        major = link.cuda_major
         if major is None or subject.suppliers.of(link):
             continue
         for requirement in subject.suppliers.requirements:

@@ -6,7 +6,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
-from wheelkit.binary import library_key
+from wheelkit.binary import SEARCH_ADDED_FOLDERS, SEARCH_OWN_FOLDER, library_key
 from wheelkit.catalog.system import is_system_library
 from wheelkit.check.absent import MISSING_LIBRARY
 from wheelkit.check.rule import Rule
@@ -42,8 +42,6 @@ DUPLICATE_LIBRARY = Rule(
     "one copy, or give each its own file name and soname. Identical copies are not reported.",
 )
 RULES = (DELAY_IMPORT_SEARCH, DEPENDENT_LOAD_FLAGS, DUPLICATE_LIBRARY)
-
-_SEARCH_OWN_FOLDER, _SEARCH_ADDED_FOLDERS = 0x100, 0x400 | 0x1000
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
@@ -89,12 +87,12 @@ def _delayed(subject: Subject, link: Link, provider: Node) -> Iterator[Finding]:
 
 def _hidden_by_flags(subject: Subject, link: Link, target: Node) -> Iterator[Finding]:
     node = link.importer
-    flags, searches = node.binary.dependent_load_flags, _SEARCH_ADDED_FOLDERS
+    flags, searches = node.binary.dependent_load_flags, SEARCH_ADDED_FOLDERS
     if not flags or is_system_library(target.name, "windows"):
         return
     if target.folder == node.folder:
-        added = flags & _SEARCH_ADDED_FOLDERS and subject.code.adds_dll_folder(node.folder)
-        searches = _SEARCH_OWN_FOLDER | (_SEARCH_ADDED_FOLDERS if added else 0)
+        added = flags & SEARCH_ADDED_FOLDERS and subject.code.adds_dll_folder(node.folder)
+        searches = SEARCH_OWN_FOLDER | (SEARCH_ADDED_FOLDERS if added else 0)
     if flags & searches:
         return
     cause = f"{node.member} has DependentLoadFlags {flags:#x}, which hide {target.member} from it"

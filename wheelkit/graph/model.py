@@ -87,6 +87,11 @@ class Link:
         return self.proxy is not None or self.needed.delayed
 
     @property
+    def cuda_major(self) -> int | None:
+        """What the library's name shows, if anything."""
+        return self.library.cuda_major(unhashed(self.name)) if self.library else None
+
+    @property
     def is_gpu(self) -> bool:
         return self.library is not None and self.library.in_group("gpu")
 

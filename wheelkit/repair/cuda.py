@@ -5,16 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from wheelkit.graph.model import Link, unhashed
+from wheelkit.graph.model import Link
 from wheelkit.graph.requirements import parsed_requirements
 from wheelkit.repair.draft import Draft
 
 # cupy_cuda12x, cumm_cu126, faiss_gpu_cu12
 _IN_PROJECT_NAME = re.compile(r"(?:^|_)cu(?:da)?(1\d)(?:\d|x)?(?:_|$)")
-
-
-def _shown_by(link: Link) -> int | None:
-    return link.library.cuda_major(unhashed(link.name)) if link.library else None
 
 
 def _only(majors: Iterable[int | None]) -> int | None:
@@ -26,7 +22,7 @@ def wheel_cuda_major(draft: Draft) -> int | None:
     requirements = parsed_requirements(draft.wheel)
     in_name = _IN_PROJECT_NAME.search(draft.wheel.filename.distribution.lower())
     return (
-        _only(map(_shown_by, draft.graph.links))
+        _only(link.cuda_major for link in draft.graph.links)
         or _only(map(draft.catalog.cuda_major_of_requirement, requirements))
         or (int(in_name[1]) if in_name else None)
     )
@@ -35,8 +31,8 @@ def wheel_cuda_major(draft: Draft) -> int | None:
 def link_cuda_major(draft: Draft, link: Link, wheel_major: int | None) -> int | None:
     """The nearest evidence wins, since one wheel can hold builds for several majors."""
     return (
-        _shown_by(link)
+        link.cuda_major
         or draft.options.cuda_major
-        or _only(map(_shown_by, link.importer.links))
+        or _only(other.cuda_major for other in link.importer.links)
         or wheel_major
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from wheelkit.binary import SEARCH_ADDED_FOLDERS, SEARCH_OWN_FOLDER
 from wheelkit.catalog.system import is_libpython
 from wheelkit.graph.model import Node, closure
 from wheelkit.graph.resolve import origin_folder
@@ -13,7 +14,6 @@ from wheelkit.wording import listed
 
 # Users have GPU toolkits in the same places as builders.
 _TOOLKIT_FOLDER = re.compile(r"(/usr/local/cuda|/opt/(cuda|rocm|nvidia))(?!.*/stubs)")
-_SEARCH_OWN_FOLDER, _SEARCH_ADDED_FOLDERS = 0x100, 0x400 | 0x1000
 
 
 def clean_elf_links(draft: Draft) -> None:
@@ -95,7 +95,7 @@ def _drop_build_paths(draft: Draft, node: Node) -> None:
 def hides_own_dlls(dependent_load_flags: int) -> bool:
     """The flags replace the search that Python sets up."""
     flags = dependent_load_flags
-    return bool(flags) and not (flags & _SEARCH_OWN_FOLDER and flags & _SEARCH_ADDED_FOLDERS)
+    return bool(flags) and not (flags & SEARCH_OWN_FOLDER and flags & SEARCH_ADDED_FOLDERS)
 
 
 def clean_pe_links(draft: Draft) -> None:
