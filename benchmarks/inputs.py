@@ -18,12 +18,13 @@ from tests.support.published import published_site, published_wheel
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel
 from wheelkit import pe
-from wheelkit.archive import Change, Removed, Spliced, open_wheel, write_wheel
+from wheelkit.archive import Change, Removed, Spliced, Written, open_wheel, write_wheel
 from wheelkit.binary import Edits
 from wheelkit.graph.load import scratch_folder
 from wheelkit.graph.model import unhashed
 
 _MEBIBYTE = 1 << 20
+_DELVEWHEEL_PATCH = re.compile(rb" *# start delvewheel patch.*# end delvewheel patch", re.DOTALL)
 
 
 def _cached_wheel(name: str, make: Callable[[Path], object]) -> Path:
@@ -41,6 +42,10 @@ def unrepaired_windows_wheel(name: str) -> Path:
                 names = [need.name for need in pe.read(file).needed]
                 if renames := {old: unhashed(old) for old in names if unhashed(old) != old}:
                     changes[member] = Spliced(file, pe.edit(file, Edits(renames)))
+            for member in (name for name in wheel.members if name.endswith("/__init__.py")):
+                source, patches = _DELVEWHEEL_PATCH.subn(b"", wheel.read(member))
+                if patches:
+                    changes[member] = Written(source)
             write_wheel(wheel, changes, folder, wheel.filename)
 
     return _cached_wheel(f"{name}-windows", make)

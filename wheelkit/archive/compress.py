@@ -37,7 +37,8 @@ def deflate_pieces(
 
 def _deflate(data: bytes, preceding: bytes, level: int, *, final: bool) -> bytes:
     if libdeflate is not None and level and len(data) >= _WORTH_A_FRESH_START:
-        whole = bytes(libdeflate(data, level))
+        # One level lower, it is still as small as zlib.
+        whole = bytes(libdeflate(data, max(1, level - 1)))
         if piece := whole if final else left_open(whole):
             return piece
     if preceding:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from wheelkit.archive.filename import normalized
@@ -22,13 +22,19 @@ _CUDA_SUFFIX = re.compile(r"-cu(1\d)(?:-|$)")
 class Catalog:
     # The user's entries come first, so they win.
     libraries: tuple[Library, ...]
+    _matches: dict[tuple[str, Format], Library | None] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     @property
     def groups(self) -> frozenset[str]:
         return frozenset({EVERY_GPU_LIBRARY, *(lib.group for lib in self.libraries if lib.group)})
 
     def match(self, file_name: str, format: Format) -> Library | None:
-        return next((lib for lib in self.libraries if lib.has_file(file_name, format)), None)
+        key = (file_name, format)
+        if key not in self._matches:
+            self._matches[key] = next((lib for lib in self.libraries if lib.has_file(*key)), None)
+        return self._matches[key]
 
     def named(self, name: str) -> Library | None:
         return next((lib for lib in self.libraries if lib.name.lower() == name.lower()), None)

@@ -19,14 +19,16 @@ from wheelkit.repair.provenance.package import (
 )
 
 _COMMON_LICENCE = re.compile(r"/usr/share/common-licenses/[\w.+-]*\w")
+_NEVER_PACKAGED = ("/home/", "/root/", "/tmp/", "/var/tmp/")
 _DPKG_FORMAT = "${binary:Package}\t${Package}\t${Version}\t${Architecture}\n"
 _RPM_FORMAT = "%{NAME}\t%{VERSION}-%{RELEASE}\t%{ARCH}\t%{EPOCH}\t%{LICENSE}\n"
 
 
 def dpkg_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
-    spellings = _spellings(files)
+    # The search reads dpkg's whole database, which takes longer than repairing a small wheel.
+    spellings = _spellings([file for file in files if not str(file).startswith(_NEVER_PACKAGED)])
     owners = {}
-    for line in _ask("dpkg-query", "--search", "--", *spellings):
+    for line in _ask("dpkg-query", "--search", "--", *spellings) if spellings else ():
         names, _, path = line.partition(": ")
         if path in spellings and not names.startswith(("diversion ", "local diversion ")):
             owners[spellings[path]] = names.split(", ")[0]
