@@ -12,8 +12,8 @@ from tests.support.targets import Target
 from tests.support.wheels import build_wheel, unpack
 
 _CALLS = 20_000_000
-_LOOP = """IMPORT int step(int);
-    EXPORT int loop(int count) { int n = 0; while (count--) n = step(n); return n; }"""
+_LOOP = """IMPORT int acme_next(int);
+    EXPORT int loop(int count) { int n = 0; while (count--) n = acme_next(n); return n; }"""
 # The two builds take turns, so that a busy moment slows both.
 _TIME = """
 import ctypes, time
@@ -30,13 +30,13 @@ print(*(seconds / {calls} * 1e9 for seconds in best))
 
 def nanoseconds_per_call(target: Target) -> tuple[float, float]:
     """Eager, then lazy."""
-    name, python = target.library_name("step"), python_for(target)
-    callee = library(target, name, "EXPORT int step(int value) { return value + 1; }")
+    name, python = target.library_name("acme_next"), python_for(target)
+    callee = library(target, name, "EXPORT int acme_next(int value) { return value + 1; }")
     module = extension(target, _LOOP, links=[callee])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         stock = build_wheel(folder, target, {f"pkg/{module.name}": module})
-        wheelkit.repair(stock, folder / "out", lazy=name)
+        wheelkit.repair(stock, folder / "out", lazy=name, add_path=callee.parent)
         site = unpack(next((folder / "out").iterdir()), folder / "site")
         paths = [python.path(module), python.path(site / "pkg" / module.name)]
         (line,) = python.run(_TIME.format(paths=paths, calls=_CALLS), preload=[callee]).lines

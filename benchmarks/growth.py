@@ -12,7 +12,8 @@ from tests.support.targets import LINUX
 
 
 def _repair(wheel: Path, runs: int, *options: str) -> Measurement:
-    command = ["wheelkit", "repair", wheel, "-w", OUTPUT, "--add-path", wheel.parent, *options]
+    folders = ["--add-path", wheel.parent, "--add-path", inputs.linking(1).parent]
+    command = ["wheelkit", "repair", wheel, "-w", OUTPUT, *folders, *options]
     return measure(command, runs)
 
 

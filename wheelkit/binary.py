@@ -14,7 +14,7 @@ SymbolKind = Literal["function", "data", "tls", "unproven", "vector-call"]
 SEARCH_OWN_FOLDER, SEARCH_ADDED_FOLDERS = 0x100, 0x400 | 0x1000
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True, order=True, slots=True)
 class SymbolId:
     """What a loader looks up: a name with an optional version, or a PE ordinal."""
 
@@ -26,7 +26,7 @@ class SymbolId:
         return self.name or f"#{self.ordinal}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ImportedSymbol:
     id: SymbolId
     kind: SymbolKind

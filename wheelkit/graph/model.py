@@ -63,6 +63,10 @@ class Node:
         with naming(self.member):
             return TOOLKITS[self.binary.format].read_exports(self.file)
 
+    def forget_exports(self) -> None:
+        """A C++ library's take tens of megabytes. They are read again if needed."""
+        vars(self).pop("exports", None)
+
 
 @dataclass(eq=False)
 class Link:

@@ -57,6 +57,8 @@ def plan_repair(wheel: Wheel, graph: Graph, choices: Choices, scratch: Path) -> 
         move_scripts(draft)
         clean_elf_links(draft)
     imports = choose_lazy(draft, bundler.reference)
+    for node in draft.graph.nodes:
+        node.forget_exports()
     if draft.is_refused:
         return _refusal(draft)
 
