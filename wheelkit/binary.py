@@ -22,6 +22,10 @@ class SymbolId:
     version: str = ""
     ordinal: int = 0
 
+    @property
+    def unversioned(self) -> SymbolId:
+        return SymbolId(self.name, "", self.ordinal)
+
     def __str__(self) -> str:
         return self.name or f"#{self.ordinal}"
 
@@ -62,6 +66,8 @@ class Binary:
     executable_stack: bool = False
     # The x86-64 level that it needs, from 1 to 4; 0 if it does not say.
     isa_level: int = 0
+    # 32-bit Arm has two calling conventions under one machine number, and they do not mix.
+    soft_float: bool = False
     # The names for which it mentions a Python module's init function.
     module_names: frozenset[str] = frozenset()
 

@@ -15,7 +15,7 @@ from wheelkit.errors import BadBinaryError
 LARGEST_TABLE = 256 << 20
 LONGEST_NAME = 1 << 16
 MOST_IMPORTS = 1 << 18
-# ELF's segments and PE's sections, which each lookup of an address walks.
+# ELF's segments and PE's sections.
 MOST_SEGMENTS = 1 << 8
 
 
@@ -86,43 +86,3 @@ class FileView:
 def open_view(path: Path) -> Iterator[FileView]:
     with path.open("rb") as file:
         yield FileView(file)
-
-
-def encode_text(text: str) -> bytes:
-    """The inverse of `Names.at`, with the terminator."""
-    return text.encode(errors="surrogateescape") + b"\0"
-
-
-def align_up(value: int, alignment: int) -> int:
-    return -(-value // alignment) * alignment
-
-
-class Blob:
-    """Bytes being laid out, each piece at a known address."""
-
-    def __init__(self, address: int = 0, content: bytes = b"") -> None:
-        self.address = address
-        self.content = bytearray(content)
-        self._texts: dict[str, int] = {}
-
-    @property
-    def end(self) -> int:
-        return self.address + len(self.content)
-
-    def add(self, data: bytes, alignment: int = 1) -> int:
-        address = align_up(self.end, alignment)
-        self.content += bytes(address - self.end) + data
-        return address
-
-    def reserve(self, size: int, alignment: int = 1) -> int:
-        return self.add(bytes(size), alignment)
-
-    def put(self, address: int, data: bytes) -> None:
-        """Fill a range that `reserve` returned."""
-        start = address - self.address
-        self.content[start : start + len(data)] = data
-
-    def text(self, text: str) -> int:
-        if text not in self._texts:
-            self._texts[text] = self.add(encode_text(text))
-        return self._texts[text]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -19,7 +18,9 @@ def counted(count: int, singular: str, plural: str = "") -> str:
 
 
 def nearest(name: str, candidates: Iterable[str], cutoff: float = 0.6) -> list[str]:
-    return difflib.get_close_matches(name, sorted(set(candidates)), 3, cutoff)
+    from difflib import get_close_matches  # Only errors need it, and start-up time counts.
+
+    return get_close_matches(name, sorted(set(candidates)), 3, cutoff)
 
 
 def sized(count: int) -> str:

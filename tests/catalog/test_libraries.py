@@ -142,11 +142,6 @@ def test_advice(name, cuda_major, advice):
     assert CATALOG.named(name).advice(cuda_major) == advice
 
 
-def test_distribution():
-    assert CATALOG.named("cudnn").distribution(13) == "nvidia-cudnn-cu13"
-    assert CATALOG.named("nvml").distribution(13) is None
-
-
 @pytest.mark.parametrize(
     ("file_name", "cuda_major", "companions"),
     [
@@ -181,15 +176,17 @@ def test_companions(file_name, cuda_major, companions):
     ],
 )
 def test_requirements(text, supplied, cuda_major):
-    assert names(CATALOG.supplied_by_requirement(Requirement(text))) == supplied
+    assert names(CATALOG.supplied_by(Requirement(text))) == supplied
     assert CATALOG.cuda_major_of_requirement(Requirement(text)) == cuda_major
 
 
 def test_metapackages():
-    everything = CATALOG.supplied_by_requirement(Requirement("cuda-toolkit[all]"))
+    everything = CATALOG.supplied_by(Requirement("cuda-toolkit[all]"))
     toolkit = [lib for lib in CATALOG.libraries if lib.family == "cuda-toolkit"]
     assert list(everything) == toolkit
-    assert {"custatevec", "cutensornet"} <= names(CATALOG.supplied_by("cuquantum-cu12"))
+    assert {"custatevec", "cutensornet"} <= names(
+        CATALOG.supplied_by(Requirement("cuquantum-cu12"))
+    )
 
 
 def test_each_library_has_one_function_table():

@@ -4,6 +4,7 @@ import re
 
 import pytest
 import tomli
+from packaging.requirements import Requirement
 
 from scripts.derive_catalog.docs import PAGE
 from wheelkit.catalog import load_catalog
@@ -120,7 +121,7 @@ def test_ships_with_copies_where_a_library_is_installed():
 
 def test_a_distribution_may_be_just_a_name():
     catalog = load('[acme]\nfiles = "acme.dll"\npip = "Acme_Runtime"')
-    assert catalog.supplied_by("acme-runtime") == (catalog.named("acme"),)
+    assert catalog.supplied_by(Requirement("acme-runtime")) == (catalog.named("acme"),)
     assert catalog.named("acme").advice(None) == "pip install Acme_Runtime"
 
 

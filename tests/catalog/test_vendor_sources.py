@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import PurePosixPath
 
 import pytest
+from packaging.requirements import Requirement
 
 from scripts.derive_catalog.api import read_api
 from scripts.derive_catalog.docs import PAGE, with_current_table
@@ -37,7 +38,9 @@ def libraries(keep):
 
 
 def has_real_library(rules, library):
-    return rules.binaries or any(library in CATALOG.supplied_by(name) for name in rules.sources)
+    return rules.binaries or any(
+        library in CATALOG.supplied_by(Requirement(name)) for name in rules.sources
+    )
 
 
 @cache
@@ -100,11 +103,13 @@ def test_the_real_librarys_exports_have_the_kind_that_the_catalog_says(library):
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("name", [name for name in sources() if CATALOG.supplied_by(name)])
+@pytest.mark.parametrize(
+    "name", [name for name in sources() if CATALOG.supplied_by(Requirement(name))]
+)
 def test_a_distribution_holds_its_libraries_where_the_catalog_looks(name):
     with zipfile.ZipFile(download(sources()[name])) as wheel:
         members = [PurePosixPath(member) for member in wheel.namelist()]
-    for library in CATALOG.supplied_by(name):
+    for library in CATALOG.supplied_by(Requirement(name)):
         (major,) = (each.cuda_major for each in library.distributions if each.name == name)
         files = [member for member in members if library.has_file(member.name, "elf")]
         assert files

@@ -8,7 +8,7 @@ import wheelkit
 from tests.check.rig import findings, severities, trips
 from tests.support.cli import wheelkit as command
 from wheelkit.check.execute.rules import NOT_EXECUTED
-from wheelkit.check.waivers import Policy
+from wheelkit.check.waivers import Waivers
 from wheelkit.cli.main import main
 from wheelkit.cli.output import FORMATS
 from wheelkit.config.check_options import CheckOptions
@@ -110,13 +110,13 @@ def test_explain(capsys):
     [([False, False], [], False), ([True, False], [], True), ([False], ["not-executed"], True)],
 )
 def test_run_fails_if_it_runs_no_wheel(executed, ignore, ok):
-    policy = Policy(CheckOptions(run=True, ignore=tuple(ignore)))
+    waivers = Waivers(CheckOptions(run=True, ignore=tuple(ignore)))
     skipped = NOT_EXECUTED.finding(None, "Not executed.", severity="warning")
     reports = [
         WheelReport("w", findings=() if ran else (skipped,), execution=Execution(ran, None))
         for ran in executed
     ]
 
-    applied = [policy.apply(each, is_last=each is reports[-1]) for each in reports]
+    applied = [waivers.apply(each, is_last=each is reports[-1]) for each in reports]
 
     assert Report(tuple(applied)).ok == ok

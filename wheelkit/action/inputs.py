@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from wheelkit.cli.arguments import add_options
-from wheelkit.cli.check import add_check_options
+from wheelkit.cli.check import REPAIR_OPTIONS_OF_CHECK, add_check_options
 from wheelkit.config.build_options import BuildOptions
 from wheelkit.config.options import Options, specs_of
 from wheelkit.errors import UsageError
@@ -22,7 +22,6 @@ _UNUSED = {
     "repair": ("source",),
     "check": ("source", "output-dir", "lazy"),
 }
-_REPAIR_OPTIONS_OF_CHECK = ("eager", "exclude", "provided_by", "jobs")
 _FLAGS = {"true": True, "false": False, "": None}
 
 
@@ -89,7 +88,7 @@ def read_request(environment: Mapping[str, str]) -> Request:
 
 def _parse_args(text: str, command: str) -> argparse.Namespace:
     parser = _Parser(add_help=False, allow_abbrev=False)
-    add_options(parser, specs_of(Options), _REPAIR_OPTIONS_OF_CHECK if command == "check" else None)
+    add_options(parser, specs_of(Options), REPAIR_OPTIONS_OF_CHECK if command == "check" else None)
     add_check_options(parser)
     if command == "build":
         add_options(parser, specs_of(BuildOptions))

@@ -10,9 +10,8 @@ from wheelkit.action.inputs import Request
 from wheelkit.build.run import build_project, with_check
 from wheelkit.build.source import source_tree
 from wheelkit.cli.arguments import settings_from
+from wheelkit.cli.build import build_options_from
 from wheelkit.cli.check import check_options_from
-from wheelkit.config.build_options import BuildOptions, load_build_options
-from wheelkit.config.options import specs_of
 from wheelkit.errors import UsageError
 from wheelkit.inputs import expand
 from wheelkit.progress import no_progress
@@ -50,7 +49,7 @@ def _require_another_folder(wheels: list[Path], folder: Path) -> None:
 
 def _build(request: Request) -> WheelReport:
     source, folder = request.source, request.output_dir
-    options = load_build_options({n: getattr(request.options, n) for n in specs_of(BuildOptions)})
+    options = build_options_from(request.options)
     with source_tree(source) as tree:
         settings = settings_from(request.options, tree)
         checks = check_options_from(request.options, settings)

@@ -23,7 +23,7 @@ from wheelkit.archive.planning import Planned
 from wheelkit.archive.record import Hasher, Row
 from wheelkit.archive.source import Source
 from wheelkit.archive.splicing import spliced_pieces
-from wheelkit.archive.workers import Progress, Workers
+from wheelkit.archive.workers import Tally, Workers
 
 _COPY_STEP = 1 << 20
 # Pieces are at most about 2 MiB, so this bounds the memory of work in flight.
@@ -42,7 +42,7 @@ class Assembler:
     old_hashes: Mapping[str, str]
     level: int
     workers: Workers
-    progress: Progress
+    progress: Tally
     _placed: list[tuple[Member, int]] = field(default_factory=list)
 
     def add(self, plans: list[Planned]) -> list[Row]:

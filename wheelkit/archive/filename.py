@@ -44,10 +44,14 @@ class WheelName:
         """Every python-abi-platform triple, as the WHEEL file lists them."""
         return tuple(map("-".join, product(self.python_tags, self.abi_tags, self.platform_tags)))
 
+    @property
+    def joined_tags(self) -> str:
+        """As the file name has them: py2.py3-none-any."""
+        return "-".join(map(".".join, (self.python_tags, self.abi_tags, self.platform_tags)))
+
     def __str__(self) -> str:
         build = [self.build] if self.build else []
-        tags = map(".".join, (self.python_tags, self.abi_tags, self.platform_tags))
-        return "-".join([self.distribution, self.version, *build, *tags]) + ".whl"
+        return "-".join([self.distribution, self.version, *build, self.joined_tags]) + ".whl"
 
 
 def normalized(name: str) -> str:

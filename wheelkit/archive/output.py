@@ -14,14 +14,14 @@ _COMPARE_STEP = 1 << 20
 
 
 @contextmanager
-def staged(final: Path, original: Source) -> Iterator[Path]:
+def staged(final: Path, original: Source | None = None) -> Iterator[Path]:
     """A temporary path that becomes `final` if the block succeeds, unless that is `original`."""
     final.parent.mkdir(parents=True, exist_ok=True)
     # Not mkstemp, whose files only their owner can read. No *.whl pattern matches the name.
     temporary = final.with_name(f".wheelkit-{os.urandom(8).hex()}.part")
     try:
         yield temporary
-        if not original.is_at(final):
+        if original is None or not original.is_at(final):
             temporary.replace(final)
         elif not _has_same_bytes(temporary, original):
             raise UsageError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from wheelkit.archive import zipformat as zf
@@ -36,16 +36,16 @@ class Planned(NamedTuple):
     checkpoints: Checkpoints | None = None
 
 
-def keeps_record(wheel: Wheel, changes: Mapping[str, Change]) -> bool:
+def keeps_record(wheel: Wheel, changed: Collection[str]) -> bool:
     """Whether the old RECORD is still right, so that it and any signature over it can stay."""
-    return not changes and wheel.record.is_flawless(wheel.members)
+    return not changed and wheel.record.is_flawless(wheel.members)
 
 
-def dropped_signatures(wheel: Wheel, changes: Mapping[str, Change]) -> tuple[str, ...]:
+def dropped_signatures(wheel: Wheel, changed: Collection[str]) -> tuple[str, ...]:
     """The signatures over RECORD that `write_wheel` leaves out, as they would no longer hold."""
     with reading(wheel.path):
         present = tuple(name for name in wheel.record.signatures if name in wheel.members)
-        return () if not present or keeps_record(wheel, changes) else present
+        return () if not present or keeps_record(wheel, changed) else present
 
 
 def plan_members(wheel: Wheel, changes: Mapping[str, Change]) -> list[Planned]:

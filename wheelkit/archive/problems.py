@@ -65,7 +65,7 @@ class Problem:
 
 
 _FETCH_AGAIN = "Download or build the wheel again."
-_REPACK = "Unzip the wheel and pack it again with `python -m wheel pack`."
+REPACK = "Unzip the wheel and pack it again with `python -m wheel pack`."
 _RECORD_STALE = (
     "If the wheel was edited on purpose, unzip it and run `python -m wheel pack` to renew RECORD;"
     " otherwise download or build it again."
@@ -74,7 +74,7 @@ _FIXES = {
     ProblemKind.OVER_LIMIT: "If the wheel is genuine, split it into smaller ones.",
     ProblemKind.LAYOUT: "Build the wheel again with a standard build backend.",
     ProblemKind.BAD_NAME: "Build the wheel again without that name.",
-    ProblemKind.COMPRESSION_METHOD: _REPACK,
+    ProblemKind.COMPRESSION_METHOD: REPACK,
     ProblemKind.RECORD_UNREADABLE: _RECORD_STALE,
     ProblemKind.RECORD_UNLISTED: _RECORD_STALE,
     ProblemKind.RECORD_ABSENT: _RECORD_STALE,

@@ -15,7 +15,7 @@ from wheelkit.archive.members import Member
 from wheelkit.archive.problems import ArchiveError, Problem, ProblemKind
 from wheelkit.archive.record import Hasher, Record
 from wheelkit.archive.source import Source
-from wheelkit.archive.workers import Progress, Workers, consume_alongside
+from wheelkit.archive.workers import Tally, Workers, consume_alongside
 
 # Below this size, threads spend longer passing the GIL around than working.
 _WORTH_A_THREAD = 1 << 16
@@ -40,7 +40,7 @@ class UnpackPass:
     record: Record | None
     destination: Callable[[str, bytes], Path | None]
     workers: Workers
-    progress: Progress
+    progress: Tally
 
     def run(self, members: Iterable[Member]) -> Iterator[tuple[str, Unpacked]]:
         """Results in the order given, so that the first problem does not depend on timing."""

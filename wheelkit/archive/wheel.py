@@ -26,7 +26,7 @@ from wheelkit.archive.problems import (
 from wheelkit.archive.record import Record
 from wheelkit.archive.source import Source
 from wheelkit.archive.unpack import UnpackPass
-from wheelkit.archive.workers import Progress, Workers
+from wheelkit.archive.workers import Tally, Workers
 
 
 def open_wheel(path: Path) -> Wheel:
@@ -152,7 +152,7 @@ class Wheel:
         files, hashes = {}, {}
         with reading(self.path), Workers(jobs) as workers:
             record = self._checked_record(report) if verify else None
-            unpack = UnpackPass(self.source, record, destination, workers, Progress(progress))
+            unpack = UnpackPass(self.source, record, destination, workers, Tally(progress))
             for name, result in unpack.run(self.members.values()):
                 if result.problem:
                     report(result.problem)

@@ -55,7 +55,7 @@ def consume_alongside(chunks: Iterable[bytes], consume: Callable[[bytes], None])
             future.result()
 
 
-class Progress:
+class Tally:
     """Adds up work from any thread and reports the running total, one call at a time."""
 
     def __init__(self, report: Callable[[int], None] | None) -> None:

@@ -18,7 +18,7 @@ from wheelkit.archive.problems import ArchiveError, ProblemKind, reading, writin
 from wheelkit.archive.record import Record, Row, render_record
 from wheelkit.archive.source import Source
 from wheelkit.archive.wheel import Wheel
-from wheelkit.archive.workers import Progress, Workers
+from wheelkit.archive.workers import Tally, Workers
 from wheelkit.errors import OutputError, UsageError
 
 
@@ -51,7 +51,7 @@ def write_wheel(
         with temporary.open("xb") as file, Workers(jobs) as workers:
             # Unnamed, so that its list of members is freed before the output is read back.
             _assemble(
-                Assembler(file, wheel.source, hashes, level, workers, Progress(progress)),
+                Assembler(file, wheel.source, hashes, level, workers, Tally(progress)),
                 wheel,
                 changes,
             )

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from wheelkit.archive.output import staged
 from wheelkit.build.backend import Log, built_wheel
 from wheelkit.check.run import check_wheels
 from wheelkit.config import Settings
@@ -72,15 +71,12 @@ def with_check(repaired: WheelReport, checked: WheelReport) -> WheelReport:
 
 
 def _deliver(wheel: Path, folder: Path) -> Path:
-    final, partial = folder / wheel.name, folder / f".wheelkit-{os.urandom(8).hex()}.part"
+    final = folder / wheel.name
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        shutil.move(wheel, partial)
-        return partial.replace(final)
+        with staged(final) as temporary:
+            shutil.move(wheel, temporary)
     except OSError as error:
         raise OutputError(
             f"Cannot write {final}: {error.strerror}.", "Choose another folder with -w."
         ) from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()
+    return final

@@ -45,13 +45,22 @@ class Catalog:
         served.sort(key=lambda distribution: -(distribution.cuda_major or 0))
         return tuple(dict.fromkeys(f for each in served for f in each.folders(format, arch)))
 
-    def supplied_by(self, distribution: str) -> tuple[Library, ...]:
-        """The libraries that installing `distribution` brings."""
-        return self._supplied(normalized(distribution), frozenset())
+    def supplied_by(self, requirement: Requirement) -> tuple[Library, ...]:
+        """The libraries that installing it brings."""
+        name, extras = normalized(requirement.name), set(map(normalized, requirement.extras))
 
-    def supplied_by_requirement(self, requirement: Requirement) -> tuple[Library, ...]:
-        extras = frozenset(map(normalized, requirement.extras))
-        return self._supplied(normalized(requirement.name), extras)
+        def brings(metapackage: str) -> bool:
+            base, _, extra = metapackage.removesuffix("]").partition("[")
+            return normalized(base) == name and (
+                not extra or "all" in extras or normalized(extra) in extras
+            )
+
+        return tuple(
+            library
+            for library in self.libraries
+            if any(normalized(each.name) == name for each in library.distributions)
+            or any(map(brings, library.metapackages))
+        )
 
     def cuda_major_of_requirement(self, requirement: Requirement) -> int | None:
         name = normalized(requirement.name)
@@ -67,17 +76,3 @@ class Catalog:
                     pinned = version and library.cuda_major_of_version(version)
                     return pinned or distribution.cuda_major
         return None
-
-    def _supplied(self, name: str, extras: frozenset[str]) -> tuple[Library, ...]:
-        def brings(metapackage: str) -> bool:
-            base, _, extra = metapackage.removesuffix("]").partition("[")
-            return normalized(base) == name and (
-                not extra or "all" in extras or normalized(extra) in extras
-            )
-
-        return tuple(
-            library
-            for library in self.libraries
-            if any(normalized(each.name) == name for each in library.distributions)
-            or any(map(brings, library.metapackages))
-        )

@@ -6,13 +6,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from wheelkit.errors import UsageError
+from wheelkit.wording import nearest
 
 
 def nearest_hint(word: str, known: Collection[str]) -> str:
-    from difflib import get_close_matches  # Only errors need it, and start-up time counts.
-
-    nearest = get_close_matches(word, known, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {', '.join(known)}."
+    close = nearest(word, known)
+    return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(known)}."
 
 
 @dataclass(frozen=True)

@@ -158,10 +158,6 @@ class Library:
         served = self._distributions_for(cuda_major)
         return tuple(dict.fromkeys(f for each in served for f in each.folders(format, arch)))
 
-    def distribution(self, cuda_major: int | None) -> str | None:
-        """What to `pip install`; None if nothing is known to fit."""
-        return next((each.name for each in self._distributions_for(cuda_major)), None)
-
     def advice(self, cuda_major: int | None) -> str:
         """How a user gets the library, to end a message with."""
         if self.own_advice:

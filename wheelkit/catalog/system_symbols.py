@@ -7,7 +7,7 @@ from functools import cache
 
 from wheelkit.proxy.hook import COMPILED
 
-_MUSL = re.compile(r"libc\.so|(ld-|libc\.)musl-.*")
+MUSL_LIBC = re.compile(r"libc\.so|(ld-|libc\.)musl-.*")
 _X11 = r"_?X\w+"
 _GLIB = r"g_\w+|glib_\w+"
 # glibc gives every export a version. So do GCC's runtimes, but some of NVIDIA's libraries export
@@ -33,7 +33,7 @@ _PATTERNS = {
 def exports_unversioned(library: str, symbol: str) -> bool:
     if library in _PATTERNS:
         return bool(re.fullmatch(_PATTERNS[library], symbol))
-    return bool(_MUSL.fullmatch(library)) and symbol in _musl_symbols()
+    return bool(MUSL_LIBC.fullmatch(library)) and symbol in _musl_symbols()
 
 
 def is_runtime_symbol(symbol: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from wheelkit.archive import Problem
 from wheelkit.archive import ProblemKind as Kind
+from wheelkit.archive.problems import REPACK
 from wheelkit.check.rule import Rule
 from wheelkit.check.upload import WHEEL_NAME
 from wheelkit.errors import BadBinaryError, BadWheelError
@@ -52,7 +53,6 @@ _ONLY_PYPI_MINDS = (
     Kind.MEMBER_COMMENT,
     Kind.BAD_EXTRA,
 )
-_REPACK = "Unzip the wheel and pack it again with `python -m wheel pack`."
 
 
 def findings(problems: Iterable[Problem], *, private_index: bool) -> Iterator[Finding]:
@@ -63,9 +63,9 @@ def findings(problems: Iterable[Problem], *, private_index: bool) -> Iterator[Fi
         elif kind is Kind.DIST_INFO_SPELLING:
             yield WHEEL_NAME.finding(member, message, "Build with a current build backend.")
         elif kind is Kind.RECORD_WEAK_HASH:
-            yield RECORD_MISMATCH.finding(member, message, _REPACK, severity="warning")
+            yield RECORD_MISMATCH.finding(member, message, REPACK, severity="warning")
         elif kind is Kind.RECORD_DIRECTORY:
-            yield RECORD_MISMATCH.finding(member, message, _REPACK)
+            yield RECORD_MISMATCH.finding(member, message, REPACK)
         elif kind.name.startswith("RECORD_"):
             yield RECORD_MISMATCH.finding(member, message, problem.fix)
         elif kind is Kind.COMPRESSION_RATIO and not private_index:
@@ -73,4 +73,4 @@ def findings(problems: Iterable[Problem], *, private_index: bool) -> Iterator[Fi
                 member, message, "Leave out or store the file that shrinks most."
             )
         elif not (private_index and kind in _ONLY_PYPI_MINDS):
-            yield ZIP_FRAMING.finding(member, message, _REPACK)
+            yield ZIP_FRAMING.finding(member, message, REPACK)

@@ -92,9 +92,8 @@ def _eager_imports(subject: Subject, node: Node) -> Iterator[Finding]:
 
 def _why_not_lazy(subject: Subject, link: Link) -> str:
     node, graph = link.importer, subject.graph
-    itself = subject.choices.catalog.match(node.name, node.binary.format)
-    if itself and itself.builtin and not (link.library and link.library.driver):
-        return f"it is {itself.title}'s own import"
+    if vendor := subject.choices.vendor_of(link):
+        return f"it is {vendor.title}'s own import"
     (lazy,) = imports_of(graph, node, [link], lambda _: None)
     return "; ".join(blocker.cause for blocker in blockers(graph, lazy))
 
@@ -159,7 +158,7 @@ def _required_for_another_major(subject: Subject) -> Iterator[Finding]:
             continue
         for requirement in subject.suppliers.requirements:
             other = catalog.cuda_major_of_requirement(requirement)
-            if other and link.library in catalog.supplied_by_requirement(requirement):
+            if other and link.library in catalog.supplied_by(requirement):
                 yield subject.finding(
                     MIXED_CUDA_MAJORS,
                     link.importer,

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from wheelkit.catalog.system import is_foundation, is_system_library
 from wheelkit.check.rule import Rule
-from wheelkit.check.subject import Subject, is_eager
-from wheelkit.graph.model import Link, Node, closure
+from wheelkit.check.subject import Subject
+from wheelkit.graph.model import Link, Node, closure, is_eager
 from wheelkit.graph.tags import Violation, audit_tags
 from wheelkit.results import Finding
 from wheelkit.wording import listed

@@ -6,7 +6,7 @@ import posixpath
 import re
 
 from wheelkit.archive import WheelName
-from wheelkit.graph.platform import Platform
+from wheelkit.graph.platform import WINDOWS_TAGS, Platform
 
 _CPYTHON_SUFFIX = re.compile(
     r"\.cpython-(?P<elf>\d+t?)[dmu]*(?:-(?P<triplet>[^.]+))?\.so$"
@@ -14,7 +14,6 @@ _CPYTHON_SUFFIX = re.compile(
     re.I,
 )
 _PYPY_SUFFIX = re.compile(r"\.pypy[^.]+\.(so|pyd)$", re.I)
-_WINDOWS_PLATFORMS = {"x86_64": "win_amd64", "aarch64": "win_arm64", "i686": "win32"}
 _TRIPLET_MACHINES = {
     "i686": "i386",
     "armv7l": "arm",
@@ -70,7 +69,7 @@ def suffix_fault(member: str, filename: WheelName, platform: Platform) -> str | 
 
 def _platform_pattern(platform: Platform) -> str:
     if platform.format == "pe":
-        return _WINDOWS_PLATFORMS[platform.arch]
+        return WINDOWS_TAGS[platform.arch]
     # Before 3.11, Python on musl called itself gnu.
     libc = "(musl|gnu)" if platform.system == "musl" else "gnu"
     return rf"{_TRIPLET_MACHINES.get(platform.arch, platform.arch)}-linux-{libc}\w*"

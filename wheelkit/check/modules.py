@@ -141,7 +141,7 @@ def _suffixes(subject: Subject) -> Iterator[Finding]:
     wheel, platform = subject.wheel, subject.graph.platform
     foreign = {node.member for node in subject.graph.foreign}
     modules = {node.member for node in subject.graph.nodes if node.is_module}
-    tag = "-".join(wheel.path.stem.split("-")[-3:])
+    tag = wheel.filename.joined_tags
     for builds in _by_import_path(sorted(modules | subject.other_format_modules)).values():
         faults = {member: suffix_fault(member, wheel.filename, platform) for member in builds}
         fitting = [member for member in builds if member in modules and not faults[member]]

@@ -64,7 +64,7 @@ def _fault(subject: Subject, link: Link) -> str | None:
         return f"but the loader will not look at {proxy.member}"
     tag = "".join(_PROXY_NAME.findall(link.needed.name)[:1])
     renamed = [s for s in link.importer.binary.unattributed if f".lazy{tag}" in s.id.name]
-    wanted = [SymbolId(s.id.name, "", s.id.ordinal) for s in (*link.needed.symbols, *renamed)]
+    wanted = [s.id.unversioned for s in (*link.needed.symbols, *renamed)]
     if lacking := [symbol for symbol in wanted if symbol not in proxy.exports]:
         return f"which lacks {listed(lacking)}"
 

@@ -2,34 +2,24 @@
 
 from __future__ import annotations
 
-import ast
 import posixpath
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from wheelkit.archive import Wheel
 from wheelkit.archive.filename import normalized
+from wheelkit.check.python_imports import Import, parse_imports
 from wheelkit.errors import BadWheelError
 from wheelkit.graph.model import unhashed
 
 _OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")
 _ADDS_DLL_FOLDER = (b"add_dll_directory", b"AddDllDirectory", b"SetDllDirectory")
-_CATCH_IMPORT_ERRORS = {"ImportError", "Exception", "BaseException"}
 _IMPORT_STATEMENT = re.compile(rb"(?:from|import)\b(?:\\\r?\n|\([^()]*\)|[^\n])*")
 _TEST_FOLDER = re.compile(r"(^|/)(_?tests?|test_?data|test_?files|examples?|samples?)/", re.I)
 _COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.M)
-_EXITS = {"exit", "_exit", "quit", "abort"}
 # Parsing takes about a hundred times a file's size in memory.
 _LARGEST_PARSED = 1 << 20
-
-
-class Import(NamedTuple):
-    module: str
-    # In a `try` that survives an ImportError.
-    optional: bool
 
 
 def library_stem(name: str) -> str:
@@ -172,7 +162,7 @@ class PythonCode:
         if member not in self._imports:
             package = posixpath.dirname(self._wheel.installed(member).path).split("/")
             small = self._wheel.members[member].size <= _LARGEST_PARSED
-            self._imports[member] = _parse_imports(self._read(member) if small else b"", package)
+            self._imports[member] = parse_imports(self._read(member) if small else b"", package)
         return self._imports[member]
 
 
@@ -185,60 +175,3 @@ def _with_parents(modules: Iterable[str]) -> Iterator[str]:
         while module:
             yield module
             module = module.rpartition(".")[0]
-
-
-def _parse_imports(source: bytes, package: list[str]) -> list[Import]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
-    imports: list[Import] = []
-    stack: list[tuple[ast.AST, bool]] = [(tree, False)]
-    while stack:
-        node, optional = stack.pop()
-        if isinstance(node, ast.Import):
-            imports += (Import(alias.name, optional) for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            parent = package[: len(package) - node.level + 1] if node.level else []
-            base = ".".join(filter(None, [*parent, node.module]))
-            names = [base, *(f"{base}.{alias.name}" for alias in node.names)]
-            imports += (Import(name, optional) for name in names)
-        elif not isinstance(node, ast.expr):
-            guarded = _guarded_statements(node)
-            stack += ((each, optional or each in guarded) for each in ast.iter_child_nodes(node))
-    return imports
-
-
-def _guarded_statements(node: ast.AST) -> list[ast.stmt]:
-    """The body of a `try` or a `with suppress(...)` that survives an ImportError."""
-    if isinstance(node, ast.With):
-        calls = (item.context_expr for item in node.items)
-        if any(
-            "suppress" in _names(call) and _names(call) & _CATCH_IMPORT_ERRORS for call in calls
-        ):
-            return node.body
-    if isinstance(node, ast.Try):
-        for handler in node.handlers:
-            if handler.type is None or _names(handler.type) & _CATCH_IMPORT_ERRORS:
-                return [] if _gives_up(handler, node.body) else node.body
-    return []
-
-
-def _gives_up(handler: ast.ExceptHandler, body: list[ast.stmt]) -> bool:
-    """Whether it raises, exits, or only retries `from . import ext` as `import ext`."""
-    tried = {
-        alias.name for each in body if isinstance(each, ast.ImportFrom) for alias in each.names
-    }
-    return any(
-        isinstance(each, ast.Import) and each.names[0].name in tried for each in handler.body
-    ) or any(
-        isinstance(each, ast.Raise) or (isinstance(each, ast.Call) and _names(each.func) & _EXITS)
-        for each in ast.walk(handler)
-    )
-
-
-def _names(expression: ast.expr) -> set[str]:
-    parts = [each for each in ast.walk(expression) if isinstance(each, ast.Name | ast.Attribute)]
-    return {each.id if isinstance(each, ast.Name) else each.attr for each in parts}

@@ -10,8 +10,8 @@ from wheelkit.binary import SEARCH_ADDED_FOLDERS, SEARCH_OWN_FOLDER, library_key
 from wheelkit.catalog.system import is_system_library
 from wheelkit.check.absent import MISSING_LIBRARY
 from wheelkit.check.rule import Rule
-from wheelkit.check.subject import Subject, is_eager
-from wheelkit.graph.model import Link, Node, closure
+from wheelkit.check.subject import Subject
+from wheelkit.graph.model import Link, Node, closure, is_eager
 from wheelkit.graph.resolve import search_folders
 from wheelkit.results import Finding
 from wheelkit.wording import listed

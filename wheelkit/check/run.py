@@ -12,7 +12,7 @@ from wheelkit.archive import Wheel, WheelName, framing_problems, open_wheel
 from wheelkit.check import archive, regressions
 from wheelkit.check.inspection import inspect
 from wheelkit.check.regressions import Release
-from wheelkit.check.waivers import Policy
+from wheelkit.check.waivers import Waivers
 from wheelkit.config import Settings
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.errors import BadWheelError, UsageError, WheelkitError
@@ -28,14 +28,14 @@ def check_wheels(
     paths: list[Path], settings: Settings, options: CheckOptions, progress: Progress
 ) -> Iterator[WheelReport]:
     """Bad options raise here, before any wheel is read."""
-    policy = Policy(options)
+    waivers = Waivers(options)
     previous = expand(options.against) if options.against else []
     checker = _Checker(settings, options, progress, previous, _snippet(options))
 
     def reports() -> Iterator[WheelReport]:
         for number, path in enumerate(paths, 1):
             try:
-                yield policy.apply(checker.check(path), is_last=number == len(paths))
+                yield waivers.apply(checker.check(path), is_last=number == len(paths))
             except WheelkitError as error:
                 yield WheelReport.of_error(str(path), error)
 

@@ -16,14 +16,10 @@ from wheelkit.check.suppliers import Suppliers
 from wheelkit.elf.facts import LoadFacts, read_load_facts
 from wheelkit.formats import naming
 from wheelkit.graph.choices import Choices
-from wheelkit.graph.model import Graph, Link, Node, closure
+from wheelkit.graph.model import Graph, Link, Node, closure, is_eager
 from wheelkit.results import Finding, Severity
 
 _PLUGIN_FOLDER = re.compile(r"(^|/)(plugins?|qml|stubs)/", re.I)
-
-
-def is_eager(link: Link) -> bool:
-    return not link.is_lazy
 
 
 def _words(node: Node) -> list[str]:

@@ -13,7 +13,8 @@ from wheelkit.archive.filename import normalized
 from wheelkit.binary import SymbolId
 from wheelkit.catalog import Catalog, Library
 from wheelkit.check.python_code import library_stem
-from wheelkit.graph.model import Graph, Link, unhashed
+from wheelkit.graph.model import Graph, Link
+from wheelkit.graph.platform import WINDOWS_MACHINES, WINDOWS_TAGS
 from wheelkit.graph.requirements import parsed_requirements
 from wheelkit.graph.resolve import search_folders
 
@@ -43,7 +44,6 @@ _BRINGS = {
 _SHARES_SYMBOLS = re.compile(
     r"torch|tensorflow|jax|paddle|mxnet|mindspore|tvm|mpi|mkl|blas|intel-|nvidia-|rocm|^lib|libs?$"
 )
-_WINDOWS_MACHINES = {"x86_64": "AMD64", "aarch64": "ARM64", "i686": "x86"}
 _PYTHON_MINORS = range(8, 20)
 _SHORTEST_PREFIX = 3
 
@@ -61,7 +61,7 @@ class Suppliers:
 
     def of(self, link: Link) -> str | None:
         """The name of a requirement that may supply the library."""
-        if link.library and link.library.driver:
+        if link.is_driver:
             return None
         for requirement in self.requirements:
             if link.library and self._supplies_catalogued(requirement, link, link.library):
@@ -93,7 +93,7 @@ class Suppliers:
             "os_name": "nt" if windows else "posix",
             "sys_platform": "win32" if windows else "linux",
             "platform_system": "Windows" if windows else "Linux",
-            "platform_machine": _WINDOWS_MACHINES.get(arch, arch) if windows else arch,
+            "platform_machine": WINDOWS_MACHINES[WINDOWS_TAGS[arch]] if windows else arch,
         }
         tagged = re.fullmatch(r"python3\.(\d+)t?", self._platform.python)
         pythons = [
@@ -109,12 +109,9 @@ class Suppliers:
         if normalized(requirement.name) == "torch":
             # Its CUDA and ROCm builds ship or require most of the toolkit.
             return library.group in ("cuda", "rocm")
-        supplied = [each.name for each in self._catalog.supplied_by_requirement(requirement)]
+        supplied = [each.name for each in self._catalog.supplied_by(requirement)]
         supplied += [other for name in supplied for other in _BRINGS.get(name, ())]
-        majors = {
-            self._catalog.cuda_major_of_requirement(requirement),
-            library.cuda_major(unhashed(link.name)),
-        }
+        majors = {self._catalog.cuda_major_of_requirement(requirement), link.cuda_major}
         return library.name in supplied and len(majors - {None}) < 2
 
     def _resembles(self, requirement: Requirement, link: Link) -> bool:

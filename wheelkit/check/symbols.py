@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from wheelkit.binary import ImportedSymbol, SymbolId
-from wheelkit.catalog.system_symbols import exports_unversioned
+from wheelkit.catalog.system_symbols import MUSL_LIBC, exports_unversioned
 from wheelkit.check.proxies import is_proxy_name, is_proxy_symbol
 from wheelkit.check.rule import Rule
-from wheelkit.check.subject import Subject, is_eager
-from wheelkit.graph.model import Link, Node, closure
+from wheelkit.check.subject import Subject
+from wheelkit.graph.model import Link, Node, closure, is_eager
 from wheelkit.graph.symbols import is_python_api
 from wheelkit.results import Finding
 from wheelkit.wording import listed
@@ -39,7 +39,6 @@ RULES = (MISSING_SYMBOL, UNDEFINED_SYMBOL)
 _RUNTIMES = re.compile(
     r"ld-linux.*|ld64.*|lib(c|m|mvec|dl|rt|anl|nsl|util|pthread|resolv|gcc_s|stdc\+\+|atomic)\.so\.\d"
 )
-_MUSL = re.compile(r"libc\.so|(ld-|libc\.)musl-.*")
 # Python has loaded libm, libdl, libpthread, librt and libutil, so a module need not link them.
 _IN_EVERY_PYTHON = re.compile(
     r"_{0,2}(pthread|sem|shm|mq|aio|lio|timer|clock|thrd|mtx|cnd|tss)_\w+|call_once"
@@ -67,7 +66,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
 
 def _undefined_in(nodes: Iterable[Node], symbols: Iterable[SymbolId]) -> list[SymbolId]:
-    remaining = [SymbolId(symbol.name, "", symbol.ordinal) for symbol in symbols]
+    remaining = [symbol.unversioned for symbol in symbols]
     for node in nodes:
         if not remaining:
             break
@@ -106,7 +105,7 @@ def _unversioned(subject: Subject, node: Node) -> Iterator[Finding]:
     scope = closure([node], is_eager)
     outside = [link for each in scope for link in each.links if not (link.provider or link.proxy)]
     runtimes = {link.name for link in outside}
-    if not all(_RUNTIMES.fullmatch(name) or _MUSL.fullmatch(name) for name in runtimes):
+    if not all(_RUNTIMES.fullmatch(name) or MUSL_LIBC.fullmatch(name) for name in runtimes):
         return
     if subject.graph.platform.system == "musl":
         runtimes.add("libc.so")  # it is the loader too, so it is there unlinked

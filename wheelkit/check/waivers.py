@@ -13,7 +13,7 @@ from wheelkit.config.check_options import CheckOptions
 from wheelkit.results import Finding, WheelReport
 
 
-class Policy:
+class Waivers:
     """One serves a whole batch, as a waiver may be meant for just one of its wheels."""
 
     def __init__(self, options: CheckOptions) -> None:

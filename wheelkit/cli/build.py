@@ -57,12 +57,16 @@ def add_parser(commands: Commands) -> None:
     parser.set_defaults(run=run)
 
 
+def build_options_from(arguments: argparse.Namespace) -> BuildOptions:
+    return load_build_options({name: getattr(arguments, name) for name in specs_of(BuildOptions)})
+
+
 def run(arguments: argparse.Namespace) -> int:
     from wheelkit.build.run import build_project
     from wheelkit.build.source import source_tree
 
     source, errors = arguments.source, Terminal(sys.stderr)
-    options = load_build_options({n: getattr(arguments, n) for n in specs_of(BuildOptions)})
+    options = build_options_from(arguments)
     with source_tree(source) as tree:
         settings = settings_from(arguments, tree)
         checks = check_options_from(arguments, settings)

@@ -20,6 +20,8 @@ from wheelkit.report.terminal import printable
 if TYPE_CHECKING:
     from wheelkit.cli.arguments import Commands
 
+REPAIR_OPTIONS_OF_CHECK = ("eager", "exclude", "provided_by", "jobs")
+
 _EPILOG = f"""\
 {LIB_HELP}
 
@@ -56,7 +58,7 @@ def add_parser(commands: Commands) -> None:
         "--explain", action=_Explain, metavar="RULE", help="describe a rule and exit"
     )
     add_check_options(parser)
-    add_options(parser, specs_of(Options), ["eager", "exclude", "provided_by", "jobs"])
+    add_options(parser, specs_of(Options), REPAIR_OPTIONS_OF_CHECK)
     parser.set_defaults(run=run)
 
 

@@ -10,12 +10,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from wheelkit.blob import Blob, align_up
 from wheelkit.elf import layout as elf
 from wheelkit.elf.dynamic import Entries, dynamic_segment, fits, in_place, packed
 from wheelkit.elf.image import Image
 from wheelkit.elf.layout import Section, Segment
 from wheelkit.errors import BadBinaryError, RefusedError
-from wheelkit.fileview import Blob, align_up
 from wheelkit.splice import Splice
 
 _SMALLEST_PAGE, _LARGEST_PAGE = 1 << 12, 1 << 16

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wheelkit.binary import Edits, SymbolId
+from wheelkit.blob import Blob
 from wheelkit.elf import layout as elf
 from wheelkit.elf.append import append_segment
 from wheelkit.elf.dynamic import Entries, fits, in_place
@@ -17,7 +18,7 @@ from wheelkit.elf.image import Image
 from wheelkit.elf.layout import Segment
 from wheelkit.elf.read import version_names
 from wheelkit.errors import BadBinaryError, RefusedError
-from wheelkit.fileview import Blob, open_view
+from wheelkit.fileview import open_view
 from wheelkit.splice import Splice, in_order
 
 _VERNEED_FILE_FIELD = 4

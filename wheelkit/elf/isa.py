@@ -5,9 +5,9 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
+from wheelkit.blob import align_up
 from wheelkit.elf import layout as elf
 from wheelkit.elf.image import Image
-from wheelkit.fileview import align_up
 
 _NOTE, _PROPERTY = struct.Struct("<III"), struct.Struct("<II")
 _NT_GNU_PROPERTY_TYPE_0, _X86_ISA_1_NEEDED = 5, 0xC0008002

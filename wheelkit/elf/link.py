@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from wheelkit.blob import Blob
 from wheelkit.elf import layout as elf
 from wheelkit.elf.layout import Layout, Section, Segment
-from wheelkit.fileview import Blob
 
 LAYOUT = Layout(64, "<")
 _SECTION_SEGMENTS = {

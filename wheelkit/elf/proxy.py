@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from wheelkit.binary import SymbolId
+from wheelkit.blob import Blob
 from wheelkit.elf import layout as elf
 from wheelkit.elf.link import LAYOUT, Reservation, SharedObject
 from wheelkit.elf.symbol_tables import gnu_hash_table, version_definitions
-from wheelkit.fileview import Blob
 from wheelkit.proxy.code import CodeLayout, write_code
 from wheelkit.proxy.spec import CONTROL_SYMBOL, NAME_MARK, Proxy, ProxySpec, named_by_content
 from wheelkit.proxy.table import write_table

@@ -19,13 +19,14 @@ _ARCHITECTURES = {
     (21, 64, ">"): "ppc64",
     (21, 64, "<"): "ppc64le",
     (22, 64, ">"): "s390x",
-    (40, 32, "<"): "armv7l",
+    (elf.EM_ARM, 32, "<"): "armv7l",
     (elf.EM_X86_64, 64, "<"): "x86_64",
     (elf.EM_AARCH64, 64, "<"): "aarch64",
     (243, 64, "<"): "riscv64",
     (258, 64, "<"): "loongarch64",
 }
 _GPU_MACHINES = {190, 205, 224}  # CUDA, Intel graphics, AMDGPU
+_EF_ARM_ABI_FLOAT_SOFT = 0x200
 _MODULE_INIT = re.compile(rb"Py(?:Init|ModExport)_(\w{1,255})\0")
 _COPY_RELOCATIONS = {elf.EM_X86_64: 5, elf.EM_AARCH64: 1024}
 
@@ -49,6 +50,8 @@ def read(path: Path) -> Binary | None:
             versions[need.library] += need.versions.values()
         run_paths = image.strings_tagged(elf.DT_RUNPATH) or image.strings_tagged(elf.DT_RPATH)
         stack = image.segment(elf.PT_GNU_STACK)
+        needed = dict.fromkeys(image.strings_tagged(elf.DT_NEEDED))
+        soft_float = header.machine == elf.EM_ARM and bool(header.flags & _EF_ARM_ABI_FLOAT_SOFT)
         return Binary(
             format="elf",
             arch=_ARCHITECTURES.get(
@@ -56,14 +59,15 @@ def read(path: Path) -> Binary | None:
             ),
             executable=executable,
             needed=tuple(
-                NeededLibrary(name, tuple(imports[name]), tuple(versions[name]))
-                for name in dict.fromkeys(image.strings_tagged(elf.DT_NEEDED))
+                NeededLibrary(name, tuple(imports[name]), tuple(versions[name])) for name in needed
             ),
             soname="".join(image.strings_tagged(elf.DT_SONAME)[-1:]),
             unattributed=tuple(imports[None]),
             run_path=tuple(run_paths[-1].split(":")) if run_paths and run_paths[-1] else (),
             module_names=frozenset(name.decode() for name in _MODULE_INIT.findall(image.strings)),
             isa_level=isa_level(image),
+            # A static program meets no other code, so its convention does not count.
+            soft_float=soft_float and (bool(needed) or not executable),
             run_path_inherited=elf.DT_RUNPATH not in image.tags,
             # Only x86's loaders take a missing header as a request for an executable stack.
             executable_stack=bool(stack.flags & elf.PF_X)

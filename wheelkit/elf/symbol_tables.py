@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Sequence
 
-from wheelkit.fileview import Blob, encode_text
+from wheelkit.blob import Blob, encode_text
 
 _FILTER_SHIFT = 6
 _VERDEF = struct.Struct("<4H3I2I")  # with its one Verdaux

@@ -9,7 +9,7 @@ from enum import IntEnum
 from fnmatch import fnmatchcase
 
 from wheelkit.binary import Format, for_format, library_key
-from wheelkit.catalog import Catalog
+from wheelkit.catalog import Catalog, Library
 from wheelkit.config import Options
 from wheelkit.errors import UsageError
 from wheelkit.graph.manifest import Manifest
@@ -50,6 +50,11 @@ class Choices:
     catalog: Catalog
     manifest: Manifest
     format: Format
+
+    def vendor_of(self, link: Link) -> Library | None:
+        """The GPU library that makes this import. Except for a driver, that is its own business."""
+        itself = self.catalog.match(link.importer.name, link.importer.binary.format)
+        return itself if itself and itself.builtin and not link.is_driver else None
 
     def loading(self, link: Link) -> Choice | None:
         """The "lazy" or "eager" choice for a link; None leaves it as it is."""

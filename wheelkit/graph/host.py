@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
 from pathlib import Path
 
 from wheelkit.binary import Binary, library_key
 from wheelkit.errors import BadBinaryError
-from wheelkit.graph.arm import is_soft_float
 from wheelkit.graph.contents import read_binary
 from wheelkit.graph.platform import Platform, linked_libc
 from wheelkit.graph.resolve import origin_folder
-from wheelkit.proxy.hook import System
+from wheelkit.graph.system_folders import system_folders
 
 # As Microsoft's tools and folders spell them.
 WINDOWS_ARCHES = {"x86_64": "x64", "i686": "x86", "aarch64": "arm64"}
@@ -121,7 +118,7 @@ class Host:
         environment, system = variable_folders("AUDITWHEEL_LD_LIBRARY_PATH"), self._ldpaths
         if system is None:
             environment += variable_folders("LD_LIBRARY_PATH")
-            system = _system_folders(self._platform.system)
+            system = system_folders(self._platform.system)
         lineage = []
         while importer:
             lineage.append(importer)
@@ -168,7 +165,7 @@ class Host:
         if binary.format == "pe":
             with path.open("rb") as file:
                 return "is Wine's" if file.read(96)[64:].startswith(_WINE_MARKS) else ""
-        if is_soft_float(path, binary) != self._soft_float:
+        if binary.soft_float != self._soft_float:
             return f"is not for the {'soft' if self._soft_float else 'hard'}-float ABI"
         libc = linked_libc(binary) or platform.system
         return "" if libc == platform.system else f"is for {libc}, not {platform.system}"
@@ -192,34 +189,3 @@ def _run_paths(importers: Iterable[Importer]) -> Iterator[Path]:
                 elif importer.origin and origin_folder(entry, "/"):
                     # `..` is left to the file system, which follows links first.
                     yield importer.origin / entry.partition("/")[2]
-
-
-@cache
-def _system_folders(system: System) -> list[Path]:
-    if system == "musl":
-        files = sorted(Path("/etc").glob("ld-musl-*.path"))
-        configured = [word for file in files for word in _words(file)]
-        return list(map(Path, configured or ["/lib", "/usr/local/lib", "/usr/lib"]))
-    defaults = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"]
-    return list(map(Path, [*_ld_so_conf(Path("/etc/ld.so.conf"), set()), *defaults]))
-
-
-def _words(path: Path) -> list[str]:
-    try:
-        lines = path.read_text(errors="surrogateescape").splitlines()
-    except OSError:
-        return []
-    return [word for line in lines for word in line.partition("#")[0].replace(":", " ").split()]
-
-
-def _ld_so_conf(path: Path, seen: set[Path]) -> Iterable[str]:
-    if path in seen:
-        return
-    seen.add(path)
-    words = iter(_words(path))
-    for word in words:
-        if word == "include":
-            for included in sorted(glob.glob(str(path.parent / next(words, "")))):  # noqa: PTH207
-                yield from _ld_so_conf(Path(included), seen)
-        elif word.startswith("/"):
-            yield word

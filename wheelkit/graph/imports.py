@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wheelkit import pe
-from wheelkit.binary import ImportedSymbol, SymbolId, SymbolKind
+from wheelkit.binary import ImportedSymbol, SymbolKind
 from wheelkit.formats import naming
 from wheelkit.graph.model import Graph, Link, Node
 from wheelkit.graph.symbols import Reference, attribute
@@ -59,7 +59,7 @@ def settled(lazy: LazyImport, reference: Reference) -> LazyImport:
     library, source = lazy.link.library, lazy.link.provider or reference(lazy.link)
 
     def kind(symbol: ImportedSymbol) -> SymbolKind:
-        exported = source and source.exports.get(SymbolId(symbol.id.name, "", symbol.id.ordinal))
+        exported = source and source.exports.get(symbol.id.unversioned)
         if exported in ("data", "tls"):
             return "tls" if exported == "tls" else "data"
         if library and library.is_variable(symbol.id.name):

@@ -96,8 +96,16 @@ class Link:
         return self.library.cuda_major(unhashed(self.name)) if self.library else None
 
     @property
+    def is_driver(self) -> bool:
+        return self.library is not None and self.library.driver
+
+    @property
     def is_gpu(self) -> bool:
         return self.library is not None and self.library.in_group("gpu")
+
+
+def is_eager(link: Link) -> bool:
+    return not link.is_lazy
 
 
 def closure(
@@ -151,7 +159,7 @@ class Graph:
     @cached_property
     def _parents(self) -> dict[Node, Node | None]:
         modules = [node for node in self.roots if node.is_module]
-        return closure(self.roots) | closure(modules) | closure(modules, lambda to: not to.is_lazy)
+        return closure(self.roots) | closure(modules) | closure(modules, is_eager)
 
     def path_to(self, node: Node) -> list[Node]:
         """The shortest way to `node`, from a module and by eager links where there is one."""

@@ -11,7 +11,10 @@ from wheelkit.archive import InstalledPath, WheelName
 from wheelkit.binary import Binary, Format
 from wheelkit.proxy.hook import System
 
-_WINDOWS = {"win_amd64": "x86_64", "win_arm64": "aarch64", "win32": "i686"}
+WINDOWS_TAGS = {"x86_64": "win_amd64", "aarch64": "win_arm64", "i686": "win32"}
+# What `platform.machine()` says under each tag.
+WINDOWS_MACHINES = {"win_amd64": "AMD64", "win_arm64": "ARM64", "win32": "x86"}
+_WINDOWS = {tag: arch for arch, tag in WINDOWS_TAGS.items()}
 _LINUX = re.compile(r"(linux|manylinux(?:\d+|_\d+_\d+)|musllinux_\d+_\d+)_(\w+)")
 _SAME_MACHINE = {"armv6l": "armv7l", "armv8l": "armv7l", "i386": "i686", "i586": "i686"}
 _GLIBC = re.compile(r"libc\.so\.6|ld-linux.*|ld64\.so\.\d")

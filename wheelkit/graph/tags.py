@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from wheelkit.catalog.policy import Policy, allowed_by_any, is_loader, parse_tag, policies_for
-from wheelkit.graph.arm import is_soft_float
 from wheelkit.graph.model import Graph, Node
 from wheelkit.wording import listed
 
@@ -102,7 +101,7 @@ def _violations_of(
     binary = node.binary
     if binary.isa_level > 1:
         yield Violation("isa", node, (), version=f"x86-64-v{binary.isa_level}"), list(policies)
-    if is_soft_float(node.file, binary):
+    if binary.soft_float:
         yield Violation("soft-float", node, ()), list(policies)
     unversioned = {symbol.id.name for symbol in binary.unattributed if not symbol.weak}
     if fpectl := tuple(sorted(unversioned & _FPECTL)):

@@ -10,8 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from wheelkit.binary import Edits
+from wheelkit.blob import Blob, align_up
 from wheelkit.errors import BadBinaryError, RefusedError
-from wheelkit.fileview import Blob, align_up, open_view
+from wheelkit.fileview import open_view
 from wheelkit.pe import layout as pe
 from wheelkit.pe.checksum import checksum_after
 from wheelkit.pe.delay_thunks import redirect_thunk

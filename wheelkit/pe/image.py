@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
@@ -58,6 +59,9 @@ class Image:
         for section in self.sections:
             if section.raw_size:
                 view.require(section.raw_offset, section.raw_size, "a section")
+        filled = (section for section in self.sections if section.virtual_size or section.raw_size)
+        self._by_address = sorted(filled, key=lambda section: section.address)
+        self._addresses = [section.address for section in self._by_address]
         self._import_count = 0
 
     def field(self, offset: int, record: struct.Struct = pe.U32) -> int:
@@ -77,15 +81,19 @@ class Image:
         return address, size
 
     def section_at(self, address: int) -> Section | None:
-        for section in self.sections:
-            if 0 <= address - section.address < (section.virtual_size or section.raw_size):
-                return section
+        section = self._last_section_from(address)
+        if section and address - section.address < (section.virtual_size or section.raw_size):
+            return section
         return None
 
+    def _last_section_from(self, address: int) -> Section | None:
+        count = bisect_right(self._addresses, address)
+        return self._by_address[count - 1] if count else None
+
     def offset_of(self, address: int, what: str) -> int:
-        for section in self.sections:
-            if 0 <= address - section.address < section.raw_size:
-                return section.raw_offset + address - section.address
+        section = self._last_section_from(address)
+        if section and address - section.address < section.raw_size:
+            return section.raw_offset + address - section.address
         if 0 < address < self.field(Field.HEADERS_SIZE):
             return address
         raise BadBinaryError(f"{what} is at {address:#x}, outside every section")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from wheelkit.binary import SymbolId
-from wheelkit.fileview import Blob, encode_text
+from wheelkit.blob import Blob, encode_text
 from wheelkit.pe.layout import pointer_record
 
 

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from wheelkit.fileview import Blob, align_up
+from wheelkit.blob import Blob, align_up
 from wheelkit.pe import layout as pe
 from wheelkit.pe.checksum import checksum_of
 

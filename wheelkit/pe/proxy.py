@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from itertools import count
 
 from wheelkit.binary import SymbolId
+from wheelkit.blob import Blob, align_up, encode_text
 from wheelkit.errors import RefusedError
-from wheelkit.fileview import Blob, align_up, encode_text
 from wheelkit.pe import layout as pe
 from wheelkit.pe.import_tables import lookup_table
 from wheelkit.pe.link import PAGE, base_relocations, image_base, link_dll

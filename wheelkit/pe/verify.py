@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from wheelkit.binary import Binary, Edits, SymbolId
+from wheelkit.blob import align_up
 from wheelkit.errors import VerificationError, WheelkitError
-from wheelkit.fileview import align_up, open_view
+from wheelkit.fileview import open_view
 from wheelkit.pe import layout as pe
 from wheelkit.pe.image import Image
 from wheelkit.proxy.spec import CONTROL_SYMBOL, Proxy, ProxySpec

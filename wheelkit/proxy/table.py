@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from wheelkit.binary import SymbolId
+from wheelkit.blob import Blob, encode_text
 from wheelkit.errors import BadBinaryError
-from wheelkit.fileview import Blob, Names, encode_text
+from wheelkit.fileview import Names
 from wheelkit.proxy.failure import Zeros
 from wheelkit.proxy.spec import LazyFunction, ProxySpec
 

@@ -64,7 +64,7 @@ class Bundler:
 
     def _is_wanted(self, link: Link) -> bool:
         draft = self._draft
-        if link.provider or link.proxy or _is_driver(link):
+        if link.provider or link.proxy or link.is_driver:
             return False
         placement = draft.choices.placement(link)
         if link.is_gpu and self._is_bundled_gpu_library(link.importer):
@@ -159,7 +159,7 @@ class Bundler:
                     unbundled.report_stale_runtime(draft, link, copy)
             elif link.provider or placement is None or placement.option != "vendor":
                 continue
-            elif _is_driver(link):
+            elif link.is_driver:
                 if placement.is_named:
                     unbundled.report_driver(draft, link.name, link)
             elif is_foundation(link.name, draft.platform.system):
@@ -167,7 +167,3 @@ class Bundler:
                     unbundled.report_foundation(draft, link.name, link)
             elif link.proxy:
                 unbundled.report_already_external(draft, link, is_named=placement.is_named)
-
-
-def _is_driver(link: Link) -> bool:
-    return link.library is not None and link.library.driver

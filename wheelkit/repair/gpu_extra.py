@@ -46,9 +46,7 @@ def install_command(draft: Draft, library: Library) -> str | None:
     """The extra keeps the project's version pins, which a bare distribution name would lose."""
     extra = draft.options.gpu_extra
     for requirement in parsed_requirements(draft.wheel) if extra else ():
-        if not is_optional(requirement) and library in draft.catalog.supplied_by_requirement(
-            requirement
-        ):
+        if not is_optional(requirement) and library in draft.catalog.supplied_by(requirement):
             project = draft.wheel.filename.distribution.replace("_", "-")
             return f'pip install "{project}[{extra}]"'
     return None
@@ -67,7 +65,7 @@ def _movable(draft: Draft, lazy: Collection[Link]) -> dict[str, str]:
         requirement = parse_requirement(text)
         if requirement is None or is_optional(requirement):
             continue
-        supplied = {library.name for library in draft.catalog.supplied_by_requirement(requirement)}
+        supplied = {library.name for library in draft.catalog.supplied_by(requirement)}
         if supplied and not supplied & eager:
             movable[text] = requirement.name
     return movable

@@ -92,7 +92,7 @@ def _drop_build_paths(draft: Draft, node: Node) -> None:
         draft.actions.append(Action("drop-run-path", node.member, shown))
 
 
-def hides_own_dlls(dependent_load_flags: int) -> bool:
+def _hides_own_dlls(dependent_load_flags: int) -> bool:
     """The flags replace the search that Python sets up."""
     flags = dependent_load_flags
     return bool(flags) and not (flags & SEARCH_OWN_FOLDER and flags & SEARCH_ADDED_FOLDERS)
@@ -102,6 +102,6 @@ def clean_pe_links(draft: Draft) -> None:
     for node in draft.graph.nodes:
         file, flags = draft.file(node), node.binary.dependent_load_flags
         needs_own = any(link.provider and not link.is_lazy for link in node.links)
-        if hides_own_dlls(flags) and (needs_own or file.edits()):
+        if _hides_own_dlls(flags) and (needs_own or file.edits()):
             file.clear_dependent_load_flags = True
             draft.actions.append(Action("clear-load-flags", node.member, f"was {flags:#x}"))

@@ -35,18 +35,14 @@ def choose_lazy(draft: Draft, reference: Reference) -> list[LazyImport]:
 
 def _wanted(draft: Draft, node: Node) -> dict[Link, Choice]:
     wanted: dict[Link, Choice] = {}
-    # A GPU library's imports from its own family are its vendor's business.
-    itself = draft.catalog.match(node.name, node.binary.format)
     for link in node.links:
         choice = draft.choices.loading(link)
         if choice is None:
             continue
         if link.proxy:
             _check_already_lazy(draft, link, choice)
-        elif choice.option == "lazy":
-            is_driver = link.library is not None and link.library.driver
-            if choice.is_named or is_driver or not (itself and itself.builtin):
-                wanted[link] = choice
+        elif choice.option == "lazy" and (choice.is_named or not draft.choices.vendor_of(link)):
+            wanted[link] = choice
     return wanted
 
 

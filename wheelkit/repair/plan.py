@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from wheelkit.archive import Wheel, WheelName, dropped_signatures
-from wheelkit.archive.changes import Removed
+from wheelkit.archive import Wheel, WheelName
 from wheelkit.binary import Edits
 from wheelkit.graph.choices import Choices
-from wheelkit.graph.describe import describe, where_is
-from wheelkit.graph.manifest import manifest_member
-from wheelkit.graph.model import Graph, Link, Node
+from wheelkit.graph.describe import describe
+from wheelkit.graph.model import Graph, Node
 from wheelkit.repair.bundle import Bundler
 from wheelkit.repair.draft import Draft, PlacedProxy
 from wheelkit.repair.fitness import require_own_platform
 from wheelkit.repair.gpu_extra import plan_gpu_extra
 from wheelkit.repair.hygiene import clean_elf_links, clean_pe_links
 from wheelkit.repair.lazy import choose_lazy
+from wheelkit.repair.manifest import plan_manifest
 from wheelkit.repair.naming import name_bundled
 from wheelkit.repair.proxies import plan_proxies
 from wheelkit.repair.reach import make_reachable
 from wheelkit.repair.retag import plan_tags
 from wheelkit.repair.scripts import move_scripts
+from wheelkit.repair.signatures import report_signatures
 from wheelkit.repair.status_module import plan_status_module
 from wheelkit.repair.unbundled import report_external_gpu_libraries
 from wheelkit.results import WheelReport
@@ -86,8 +86,8 @@ def plan_repair(wheel: Wheel, graph: Graph, choices: Choices, scratch: Path) -> 
         from wheelkit.repair.provenance.record import record_provenance
 
         record_provenance(draft)
-    _write_manifest(draft, lazy, {*edits, *draft.stripped})
-    _report_signatures(draft, edits)
+    plan_manifest(draft, lazy, {*edits, *draft.stripped})
+    report_signatures(draft, edits)
     report = WheelReport(
         str(wheel.path),
         binaries=describe(draft.graph, choices, lazy),
@@ -116,46 +116,3 @@ def _require_patcher(draft: Draft, edits: Collection[Node]) -> None:
     if edits and draft.options.patcher == "none" and draft.platform.format == "elf":
         message = f"--patcher none forbids the edits that {listed(n.member for n in edits)} need."
         draft.report("edit-forbidden", "error", None, message, "Drop the option.")
-
-
-def _write_manifest(draft: Draft, lazy: Collection[Link], edits: Collection[Node]) -> None:
-    choices, earlier, links = draft.choices, draft.choices.manifest, draft.graph.links
-    bundled = {node.member for node in draft.bundled}
-    new_members = {*draft.written, *draft.copied, *(node.member for node in draft.moved)}
-
-    def chosen_eager(link: Link) -> bool:
-        choice = choices.loading(link)
-        return choice is not None and choice.option == "eager" and not link.proxy
-
-    def chosen_external(link: Link) -> bool:
-        if where_is(link, choices) != "external":
-            return not link.found and draft.is_users_to_reach(link)
-        return bool(link.where == "missing" or link.is_gpu or link.proxy or choices.placement(link))
-
-    def installed_name(link: Link) -> str:
-        return link.provider.name if link.provider else link.name
-
-    manifest = replace(
-        earlier,
-        lazy=earlier.lazy | {installed_name(link) for link in lazy},
-        external=frozenset(link.name for link in links if chosen_external(link)),
-        eager=frozenset(installed_name(link) for link in links if chosen_eager(link)),
-        bundled=earlier.bundled | bundled,
-        edited=earlier.edited | {node.member for node in edits} - bundled,
-        added=earlier.added | bundled | new_members - draft.wheel.members.keys(),
-        signatures_removed=earlier.signatures_removed
-        | {n.member for n in edits if n.binary.signed},
-    )
-    if manifest != earlier:
-        draft.write(manifest_member(draft.wheel), manifest.to_bytes())
-
-
-def _report_signatures(draft: Draft, edits: Collection[Node]) -> None:
-    for node in edits:
-        if node.binary.signed:
-            message = f"Editing {node.member} voids its Authenticode signature, which is removed."
-            draft.report("signature-removed", "warning", node, message, "Sign it after the repair.")
-    changed = [*draft.written, *(node.member for node in (*edits, *draft.stripped))]
-    for member in dropped_signatures(draft.wheel, dict.fromkeys(changed, Removed())):
-        message = f"{member} signs the old RECORD, so it is removed."
-        draft.report("signature-removed", "warning", None, message, "Sign after the repair.")

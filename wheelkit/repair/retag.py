@@ -64,12 +64,11 @@ def plan_tags(draft: Draft) -> None:
     if set(new) != set(old):
         draft.filename = draft.filename.with_platforms(new)
         member = f"{draft.wheel.dist_info}/WHEEL"
-        text = draft.wheel.read(member).decode(errors="surrogateescape")
-        text = with_tags(text, draft.filename)
+        text = with_tags(draft.wheel.wheel_file, draft.filename)
         was = "any" if draft.wheel.path.name.endswith("-any.whl") else ".".join(old)
         if was == "any":
             text = re.sub(r"(?im)^(Root-Is-Purelib: *)true", r"\1false", text)
-        draft.write(member, text.encode(errors="surrogateescape"))
+        draft.write(member, text.encode())
         draft.actions.append(Action("tag", ".".join(new), f"was {was}"))
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from wheelkit.binary import Binary
 from wheelkit.catalog import Library
 from wheelkit.catalog.system import is_microsoft_runtime
-from wheelkit.graph.arm import is_soft_float
 from wheelkit.graph.host import WINDOWS_ARCHES, Host, HostSearch, Importer
 from wheelkit.repair.cuda import wheel_cuda_major
 from wheelkit.repair.draft import Draft
@@ -26,7 +25,7 @@ class Sources:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         options = draft.options
-        soft_float = any(is_soft_float(node.file, node.binary) for node in draft.graph.nodes)
+        soft_float = any(node.binary.soft_float for node in draft.graph.nodes)
         self.host = Host(draft.platform, options.add_path, options.ldpaths, soft_float=soft_float)
 
     def search(self, name: str, library: Library | None, importer: Importer) -> HostSearch:

@@ -109,7 +109,7 @@ def report_external_gpu_libraries(draft: Draft) -> None:
     names = [
         link.name
         for link in draft.graph.links
-        if link.library and link.is_gpu and not link.library.driver
+        if link.library and link.is_gpu and not link.is_driver
         if not (link.provider or link.proxy or draft.choices.placement(link))
     ]
     if names:

@@ -8,7 +8,8 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
-from wheelkit.fileview import FileView, align_up, open_view
+from wheelkit.blob import align_up
+from wheelkit.fileview import FileView, open_view
 from wheelkit.graph.model import Node
 from wheelkit.show.sections import sections_named
 

@@ -7,11 +7,11 @@ import signal
 from collections.abc import Sequence
 
 from wheelkit.check.execute import rules
+from wheelkit.check.execute.installation import Installation
 from wheelkit.check.execute.missing import Missing, missing_library
 from wheelkit.check.execute.observations import Frame
 from wheelkit.check.execute.process import last_line
 from wheelkit.check.execute.session import Session
-from wheelkit.check.execute.subject import Subject
 from wheelkit.check.rule import Rule
 from wheelkit.results import Finding, Outcome
 from wheelkit.wording import listed
@@ -22,18 +22,20 @@ _FIRST_WINDOWS_ERROR = 0xC0000000
 _FATAL = re.compile(r"^(?:Fatal Python error|Windows fatal exception): (.+)$", re.MULTILINE)
 
 
-def judge(session: Session, subject: Subject, timeout: float) -> tuple[Outcome, Finding | None]:
+def judge(
+    session: Session, installation: Installation, timeout: float
+) -> tuple[Outcome, Finding | None]:
     seen, status = session.observations, session.ending.status
     if seen.errors:
         # A crash or a hang on the way out is most likely a consequence.
         exited = seen.errors[0].type == "SystemExit"
-        return "exited" if exited else "raised", _raised(session, subject)
+        return "exited" if exited else "raised", _raised(session, installation)
     if session.timed_out:
-        return "timed-out", _timed_out(session, subject, timeout)
+        return "timed-out", _timed_out(session, installation, timeout)
     if status == 0 and not seen.importing:
         return "passed", None
     if cause := _crash_cause(session):
-        return "crashed", _crashed(session, subject, cause)
+        return "crashed", _crashed(session, installation, cause)
     rule = rules.IMPORT_FAILED if seen.importing else rules.RUN_FAILED
     return "exited", rule.finding(
         None,
@@ -43,27 +45,27 @@ def judge(session: Session, subject: Subject, timeout: float) -> tuple[Outcome, 
     )
 
 
-def _raised(session: Session, subject: Subject) -> Finding:
+def _raised(session: Session, installation: Installation) -> Finding:
     seen = session.observations
     error = seen.errors[0]
     rule = rules.IMPORT_FAILED if seen.importing else rules.RUN_FAILED
-    frame = subject.culprit(error.stack)
+    frame = installation.culprit(error.stack)
     what = f"`import {seen.importing}`" if seen.importing else "The code"
     text = " ".join(str(error).split())
     text = text if len(text) <= _LONGEST_MESSAGE else text[:_LONGEST_MESSAGE] + "..."
     message = f"{what} raises {text}" + (f" (at {frame})." if frame else ".")
 
-    if missing := missing_library(subject, seen):
+    if missing := missing_library(installation, seen):
         verb = "is" if len(missing.libraries) == 1 else "are"
         message = f"{listed(missing.libraries)} {verb} needed at load time and absent. {message}"
-        file = missing.chain[0] if missing.chain[0] in subject.members.values() else None
-        return rule.finding(file, message, _fix_for(missing, file, subject), missing.chain)
-    raising = {subject.culprit(each.stack) for each in seen.errors}
+        file = missing.chain[0] if missing.chain[0] in installation.members.values() else None
+        return rule.finding(file, message, _fix_for(missing, file, installation), missing.chain)
+    raising = {installation.culprit(each.stack) for each in seen.errors}
     for demand in reversed(seen.demands):
-        line = subject.culprit(demand.stack)
+        line = installation.culprit(demand.stack)
         if line and line.installed and line in raising:
             return rule.finding(
-                subject.member_at(line),
+                installation.member_at(line),
                 f"Python code at {line} demands {demand.subject}, which a machine without the GPU "
                 f"libraries lacks. {message}",
                 "Let that code carry on without it, or move it to where the GPU is first used. "
@@ -71,13 +73,13 @@ def _raised(session: Session, subject: Subject) -> Finding:
                 (str(line), demand.subject),
             )
     fix = "Correct the code, or add what it needs to the wheel's requirements."
-    return rule.finding(subject.member_at(frame), message, fix, map(str, _shown(error.stack)))
+    return rule.finding(installation.member_at(frame), message, fix, map(str, _shown(error.stack)))
 
 
-def _fix_for(missing: Missing, file: str | None, subject: Subject) -> str:
+def _fix_for(missing: Missing, file: str | None, installation: Installation) -> str:
     if file is None:
         return "The binary belongs to a requirement: import that only where the GPU is first used."
-    if subject.gpu.includes(missing.libraries[0]):
+    if installation.gpu.includes(missing.libraries[0]):
         return "Run `wheelkit repair`, which makes GPU libraries load on first call."
     return "Run `wheelkit repair` to bundle it, or require the wheel that ships it."
 
@@ -97,25 +99,27 @@ def _crash_cause(session: Session) -> str | None:
     return f"exit status {status}" if session.observations.finished_with == 0 else None
 
 
-def _crashed(session: Session, subject: Subject, cause: str) -> Finding:
+def _crashed(session: Session, installation: Installation, cause: str) -> Finding:
     fix = "Run the same code in a native debugger, with the GPU libraries out of reach."
     if call := session.transcript.fatal_call:
         fix = f"Avoid the call without the library, or give {call[1]} an on-missing value."
     message = f"The interpreter crashes {_when(session)}: {cause}."
-    return _with_stack(rules.RUN_CRASHED, session, subject, message, fix)
+    return _with_stack(rules.RUN_CRASHED, session, installation, message, fix)
 
 
-def _timed_out(session: Session, subject: Subject, timeout: float) -> Finding:
+def _timed_out(session: Session, installation: Installation, timeout: float) -> Finding:
     message = f"The run was stopped after {timeout:g} seconds, {_when(session)}."
     fix = "Find what it waits for, or raise --run-timeout."
-    return _with_stack(rules.RUN_TIMED_OUT, session, subject, message, fix)
+    return _with_stack(rules.RUN_TIMED_OUT, session, installation, message, fix)
 
 
-def _with_stack(rule: Rule, session: Session, subject: Subject, message: str, fix: str) -> Finding:
+def _with_stack(
+    rule: Rule, session: Session, installation: Installation, message: str, fix: str
+) -> Finding:
     stack = session.observations.dumped_stack(session.dump)
     if stack:
         message += f" Python was at {stack[-1]}, in {stack[-1].function}."
-    file = subject.member_at(subject.culprit(stack))
+    file = installation.member_at(installation.culprit(stack))
     return rule.finding(file, message, fix, map(str, _shown(stack)))
 
 

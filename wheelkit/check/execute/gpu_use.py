@@ -7,34 +7,36 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from wheelkit.check.execute import rules
+from wheelkit.check.execute.installation import Installation
 from wheelkit.check.execute.interpreter import Interpreter
 from wheelkit.check.execute.observations import Demand, Frame, Observations
-from wheelkit.check.execute.subject import Subject
 from wheelkit.results import Finding, LazyCall, PythonDemand
 from wheelkit.wording import listed
 
 
-def mapped_libraries(subject: Subject, seen: Observations) -> tuple[str, ...]:
-    return tuple(sorted(p for p in seen.loaded if subject.gpu.includes(re.split(r"[\\/]", p)[-1])))
+def mapped_libraries(installation: Installation, seen: Observations) -> tuple[str, ...]:
+    return tuple(
+        sorted(p for p in seen.loaded if installation.gpu.includes(re.split(r"[\\/]", p)[-1]))
+    )
 
 
-def python_demands(subject: Subject, seen: Observations) -> tuple[PythonDemand, ...]:
+def python_demands(installation: Installation, seen: Observations) -> tuple[PythonDemand, ...]:
     records = (
         PythonDemand(frame.file, frame.line, demand.kind, demand.subject)
-        for frame, demand in _placed(subject, seen.demands)
+        for frame, demand in _placed(installation, seen.demands)
     )
     return tuple(dict.fromkeys(records))
 
 
-def demand_findings(subject: Subject, seen: Observations) -> Iterator[Finding]:
+def demand_findings(installation: Installation, seen: Observations) -> Iterator[Finding]:
     subjects = defaultdict(list)
-    raising = {subject.culprit(error.stack) for error in seen.errors}
-    for frame, demand in _placed(subject, seen.demands):
+    raising = {installation.culprit(error.stack) for error in seen.errors}
+    for frame, demand in _placed(installation, seen.demands):
         # A line that raised has a finding already.
         if demand.during_import and frame not in raising:
             subjects[frame, demand.kind].append(demand.subject)
     for (frame, kind), names in subjects.items():
-        member = subject.member_at(frame)
+        member = installation.member_at(frame)
         yield rules.PYTHON_NEEDS_GPU.finding(
             member,
             f"{frame} {'opens' if kind == 'load' else 'looks for'} {listed(names)} during import.",
@@ -43,12 +45,12 @@ def demand_findings(subject: Subject, seen: Observations) -> Iterator[Finding]:
         )
 
 
-def call_findings(subject: Subject, calls: Sequence[LazyCall]) -> Iterator[Finding]:
+def call_findings(installation: Installation, calls: Sequence[LazyCall]) -> Iterator[Finding]:
     symbols = defaultdict(list)
     for call in calls:
         if call.during_import and not call.registration:
             symbols[call.library].append(call.symbol)
-    graph = subject.graph
+    graph = installation.graph
     for library, names in symbols.items():
         links = [k for k in graph.links if k.proxy and k.name == library] if graph else []
         # The trace does not tell which of several importers made the call.
@@ -76,9 +78,11 @@ def not_hidden_finding(paths: Sequence[str], interpreter: Interpreter) -> Findin
     )
 
 
-def _placed(subject: Subject, demands: Iterable[Demand]) -> Iterator[tuple[Frame, Demand]]:
+def _placed(
+    installation: Installation, demands: Iterable[Demand]
+) -> Iterator[tuple[Frame, Demand]]:
     """Without those that the user's own code made."""
     for demand in demands:
-        frame = subject.culprit(demand.stack)
+        frame = installation.culprit(demand.stack)
         if frame and frame.installed:
             yield frame, demand

@@ -16,6 +16,7 @@ from wheelkit.archive.metadata import field_values
 from wheelkit.check.execute.launcher import Launcher
 from wheelkit.check.execute.process import capture, last_line
 from wheelkit.errors import UsageError
+from wheelkit.graph.platform import WINDOWS_MACHINES
 
 _PROBE = Path(__file__).with_name("child") / "probe.py"
 # Wine's first start sets up its prefix.
@@ -23,7 +24,6 @@ START_SECONDS = 300
 _OLDEST = (3, 9)
 _LEGACY_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 _32_BIT = {"x86_64": "i686", "aarch64": "armv7l"}
-_WINDOWS_MACHINES = {"win-amd64": "AMD64", "win-arm64": "ARM64", "win32": "x86"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +69,7 @@ class Interpreter:
 
     @property
     def arch(self) -> str:
-        machine = _WINDOWS_MACHINES.get(self.platform, self.uname[4])
+        machine = WINDOWS_MACHINES.get(self.platform.replace("-", "_"), self.uname[4])
         return machine if self.is_64_bit else _32_BIT.get(machine, machine)
 
     @property
@@ -131,7 +131,7 @@ class Interpreter:
     def misfit(self, wheel: Wheel) -> str | None:
         """What the wheel needs that this interpreter is not, or None if it can be installed."""
         if not self.accepts(wheel.filename):
-            return "is for " + "-".join(str(wheel.filename).removesuffix(".whl").split("-")[-3:])
+            return f"is for {wheel.filename.joined_tags}"
         for required in field_values(wheel.metadata, "Requires-Python"):
             try:
                 if not SpecifierSet(required).contains(self.full_version):

@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass
 
 from wheelkit.catalog.system import is_libpython
+from wheelkit.check.execute.installation import Installation
 from wheelkit.check.execute.observations import Observations, Raised
-from wheelkit.check.execute.subject import Subject
-from wheelkit.graph.model import Link, Node, closure
+from wheelkit.graph.model import Link, Node, closure, is_eager
 
 _NAMED_BY_LOADER = re.compile(
     r"([^\s:]+): cannot open shared object file|Error loading shared library ([^\s:]+):"
@@ -25,19 +25,21 @@ class Missing:
     chain: tuple[str, ...]
 
 
-def missing_library(subject: Subject, seen: Observations) -> Missing | None:
-    return next(filter(None, (_missing_for(error, subject, seen) for error in seen.errors)), None)
+def missing_library(installation: Installation, seen: Observations) -> Missing | None:
+    return next(
+        filter(None, (_missing_for(error, installation, seen) for error in seen.errors)), None
+    )
 
 
-def _missing_for(error: Raised, subject: Subject, seen: Observations) -> Missing | None:
+def _missing_for(error: Raised, installation: Installation, seen: Observations) -> Missing | None:
     named = _NAMED_BY_LOADER.search(error.message)
     opened = seen.last_opened if error.type in ("OSError", "FileNotFoundError") else None
     file = error.module_file or opened
     if not file or not (named or _UNNAMED.search(error.message)):
         return None
-    member = subject.members.get(posixpath.normpath(file))
-    nodes = subject.graph.nodes if subject.graph else ()
-    parents = closure([n for n in nodes if n.member == member], lambda link: not link.is_lazy)
+    member = installation.members.get(posixpath.normpath(file))
+    nodes = installation.graph.nodes if installation.graph else ()
+    parents = closure([n for n in nodes if n.member == member], is_eager)
     links = [link for node in parents for link in node.links if not link.needed.delayed]
     if named:
         name = posixpath.basename(named[1] or named[2])

@@ -156,7 +156,7 @@ class _Provider(AbstractProvider[Requirement, Candidate, Key]):
                 yield need
 
     def _is_for_gpu(self, requirement: Requirement) -> bool:
-        supplied = self._catalog.supplied_by_requirement(requirement)
+        supplied = self._catalog.supplied_by(requirement)
         return any(library.in_group("gpu") for library in supplied)
 
     def _versions(self, name: str, allowed: SpecifierSet) -> Iterator[Candidate]:

@@ -14,11 +14,11 @@ from wheelkit.check.execute.downloads import InstallError
 from wheelkit.check.execute.environment import Environment
 from wheelkit.check.execute.failures import judge
 from wheelkit.check.execute.hiding import GpuLibraries
+from wheelkit.check.execute.installation import Installation
 from wheelkit.check.execute.interpreter import Interpreter
 from wheelkit.check.execute.packages import site_members, top_level_packages
 from wheelkit.check.execute.requirements import wheels_to_install
 from wheelkit.check.execute.session import Session, run_session
-from wheelkit.check.execute.subject import Subject
 from wheelkit.errors import OutputError
 from wheelkit.graph.model import Graph
 from wheelkit.results import Execution, Finding, Severity
@@ -60,7 +60,7 @@ def _execute(
 ) -> Result:
     found = named_interpreter(python, folder) if python else fitting_interpreter(wheel, folder)
     if found is None:
-        tag = "-".join(wheel.path.stem.split("-")[-3:])
+        tag = wheel.filename.joined_tags
         return _not_executed(
             None,
             f"Neither the running Python nor one on PATH can install it ({tag}).",
@@ -82,17 +82,21 @@ def _execute(
         reason = f"It cannot be installed: {error}."
         fix = "Correct that, or point pip at the requirement with PIP_FIND_LINKS or PIP_INDEX_URL."
         return _record(found, reason), [rules.INSTALL_FAILED.finding(None, reason, fix)]
-    subject = Subject(members, graph, GpuLibraries(catalog, "pe" if found.is_windows else "elf"))
-    session = run_session(environment, subject.gpu, packages, code, timeout)
-    return _report(found, subject, session, timeout)
+    installation = Installation(
+        members, graph, GpuLibraries(catalog, "pe" if found.is_windows else "elf")
+    )
+    session = run_session(environment, installation.gpu, packages, code, timeout)
+    return _report(found, installation, session, timeout)
 
 
-def _report(interpreter: Interpreter, subject: Subject, session: Session, timeout: float) -> Result:
+def _report(
+    interpreter: Interpreter, installation: Installation, session: Session, timeout: float
+) -> Result:
     seen = session.observations
-    outcome, failure = judge(session, subject, timeout)
+    outcome, failure = judge(session, installation, timeout)
     if failure and not seen.started:
         return _record(interpreter, failure.message), [failure]
-    mapped = gpu_use.mapped_libraries(subject, seen)
+    mapped = gpu_use.mapped_libraries(installation, seen)
     execution = replace(
         _record(interpreter, None),
         executed=True,
@@ -100,15 +104,15 @@ def _report(interpreter: Interpreter, subject: Subject, session: Session, timeou
         output=session.transcript.output,
         gpu_libraries_mapped=mapped,
         not_hidden=tuple(path for path in mapped if not seen.loaded[path]),
-        lazy_calls=session.transcript.lazy_calls(subject.gpu),
-        python_demands=gpu_use.python_demands(subject, seen),
+        lazy_calls=session.transcript.lazy_calls(installation.gpu),
+        python_demands=gpu_use.python_demands(installation, seen),
         # The cost of half an import would mislead.
         import_seconds=None if seen.importing else seen.import_seconds,
         resident_bytes=None if seen.importing else seen.resident_bytes,
     )
     findings = [failure] if failure else []
-    findings += gpu_use.call_findings(subject, execution.lazy_calls)
-    findings += gpu_use.demand_findings(subject, seen)
+    findings += gpu_use.call_findings(installation, execution.lazy_calls)
+    findings += gpu_use.demand_findings(installation, seen)
     if execution.not_hidden:
         findings.append(gpu_use.not_hidden_finding(execution.not_hidden, interpreter))
     return execution, findings

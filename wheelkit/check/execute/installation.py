@@ -11,7 +11,7 @@ from wheelkit.graph.model import Graph
 
 
 @dataclass(frozen=True)
-class Subject:
+class Installation:
     # For each path under site-packages, the member installed there.
     members: Mapping[str, str]
     graph: Graph | None

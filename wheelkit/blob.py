@@ -1,0 +1,43 @@
+"""Lays out the bytes of new tables and files."""
+
+from __future__ import annotations
+
+
+def encode_text(text: str) -> bytes:
+    """The inverse of `fileview.Names.at`, with the terminator."""
+    return text.encode(errors="surrogateescape") + b"\0"
+
+
+def align_up(value: int, alignment: int) -> int:
+    return -(-value // alignment) * alignment
+
+
+class Blob:
+    """Bytes being laid out, each piece at a known address."""
+
+    def __init__(self, address: int = 0, content: bytes = b"") -> None:
+        self.address = address
+        self.content = bytearray(content)
+        self._texts: dict[str, int] = {}
+
+    @property
+    def end(self) -> int:
+        return self.address + len(self.content)
+
+    def add(self, data: bytes, alignment: int = 1) -> int:
+        address = align_up(self.end, alignment)
+        self.content += bytes(address - self.end) + data
+        return address
+
+    def reserve(self, size: int, alignment: int = 1) -> int:
+        return self.add(bytes(size), alignment)
+
+    def put(self, address: int, data: bytes) -> None:
+        """Fill a range that `reserve` returned."""
+        start = address - self.address
+        self.content[start : start + len(data)] = data
+
+    def text(self, text: str) -> int:
+        if text not in self._texts:
+            self._texts[text] = self.add(encode_text(text))
+        return self._texts[text]
