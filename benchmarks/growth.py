@@ -11,10 +11,9 @@ from tests.support.published import published_wheel
 from tests.support.targets import LINUX
 
 
-def _repair(wheel: Path, runs: int, *options: str) -> Measurement:
+def _repair(wheel: Path, *options: str) -> list[object]:
     folders = ["--add-path", wheel.parent, "--add-path", inputs.linking(1).parent]
-    command = ["wheelkit", "repair", wheel, "-w", OUTPUT, *folders, *options]
-    return measure(command, runs)
+    return ["wheelkit", "repair", wheel, "-w", OUTPUT, *folders, *options]
 
 
 def growth(runs: int) -> Iterator[tuple[str, Measurement, Measurement]]:
@@ -34,9 +33,10 @@ def growth(runs: int) -> Iterator[tuple[str, Measurement, Measurement]]:
         ),
         ("30 to 300 bundled libraries", inputs.linking(30), inputs.linking(300), ()),
     ]:
-        yield title, _repair(small, runs, *options), _repair(large, runs, *options)
+        before, after = measure([_repair(small, *options), _repair(large, *options)], runs)
+        yield title, before, after
 
 
 def torch(runs: int) -> Measurement:
     wheel = published_wheel("torch", LINUX)
-    return measure(["wheelkit", "repair", wheel, "-w", OUTPUT, "--lazy-plugins"], runs)
+    return measure([["wheelkit", "repair", wheel, "-w", OUTPUT, "--lazy-plugins"]], runs)[0]

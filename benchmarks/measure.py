@@ -23,9 +23,15 @@ class Measurement:
     output_size: int
 
 
-def measure(command: Sequence[object], runs: int, statuses: Sequence[int] = (0,)) -> Measurement:
-    """The quickest of the runs. `OUTPUT` in the command stands for an empty folder."""
-    return min((_once(command, statuses) for _ in range(runs)), key=lambda each: each.seconds)
+def measure(
+    commands: Sequence[Sequence[object]], runs: int, statuses: Sequence[int] = (0,)
+) -> list[Measurement]:
+    """Each command's quickest run. They take turns, so that a slow spell hits all alike.
+
+    `OUTPUT` in a command stands for an empty folder.
+    """
+    rounds = [[_once(command, statuses) for command in commands] for _ in range(runs)]
+    return [min(taken, key=lambda each: each.seconds) for taken in zip(*rounds, strict=True)]
 
 
 def _once(command: Sequence[object], statuses: Sequence[int]) -> Measurement:

@@ -27,8 +27,7 @@ class Race:
     statuses: Sequence[int] = (0,)
 
     def run(self, runs: int) -> Result:
-        ours = measure(["wheelkit", *self.ours], runs, self.statuses)
-        return Result(self, ours, measure(self.theirs, runs, self.statuses))
+        return Result(self, *measure([["wheelkit", *self.ours], self.theirs], runs, self.statuses))
 
 
 @dataclass(frozen=True)
