@@ -9,7 +9,7 @@ from tests.bundle.parts import RUN, call, chain, ext, lib, package
 from tests.lazy.test_pe_trailing_data import PAYLOAD, SIGNATURE, _signed
 from tests.support import wine
 from tests.support.compilers import NATIVE, extension, import_library, library, program
-from tests.support.processes import run, tool
+from tests.support.processes import run
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel
 
@@ -86,7 +86,7 @@ def test_program_gets_its_dlls_beside_it(python, target, bench):
     source = "IMPORT int first(void); int main(void) { say_number(first()); die(0); return 0; }"
     exe = program(target, "tool.exe", source, links=[chain(target)[1]])
     site = repaired(bench, {"pkg/__init__.py": "", "pkg/bin/tool.exe": exe}).site
-    outcome = run([tool("wine"), site / "pkg/bin/tool.exe"], env=wine.environment({}))
+    outcome = run(wine.command(site / "pkg/bin/tool.exe"), env=wine.environment({}))
     assert outcome.lines == ["11"]
 
 

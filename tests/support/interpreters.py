@@ -57,7 +57,7 @@ class Python:
         command = [self.executable, "-I", "-u", "-X", "utf8", "-"]
         variables = {name: self._spell(value) for name, value in (env or {}).items()}
         if self.under_wine:
-            command, variables = [tool("wine"), *command], wine.environment(variables)
+            command, variables = wine.command(*command), wine.environment(variables)
         elif self.target.is_windows:
             kept = {name: os.environ[name] for name in ("SYSTEMROOT", "TEMP", "USERPROFILE")}
             variables = {**kept, **variables}

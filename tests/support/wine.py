@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.support.cache import CACHE, cached_folder, locked
 from tests.support.processes import tool
+from wheelkit.check.execute.launcher import wine_command
 
 _OVERRIDES = (
     # No crash dialog, and no offer to download Mono or Gecko.
@@ -21,6 +22,10 @@ _IDLE_SECONDS = 120
 
 def windows_path(path: Path) -> str:
     return "Z:" + str(path).replace("/", "\\")
+
+
+def command(*arguments: str | Path) -> list[str | Path]:
+    return [*wine_command(str(tool("wine"))), *arguments]
 
 
 def environment(variables: Mapping[str, str]) -> dict[str, str]:
@@ -42,22 +47,23 @@ def start() -> None:
     """Boot Wine once. The server leaves by itself when it has been idle for a while."""
     cached_folder("wine", _create_prefix)
     with locked("wineserver"):
-        _detached("wineserver", f"-p{_IDLE_SECONDS}", check=False)  # Fails if one is running.
-        _detached("wine", "cmd", "/c", "exit")
+        # Fails if one is running.
+        _detached([tool("wineserver"), f"-p{_IDLE_SECONDS}"], check=False)
+        _detached(command("cmd", "/c", "exit"))
 
 
 def _create_prefix(prefix: Path) -> None:
     prefix.mkdir()
-    _detached("wine", "wineboot", "--init")
-    _detached("wine", "winecfg", "-v", "win10")
-    _detached("wineserver", "--wait")
+    _detached(command("wineboot", "--init"))
+    _detached(command("winecfg", "-v", "win10"))
+    _detached([tool("wineserver"), "--wait"])
 
 
-def _detached(program: str, *arguments: str, check: bool = True) -> None:
+def _detached(arguments: list[str | Path], *, check: bool = True) -> None:
     # Wine's services would inherit a pipe and hold it open.
     nowhere = subprocess.DEVNULL
     subprocess.run(
-        [tool(program), *arguments],
+        arguments,
         env=environment({}),
         stdin=nowhere,
         stdout=nowhere,

@@ -8,8 +8,10 @@ import pytest
 from tests.check.execute.running import check_run, pure_wheel
 from tests.support.cli import wheelkit
 from tests.support.interpreters import python_for
+from tests.support.processes import run
 from tests.support.targets import HOST, LINUX, MUSL
 from tests.support.wheels import build_wheel
+from wheelkit.check.execute.launcher import Launcher
 
 FILES = {"pkg/__init__.py": "import sys; print(sys.version_info[:2])"}
 
@@ -69,3 +71,20 @@ def test_a_bad_python_option_is_a_usage_error(tmp_path, name, said):
     assert outcome.status == 2
     assert said in " ".join(outcome.stderr.split())
     assert "Traceback" not in outcome.stderr
+
+
+@pytest.mark.only_on(LINUX)
+@pytest.mark.parametrize("allowed", [True, False])
+def test_wine_starts_at_fixed_addresses_where_the_host_allows(
+    target, tmp_path, monkeypatch, allowed
+):
+    setarch = '[ $# = 1 ] && exit; echo "$2"; shift 2; exec "$@"' if allowed else "exit 1"
+    for name, script in {"setarch": setarch, "wine": 'echo "wine $1"'}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    python = tmp_path / "python.exe"
+    outcome = run(Launcher.for_executable(python).command(python))
+
+    assert outcome.stdout.splitlines() == [*["--addr-no-randomize"] * allowed, f"wine {python}"]

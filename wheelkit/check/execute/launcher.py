@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import platform
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from wheelkit.errors import UsageError
@@ -15,6 +18,20 @@ from wheelkit.errors import UsageError
 _WINE_DISABLED = "winedbg.exe,winemenubuilder.exe,mscoree,mshtml=d"
 # numpy needs Microsoft's runtime, where the interpreter brings it.
 _WINE_NATIVE = "ucrtbase,vcruntime140,vcruntime140_1,msvcp140,msvcp140_1=n,b"
+
+
+@cache
+def wine_command(wine: str) -> tuple[str, ...]:
+    """Without address randomisation, where the host allows that.
+
+    Debian's Wine has no preloader. About once in 3,000 starts, the heap lands where Windows keeps
+    its shared data, and Wine exits with status 1 before the program has run.
+    """
+    if setarch := shutil.which("setarch"):
+        fixed = (setarch, platform.machine(), "--addr-no-randomize")
+        if subprocess.run([*fixed, setarch, "--version"], capture_output=True).returncode == 0:
+            return (*fixed, wine)
+    return (wine,)
 
 
 @dataclass(frozen=True)
@@ -35,7 +52,7 @@ class Launcher:
     def command(self, executable: Path, *arguments: str | Path) -> list[str]:
         """-I keeps out the user's site-packages, the PYTHON variables and the current folder."""
         spelled = [self.spell(each) if isinstance(each, Path) else each for each in arguments]
-        return [*filter(None, [self.wine]), str(executable), "-I", *spelled]
+        return [*(wine_command(self.wine) if self.wine else ()), str(executable), "-I", *spelled]
 
     def spell(self, path: Path) -> str:
         """An absolute path of the host, as the interpreter names it."""
