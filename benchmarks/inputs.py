@@ -18,7 +18,7 @@ from tests.support.published import published_site, published_wheel
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel
 from wheelkit import pe
-from wheelkit.archive import Change, Removed, Spliced, Written, open_wheel, write_wheel
+from wheelkit.archive import Change, Removed, Written, open_wheel, write_wheel
 from wheelkit.binary import Edits
 from wheelkit.graph.load import scratch_folder
 from wheelkit.graph.model import unhashed
@@ -41,7 +41,7 @@ def unrepaired_windows_wheel(name: str) -> Path:
             for member, file in wheel.unpack(scratch, lambda n, _: n.endswith(".pyd")).items():
                 names = [need.name for need in pe.read(file).needed]
                 if renames := {old: unhashed(old) for old in names if unhashed(old) != old}:
-                    changes[member] = Spliced(file, pe.edit(file, Edits(renames)))
+                    changes[member] = Written(file, pe.edit(file, Edits(renames)))
             for member in (name for name in wheel.members if name.endswith("/__init__.py")):
                 source, patches = _DELVEWHEEL_PATCH.subn(b"", wheel.read(member))
                 if patches:

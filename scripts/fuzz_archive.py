@@ -72,7 +72,7 @@ def rewrite(path: Path, folder: Path) -> Path:
         files = wheel.unpack(folder, lambda name, head: name.endswith(".py"), jobs=1)
         filename = wheel.filename.with_platforms(["win32"])
         changes: dict[str, archive.Change] = {
-            name: archive.Spliced(file, (Splice.insert(0, b"#"),)) for name, file in files.items()
+            name: archive.Written(file, (Splice.insert(0, b"#"),)) for name, file in files.items()
         }
         for name, text in {
             "WHEEL": archive.with_tags(wheel.wheel_file, filename),

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import io
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, BinaryIO
-
-_CHUNK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -40,21 +37,6 @@ def in_order(splices: Iterable[Splice], file_size: int) -> tuple[Splice, ...]:
     if position > file_size:
         raise ValueError(f"an edit ends at offset {position:#x}, past the end of the file")
     return ordered
-
-
-def spliced_chunks(original: Path, splices: Iterable[Splice]) -> Iterator[bytes]:
-    """Stream the edited file. `splices` must be in order."""
-    with original.open("rb") as file:
-        for splice in splices:
-            while (remaining := splice.offset - file.tell()) > 0:
-                chunk = file.read(min(remaining, _CHUNK))
-                if not chunk:
-                    raise ValueError(f"an edit at offset {splice.offset:#x} is past the end")
-                yield chunk
-            yield splice.data
-            file.seek(splice.offset + splice.length)
-        while chunk := file.read(_CHUNK):
-            yield chunk
 
 
 class SplicedFile(io.RawIOBase):

@@ -119,7 +119,7 @@ def saved(folder: Path, content: bytes, name: str = FILENAME) -> Path:
     return folder / name
 
 
-def rewritten(path: Path, changes: Mapping[str, Change] | None = None, **options: int) -> Path:
+def rewritten(path: Path, changes: Mapping[str, Change] | None = None, **options) -> Path:
     """Write the wheel into a folder beside it."""
     with open_wheel(path) as wheel:
         return write_wheel(wheel, changes or {}, path.parent / "out", wheel.filename, **options)

@@ -13,14 +13,14 @@ from tests.support.processes import run
 ROOT = Path(wheelkit.__file__).parent.parent
 REPAIR = f"""
 from pathlib import Path
-from wheelkit.archive import Spliced, Written, open_wheel, write_wheel
+from wheelkit.archive import Written, open_wheel, write_wheel
 from wheelkit.archive.codec import zlib
 from wheelkit.splice import Splice
 
 with open_wheel(Path({FILENAME!r})) as wheel:
     file = wheel.unpack(Path("scratch"), lambda name, head: True)[{NAME!r}]
     splices = (Splice.overwrite(32, b"edit"), Splice.insert(2_000_000, b"more"))
-    changes = {{{NAME!r}: Spliced(file, splices), "pkg/copy.so": Written(file)}}
+    changes = {{{NAME!r}: Written(file, splices), "pkg/copy.so": Written(file)}}
     output = write_wheel(wheel, changes, Path(folder), wheel.filename)
 with open_wheel(output) as wheel:
     write_wheel(wheel, {{}}, Path(folder), wheel.filename)

@@ -27,7 +27,7 @@ NAME = "pkg/lib.so"
 REPAIR = f"""
 import sys, tracemalloc
 from pathlib import Path
-from wheelkit.archive import Spliced, Written, open_wheel, write_wheel
+from wheelkit.archive import Written, open_wheel, write_wheel
 from wheelkit.splice import Splice
 
 tracemalloc.start()
@@ -35,7 +35,7 @@ path = Path(sys.argv[1])
 with open_wheel(path) as wheel:
     file = wheel.unpack(path.parent, lambda name, head: name == {NAME!r}, jobs=2)[{NAME!r}]
     splices = (Splice.overwrite(0, b"head"), Splice.insert(file.stat().st_size, b"tail"))
-    changes = {{{NAME!r}: Spliced(file, splices), "pkg/new": Written(b"new")}}
+    changes = {{{NAME!r}: Written(file, splices), "pkg/new": Written(b"new")}}
     write_wheel(wheel, changes, path.parent / "out", wheel.filename, jobs=2, level=0)
 file.unlink()
 if sys.platform == "linux":

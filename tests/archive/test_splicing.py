@@ -6,7 +6,8 @@ import pytest
 
 from tests.archive.crafting import Entry, checked_contents, deflated, saved, wheel_bytes
 from tests.support.processes import run, tool
-from wheelkit.archive import Spliced, open_wheel, splicing, write_wheel
+from tests.support.splices import applied
+from wheelkit.archive import Written, open_wheel, splicing, write_wheel
 from wheelkit.archive.blocks import EMPTY_DYNAMIC, EMPTY_FIXED, Bits, lead_in, then_stored
 from wheelkit.archive.boundaries import Boundary, BoundaryFinder
 from wheelkit.archive.decompress import Checkpoints
@@ -66,17 +67,10 @@ def random_splices(generator, size):
         yield Splice(offset, min(length, limit - offset), generator.randbytes(new_length))
 
 
-def applied(content, splices):
-    edited = bytearray(content)
-    for splice in reversed(splices):
-        edited[splice.offset : splice.offset + splice.length] = splice.data
-    return bytes(edited)
-
-
 def splice_wheel(folder, entry, splices, **options):
     with open_wheel(saved(folder, wheel_bytes(entry))) as wheel:
         original = wheel.unpack(folder, lambda name, head: name == NAME)[NAME]
-        changes = {NAME: Spliced(original, splices)}
+        changes = {NAME: Written(original, splices)}
         return write_wheel(wheel, changes, folder / "out", wheel.filename, **options)
 
 
@@ -156,7 +150,7 @@ def test_a_file_that_unpack_did_not_write_is_compressed_afresh(tmp_path):
     other = saved(tmp_path, CONTENT[::-1], "other")
     with open_wheel(saved(tmp_path, wheel_bytes(Entry(NAME, CONTENT, stream=STREAM)))) as wheel:
         wheel.unpack(tmp_path, lambda name, head: True)
-        output = write_wheel(wheel, {NAME: Spliced(other, ())}, tmp_path / "out", wheel.filename)
+        output = write_wheel(wheel, {NAME: Written(other, ())}, tmp_path / "out", wheel.filename)
     assert checked_contents(output)[NAME] == CONTENT[::-1]
 
 

@@ -28,7 +28,6 @@ from tests.archive.crafting import (
 from tests.support.wheels import pip_install, read_members
 from wheelkit.archive import (
     Removed,
-    Spliced,
     Written,
     dropped_signatures,
     open_wheel,
@@ -228,9 +227,29 @@ def test_impossible_changes_are_usage_errors(tmp_path):
         (RECORD, Written(b""), "written by wheelkit alone"),
         (WHEEL, Removed(), "is missing"),
         ("absent", Removed(), "not in the wheel"),
-        (A, Spliced(path, ()), "is not the unpacked"),
         (A, Written(tmp_path / "absent"), "Cannot put"),
     ]:
         with pytest.raises(UsageError, match=cause):
             rewritten(path, {name: change})
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_an_unpacked_file_that_was_altered_is_refused(tmp_path):
+    with open_wheel(saved(tmp_path, GOOD)) as wheel:
+        file = wheel.unpack(tmp_path, lambda name, head: name == A)[A]
+        file.write_bytes(b"shorter")
+        with pytest.raises(UsageError, match="is no longer the unpacked"):
+            write_wheel(wheel, {A: Written(file)}, tmp_path / "out", wheel.filename)
+
+
+def test_a_file_that_changes_between_hashing_and_compressing_is_refused(tmp_path):
+    library = saved(tmp_path, b"before", "library")
+    os.utime(library, (0, 0))
+
+    def overwrite():
+        with library.open("r+b") as file:
+            file.write(b"after!")
+
+    with pytest.raises(UsageError, match="it changed while it was being read"):
+        rewritten(saved(tmp_path, GOOD), {"pkg/new": Written(library)}, meanwhile=overwrite)
     assert list((tmp_path / "out").iterdir()) == []

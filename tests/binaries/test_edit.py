@@ -9,19 +9,20 @@ from elftools.elf.elffile import ELFFile
 
 from scripts.exercise_binary import every_edit
 from tests.binaries.samples import TARGETS, format_of, importer
+from tests.support.splices import applied
 from tests.support.targets import LINUX, WINDOWS
 from wheelkit import elf, pe
 from wheelkit.binary import Edits
 from wheelkit.errors import RefusedError, VerificationError
 from wheelkit.formats import TOOLKITS
 from wheelkit.pe import checksum
-from wheelkit.splice import Splice, SplicedFile, in_order, spliced_chunks
+from wheelkit.splice import Splice, SplicedFile, in_order
 
 RENAME = Edits({"provider.dll": "other.dll"})
 
 
 def edited(toolkit, path, edits):
-    return b"".join(spliced_chunks(path, toolkit.edit(path, edits)))
+    return applied(path.read_bytes(), toolkit.edit(path, edits))
 
 
 @pytest.mark.parametrize("platform", TARGETS, ids=str)
@@ -97,7 +98,7 @@ def test_reading_a_spliced_file_equals_writing_it(tmp_path):
         pairs = zip(cuts[::2], cuts[1::2], strict=True)
         splices = [Splice(a, b - a, generator.randbytes(generator.randrange(9))) for a, b in pairs]
         splices = in_order(splices, 300)
-        expected, start = b"".join(spliced_chunks(path, splices)), generator.randrange(320)
+        expected, start = applied(path.read_bytes(), splices), generator.randrange(320)
         with path.open("rb") as original:
             stream = io.BufferedReader(SplicedFile(original, splices), 16)
             stream.seek(start)

@@ -8,6 +8,8 @@ from tests.support.cli import wheelkit as command
 from tests.support.compilers import extension, library
 from tests.support.targets import LINUX, LINUX_ARM, WINDOWS, WINDOWS_ARM
 from tests.support.wheels import build_wheel, pip_install, read_members, unpack
+from wheelkit.errors import VerificationError
+from wheelkit.formats import TOOLKITS
 
 
 def test_chain_is_bundled_under_hashed_names(python, target, bench, tmp_path):
@@ -230,3 +232,16 @@ def test_wheel_that_needs_nothing_is_copied(target, bench, tmp_path):
     stock = package(tmp_path, target, ext(target))
     result = bench.repair(stock)
     assert (result.wheel.name, result.members) == (stock.name, read_members(stock))
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_an_edit_that_fails_verification_leaves_no_wheel(
+    target, bench, tmp_path, monkeypatch, dry_run
+):
+    library = lib(target, "a", 7)
+    stock = package(tmp_path, target, ext(target, library))
+    monkeypatch.setattr(TOOLKITS[target.pick(elf="elf", pe="pe")], "edit", lambda path, edits: ())
+
+    result = bench.refusal(stock, add_path=bench.host(library), dry_run=dry_run)
+
+    assert isinstance(result.report.error, VerificationError)

@@ -19,6 +19,7 @@ from tests.support import acceptance
 from tests.support.interpreters import python_for
 from tests.support.processes import run, tool
 from tests.support.published import published_site
+from tests.support.splices import applied
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel, unpack
 from wheelkit.binary import Edits
@@ -27,7 +28,6 @@ from wheelkit.formats import TOOLKITS
 from wheelkit.graph.contents import read_binary
 from wheelkit.graph.host import Host, Importer
 from wheelkit.graph.platform import Platform
-from wheelkit.splice import spliced_chunks
 
 SYSTEM = Path("/usr/lib/x86_64-linux-gnu")
 WINE = SYSTEM / "wine" / "x86_64-windows"
@@ -88,7 +88,7 @@ class Case:
         if not self.target.is_windows:
             edits = Edits(edits.rename_needed, run_path=(*self.binary.run_path, "$ORIGIN"))
         splices = toolkit.edit(self.stock, edits)
-        path = self._write("renamed", b"".join(spliced_chunks(self.stock, splices)))
+        path = self._write("renamed", applied(self.stock.read_bytes(), splices))
         with path.open("rb") as edited:
             toolkit.verify_edits(self.stock, self.binary, edits, edited)
         if not self.target.is_windows:

@@ -1,6 +1,6 @@
 """Read and write wheels: ZIP framing, RECORD, tags and the installed layout."""
 
-from wheelkit.archive.changes import Change, Removed, Spliced, Written
+from wheelkit.archive.changes import Change, Removed, Written
 from wheelkit.archive.filename import WheelName
 from wheelkit.archive.framing import framing_problems
 from wheelkit.archive.layout import InstalledPath
@@ -18,7 +18,6 @@ __all__ = [
     "Problem",
     "ProblemKind",
     "Removed",
-    "Spliced",
     "Wheel",
     "WheelName",
     "Written",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
@@ -45,7 +45,7 @@ class Assembler:
     progress: Tally
     _placed: list[tuple[Member, int]] = field(default_factory=list)
 
-    def add(self, plans: list[Planned]) -> list[Row]:
+    def add(self, plans: list[Planned], meanwhile: Callable[[], None] | None = None) -> list[Row]:
         """Write the members and return their rows for RECORD."""
         # A hash cannot be split among threads, so the longest starts first and overlaps the rest.
         changed = [(plan.member.name, plan.content) for plan in plans if plan.content]
@@ -53,6 +53,8 @@ class Assembler:
             name: self.workers.submit(partial(self._checksums, content))
             for name, content in sorted(changed, key=lambda item: -item[1].size)
         }
+        if meanwhile:
+            meanwhile()
         written = [
             self._write(plans[index], map(itemgetter(1), pieces))
             for index, pieces in groupby(self._finished_pieces(plans), itemgetter(0))
@@ -63,6 +65,7 @@ class Assembler:
             member = plan.member
             if plan.content:
                 crc, record_hash = checksums[member.name].result()
+                plan.content.check_unchanged()
             else:
                 crc, record_hash = member.crc, self.old_hashes[member.name]
             if (crc, compressed_size) != (member.crc, member.compressed_size):

@@ -9,18 +9,15 @@ from wheelkit.splice import Splice
 
 
 @dataclass(frozen=True)
-class Spliced:
-    """Edit an existing member. `original` is the file that `Wheel.unpack` wrote, unaltered."""
-
-    original: Path
-    splices: tuple[Splice, ...]
-
-
-@dataclass(frozen=True)
 class Written:
-    """Add a member or replace all of one. With `executable` None, an old member keeps its mode."""
+    """Add or replace a member with `content`, as `splices` edit it.
+
+    If `content` is the file that `Wheel.unpack` wrote for this member, its compressed blocks are
+    reused, so that file must be unaltered. With `executable` None, an old member keeps its mode.
+    """
 
     content: bytes | Path
+    splices: tuple[Splice, ...] = ()
     executable: bool | None = None
 
 
@@ -29,4 +26,4 @@ class Removed:
     """Leave a member out."""
 
 
-Change = Spliced | Written | Removed
+Change = Written | Removed

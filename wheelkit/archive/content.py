@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelkit.archive.changes import Spliced, Written
+from wheelkit.archive.changes import Written
 from wheelkit.errors import UsageError
 from wheelkit.splice import in_order
 
@@ -24,32 +24,43 @@ class Segment(NamedTuple):
     origin_offset: int = 0
 
 
+class _Stamp(NamedTuple):
+    path: Path
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, path: Path) -> _Stamp:
+        with _reading(path):
+            status = path.stat()
+        return cls(path, status.st_size, status.st_mtime_ns)
+
+
 @dataclass(frozen=True)
 class Content:
     segments: tuple[Segment, ...]
     size: int
+    # The file that it comes from, if any, as it was when the segments were laid out.
+    stamp: _Stamp | None
 
     @classmethod
-    def of(cls, change: Spliced | Written) -> Content:
-        if isinstance(change, Spliced):
-            return cls._spliced(change)
+    def of(cls, change: Written) -> Content:
         origin = change.content
-        size = file_size(origin) if isinstance(origin, Path) else len(origin)
-        return cls((Segment(0, size, origin),), size)
-
-    @classmethod
-    def _spliced(cls, change: Spliced) -> Content:
-        original_size = file_size(change.original)
+        if isinstance(origin, Path):
+            stamp = _Stamp.of(origin)
+            origin_size = stamp.size
+        else:
+            stamp, origin_size = None, len(origin)
         segments = []
         old = new = 0
-        for splice in in_order(change.splices, original_size):
-            segments.append(Segment(new, splice.offset - old, change.original, old))
+        for splice in in_order(change.splices, origin_size):
+            segments.append(Segment(new, splice.offset - old, origin, old))
             new += splice.offset - old
             segments.append(Segment(new, len(splice.data), splice.data))
             new += len(splice.data)
             old = splice.offset + splice.length
-        segments.append(Segment(new, original_size - old, change.original, old))
-        return cls(tuple(part for part in segments if part.length), new + original_size - old)
+        segments.append(Segment(new, origin_size - old, origin, old))
+        return cls(tuple(part for part in segments if part.length), new + origin_size - old, stamp)
 
     def chunks(self, start: int, stop: int) -> Iterator[bytes]:
         for segment in self.segments:
@@ -58,10 +69,11 @@ class Content:
                 offset = segment.origin_offset + first - segment.start
                 yield from _origin_chunks(segment.origin, offset, offset + last - first)
 
-
-def file_size(path: Path) -> int:
-    with _reading(path):
-        return path.stat().st_size
+    def check_unchanged(self) -> None:
+        """The file is read once to hash and once to compress, and the two must agree."""
+        if self.stamp and self.stamp != _Stamp.of(self.stamp.path):
+            with _reading(self.stamp.path):
+                raise OSError("it changed while it was being read")
 
 
 def _origin_chunks(origin: bytes | Path, start: int, stop: int) -> Iterator[bytes]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from wheelkit.archive import zipformat as zf
-from wheelkit.archive.changes import Change, Removed, Spliced, Written
-from wheelkit.archive.content import Content, file_size
+from wheelkit.archive.changes import Change, Removed, Written
+from wheelkit.archive.content import Content
 from wheelkit.archive.decompress import Checkpoints
 from wheelkit.archive.layout import check_names, find_dist_info
 from wheelkit.archive.members import DEFAULT_MODE, Member
@@ -72,10 +73,10 @@ def plan_unchanged(old: Member) -> Planned:
     return Planned(old._replace(method=zf.DEFLATED, compressed_size=0), old)
 
 
-def plan_changed(wheel: Wheel, name: str, change: Spliced | Written) -> Planned:
+def plan_changed(wheel: Wheel, name: str, change: Written) -> Planned:
     old = wheel.members.get(name)
     mode = old.mode if old else DEFAULT_MODE
-    if isinstance(change, Written) and change.executable is not None:
+    if change.executable is not None:
         mode = _EXECUTABLE_MODE if change.executable else DEFAULT_MODE
     timestamp = _source_date() or (old or wheel.members[wheel.record.name]).timestamp
     content = Content.of(change)
@@ -89,22 +90,22 @@ def plan_changed(wheel: Wheel, name: str, change: Spliced | Written) -> Planned:
         timestamp=timestamp,
         data_offset=0,
     )
-    if isinstance(change, Spliced):
-        return Planned(member, old, content, wheel.checkpoints(name, change.original))
-    return Planned(member, old, content)
+    checkpoints = None
+    if old and isinstance(change.content, Path):
+        checkpoints = wheel.checkpoints(name, change.content)
+        if checkpoints and content.stamp and content.stamp.size != old.size:
+            raise _bad_change(wheel, f"{change.content} is no longer the unpacked {name!r}.")
+    return Planned(member, old, content, checkpoints)
 
 
 def _check_changes(wheel: Wheel, changes: Mapping[str, Change]) -> None:
     if not changes:
         return
     for name, change in changes.items():
-        old = wheel.members.get(name)
         if wheel.record.is_exempt(name) and not isinstance(change, Removed):
             raise _bad_change(wheel, f"{name!r} is written by wheelkit alone.")
-        if old is None and not isinstance(change, Written):
+        if name not in wheel.members and isinstance(change, Removed):
             raise _bad_change(wheel, f"{name!r} is not in the wheel.")
-        if old and isinstance(change, Spliced) and file_size(change.original) != old.size:
-            raise _bad_change(wheel, f"{change.original} is not the unpacked {name!r}.")
     names = {
         name: None
         for name in [*wheel.members, *changes]

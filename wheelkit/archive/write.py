@@ -31,11 +31,13 @@ def write_wheel(
     jobs: int | None = None,
     level: int | None = None,
     progress: Callable[[int], None] | None = None,
+    meanwhile: Callable[[], None] | None = None,
 ) -> Path:
     """Write `wheel` with `changes` to `folder / filename` and return that path.
 
     The input is verified first, unless `Wheel.unpack` has done so. `level` applies only to what
     has to be compressed. `progress` gets the running total of the input's compressed bytes.
+    `meanwhile` runs on this thread while others hash the changes; if it raises, nothing is written.
     """
     if level is None:
         level = DEFAULT_LEVEL
@@ -54,14 +56,20 @@ def write_wheel(
                 Assembler(file, wheel.source, hashes, level, workers, Tally(progress)),
                 wheel,
                 changes,
+                meanwhile,
             )
         wheel.source.check_unchanged()
         _read_back(temporary, wheel.record.name, final)
     return final
 
 
-def _assemble(assembler: Assembler, wheel: Wheel, changes: Mapping[str, Change]) -> None:
-    rows = assembler.add(plan_members(wheel, changes))
+def _assemble(
+    assembler: Assembler,
+    wheel: Wheel,
+    changes: Mapping[str, Change],
+    meanwhile: Callable[[], None] | None,
+) -> None:
+    rows = assembler.add(plan_members(wheel, changes), meanwhile)
     name = wheel.record.name
     if keeps_record(wheel, changes):
         record = plan_unchanged(wheel.members[name])

@@ -3,56 +3,33 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
-from wheelkit.archive import Change, Spliced, Written
-from wheelkit.binary import Edits
-from wheelkit.errors import OutputError
+from wheelkit.archive import Written
 from wheelkit.formats import TOOLKITS, naming
 from wheelkit.graph.model import Node
 from wheelkit.repair.plan import Plan
-from wheelkit.splice import Splice, SplicedFile, spliced_chunks
+from wheelkit.splice import Splice, SplicedFile
 
 
-def changes_for(plan: Plan, scratch: Path) -> dict[str, Change]:
-    changes: dict[str, Change] = {name: Written(data) for name, data in plan.written.items()}
-    for placed in plan.proxies:
-        with naming(placed.member):
-            TOOLKITS["pe" if placed.member.endswith(".dll") else "elf"].verify_proxy(
-                placed.spec, placed.proxy
-            )
-    splices = {node: _verified_splices(node, edits) for node, edits in plan.edits.items()}
-    for number, node in enumerate(plan.rewritten):
-        content = node.file
-        if node in splices:
-            content = _write_edited(node, splices.pop(node), scratch / f"edited-{number}")
-        changes[node.member] = Written(content)
+def changes_for(plan: Plan) -> dict[str, Written]:
+    splices: dict[Node, tuple[Splice, ...]] = dict.fromkeys(plan.rewritten, ())
+    for node, edits in plan.edits.items():
+        with naming(node.member):
+            splices[node] = TOOLKITS[node.binary.format].edit(node.file, edits)
+    changes = {name: Written(content) for name, content in plan.written.items()}
+    changes |= {node.member: Written(node.file, each) for node, each in splices.items()}
     for member in plan.executable:
-        change = changes[member]
-        assert isinstance(change, Written)
-        changes[member] = replace(change, executable=True)
-    changes.update((node.member, Spliced(node.file, edits)) for node, edits in splices.items())
+        changes[member] = replace(changes[member], executable=True)
     return changes
 
 
-def _verified_splices(node: Node, edits: Edits) -> tuple[Splice, ...]:
-    toolkit = TOOLKITS[node.binary.format]
-    with naming(node.member), node.file.open("rb") as original:
-        splices = toolkit.edit(node.file, edits)
-        edited = io.BufferedReader(SplicedFile(original, splices))
-        toolkit.verify_edits(node.file, node.binary, edits, edited)
-    return splices
-
-
-def _write_edited(node: Node, splices: Sequence[Splice], destination: Path) -> Path:
-    try:
-        with destination.open("wb") as file:
-            file.writelines(spliced_chunks(node.file, splices))
-    except OSError as error:
-        raise OutputError(
-            f"Cannot write a scratch copy of {node.file}: {error.strerror}.",
-            "Free some space, or set TMPDIR to a folder that has it.",
-        ) from error
-    return destination
+def verify(plan: Plan, changes: Mapping[str, Written]) -> None:
+    for placed in plan.proxies:
+        with naming(placed.member):
+            TOOLKITS[placed.format].verify_proxy(placed.spec, placed.proxy)
+    for node, edits in plan.edits.items():
+        with naming(node.member), node.file.open("rb") as original:
+            edited = io.BufferedReader(SplicedFile(original, changes[node.member].splices))
+            TOOLKITS[node.binary.format].verify_edits(node.file, node.binary, edits, edited)

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from wheelkit.archive import Wheel, WheelName
-from wheelkit.binary import Edits, SymbolId
+from wheelkit.binary import Edits, Format, SymbolId
 from wheelkit.catalog import Catalog
 from wheelkit.config import Options
 from wheelkit.errors import RefusedError
@@ -70,6 +70,7 @@ class FileDraft:
 class PlacedProxy:
     member: str
     location: str
+    format: Format
     spec: ProxySpec
     proxy: Proxy
 

@@ -94,7 +94,7 @@ def plan_repair(wheel: Wheel, graph: Graph, choices: Choices, scratch: Path) -> 
         findings=tuple(draft.findings),
         actions=tuple(draft.actions),
     )
-    new = [*draft.bundled, *draft.moved]
+    new = {*draft.bundled, *draft.moved}
     return Plan(
         draft.filename,
         report,

@@ -61,10 +61,11 @@ def plan_proxies(draft: Draft, imports: Sequence[LazyImport]) -> None:
 
 def _place(draft: Draft, spec: ProxySpec, folder: str, imports: list[LazyImport]) -> None:
     first = imports[0].link.importer
+    format = draft.platform.format
     with naming(first.member):
-        proxy = TOOLKITS[draft.platform.format].write_proxy(spec)
+        proxy = TOOLKITS[format].write_proxy(spec)
     location = f"{folder}/{proxy.name}"
-    placed = PlacedProxy(draft.member_at(location, first), location, spec, proxy)
+    placed = PlacedProxy(draft.member_at(location, first), location, format, spec, proxy)
     draft.proxies.append(placed)
     draft.write(placed.member, proxy.content)
     draft.write(draft.member_at(f"{folder}/{spec.hook.name}", first), spec.hook.path.read_bytes())

@@ -14,7 +14,7 @@ from wheelkit.graph.load import load_graph, scratch_folder
 from wheelkit.graph.platform import platform_of
 from wheelkit.progress import Progress
 from wheelkit.repair import admit
-from wheelkit.repair.apply import changes_for
+from wheelkit.repair.apply import changes_for, verify
 from wheelkit.repair.plan import Plan, plan_repair
 from wheelkit.results import WheelReport
 
@@ -40,9 +40,10 @@ def repair_wheel(
                 f"{path} would become {plan.filename}, as another input has.",
                 "Repair them into different folders.",
             )
-        # A dry run edits and verifies too, so that it refuses what a real one would.
-        changes = changes_for(plan, scratch)
+        changes = changes_for(plan)
         if dry_run:
+            # So that it refuses what a real run would.
+            verify(plan, changes)
             return plan.report
         with progress(f"Writing {plan.filename}", wheel.path.stat().st_size) as advance:
             output = write_wheel(
@@ -53,6 +54,7 @@ def repair_wheel(
                 jobs=options.jobs,
                 level=options.zip_compression_level,
                 progress=advance,
+                meanwhile=lambda: verify(plan, changes),
             )
         return replace(plan.report, output=str(output))
 
