@@ -86,6 +86,18 @@ def linking(libraries: int, *, symbols: int = 1, members: int = 0) -> Path:
     return _cached_wheel(f"linking-{libraries}-{symbols}-{members}", make)
 
 
+def linking_system_library() -> Path:
+    """A wheel that needs the system's bzip2, about which both tools ask the package manager."""
+
+    def make(folder: Path) -> None:
+        seed = library(LINUX, "libbz2.so.1.0", "EXPORT void BZ2_bzlibVersion(void) {}")
+        source = "IMPORT void BZ2_bzlibVersion(void); EXPORT void use(void) { BZ2_bzlibVersion(); }"
+        module = extension(LINUX, source, links=[seed])
+        build_wheel(folder, "cp312-cp312-linux_x86_64", {"pkg/ext.abi3.so": module})
+
+    return _cached_wheel("linking-system-library", make)
+
+
 def large_library() -> Path:
     """A folder whose libpart0.so is NVRTC, 106 MB of real code."""
 

@@ -68,5 +68,7 @@ def races() -> Iterator[Race]:
     wheel = published_wheel("onnxruntime-gpu", LINUX)
     yield Race("check onnxruntime-gpu, Linux", 5, ["check", wheel], ["pydistcheck", wheel], (0, 1))
     yield _bundling("repair a tiny wheel", 1, inputs.linking(1), inputs.linking(1).parent)
+    shared = ["repair", inputs.linking_system_library(), "-w", OUTPUT]
+    yield Race("repair a tiny wheel, system library", 1, shared, ["auditwheel", *shared])
     crowded = inputs.linking(1, members=50_000)
     yield _bundling("repair 50,000 members", 5, crowded, crowded.parent)

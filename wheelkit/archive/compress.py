@@ -23,16 +23,18 @@ def deflate_pieces(
     chunks: Iterable[bytes], level: int, *, preceding: bytes = b"", final: bool = True
 ) -> Iterator[Piece]:
     """Blocks that start and end on a byte boundary. Matches may reach into `preceding`."""
-    pending = bytearray()
+    pending: list[memoryview] = []
+    room = _CHUNK
     for chunk in chunks:
-        pending += chunk
-        while len(pending) > _CHUNK:
-            data = bytes(pending[:_CHUNK])
-            del pending[:_CHUNK]
+        rest = memoryview(chunk)
+        while len(rest) > room:
+            data = b"".join([*pending, rest[:room]])
             yield partial(_deflate, data, preceding, level, final=False)
-            preceding = data[-WINDOW:]
-    if pending or final:
-        yield partial(_deflate, bytes(pending), preceding, level, final=final)
+            rest, pending, room, preceding = rest[room:], [], _CHUNK, data[-WINDOW:]
+        pending.append(rest)
+        room -= len(rest)
+    if room < _CHUNK or final:
+        yield partial(_deflate, b"".join(pending), preceding, level, final=final)
 
 
 def _deflate(data: bytes, preceding: bytes, level: int, *, final: bool) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -51,8 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # nohup has asked to ignore it.
         if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             signal.signal(signal.SIGHUP, _terminate)
-    # Large tables make many objects and few cycles; the default would rescan them often.
-    gc.set_threshold(100_000)
+    _tune_interpreter()
     parsed = build_parser().parse_args(arguments)
     try:
         status: int = parsed.run(parsed)
@@ -79,6 +79,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"error: {printable(subject)}: {error.strerror}.", file=sys.stderr)
         return 2
     return status
+
+
+def _tune_interpreter() -> None:
+    # Large tables make many objects and few cycles; the default would rescan them often.
+    gc.set_threshold(100_000)
+    # Collecting every class and module at exit would be a tenth of a short run.
+    atexit.register(gc.freeze)
+    # A thread that inflates or hashes needs the GIL between chunks, and would wait 5 ms for it.
+    sys.setswitchinterval(0.0002)
 
 
 def _terminate(number: int, frame: object) -> NoReturn:

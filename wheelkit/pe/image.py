@@ -145,13 +145,9 @@ class Image:
     def _import(self, name: int, delayed: bool, offset: int, lookup: int, slots: int) -> Import:
         library = self.text_at(name, "an imported library's name")
         what = f"its list of imports from {library}"
-        start, symbols = self.offset_of(lookup, what), {}
-        for distance in count(0, self.pointer.size):
-            (entry,) = self.view.unpack(self.pointer, start + distance, what)
-            if not entry:
-                break
-            self._import_count += 1
-            require_at_most(MOST_IMPORTS, self._import_count, "imported symbols")
+        symbols = {}
+        # All the entries come first, as going back and forth would defeat the file's buffer.
+        for index, entry in enumerate(list(self._entries(lookup, what))):
             self.view.names.count(len(library))
             if entry >> (8 * self.pointer.size - 1):
                 symbol = SymbolId(ordinal=entry & 0xFFFF)
@@ -159,5 +155,14 @@ class Image:
                 symbol = SymbolId(self.text_at(entry + 2, f"a name in {what}"))
             if symbol == SymbolId():
                 raise BadBinaryError(f"{what} has an entry with no name and no ordinal")
-            symbols[slots + distance] = symbol
+            symbols[slots + index * self.pointer.size] = symbol
         return Import(library, delayed, offset, symbols)
+
+    def _entries(self, lookup: int, what: str) -> Iterator[int]:
+        for offset in count(self.offset_of(lookup, what), self.pointer.size):
+            (entry,) = self.view.unpack(self.pointer, offset, what)
+            if not entry:
+                return
+            self._import_count += 1
+            require_at_most(MOST_IMPORTS, self._import_count, "imported symbols")
+            yield entry

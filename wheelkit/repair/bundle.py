@@ -118,13 +118,16 @@ class Bundler:
 
     def _attach_runtime(self, link: Link) -> None:
         draft = self._draft
+        # One copy serves the whole wheel, whichever folders its importers came from.
+        for copy in draft.bundled.values():
+            if copy.path.name.lower() == link.name.lower():
+                self._provide(link, copy)
+                return
         toolset = newest_toolset(node.binary for node in (*draft.graph.nodes, *draft.bundled))
         importer = self._copies.importer(link.importer)
         search = self._sources.search_runtime(link.name, importer, toolset)
-        # One copy serves the whole wheel, whichever folders its importers came from.
-        earlier = (c for c in draft.bundled.values() if c.path.name.lower() == link.name.lower())
-        if copy := next(earlier, None) or next(iter(search.found), None):
-            self._provide(link, copy)
+        if search.found:
+            self._provide(link, search.found[0])
         else:
             self._unfound.append((link, search))
 

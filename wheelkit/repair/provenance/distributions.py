@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from wheelkit.repair.provenance.package import (
@@ -25,13 +26,8 @@ _RPM_FORMAT = "%{NAME}\t%{VERSION}-%{RELEASE}\t%{ARCH}\t%{EPOCH}\t%{LICENSE}\n"
 
 
 def dpkg_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
-    # The search reads dpkg's whole database, which takes longer than repairing a small wheel.
-    spellings = _spellings([file for file in files if not str(file).startswith(_NEVER_PACKAGED)])
-    owners = {}
-    for line in _ask("dpkg-query", "--search", "--", *spellings) if spellings else ():
-        names, _, path = line.partition(": ")
-        if path in spellings and not names.startswith(("diversion ", "local diversion ")):
-            owners[spellings[path]] = names.split(", ")[0]
+    files = [file for file in files if not str(file).startswith(_NEVER_PACKAGED)]
+    owners = dict(_dpkg_package_names(files)) if files else {}
     if not owners:
         return
     packages = {}
@@ -43,6 +39,15 @@ def dpkg_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
         url = purl("deb", _distribution(), name, version, {"arch": arch})
         packages[full_name] = Package(name, version, url, licence_files=texts)
     yield from ((file, packages[name]) for file, name in owners.items() if name in packages)
+
+
+def _dpkg_package_names(files: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+    """`dpkg-query --search` reads the same lists, but takes longer than a small repair."""
+    spellings = {os.fsencode(path): file for path, file in _spellings(files).items()}
+    for listing in sorted(Path("/var/lib/dpkg/info").glob("*.list")):
+        with suppress(OSError):
+            for path in spellings.keys() & listing.read_bytes().split(b"\n"):
+                yield spellings[path], listing.stem
 
 
 def rpm_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
