@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks.bound_call import nanoseconds_per_call
 from benchmarks.chart import chart
 from benchmarks.growth import growth, torch
+from benchmarks.measure import Measurement
 from benchmarks.races import Result, races
 from tests.support.targets import PYTHON_TARGETS
 
@@ -42,12 +43,19 @@ def _print_races(only: str, runs: int) -> list[Result]:
 
 
 def _print_growth(runs: int) -> None:
-    _heading("Input", "Seconds", "Peak MB")
-    for title, small, large in growth(runs):
-        seconds = f"{small.seconds:.2f} to {large.seconds:.2f}"
-        _row(title, seconds, f"{small.megabytes:.0f} to {large.megabytes:.0f}")
-    result = torch(runs)
-    _row("torch, `--lazy-plugins`", f"{result.seconds:.2f}", f"{result.megabytes:.0f}")
+    _heading("Input", "Seconds", "User CPU seconds", "Peak MB")
+    for title, *measurements in growth(runs):
+        _print_costs(title, measurements)
+    _print_costs("torch, `--lazy-plugins`", [torch(runs)])
+
+
+def _print_costs(title: str, measurements: list[Measurement]) -> None:
+    _row(
+        title,
+        " to ".join(f"{each.seconds:.2f}" for each in measurements),
+        " to ".join(f"{each.user_seconds:.2f}" for each in measurements),
+        " to ".join(f"{each.megabytes:.0f}" for each in measurements),
+    )
 
 
 def _print_calls() -> None:

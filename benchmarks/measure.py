@@ -18,6 +18,8 @@ OUTPUT = "{output}"
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
+    # On all cores, without the kernel's share.
+    user_seconds: float
     megabytes: float
     # Of the wheel that it wrote, or 0.
     output_size: int
@@ -37,10 +39,17 @@ def measure(
 def _once(command: Sequence[object], statuses: Sequence[int]) -> Measurement:
     tools = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
-        output, peak = Path(folder, "output"), Path(folder, "peak")
+        output, usage = Path(folder, "output"), Path(folder, "usage")
         arguments = [str(output if part == OUTPUT else part) for part in command]
         # A child's peak counts its parent's memory at the fork, so a small program starts it.
-        timed = [shutil.which("time") or "/usr/bin/time", "-f", "%M", "-o", str(peak), *arguments]
+        timed = [
+            shutil.which("time") or "/usr/bin/time",
+            "-f",
+            "%U %M",
+            "-o",
+            str(usage),
+            *arguments,
+        ]
         start = time.perf_counter()
         done = subprocess.run(
             timed, stdout=log, stderr=log, cwd=folder, env={**os.environ, "PATH": tools}
@@ -50,4 +59,5 @@ def _once(command: Sequence[object], statuses: Sequence[int]) -> Measurement:
             log.seek(0)
             raise SystemExit(f"{' '.join(arguments)} failed:\n{log.read()[-3000:].decode()}")
         size = sum(wheel.stat().st_size for wheel in output.glob("*.whl"))
-        return Measurement(seconds, int(peak.read_text().split()[-1]) * 1024 / 1e6, size)
+        user_seconds, kibibytes = map(float, usage.read_text().split()[-2:])
+        return Measurement(seconds, user_seconds, kibibytes * 1024 / 1e6, size)
