@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 OUTPUT = "{output}"
@@ -33,7 +33,13 @@ def measure(
     `OUTPUT` in a command stands for an empty folder.
     """
     rounds = [[_once(command, statuses) for command in commands] for _ in range(runs)]
-    return [min(taken, key=lambda each: each.seconds) for taken in zip(*rounds, strict=True)]
+    return [_best(taken) for taken in zip(*rounds, strict=True)]
+
+
+def _best(runs: Sequence[Measurement]) -> Measurement:
+    """The quickest run, with the highest peak of any."""
+    quickest = min(runs, key=lambda each: each.seconds)
+    return replace(quickest, megabytes=max(each.megabytes for each in runs))
 
 
 def _once(command: Sequence[object], statuses: Sequence[int]) -> Measurement:
@@ -55,9 +61,11 @@ def _once(command: Sequence[object], statuses: Sequence[int]) -> Measurement:
             timed, stdout=log, stderr=log, cwd=folder, env={**os.environ, "PATH": tools}
         )
         seconds = time.perf_counter() - start
-        if done.returncode not in statuses:
-            log.seek(0)
-            raise SystemExit(f"{' '.join(arguments)} failed:\n{log.read()[-3000:].decode()}")
+        log.seek(0)
+        said = log.read().decode(errors="replace")
+        # A crash has the same status as a checker's findings.
+        if done.returncode not in statuses or "Traceback (most recent call last)" in said:
+            raise SystemExit(f"{' '.join(arguments)} failed:\n{said[-3000:]}")
         size = sum(wheel.stat().st_size for wheel in output.glob("*.whl"))
         user_seconds, kibibytes = map(float, usage.read_text().split()[-2:])
         return Measurement(seconds, user_seconds, kibibytes * 1024 / 1e6, size)

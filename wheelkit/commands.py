@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from wheelkit.config import Settings
 from wheelkit.config.check_options import CheckOptions
-from wheelkit.errors import UsageError, WheelkitError
+from wheelkit.errors import UsageError
 from wheelkit.progress import Progress
-from wheelkit.results import WheelReport
+from wheelkit.results import WheelReport, attempt
 
 # Each command's code is imported when it runs, which keeps the others' start quick.
 
@@ -22,13 +23,19 @@ def repair_all(
 
     _require_distinct_names(paths)
     inputs = _inputs_in(folder, paths)
-    outputs: set[str | None] = set()
+    outputs: set[str] = set()
 
     def repair(path: Path) -> WheelReport:
-        taken = outputs | {place for other, place in inputs.items() if other != path}
-        done = repair_wheel(path, folder, settings, dry_run=dry_run, progress=progress, taken=taken)
-        outputs.add(done.output)
-        return done
+        others = {place for other, place in inputs.items() if other != path}
+        return repair_wheel(
+            path,
+            folder,
+            settings,
+            dry_run=dry_run,
+            progress=progress,
+            inputs=others,
+            outputs=outputs,
+        )
 
     return _each(paths, repair)
 
@@ -48,11 +55,7 @@ def check_all(
 
 
 def _each(paths: Iterable[Path], work: Callable[[Path], WheelReport]) -> Iterator[WheelReport]:
-    for path in paths:
-        try:
-            yield work(path)
-        except WheelkitError as error:
-            yield WheelReport.of_error(str(path), error)
+    return (attempt(str(path), partial(work, path)) for path in paths)
 
 
 def _inputs_in(folder: Path, paths: list[Path]) -> dict[Path, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -157,3 +158,19 @@ def _json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
         for name, value in fields
         if name != "error"
     }
+
+
+def attempt(path: str, work: Callable[[], WheelReport]) -> WheelReport:
+    """The work's report, or that of its failure, so that a batch can go on."""
+    try:
+        return work()
+    except WheelkitError as error:
+        return WheelReport.of_error(path, error)
+    except OSError as error:
+        if error.filename is None:  # such as a closed stdout, which ends the whole command
+            raise
+        failure = WheelkitError(
+            f"Cannot use {error.filename} for {path}: {error.strerror}.",
+            "Make sure that it is accessible and that nothing else is changing it.",
+        )
+        return WheelReport.of_error(path, failure)

@@ -10,9 +10,13 @@ from pathlib import Path
 import pytest
 
 from tests.binaries.crafting import elf_file
+from tests.lazy import fakes
 from tests.support.cli import wheelkit
+from tests.support.compilers import extension
+from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel
 from wheelkit.report.terminal import printable
+from wheelkit.results import attempt
 
 
 def pure(folder, name="pkg"):
@@ -61,6 +65,44 @@ def test_an_output_never_replaces_another_input(tmp_path):
     outcome = wheelkit("repair", tmp_path, "-w", ".", cwd=tmp_path)
     assert (outcome.status, other.read_bytes() == before) == (2, True)
     assert "another input" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        ("two become one", "another input"),
+        ("onto the input", "overwrite the input"),
+        ("bad date", "SOURCE_DATE_EPOCH"),
+    ],
+)
+def test_a_dry_run_refuses_what_a_real_one_would(tmp_path, monkeypatch, case, cause):
+    files = {"pkg/x.so": elf_file(name=b"libc.so.6", version=b"GLIBC_2.2.5")}
+    arguments = [tmp_path, "-w", tmp_path / "out"]
+    if case == "onto the input":
+        files = {"pkg/x.so": extension(LINUX, fakes.CUBLAS_CALLER, links=[fakes.cublas(LINUX)])}
+        arguments = [tmp_path, "-w", tmp_path, "--no-update-tags"]
+    elif case == "two become one":
+        build_wheel(tmp_path, "py3-none-manylinux_2_28_x86_64", files)
+        arguments += ["--plat", "manylinux_2_28_x86_64"]
+    else:
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", "yesterday")
+    build_wheel(tmp_path, "py3-none-linux_x86_64", files)
+
+    for option in (["--dry-run"], []):
+        outcome = wheelkit("repair", *arguments, *option)
+        assert (outcome.status, cause in outcome.stderr) == (2, True), outcome
+
+
+def test_a_file_that_goes_missing_fails_one_input_and_a_closed_stdout_fails_all(tmp_path):
+    report = attempt("a.whl", (tmp_path / "libgone.so").read_bytes)
+    assert report.exit_code == 2
+    assert "libgone.so for a.whl" in report.error.message
+
+    def write_to_closed_pipe():
+        raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        attempt("a.whl", write_to_closed_pipe)
 
 
 @pytest.mark.parametrize("text", ["::error::x", "  ::stop-commands::", "a ##[error]", "a\n\x1b[2J"])

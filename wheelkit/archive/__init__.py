@@ -9,7 +9,7 @@ from wheelkit.archive.metadata import with_requirements, with_tags
 from wheelkit.archive.planning import dropped_signatures
 from wheelkit.archive.problems import Problem, ProblemKind
 from wheelkit.archive.wheel import Wheel, open_wheel
-from wheelkit.archive.write import write_wheel
+from wheelkit.archive.write import check_changes, write_wheel
 
 __all__ = [
     "Change",
@@ -21,6 +21,7 @@ __all__ = [
     "Wheel",
     "WheelName",
     "Written",
+    "check_changes",
     "dropped_signatures",
     "framing_problems",
     "open_wheel",

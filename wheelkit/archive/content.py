@@ -11,6 +11,7 @@ from typing import NamedTuple
 from wheelkit.archive.changes import Written
 from wheelkit.errors import UsageError
 from wheelkit.splice import in_order
+from wheelkit.stamp import Stamp
 
 _CHUNK = 1 << 20
 
@@ -24,30 +25,19 @@ class Segment(NamedTuple):
     origin_offset: int = 0
 
 
-class _Stamp(NamedTuple):
-    path: Path
-    size: int
-    modified: int
-
-    @classmethod
-    def of(cls, path: Path) -> _Stamp:
-        with _reading(path):
-            status = path.stat()
-        return cls(path, status.st_size, status.st_mtime_ns)
-
-
 @dataclass(frozen=True)
 class Content:
     segments: tuple[Segment, ...]
     size: int
     # The file that it comes from, if any, as it was when the segments were laid out.
-    stamp: _Stamp | None
+    stamp: Stamp | None
 
     @classmethod
     def of(cls, change: Written) -> Content:
         origin = change.content
         if isinstance(origin, Path):
-            stamp = _Stamp.of(origin)
+            with _reading(origin):
+                stamp = Stamp.of(origin)
             origin_size = stamp.size
         else:
             stamp, origin_size = None, len(origin)
@@ -71,9 +61,9 @@ class Content:
 
     def check_unchanged(self) -> None:
         """The file is read once to hash and once to compress, and the two must agree."""
-        if self.stamp and self.stamp != _Stamp.of(self.stamp.path):
+        if self.stamp:
             with _reading(self.stamp.path):
-                raise OSError("it changed while it was being read")
+                self.stamp.require_unchanged()
 
 
 def _origin_chunks(origin: bytes | Path, start: int, stop: int) -> Iterator[bytes]:

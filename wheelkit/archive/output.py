@@ -24,13 +24,16 @@ def staged(final: Path, original: Source | None = None) -> Iterator[Path]:
         if original is None or not original.is_at(final):
             temporary.replace(final)
         elif not _has_same_bytes(temporary, original):
-            raise UsageError(
-                f"The new {final.name} would overwrite the input.",
-                "Choose another output folder with -w.",
-            )
+            raise would_overwrite_input(final)
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def would_overwrite_input(final: Path) -> UsageError:
+    return UsageError(
+        f"The new {final.name} would overwrite the input.", "Choose another output folder with -w."
+    )
 
 
 def _has_same_bytes(path: Path, original: Source) -> bool:

@@ -119,7 +119,9 @@ def _check_changes(wheel: Wheel, changes: Mapping[str, Change]) -> None:
 
 
 def _bad_change(wheel: Wheel, cause: str) -> UsageError:
-    return UsageError(f"Cannot change {wheel.path.name} as asked: {cause}", "Leave that out.")
+    return UsageError(
+        f"Cannot change {wheel.path.name} as asked: {cause}", "Rename or remove that member."
+    )
 
 
 def _source_date() -> int | None:

@@ -43,10 +43,10 @@ class Workers:
             yield chunk
 
 
-def consume_alongside(chunks: Iterable[bytes], consume: Callable[[bytes], None]) -> None:
+def consume_alongside(chunks: Iterable[bytes], consume: Callable[[bytes], object]) -> None:
     """Produce chunks on this thread while another consumes them, in order."""
     with ThreadPoolExecutor(1, "wheelkit") as consumer:
-        pending: deque[Future[None]] = deque()
+        pending: deque[Future[object]] = deque()
         for chunk in chunks:
             pending.append(consumer.submit(consume, chunk))
             if len(pending) > _CHUNKS_IN_FLIGHT:

@@ -12,7 +12,7 @@ from wheelkit.archive.compress import DEFAULT_LEVEL
 from wheelkit.archive.decompress import content_chunks
 from wheelkit.archive.filename import WheelName
 from wheelkit.archive.framing import inspect_framing
-from wheelkit.archive.output import staged
+from wheelkit.archive.output import staged, would_overwrite_input
 from wheelkit.archive.planning import keeps_record, plan_changed, plan_members, plan_unchanged
 from wheelkit.archive.problems import ArchiveError, ProblemKind, reading, writing
 from wheelkit.archive.record import Record, Row, render_record
@@ -37,7 +37,7 @@ def write_wheel(
 
     The input is verified first, unless `Wheel.unpack` has done so. `level` applies only to what
     has to be compressed. `progress` gets the running total of the input's compressed bytes.
-    `meanwhile` runs on this thread while others hash the changes; if it raises, nothing is written.
+    `meanwhile` runs on this thread while others hash the changes; if it raises, no wheel appears.
     """
     if level is None:
         level = DEFAULT_LEVEL
@@ -61,6 +61,14 @@ def write_wheel(
         wheel.source.check_unchanged()
         _read_back(temporary, wheel.record.name, final)
     return final
+
+
+def check_changes(wheel: Wheel, changes: Mapping[str, Change], final: Path) -> None:
+    """Raise what `write_wheel` would, as far as that is known without writing."""
+    with reading(wheel.path):
+        plan_members(wheel, changes)
+    if changes and wheel.source.is_at(final):
+        raise would_overwrite_input(final)
 
 
 def _assemble(

@@ -12,11 +12,11 @@ from wheelkit.check.run import check_wheels
 from wheelkit.config import Settings
 from wheelkit.config.build_options import BuildOptions
 from wheelkit.config.check_options import CheckOptions
-from wheelkit.errors import OutputError, WheelkitError
+from wheelkit.errors import OutputError
 from wheelkit.graph.load import scratch_folder
 from wheelkit.progress import Progress
 from wheelkit.repair.run import repair_wheel
-from wheelkit.results import Finding, WheelReport
+from wheelkit.results import Finding, WheelReport, attempt
 
 
 def build_project(
@@ -33,7 +33,8 @@ def build_project(
     name = str(source)
     # An empty batch rejects bad options now, not after a long build.
     check_wheels([], settings, checks, progress)
-    try:
+
+    def build() -> WheelReport:
         with (
             scratch_folder() as scratch,
             built_wheel(tree, name, scratch / "built", options, log) as built,
@@ -48,8 +49,8 @@ def build_project(
             if repaired is None or report.exit_code:
                 return report
             return replace(report, output=str(_deliver(Path(repaired), folder)))
-    except WheelkitError as error:
-        return WheelReport.of_error(name, error)
+
+    return attempt(name, build)
 
 
 def with_check(repaired: WheelReport, checked: WheelReport) -> WheelReport:

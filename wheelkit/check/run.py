@@ -6,6 +6,7 @@ import shutil
 import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from wheelkit.archive import Wheel, WheelName, framing_problems, open_wheel
@@ -15,12 +16,12 @@ from wheelkit.check.regressions import Release
 from wheelkit.check.waivers import Waivers
 from wheelkit.config import Settings
 from wheelkit.config.check_options import CheckOptions
-from wheelkit.errors import BadWheelError, UsageError, WheelkitError
+from wheelkit.errors import BadWheelError, UsageError
 from wheelkit.graph.load import load_graph, scratch_folder
 from wheelkit.graph.platform import platform_of
 from wheelkit.inputs import expand
 from wheelkit.progress import Progress
-from wheelkit.results import Execution, Finding, WheelReport
+from wheelkit.results import Execution, Finding, WheelReport, attempt
 from wheelkit.show.binaries import describe_binaries
 
 
@@ -32,14 +33,10 @@ def check_wheels(
     previous = expand(options.against) if options.against else []
     checker = _Checker(settings, options, progress, previous, _snippet(options))
 
-    def reports() -> Iterator[WheelReport]:
-        for number, path in enumerate(paths, 1):
-            try:
-                yield waivers.apply(checker.check(path), is_last=number == len(paths))
-            except WheelkitError as error:
-                yield WheelReport.of_error(str(path), error)
+    def report(number: int, path: Path) -> WheelReport:
+        return waivers.apply(checker.check(path), is_last=number == len(paths))
 
-    return reports()
+    return (attempt(str(path), partial(report, n, path)) for n, path in enumerate(paths, 1))
 
 
 def _snippet(options: CheckOptions) -> str | None:

@@ -9,23 +9,15 @@ import io
 import os
 import signal
 import sys
-import threading
 from collections.abc import Sequence
-from typing import NoReturn
 
 from wheelkit.cli import build, check, repair, show
+from wheelkit.cli.signals import Interrupted, raise_on_signals
 from wheelkit.errors import WheelkitError
 from wheelkit.report.terminal import printable
 from wheelkit.version import __version__
 
 _COMMANDS = (build, repair, show, check)
-
-
-class _Terminated(KeyboardInterrupt):
-    """A signal, raised like Ctrl-C so that scratch files and partial output are removed."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -47,14 +39,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, _terminate)
-        # nohup has asked to ignore it.
-        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-            signal.signal(signal.SIGHUP, _terminate)
     _tune_interpreter()
-    parsed = build_parser().parse_args(arguments)
     try:
+        raise_on_signals()
+        parsed = build_parser().parse_args(arguments)
         status: int = parsed.run(parsed)
         sys.stdout.flush()
     except WheelkitError as error:
@@ -63,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interruption:
         print("Interrupted.", file=sys.stderr)
         return 128 + (
-            interruption.number if isinstance(interruption, _Terminated) else signal.SIGINT
+            interruption.number if isinstance(interruption, Interrupted) else signal.SIGINT
         )
     except MemoryError:
         print(
@@ -88,7 +76,3 @@ def _tune_interpreter() -> None:
     atexit.register(gc.freeze)
     # A thread that inflates or hashes needs the GIL between chunks, and would wait 5 ms for it.
     sys.setswitchinterval(0.0002)
-
-
-def _terminate(number: int, frame: object) -> NoReturn:
-    raise _Terminated(number)

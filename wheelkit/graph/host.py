@@ -15,6 +15,7 @@ from wheelkit.graph.contents import read_binary
 from wheelkit.graph.platform import Platform, linked_libc
 from wheelkit.graph.resolve import origin_folder
 from wheelkit.graph.system_folders import system_folders
+from wheelkit.stamp import Stamp
 
 # As Microsoft's tools and folders spell them.
 WINDOWS_ARCHES = {"x86_64": "x64", "i686": "x86", "aarch64": "arm64"}
@@ -26,6 +27,8 @@ _WINE_MARKS = (b"Wine builtin DLL", b"Wine placeholder DLL")
 class HostLibrary:
     path: Path
     binary: Binary
+    # From before `binary` was read.
+    stamp: Stamp = field(compare=False)
 
     @property
     def real_path(self) -> Path:
@@ -142,15 +145,17 @@ class Host:
         return self._listings[folder]
 
     def _consider(self, path: Path, result: HostSearch) -> None:
+        objection = "is not a library"
         try:
-            binary = read_binary(str(path), path) if path.is_file() else None
-            objection = self._objection(path, binary) if binary else "is not a library"
+            if path.is_file():
+                stamp = Stamp.of(path)
+                binary = read_binary(str(path), path)
+                if binary and not (objection := self._objection(path, binary)):
+                    result.found.append(HostLibrary(path, binary, stamp))
+                    return
         except (BadBinaryError, OSError):
-            binary, objection = None, "is damaged or unreadable"
-        if binary and not objection:
-            result.found.append(HostLibrary(path, binary))
-        else:
-            result.rejected.append(f"{path} {objection}")
+            objection = "is damaged or unreadable"
+        result.rejected.append(f"{path} {objection}")
 
     def _objection(self, path: Path, binary: Binary) -> str:
         platform = self._platform

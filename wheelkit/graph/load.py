@@ -27,8 +27,12 @@ def scratch_folder() -> Iterator[Path]:
         raise OutputError(
             f"Cannot make a scratch folder: {error.strerror}.", "Set TMPDIR to a writable folder."
         ) from error
-    with folder as path:
-        yield Path(path)
+    try:
+        with folder as path:
+            yield Path(path)
+    except KeyboardInterrupt:
+        folder.cleanup()  # The interruption may have cut the first one short.
+        raise
 
 
 def load_graph(

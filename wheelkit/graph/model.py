@@ -35,7 +35,7 @@ class Node:
     # Its path in the wheel, and once installed (see `Platform.site`).
     member: str
     location: str
-    # Where its bytes are now: a scratch file, or the host's copy of a library to bundle.
+    # Where its bytes are now: a scratch file, or the host's copy of a library that is only read.
     file: Path
     binary: Binary
     proxy: ProxyContents | None = None

@@ -27,7 +27,8 @@ class Copies:
         node = self.existing(copy, home)
         # Wheels hold no links, so each name that is opened needs a file of its own.
         if node is None or (opened_by_name and node.location != location):
-            node = Node(draft.member_at(location, importer), location, copy.path, copy.binary)
+            file = draft.snapshots.of(copy).file
+            node = Node(draft.member_at(location, importer), location, file, copy.binary)
             node.links = self._resolver.links_of(node)
             for link in node.links:
                 link.found = False  # its run path will be written anew

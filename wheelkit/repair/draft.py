@@ -12,7 +12,6 @@ from wheelkit.archive import Wheel, WheelName
 from wheelkit.binary import Edits, Format, SymbolId
 from wheelkit.catalog import Catalog
 from wheelkit.config import Options
-from wheelkit.errors import RefusedError
 from wheelkit.graph.choices import Choices
 from wheelkit.graph.host import HostLibrary
 from wheelkit.graph.model import Graph, Link, Node
@@ -20,6 +19,7 @@ from wheelkit.graph.platform import Platform
 from wheelkit.graph.resolve import origin_folders
 from wheelkit.proxy.spec import Proxy, ProxySpec
 from wheelkit.repair.packages import Packages
+from wheelkit.repair.snapshots import Snapshots
 from wheelkit.results import Action, Finding, Severity
 
 
@@ -81,6 +81,7 @@ class Draft:
     choices: Choices
     graph: Graph
     filename: WheelName
+    snapshots: Snapshots
     # The nodes that come from the host, and those of them that no link names.
     bundled: dict[Node, HostLibrary] = field(default_factory=dict)
     opened_by_name: set[Node] = field(default_factory=set)
@@ -94,7 +95,6 @@ class Draft:
     copied: dict[str, Path] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
-    _digests: dict[Path, str] = field(default_factory=dict)
 
     @property
     def options(self) -> Options:
@@ -129,19 +129,15 @@ class Draft:
         placement = self.choices.placement(link)
         return placement is not None and placement.option == "exclude"
 
-    def digest(self, file: Path) -> str:
-        if file not in self._digests:
-            digest = hashlib.sha256()
-            try:
-                with file.open("rb") as stream:
-                    while chunk := stream.read(1 << 20):
-                        digest.update(chunk)
-            except OSError as error:
-                raise RefusedError(
-                    f"Cannot read {file}: {error.strerror}.", "Make it readable."
-                ) from error
-            self._digests[file] = digest.hexdigest()
-        return self._digests[file]
+    def digest(self, node: Node) -> str:
+        """The SHA-256 of a binary as it is before any edit."""
+        if node in self.bundled and node not in self.stripped:
+            return self.snapshots.of(self.bundled[node]).sha256
+        digest = hashlib.sha256()
+        with node.file.open("rb") as stream:
+            while chunk := stream.read(1 << 20):
+                digest.update(chunk)
+        return digest.hexdigest()
 
     def file(self, node: Node) -> FileDraft:
         if node not in self.files:

@@ -31,7 +31,7 @@ def name_bundled(draft: Draft, lazy: Collection[Link]) -> None:
             for link in node.links
         ]
         edits = (links, node in kept, draft.file(node).clear_executable_stack)
-        return hashlib.sha256(ascii((draft.digest(node.file), edits)).encode()).digest()
+        return hashlib.sha256(ascii((draft.digest(node), edits)).encode()).digest()
 
     names = {}
     for node in draft.bundled:
@@ -86,7 +86,7 @@ def _require_free_names(draft: Draft) -> None:
         other = first_at.setdefault(key, node)
         if key in members:
             cause = f"{copy.path} would replace the wheel's own {node.member}."
-        elif other is not node and draft.digest(other.file) != draft.digest(node.file):
+        elif other is not node and draft.digest(other) != draft.digest(node):
             cause = f"{draft.bundled[other].path} and {copy.path} would both be {node.member}."
         else:
             continue

@@ -24,6 +24,7 @@ from wheelkit.repair.reach import make_reachable
 from wheelkit.repair.retag import plan_tags
 from wheelkit.repair.scripts import move_scripts
 from wheelkit.repair.signatures import report_signatures
+from wheelkit.repair.snapshots import Snapshots
 from wheelkit.repair.status_module import plan_status_module
 from wheelkit.repair.unbundled import report_external_gpu_libraries
 from wheelkit.results import WheelReport
@@ -45,7 +46,7 @@ class Plan:
 
 
 def plan_repair(wheel: Wheel, graph: Graph, choices: Choices, scratch: Path) -> Plan:
-    draft = Draft(wheel, choices, graph, wheel.filename)
+    draft = Draft(wheel, choices, graph, wheel.filename, Snapshots(scratch))
     require_own_platform(draft)
     if draft.is_refused:
         return _refusal(draft)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from wheelkit.archive import Wheel, open_wheel, write_wheel
+from wheelkit.archive import Wheel, check_changes, open_wheel, write_wheel
 from wheelkit.config import Options, Settings
 from wheelkit.config.variables import with_variables
 from wheelkit.errors import UsageError
@@ -26,16 +26,19 @@ def repair_wheel(
     *,
     dry_run: bool,
     progress: Progress,
-    taken: Collection[str | None] = (),
+    inputs: Collection[str] = (),
+    outputs: set[str] | None = None,
 ) -> WheelReport:
-    """`taken` has the batch's other inputs and its outputs, which a new tag could collide with."""
+    """A new tag could collide with the batch's other `inputs` or its `outputs` so far."""
+    outputs = set() if outputs is None else outputs
     with open_wheel(path) as wheel, scratch_folder() as scratch:
         has_elf = admit.has_elf_despite_tag(wheel, scratch)
         options = _options_for(wheel, settings, has_elf)
         plan = _plan(wheel, settings, options, scratch, progress, has_elf=has_elf)
         if plan.report.exit_code:
             return plan.report
-        if str(folder / str(plan.filename)) in taken:
+        output = str(folder / str(plan.filename))
+        if output in inputs or output in outputs:
             raise UsageError(
                 f"{path} would become {plan.filename}, as another input has.",
                 "Repair them into different folders.",
@@ -43,20 +46,22 @@ def repair_wheel(
         changes = changes_for(plan)
         if dry_run:
             # So that it refuses what a real run would.
+            check_changes(wheel, changes, folder / str(plan.filename))
             verify(plan, changes)
-            return plan.report
-        with progress(f"Writing {plan.filename}", wheel.path.stat().st_size) as advance:
-            output = write_wheel(
-                wheel,
-                changes,
-                folder,
-                plan.filename,
-                jobs=options.jobs,
-                level=options.zip_compression_level,
-                progress=advance,
-                meanwhile=lambda: verify(plan, changes),
-            )
-        return replace(plan.report, output=str(output))
+        else:
+            with progress(f"Writing {plan.filename}", wheel.path.stat().st_size) as advance:
+                write_wheel(
+                    wheel,
+                    changes,
+                    folder,
+                    plan.filename,
+                    jobs=options.jobs,
+                    level=options.zip_compression_level,
+                    progress=advance,
+                    meanwhile=lambda: verify(plan, changes),
+                )
+        outputs.add(output)
+        return replace(plan.report, output=None if dry_run else output)
 
 
 def _options_for(wheel: Wheel, settings: Settings, has_elf: bool) -> Options:

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -29,7 +30,8 @@ def wine_command(wine: str) -> tuple[str, ...]:
     """
     if setarch := shutil.which("setarch"):
         fixed = (setarch, platform.machine(), "--addr-no-randomize")
-        if subprocess.run([*fixed, setarch, "--version"], capture_output=True).returncode == 0:
+        with suppress(OSError, subprocess.SubprocessError):
+            subprocess.run([*fixed, setarch, "--version"], capture_output=True, check=True)
             return (*fixed, wine)
     return (wine,)
 

@@ -44,10 +44,11 @@ def dpkg_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
 def _dpkg_package_names(files: Sequence[Path]) -> Iterator[tuple[Path, str]]:
     """`dpkg-query --search` reads the same lists, but takes longer than a small repair."""
     spellings = {os.fsencode(path): file for path, file in _spellings(files).items()}
-    for listing in sorted(Path("/var/lib/dpkg/info").glob("*.list")):
+    database = Path(os.environ.get("DPKG_ADMINDIR") or "/var/lib/dpkg")
+    for listing in sorted(database.glob("info/*.list")):
         with suppress(OSError):
             for path in spellings.keys() & listing.read_bytes().split(b"\n"):
-                yield spellings[path], listing.stem
+                yield spellings.pop(path), listing.stem
 
 
 def rpm_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:

@@ -56,14 +56,18 @@ def render_sbom(draft: Draft, packages: Mapping[Node, Package]) -> bytes:
 
 
 def _component(draft: Draft, node: Node, package: Package | None) -> dict[str, Any]:
-    original = draft.bundled[node].path
-    component: dict[str, Any] = {"type": "library", "bom-ref": node.member, "name": original.name}
+    original = draft.bundled[node]
+    component: dict[str, Any] = {
+        "type": "library",
+        "bom-ref": node.member,
+        "name": original.path.name,
+    }
     if package:
         component |= {"name": package.name, "version": package.version, "purl": package.purl}
         if package.licence:
             component["licenses"] = [{"license": {"name": package.licence}}]
     # Of the file as it was published, which is how databases know it.
-    component["hashes"] = [{"alg": "SHA-256", "content": draft.digest(original)}]
+    component["hashes"] = [{"alg": "SHA-256", "content": draft.snapshots.of(original).sha256}]
     component["evidence"] = {"occurrences": [{"location": node.member}]}
     return component
 
