@@ -98,4 +98,5 @@ runs:
         MSYS2_ENV_CONV_EXCL: WHEELKIT_INPUT_
       run: |
         . "$GITHUB_ACTION_PATH/wheelkit/action/fetched_python.sh"
-        "$WHEELKIT_PYTHON" -I -X utf8 -m wheelkit.action
+        # The runner cancels a step by signalling its first process alone.
+        exec "$WHEELKIT_PYTHON" -I -X utf8 -m wheelkit.action

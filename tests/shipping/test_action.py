@@ -241,6 +241,33 @@ def test_build_uses_the_sources_config_and_silences_its_backend(use, workspace, 
     assert result.messages("add-mask") == []
 
 
+@pytest.mark.on_host(LINUX)
+def test_a_cancelled_job_leaves_no_scratch_file(use, workspace, tmp_path):
+    # As the runner does, this signals the step's first process alone.
+    backend = f"""if True:
+        import os, signal, time
+        def parent_of(process):
+            with open(f"/proc/{{process}}/stat") as stat:
+                return int(stat.read().rpartition(")")[2].split()[1])
+        def build_wheel(folder, config_settings, metadata_directory=None):
+            process = os.getpid()
+            while parent_of(process) != {os.getpid()}:
+                process = parent_of(process)
+            os.kill(process, signal.SIGTERM)
+            time.sleep(30)
+    """
+    project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    source = write_files(workspace / "source", {"backend.py": backend, "pyproject.toml": project})
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+
+    env = {"PYTHONPATH": "", "TMPDIR": str(scratch)}
+    result = use(env, command="build", source=source, args="-n")
+
+    assert (result.status, result.log.splitlines()[-1]) == (143, "Interrupted."), result
+    assert [*scratch.iterdir(), *workspace.glob("wheelhouse/*")] == []
+
+
 @pytest.mark.large
 @pytest.mark.on_host(LINUX)
 def test_the_workflows_example_builds_and_runs(use, workspace):

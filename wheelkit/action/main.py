@@ -11,6 +11,7 @@ from wheelkit.action import runner
 from wheelkit.action.git_bash import with_unix_tools_last
 from wheelkit.action.inputs import read_request
 from wheelkit.action.work import carry_out
+from wheelkit.cli.signals import raise_on_signals, report_interruption
 from wheelkit.errors import WheelkitError
 from wheelkit.report.render import render
 from wheelkit.report.terminal import Terminal
@@ -24,6 +25,14 @@ _NO_WHEEL = "wheelkit"
 def main() -> int:
     if sys.platform == "win32":
         os.environ["PATH"] = with_unix_tools_last(os.environ["PATH"])
+    try:
+        raise_on_signals()
+        return _run()
+    except KeyboardInterrupt as interruption:
+        return report_interruption(interruption)
+
+
+def _run() -> int:
     with runner.commands_stopped():
         try:
             report = Report(tuple(carry_out(read_request(os.environ))))

@@ -7,12 +7,11 @@ import atexit
 import gc
 import io
 import os
-import signal
 import sys
 from collections.abc import Sequence
 
 from wheelkit.cli import build, check, repair, show
-from wheelkit.cli.signals import Interrupted, raise_on_signals
+from wheelkit.cli.signals import raise_on_signals, report_interruption
 from wheelkit.errors import WheelkitError
 from wheelkit.report.terminal import printable
 from wheelkit.version import __version__
@@ -49,10 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt as interruption:
-        print("Interrupted.", file=sys.stderr)
-        return 128 + (
-            interruption.number if isinstance(interruption, Interrupted) else signal.SIGINT
-        )
+        return report_interruption(interruption)
     except MemoryError:
         print(
             "error: Out of memory. Allow more, or use fewer threads with --jobs.", file=sys.stderr

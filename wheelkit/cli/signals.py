@@ -38,6 +38,12 @@ class _Handler:
             self._report_unraisable(event)
 
 
+def report_interruption(interruption: KeyboardInterrupt) -> int:
+    """Say so, and return the exit status that a shell gives to the signal."""
+    print("Interrupted.", file=sys.stderr)
+    return 128 + (interruption.number if isinstance(interruption, Interrupted) else signal.SIGINT)
+
+
 def raise_on_signals() -> None:
     if threading.current_thread() is not threading.main_thread():
         return
