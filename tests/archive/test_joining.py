@@ -3,6 +3,8 @@ import zlib
 
 import deflate
 
+from tests.support.published import published_site
+from tests.support.targets import LINUX
 from wheelkit.archive.compress import deflate_pieces
 from wheelkit.archive.joining import left_open
 
@@ -35,3 +37,10 @@ def test_chunks_of_both_compressors_join():
     content = _content(random.Random(4), (6 << 20) + 1000)
     stream = b"".join(piece() for piece in deflate_pieces([content], 6))
     assert zlib.decompress(stream, -15) == content
+
+
+def test_small_libraries_come_out_no_larger_than_with_zlib():
+    files = published_site("numpy", LINUX).rglob("*.so")
+    contents = [file.read_bytes() for file in files if file.stat().st_size < 1 << 19]
+    ours = sum(len(piece()) for content in contents for piece in deflate_pieces([content], 6))
+    assert 0 < ours <= sum(len(zlib.compress(content, 6)) for content in contents)

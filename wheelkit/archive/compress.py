@@ -38,7 +38,8 @@ def deflate_pieces(
 
 
 def _deflate(data: bytes, preceding: bytes, level: int, *, final: bool) -> bytes:
-    if libdeflate is not None and level and len(data) >= _WORTH_A_FRESH_START:
+    fresh_start = not preceding or len(data) >= _WORTH_A_FRESH_START
+    if libdeflate is not None and level and fresh_start:
         # One level lower, it is still as small as zlib.
         whole = bytes(libdeflate(data, max(1, level - 1)))
         if piece := whole if final else left_open(whole):
