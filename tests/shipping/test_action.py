@@ -242,10 +242,10 @@ def test_build_uses_the_sources_config_and_silences_its_backend(use, workspace, 
 
 
 @pytest.mark.on_host(LINUX)
-def test_a_cancelled_job_leaves_no_scratch_file(use, workspace, tmp_path):
-    # As the runner does, this signals the step's first process alone.
+def test_a_cancelled_job_leaves_no_scratch_file_and_no_compiler(use, workspace, tmp_path):
+    # As the runner does, the compiler signals the step's first process alone.
     backend = f"""if True:
-        import os, signal, time
+        import os, subprocess
         def parent_of(process):
             with open(f"/proc/{{process}}/stat") as stat:
                 return int(stat.read().rpartition(")")[2].split()[1])
@@ -253,8 +253,9 @@ def test_a_cancelled_job_leaves_no_scratch_file(use, workspace, tmp_path):
             process = os.getpid()
             while parent_of(process) != {os.getpid()}:
                 process = parent_of(process)
-            os.kill(process, signal.SIGTERM)
-            time.sleep(30)
+            stop = "sleep 0.2; touch stopped; exit"
+            compiler = f"trap '{{stop}}' TERM; sleep 30 & kill {{process}}; wait"
+            subprocess.run(["sh", "-c", f'sh -c "{{compiler}}"; true'])
     """
     project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
     source = write_files(workspace / "source", {"backend.py": backend, "pyproject.toml": project})
@@ -266,6 +267,7 @@ def test_a_cancelled_job_leaves_no_scratch_file(use, workspace, tmp_path):
 
     assert (result.status, result.log.splitlines()[-1]) == (143, "Interrupted."), result
     assert [*scratch.iterdir(), *workspace.glob("wheelhouse/*")] == []
+    assert (source / "stopped").exists()
 
 
 @pytest.mark.large

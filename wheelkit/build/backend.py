@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wheelkit.build.stopping import stop
 from wheelkit.config.build_options import BuildOptions
 from wheelkit.errors import BuildError, UsageError
 from wheelkit.wording import listed
@@ -118,7 +119,7 @@ class _Output:
                 for line in process.stdout or ():
                     self.add(line)
             except BaseException:
-                process.terminate()
+                stop(process)
                 raise
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, cmd)
