@@ -3,11 +3,13 @@
     pip install atheris
     python -m scripts.fuzz_binaries elf CORPUS_FOLDER -max_total_time=600
 
-Seed the folder with a few small libraries. Arguments after the format go to libFuzzer.
+The folder is seeded with the tests' sample libraries, as a run from nothing does not get past the
+headers. Arguments after the folder go to libFuzzer.
 """
 
 from __future__ import annotations
 
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -19,7 +21,8 @@ with atheris.instrument_imports(include=["wheelkit"]):
 
 
 def main() -> None:
-    program, format, *arguments = sys.argv
+    program, format, corpus, *arguments = sys.argv
+    subprocess.run([sys.executable, "-m", "tests.binaries.seed_corpus", format, corpus], check=True)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input")
 
@@ -27,7 +30,7 @@ def main() -> None:
             path.write_bytes(content)
             exercise(path, "elf" if format == "elf" else "pe")
 
-        atheris.Setup([program, *arguments], try_input)
+        atheris.Setup([program, corpus, *arguments], try_input)
         atheris.Fuzz()
 
 
