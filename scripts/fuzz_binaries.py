@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Literal
 
 import atheris
 
@@ -21,14 +22,15 @@ with atheris.instrument_imports(include=["wheelkit"]):
 
 
 def main() -> None:
-    program, format, corpus, *arguments = sys.argv
+    program, given, corpus, *arguments = sys.argv
+    format: Literal["elf", "pe"] = "elf" if given == "elf" else "pe"
     subprocess.run([sys.executable, "-m", "tests.binaries.seed_corpus", format, corpus], check=True)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input")
 
         def try_input(content: bytes) -> None:
             path.write_bytes(content)
-            exercise(path, "elf" if format == "elf" else "pe")
+            exercise(path, format)
 
         atheris.Setup([program, corpus, *arguments], try_input)
         atheris.Fuzz()
