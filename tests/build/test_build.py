@@ -1,6 +1,5 @@
 """`wheelkit build`, with a backend that needs no download and copies a prepared wheel."""
 
-import json
 import shutil
 import tarfile
 
@@ -11,7 +10,7 @@ from tests.bundle.parts import RUN, chain, ext, lib, untagged
 from tests.support.cache import FIXTURES
 from tests.support.cli import wheelkit as command
 from tests.support.targets import LINUX
-from tests.support.wheels import build_wheel, read_members, unpack, write_files
+from tests.support.wheels import build_system, build_wheel, read_members, unpack, write_files
 
 pytestmark = pytest.mark.on_host(LINUX)
 
@@ -38,14 +37,13 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
     files = {{"pkg/ext.abi3.so": module}}
     return wheels.build_wheel(pathlib.Path(folder), "cp310-abi3-linux_x86_64", files).name
 """
-SYSTEM = '[build-system]\nrequires = {}\nbuild-backend = "backend"\nbackend-path = ["."]\n'
 OUTPUT = "pkg-1.0-cp310-abi3-manylinux1_x86_64.manylinux_2_5_x86_64.whl"
 
 
 def project(folder, module=None, *, requires=(), config='add-path = ["lib"]'):
     default, *libraries = chain(LINUX)
     untagged(folder, module or default)
-    pyproject = SYSTEM.format(json.dumps(requires)) + f"[tool.wheelkit]\n{config}\n"
+    pyproject = build_system(*requires) + f"[tool.wheelkit]\n{config}\n"
     files = {"pyproject.toml": pyproject, "backend.py": BACKEND}
     return write_files(folder, files | {f"lib/{each.name}": each for each in libraries})
 
@@ -128,8 +126,8 @@ def test_requirement_that_cannot_be_installed(tmp_path):
         ({"a.tar.gz": "text"}, "a.tar.gz", "is not an sdist"),
         ({"a.whl": ""}, "a.whl", "wheelkit repair"),
         ({"pyproject.toml": "[build-system]\n"}, ".", "requires"),
-        ({"pyproject.toml": SYSTEM.format('["no-such-backend"]')}, ".", "needs no-such-backend"),
-        ({"pyproject.toml": SYSTEM.format('["not a requirement"]')}, ".", "not a requirement"),
+        ({"pyproject.toml": build_system("no-such-backend")}, ".", "needs no-such-backend"),
+        ({"pyproject.toml": build_system("not a requirement")}, ".", "not a requirement"),
     ],
 )
 def test_bad_source(tmp_path, files, source, cause):

@@ -14,7 +14,7 @@ import wheelkit
 from tests.lazy import fakes
 from tests.support.published import published_site
 from tests.support.targets import LINUX
-from tests.support.wheels import write_files
+from tests.support.wheels import build_system, write_files
 from wheelkit import Action, BinaryReport, Finding, ImportReport, Report, WheelReport
 from wheelkit.cli.output import FORMATS
 from wheelkit.report.render import render
@@ -76,8 +76,8 @@ def real_reports(wheels):
     damaged.write_bytes(b"junk")
     backend = "import shutil\ndef build_wheel(to, *_):\n"
     backend += f" shutil.copy({str(stock)!r}, to)\n return {stock.name!r}"
-    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
-    project = write_files(wheels.folder(), {"backend.py": backend, "pyproject.toml": system})
+    files = {"backend.py": backend, "pyproject.toml": build_system()}
+    project = write_files(wheels.folder(), files)
     built = wheelkit.build(project, wheels.folder(), no_isolation=True)
     assert built.wheels[0].output
     return [

@@ -16,7 +16,7 @@ from tests.shipping.subjects import fixture_wheel, real_wheel
 from tests.support.interpreters import python_for
 from tests.support.processes import run
 from tests.support.targets import HOST, LINUX
-from tests.support.wheels import build_wheel, read_members, write_files
+from tests.support.wheels import build_system, build_wheel, read_members, write_files
 
 # Windows allows no double quote in a name.
 AWKWARD = "it's $(exit 9) `id` é" + ("" if sys.platform == "win32" else ' "quoted"')
@@ -223,14 +223,7 @@ def test_build_uses_the_sources_config_and_silences_its_backend(use, workspace, 
             shutil.copy({str(built)!r}, folder)
             return {built.name!r}
     """
-    project = """
-        [build-system]
-        requires = []
-        build-backend = "backend"
-        backend-path = ["."]
-        [tool.wheelkit]
-        status-module = "pkg.gpu"
-    """
+    project = build_system() + '[tool.wheelkit]\nstatus-module = "pkg.gpu"'
     write_files(workspace / AWKWARD, {"backend.py": backend, "pyproject.toml": project})
 
     result = use({"PYTHONPATH": ""}, command="build", source=AWKWARD, args="-n -C 'said=a word'")
@@ -257,8 +250,8 @@ def test_a_cancelled_job_leaves_no_scratch_file_and_no_compiler(use, workspace, 
             compiler = f"trap '{{stop}}' TERM; sleep 30 & kill {{process}}; wait"
             subprocess.run(["sh", "-c", f'sh -c "{{compiler}}"; true'])
     """
-    project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
-    source = write_files(workspace / "source", {"backend.py": backend, "pyproject.toml": project})
+    files = {"backend.py": backend, "pyproject.toml": build_system()}
+    source = write_files(workspace / "source", files)
     scratch = tmp_path / "scratch"
     scratch.mkdir()
 

@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import io
+import json
 import sys
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -59,6 +60,12 @@ def record_hash(data: bytes) -> str:
 def read_members(wheel: Path) -> dict[str, bytes]:
     with zipfile.ZipFile(wheel) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
+
+
+def build_system(*requires: str) -> str:
+    """The table of pyproject.toml that makes backend.py, beside it, the build backend."""
+    backend = 'build-backend = "backend"\nbackend-path = ["."]'
+    return f"[build-system]\nrequires = {json.dumps(requires)}\n{backend}\n"
 
 
 def write_files(folder: Path, files: Mapping[str, Content]) -> Path:

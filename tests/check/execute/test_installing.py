@@ -8,7 +8,7 @@ import pytest
 
 from tests.check.execute.running import check_run, pure_wheel
 from tests.support.targets import HOST
-from tests.support.wheels import build_wheel, write_files
+from tests.support.wheels import build_system, build_wheel, write_files
 
 natively = pytest.mark.only_on(HOST)
 INSTALLED = """
@@ -65,8 +65,7 @@ def test_a_requirement_may_be_a_url_or_an_sdist(python, target, tmp_path):
     backend = f"import shutil\ndef build_wheel(to, *_, **__):\n shutil.copy({str(built)!r}, to)\n"
     files = {
         "backend.py": f"{backend} return {built.name!r}",
-        "pyproject.toml": "[build-system]\nrequires=[]\n"
-        "build-backend='backend'\nbackend-path=['.']",
+        "pyproject.toml": build_system(),
     }
     with tarfile.open(tmp_path / "built-1.tar.gz", "w:gz") as sdist:
         sdist.add(write_files(tmp_path / "source", files), "built-1")
