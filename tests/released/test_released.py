@@ -1,0 +1,105 @@
+"""What was released keeps working, and what users stored with it still opens."""
+
+import json
+import re
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from tests.lazy import fakes
+from tests.released.scenario import RELEASES, TARGETS, exit_statuses, reports
+from tests.released.surface import schema, surface
+from tests.support import cli
+from tests.support.wheels import read_members, unpack
+
+# A proxy's name covers the hook's, which changes with the hook's sources.
+_HOOK_HASH = re.compile(r"(-hook-|-lazy-|\.lazy)[0-9a-f]{12}")
+
+
+@pytest.fixture(scope="module", params=sorted(RELEASES.iterdir()), ids=lambda path: path.name)
+def release(request) -> Path:
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def today(release, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("today")
+    return folder, reports(release, folder)
+
+
+def stored(release, name):
+    return json.loads((release / f"{name}.json").read_text("utf-8"))
+
+
+def wheel_in(folder, target):
+    (wheel,) = folder.glob(f"*{target.wheel_platform}.whl")
+    return wheel
+
+
+def assert_holds(new, old, where="report"):
+    """Fields may be added, and text for people reworded."""
+    if isinstance(old, dict):
+        for key in old.keys() - {"message", "fix"}:
+            assert_holds(new[key], old[key], f"{where}.{key}")
+    elif isinstance(old, list):
+        assert len(new) == len(old), where
+        if where.endswith(".findings"):
+            new, old = (sorted(each, key=lambda f: (f["rule"], f["chain"])) for each in (new, old))
+        for number, pair in enumerate(zip(new, old, strict=True)):
+            assert_holds(*pair, f"{where}[{number}]")
+    else:
+        assert new == old, where
+
+
+def test_the_surface_has_lost_nothing(release):
+    assert set((release / "surface.txt").read_text("utf-8").splitlines()) - set(surface()) == set()
+
+
+def test_exit_statuses(release, tmp_path):
+    assert exit_statuses(release, tmp_path).items() >= stored(release, "exit-statuses").items()
+
+
+def test_the_config_gives_the_same_reports(release, today):
+    for name, report in today[1].items():
+        assert_holds(report, stored(release, name), name)
+        jsonschema.validate(report, stored(release, "schema"))
+        jsonschema.validate(stored(release, name), schema())
+
+
+@pytest.mark.parametrize("platform", TARGETS, ids=str)
+def test_a_repair_gives_the_same_content(release, today, platform):
+    def content(folder):
+        members = read_members(wheel_in(folder / "repaired", platform))
+        # The hook and its proxies differ with the hook, RECORD with them, and so does a checksum.
+        return {
+            _HOOK_HASH.sub(r"\1", name): ""
+            if _HOOK_HASH.search(name) or name.endswith("/RECORD")
+            else _HOOK_HASH.sub(r"\1", data.decode("latin-1"))
+            for name, data in members.items()
+        }
+
+    assert content(today[0]) == content(release)
+
+
+@pytest.mark.parametrize("platform", TARGETS, ids=str)
+def test_its_repaired_wheel_is_read_whole(release, tmp_path, platform):
+    wheel = wheel_in(release / "repaired", platform)
+    (shown,) = (w for w in stored(release, "show")["wheels"] if w["path"].endswith(wheel.name))
+    assert_holds(cli.show(wheel).data["binaries"], shown["binaries"])
+    # Without the config, only the manifest and the proxies say what is meant.
+    assert cli.wheelkit("check", wheel, "--strict", "--private-index").status == 0
+    assert cli.repair(wheel, tmp_path).wheel.read_bytes() == wheel.read_bytes()
+
+
+@pytest.mark.only_on(*TARGETS)
+@pytest.mark.parametrize("order", ["pkg, new", "new, pkg"])
+def test_its_repaired_wheel_runs_beside_a_new_one(release, python, target, tmp_path, order):
+    old = unpack(wheel_in(release / "repaired", target), tmp_path / "old")
+    stock = fakes.package(tmp_path, target, fakes.cublas_caller(target), name="new")
+    new = cli.repair(stock, tmp_path).site
+    code = f"import {order}; print(pkg.c.run(), new.c.run(), pkg.c.bundled(), pkg.c.optional())"
+    assert python.run(code, old, new).lines == ["-1 -1 5 7"]
+    cublas = fakes.cublas(target, announce=True)
+    outcome = python.run(code, old, new, env=fakes.found_in(cublas))
+    assert outcome.lines == ["cublas loaded", "100 100 5 7"]
