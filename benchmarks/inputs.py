@@ -17,9 +17,9 @@ from tests.support.interpreters import python_for
 from tests.support.published import published_site, published_wheel
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel
-from wheelkit import pe
 from wheelkit.archive import Change, Removed, Written, open_wheel, write_wheel
-from wheelkit.binary import Edits
+from wheelkit.core.binary import Edits
+from wheelkit.formats import pe
 from wheelkit.graph.load import scratch_folder
 from wheelkit.graph.model import unhashed
 

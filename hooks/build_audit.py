@@ -9,7 +9,7 @@ from pathlib import Path
 from build_hook import BRANCH_PROTECTION, COMPILE_FLAGS, SOURCES, TARGETS, Target, zig
 
 SOURCE = SOURCES / "audit" / "hide.c"
-OUTPUT = SOURCES.parent / "wheelkit" / "check" / "execute" / "compiled"
+OUTPUT = SOURCES.parent / "wheelkit" / "execution" / "compiled"
 
 
 def compile_for(target: Target, folder: Path) -> None:

@@ -6,11 +6,11 @@ import io
 from contextlib import suppress
 from pathlib import Path
 
-from wheelkit import pe
-from wheelkit.binary import Binary, Edits, Format
-from wheelkit.errors import WheelkitError
-from wheelkit.formats import TOOLKITS
-from wheelkit.splice import SplicedFile
+from wheelkit.core.binary import Binary, Edits, Format
+from wheelkit.core.errors import WheelkitError
+from wheelkit.core.splice import SplicedFile
+from wheelkit.formats import pe
+from wheelkit.formats.toolkits import TOOLKITS
 
 
 def every_edit(binary: Binary) -> Edits:

@@ -24,8 +24,8 @@ import atheris
 
 with atheris.instrument_imports(include=["wheelkit"]):
     from wheelkit import archive
-    from wheelkit.errors import BadWheelError
-    from wheelkit.splice import Splice
+    from wheelkit.core.errors import BadWheelError
+    from wheelkit.core.splice import Splice
 
 FILENAME = "pkg-1.0-py3-none-any.whl"
 INFO = "pkg-1.0.dist-info"

@@ -24,7 +24,7 @@ with atheris.instrument_imports(include=["wheelkit"]):
 def main() -> None:
     program, given, corpus, *arguments = sys.argv
     format: Literal["elf", "pe"] = "elf" if given == "elf" else "pe"
-    subprocess.run([sys.executable, "-m", "tests.binaries.seed_corpus", format, corpus], check=True)
+    subprocess.run([sys.executable, "-m", "tests.formats.seed_corpus", format, corpus], check=True)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input")
 

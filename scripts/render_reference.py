@@ -10,8 +10,8 @@ import typing
 from pathlib import Path
 from typing import Any, Literal
 
-from wheelkit.check.registry import FAMILIES
-from wheelkit.results import SCHEMA_VERSION, WheelReport
+from wheelkit.core.results import SCHEMA_VERSION, WheelReport
+from wheelkit.rules.registry import FAMILIES
 
 ROOT = Path(__file__).parents[1]
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}

@@ -1,11 +1,19 @@
 """Fixtures for every test folder."""
 
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support import fakes  # noqa: E402
+from tests.support.bench import Bench  # noqa: E402
+from tests.support.cli import Repaired, repair  # noqa: E402
 from tests.support.interpreters import Python, python_for  # noqa: E402
+from tests.support.rig import Wheels  # noqa: E402
 from tests.support.targets import HOST, PYTHON_TARGETS, Target  # noqa: E402
+
+_SEARCH_VARIABLES = ("LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CUDNN_PATH", "CONDA_PREFIX")
 
 
 @pytest.fixture(scope="module", params=PYTHON_TARGETS, ids=str)
@@ -17,6 +25,44 @@ def target(request: pytest.FixtureRequest) -> Target:
 @pytest.fixture(scope="module")
 def python(target: Target) -> Python:
     return python_for(target)
+
+
+@pytest.fixture
+def wheels(tmp_path, monkeypatch) -> Wheels:
+    """It also leaves the repository, whose pyproject.toml would configure the commands."""
+    monkeypatch.chdir(tmp_path)
+    return Wheels(tmp_path)
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch) -> Bench:
+    """It also clears the variables that would steer a repair."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith("AUDITWHEEL_") or name in _SEARCH_VARIABLES:
+            monkeypatch.delenv(name)
+    return Bench(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, target):
+    """A scratch folder for the fixtures that a file's tests share."""
+    return tmp_path_factory.mktemp(target.name)
+
+
+@pytest.fixture(scope="session")
+def _cublas_packages():
+    return {}
+
+
+@pytest.fixture
+def cublas_package(_cublas_packages, tmp_path_factory, target) -> Repaired:
+    """A package that calls cuBLAS, repaired with no options. It is shared: do not change it."""
+    if target not in _cublas_packages:
+        folder = tmp_path_factory.mktemp("cublas")
+        stock = fakes.package(folder, target, fakes.cublas_caller(target))
+        _cublas_packages[target] = repair(stock, folder)
+    return _cublas_packages[target]
 
 
 def pytest_configure(config: pytest.Config) -> None:

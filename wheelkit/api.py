@@ -6,19 +6,20 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheelkit import commands
+from wheelkit.commands import batches as commands
+from wheelkit.commands.inputs import expand
 from wheelkit.config import Settings, load_settings
 from wheelkit.config.build_options import BuildOptions, load_build_options
 from wheelkit.config.check_options import CheckOptions, load_check_options
+from wheelkit.config.keywords import PathLike
 from wheelkit.config.options import specs_of
-from wheelkit.inputs import PathLike, expand
-from wheelkit.progress import no_progress
-from wheelkit.results import Report, WheelReport
+from wheelkit.core.progress import no_progress
+from wheelkit.core.results import Report, WheelReport
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from wheelkit.keywords import BuildKeywords, CheckKeywords, RepairKeywords, ShowKeywords
+    from wheelkit.config.keywords import BuildKeywords, CheckKeywords, RepairKeywords, ShowKeywords
 
 Inputs = PathLike | Iterable[PathLike]
 
@@ -34,8 +35,8 @@ def build(
 
     A failed build is an error finding, and the wheel's `error.output` is what the backend printed.
     """
-    from wheelkit.build.run import build_project
-    from wheelkit.build.source import source_tree
+    from wheelkit.backend.source import source_tree
+    from wheelkit.commands.build import build_project
 
     given = dict(options)
     own = load_build_options({name: given.pop(name, None) for name in specs_of(BuildOptions)})

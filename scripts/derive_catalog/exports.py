@@ -9,7 +9,7 @@ import pefile
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from wheelkit.binary import Format
+from wheelkit.core.binary import Format
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from tests.archive.crafting import (
     zip_bytes,
 )
 from wheelkit.archive import Written, framing_problems, open_wheel
-from wheelkit.errors import BadWheelError
+from wheelkit.core.errors import BadWheelError
 
 A = "pkg/a.py"
 GOOD = wheel_bytes(Entry(A))

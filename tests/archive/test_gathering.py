@@ -19,7 +19,7 @@ from tests.archive.crafting import (
 )
 from wheelkit.archive import ProblemKind as Kind
 from wheelkit.archive import framing_problems, open_wheel, write_wheel
-from wheelkit.errors import BadWheelError
+from wheelkit.core.errors import BadWheelError
 
 A = "pkg/a.py"
 GOOD = wheel_bytes(Entry(A))

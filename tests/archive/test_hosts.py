@@ -14,8 +14,8 @@ ROOT = Path(wheelkit.__file__).parent.parent
 REPAIR = f"""
 from pathlib import Path
 from wheelkit.archive import Written, open_wheel, write_wheel
-from wheelkit.archive.codec import zlib
-from wheelkit.splice import Splice
+from wheelkit.archive.deflate.codec import zlib
+from wheelkit.core.splice import Splice
 
 with open_wheel(Path({FILENAME!r})) as wheel:
     file = wheel.unpack(Path("scratch"), lambda name, head: True)[{NAME!r}]

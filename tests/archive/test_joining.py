@@ -5,8 +5,8 @@ import deflate
 
 from tests.support.published import published_site
 from tests.support.targets import LINUX
-from wheelkit.archive.compress import deflate_pieces
-from wheelkit.archive.joining import left_open
+from wheelkit.archive.deflate.compress import deflate_pieces
+from wheelkit.archive.deflate.joining import left_open
 
 
 def _content(generator, size):

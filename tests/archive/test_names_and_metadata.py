@@ -3,7 +3,7 @@ from packaging.metadata import Metadata
 from packaging.utils import parse_wheel_filename
 
 from wheelkit.archive import WheelName, with_requirements, with_tags
-from wheelkit.errors import BadWheelError
+from wheelkit.core.errors import BadWheelError
 
 TWO_TAGS = WheelName.parse("pkg-1.0-cp312-abi3-manylinux_2_17_x86_64.manylinux2014_x86_64.whl")
 TAG_LINES = "Tag: cp312-abi3-manylinux_2_17_x86_64\nTag: cp312-abi3-manylinux2014_x86_64\n"

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.archive.crafting import FILENAME, Entry, checked_contents, rewritten, saved, wheel_bytes
-from wheelkit.archive import Written, open_wheel, write_wheel, zipwriter
-from wheelkit.errors import BadWheelError, OutputError, UsageError
+from wheelkit.archive import Written, open_wheel, write_wheel
+from wheelkit.archive.zip import writer as zipwriter
+from wheelkit.core.errors import BadWheelError, OutputError, UsageError
 
 LIBRARY = random.Random(0).randbytes(3 << 20)
 CONTENT = wheel_bytes(Entry("pkg/lib.so", LIBRARY, method=0))

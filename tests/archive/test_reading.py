@@ -4,7 +4,7 @@ import pytest
 
 from tests.archive.crafting import INFO, METADATA, TEXT, Entry, deflated, saved, wheel_bytes
 from wheelkit.archive import InstalledPath, open_wheel
-from wheelkit.errors import BadWheelError, UsageError
+from wheelkit.core.errors import BadWheelError, UsageError
 
 LIBRARY = b"\x7fELF" + random.Random(0).randbytes(700_000)
 

@@ -28,7 +28,7 @@ REPAIR = f"""
 import sys, tracemalloc
 from pathlib import Path
 from wheelkit.archive import Written, open_wheel, write_wheel
-from wheelkit.splice import Splice
+from wheelkit.core.splice import Splice
 
 tracemalloc.start()
 path = Path(sys.argv[1])

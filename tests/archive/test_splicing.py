@@ -7,11 +7,12 @@ import pytest
 from tests.archive.crafting import Entry, checked_contents, deflated, saved, wheel_bytes
 from tests.support.processes import run, tool
 from tests.support.splices import applied
-from wheelkit.archive import Written, open_wheel, splicing, write_wheel
-from wheelkit.archive.blocks import EMPTY_DYNAMIC, EMPTY_FIXED, Bits, lead_in, then_stored
-from wheelkit.archive.boundaries import Boundary, BoundaryFinder
-from wheelkit.archive.decompress import Checkpoints
-from wheelkit.splice import Splice
+from wheelkit.archive import Written, open_wheel, write_wheel
+from wheelkit.archive.deflate import splicing
+from wheelkit.archive.deflate.blocks import EMPTY_DYNAMIC, EMPTY_FIXED, Bits, lead_in, then_stored
+from wheelkit.archive.deflate.boundaries import Boundary, BoundaryFinder
+from wheelkit.archive.deflate.decompress import Checkpoints
+from wheelkit.core.splice import Splice
 
 NAME = "pkg/lib.so"
 # zlib's level and strategy for each kind of block.

@@ -26,16 +26,10 @@ from tests.archive.crafting import (
     wheel_bytes,
 )
 from tests.support.wheels import pip_install, read_members
-from wheelkit.archive import (
-    Removed,
-    Written,
-    dropped_signatures,
-    open_wheel,
-    write_wheel,
-    zipwriter,
-)
-from wheelkit.archive.codec import zlib
-from wheelkit.errors import BadWheelError, UsageError
+from wheelkit.archive import Removed, Written, dropped_signatures, open_wheel, write_wheel
+from wheelkit.archive.deflate.codec import zlib
+from wheelkit.archive.zip import writer as zipwriter
+from wheelkit.core.errors import BadWheelError, UsageError
 
 A = "pkg/a.py"
 GOOD = wheel_bytes(Entry(A))

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.published import published_wheel
-from wheelkit import elf, pe
 from wheelkit.catalog import load_catalog
+from wheelkit.formats import elf, pe
 
 CATALOG = load_catalog()
 BINARY = re.compile(r".*\.(pyd|dll|so(\.\d+)*)")

@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from scripts.derive_catalog.docs import PAGE
 from wheelkit.catalog import load_catalog
 from wheelkit.catalog.entry import KEYS
-from wheelkit.errors import UsageError
+from wheelkit.core.errors import UsageError
 from wheelkit.proxy.failure import Failure, Write, Zeros
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.binaries.crafting import elf_file
-from tests.lazy import fakes
+from tests.formats.crafting import elf_file
+from tests.support import fakes
 from tests.support.cli import wheelkit
 from tests.support.compilers import extension
 from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel
+from wheelkit.core.results import attempt
 from wheelkit.report.terminal import printable
-from wheelkit.results import attempt
 
 
 def pure(folder, name="pkg"):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.archive.crafting import Entry, deflated, extra, saved, wheel_bytes
-from tests.binaries.crafting import elf_file, pe_file
+from tests.formats.crafting import elf_file, pe_file
 from tests.support.processes import run
 from tests.support.wheels import build_wheel
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lazy import fakes
+from tests.support import fakes
 from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension, library
 from tests.support.nvcc import cuda_object, cuda_toolkit

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lazy import fakes
+from tests.support import fakes
 from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension, import_library
 from tests.support.published import published_site

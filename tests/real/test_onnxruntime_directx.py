@@ -3,9 +3,9 @@
 import pefile
 import pytest
 
-from tests.lazy import delay_loading
 from tests.real.onnx_model import INFER, ON_THE_CPU
 from tests.real.requirements import requirement_sites
+from tests.support import delay_loading
 from tests.support.cli import repair
 from tests.support.published import published_wheel
 from tests.support.targets import WINDOWS

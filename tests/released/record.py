@@ -6,9 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.lazy import fakes
 from tests.released.scenario import RELEASES, TARGETS, exit_statuses, reports
 from tests.released.surface import schema, surface
+from tests.support import fakes
 from tests.support.compilers import extension, library
 
 CONFIG = """\

@@ -7,10 +7,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from tests.lazy import fakes
 from tests.released.scenario import RELEASES, TARGETS, exit_statuses, reports
 from tests.released.surface import schema, surface
-from tests.support import cli
+from tests.support import cli, fakes
 from tests.support.wheels import read_members, unpack
 
 # A proxy's name covers the hook's, which changes with the hook's sources.

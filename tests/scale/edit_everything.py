@@ -22,9 +22,9 @@ from tests.support.published import published_site
 from tests.support.splices import applied
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel, unpack
-from wheelkit.binary import Edits
 from wheelkit.catalog.system import is_libpython
-from wheelkit.formats import TOOLKITS
+from wheelkit.core.binary import Edits
+from wheelkit.formats.toolkits import TOOLKITS
 from wheelkit.graph.contents import read_binary
 from wheelkit.graph.host import Host, Importer
 from wheelkit.graph.platform import Platform

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.lazy import fakes
 from tests.real.requirements import requirement_sites
+from tests.support import fakes
 from tests.support.interpreters import python_for
 from tests.support.processes import Outcome
 from tests.support.published import published_wheel

@@ -13,8 +13,8 @@ from wheelkit.cli.arguments import add_options
 from wheelkit.cli.check import REPAIR_OPTIONS_OF_CHECK, add_check_options
 from wheelkit.config.build_options import BuildOptions
 from wheelkit.config.options import Options, specs_of
-from wheelkit.errors import UsageError
-from wheelkit.wording import listed
+from wheelkit.core.errors import UsageError
+from wheelkit.core.wording import listed
 
 # The inputs that each command has no use for.
 _UNUSED = {

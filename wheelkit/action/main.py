@@ -8,15 +8,15 @@ import tempfile
 from pathlib import Path
 
 from wheelkit.action import runner
+from wheelkit.action.dispatch import carry_out
 from wheelkit.action.git_bash import with_unix_tools_last
 from wheelkit.action.inputs import read_request
-from wheelkit.action.work import carry_out
 from wheelkit.cli.signals import raise_on_signals, report_interruption
-from wheelkit.errors import WheelkitError
+from wheelkit.core.errors import WheelkitError
+from wheelkit.core.results import Report, WheelReport
 from wheelkit.report.render import render
 from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_check, write_findings
-from wheelkit.results import Report, WheelReport
 
 # Stands where a wheel's name would, in the report of an error that stopped everything.
 _NO_WHEEL = "wheelkit"

@@ -2,14 +2,14 @@
 
 from wheelkit.archive.changes import Change, Removed, Written
 from wheelkit.archive.filename import WheelName
-from wheelkit.archive.framing import framing_problems
 from wheelkit.archive.layout import InstalledPath
-from wheelkit.archive.members import Member
-from wheelkit.archive.metadata import with_requirements, with_tags
-from wheelkit.archive.planning import dropped_signatures
 from wheelkit.archive.problems import Problem, ProblemKind
-from wheelkit.archive.wheel import Wheel, open_wheel
-from wheelkit.archive.write import check_changes, write_wheel
+from wheelkit.archive.wheel.member_order import dropped_signatures
+from wheelkit.archive.wheel.metadata import with_requirements, with_tags
+from wheelkit.archive.wheel.reader import Wheel, open_wheel
+from wheelkit.archive.wheel.write import check_changes, write_wheel
+from wheelkit.archive.zip.framing import framing_problems
+from wheelkit.archive.zip.members import Member
 
 __all__ = [
     "Change",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelkit.splice import Splice
+from wheelkit.core.splice import Splice
 
 
 @dataclass(frozen=True)

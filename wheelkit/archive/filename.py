@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
 
-from wheelkit.errors import BadWheelError
+from wheelkit.core.errors import BadWheelError
 
 # packaging's parser normalises the name and loses the order of tags; the output must keep both.
 _TAGS = r"\w+(?:\.\w+)*"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from wheelkit.errors import BadWheelError, OutputError
+from wheelkit.core.errors import BadWheelError, OutputError
 
 _LONGEST_SHOWN_NAME = 300
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from wheelkit.errors import UsageError
+from wheelkit.core.errors import UsageError
 
 T = TypeVar("T")
 

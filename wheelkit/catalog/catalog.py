@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from wheelkit.archive.filename import normalized
-from wheelkit.binary import Format
 from wheelkit.catalog.distributions import only_major
 from wheelkit.catalog.library import EVERY_GPU_LIBRARY, Library
+from wheelkit.core.binary import Format
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement

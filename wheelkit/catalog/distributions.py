@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from wheelkit.binary import Format
 from wheelkit.catalog.field import Field
+from wheelkit.core.binary import Format
 
 if TYPE_CHECKING:
     from packaging.specifiers import SpecifierSet

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from wheelkit.errors import UsageError
-from wheelkit.wording import nearest
+from wheelkit.core.errors import UsageError
+from wheelkit.core.wording import nearest
 
 
 def nearest_hint(word: str, known: Collection[str]) -> str:

@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from wheelkit.binary import Format
 from wheelkit.catalog.distributions import Distribution
 from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.patterns import matches, selects
+from wheelkit.core.binary import Format
 from wheelkit.proxy.failure import Failure, Registration
 
 DATA = Path(__file__).with_name("data")

@@ -14,7 +14,7 @@ from wheelkit.catalog.entry import INSTALLATION_KEYS, KEYS, read_library
 from wheelkit.catalog.field import Field, nearest_hint
 from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.library import DATA, Library
-from wheelkit.errors import UsageError
+from wheelkit.core.errors import UsageError
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -6,25 +6,14 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from wheelkit.binary import SymbolId
 from wheelkit.check.module_names import is_abi3, python_of_suffix
 from wheelkit.check.modules import python_of_dll
-from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
+from wheelkit.core.binary import SymbolId
+from wheelkit.core.results import Finding
+from wheelkit.core.wording import listed
 from wheelkit.graph.model import Node, closure
-from wheelkit.results import Finding
-from wheelkit.wording import listed
-
-ABI3_VIOLATION = Rule(
-    "abi3-violation",
-    "error",
-    "An `abi3` wheel uses more than the stable ABI of its oldest Python",
-    "Define `Py_LIMITED_API` as the version in the tag for every source file, or raise the tag. "
-    "On Windows it is an error, since `python3.dll` has only the stable ABI and `python312.dll` "
-    "comes with one Python. On Linux it is a warning: the interpreter exports its private symbols "
-    "too, so the import fails only on the versions that lack one.",
-)
-RULES = (ABI3_VIOLATION,)
+from wheelkit.rules.platform import ABI3_VIOLATION
 
 _C_API = re.compile(r"_?Py(?!Init_|ModExport_)[A-Z_]")
 _STABLE_DLL = re.compile(r"python3t?\.dll", re.I)

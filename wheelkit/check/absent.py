@@ -8,38 +8,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from wheelkit.binary import library_key
 from wheelkit.catalog.system import is_libpython, is_microsoft_runtime
 from wheelkit.check.hygiene import is_debug_runtime
 from wheelkit.check.proxies import is_proxy_name
-from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
+from wheelkit.core.binary import library_key
+from wheelkit.core.results import Finding
+from wheelkit.core.wording import counted
 from wheelkit.graph.choices import Precision
 from wheelkit.graph.model import Link
-from wheelkit.results import Finding
-from wheelkit.wording import counted
-
-MISSING_LIBRARY = Rule(
-    "missing-library",
-    "error",
-    "The loader will not find a library that a binary needs",
-    "The library is not in the wheel and is not on every machine that the tag promises, or it is "
-    "in the wheel but not where the loader looks once the wheel is installed. `wheelkit repair` "
-    "bundles it or makes it reachable. If another wheel ships it, say so with `--provided-by`; if "
-    "users install it themselves, with `--exclude`.\n\n"
-    "It is a warning when the import may work all the same: a requirement may supply the library, "
-    "the package's Python code loads it or adds to the search path, another module loads it first, "
-    "it is part of a Linux desktop, or it is loaded only on first call. `--run` settles these.",
-)
-MSVC_RUNTIME = Rule(
-    "msvc-runtime",
-    "warning",
-    "A binary needs Microsoft's C++ or OpenMP runtime, and the wheel does not hold it",
-    "Neither Windows nor Python ships `msvcp140.dll` or `vcomp140.dll`. Most machines have them "
-    "from the Visual C++ Redistributable, but a fresh one does not. `wheelkit repair` bundles them "
-    "when it finds them; name their folder with `--add-path`.",
-)
-RULES = (MISSING_LIBRARY, MSVC_RUNTIME)
+from wheelkit.rules.loading import MISSING_LIBRARY, MSVC_RUNTIME
 
 # Every desktop has them. Most talk to its display, sound or session servers.
 _DESKTOP = re.compile(

@@ -4,47 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from wheelkit.binary import SymbolId
 from wheelkit.catalog import Library
 from wheelkit.check.absent import is_meant_to_be_lazy
-from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
+from wheelkit.core.binary import SymbolId
+from wheelkit.core.results import Finding, Severity
+from wheelkit.core.wording import listed
 from wheelkit.graph.blockers import blockers
 from wheelkit.graph.imports import imports_of
 from wheelkit.graph.model import Link, Node, closure
 from wheelkit.graph.resolve import catalog_entry
-from wheelkit.results import Finding, Severity
-from wheelkit.wording import listed
-
-EAGER_GPU_IMPORT = Rule(
-    "eager-gpu-import",
-    "error",
-    "Importing the package needs a GPU library",
-    "The import fails on a machine without the library, even for code that runs on the CPU. One "
-    "eager link anywhere in the chain is enough. `wheelkit repair` makes the library load on first "
-    "call. The rule also covers any other library that the configuration lists under `lazy`.\n\n"
-    "It is a warning when a requirement supplies the library or the import cannot be lazy, and a "
-    "note for a plugin, which no import loads. `--eager LIB` or `--provided-by` silences it.",
-)
-VENDORED_DRIVER = Rule(
-    "vendored-driver",
-    "error",
-    "The wheel holds a GPU driver, or one of the CUDA toolkit's link stubs",
-    "A driver such as `libcuda.so.1` or `nvcuda.dll` must match the user's kernel module, so a "
-    "bundled copy fails on every other machine. A stub from the toolkit's `stubs` folder only "
-    "returns errors. Copies are recognised by file name, soname and exports. Repair the wheel as "
-    "it was built with `wheelkit repair`, which never bundles a driver. It is a warning for a file "
-    "in a `stubs` folder that nothing links.",
-)
-MIXED_CUDA_MAJORS = Rule(
-    "mixed-cuda-majors",
-    "warning",
-    "One binary needs libraries of two CUDA major versions",
-    "Users would need both toolkits, and objects of one cannot be passed to the other. Build every "
-    "part against one toolkit, and require that toolkit's distributions. Separate modules for "
-    "separate majors are not reported.",
-)
-RULES = (EAGER_GPU_IMPORT, VENDORED_DRIVER, MIXED_CUDA_MAJORS)
+from wheelkit.rules.loading import EAGER_GPU_IMPORT, MIXED_CUDA_MAJORS, VENDORED_DRIVER
 
 _DRIVER_EXPORTS = {
     "cuda-driver": ("cuInit", "cuDriverGetVersion"),

@@ -21,20 +21,21 @@ from wheelkit.check import (
     symbols,
     upload,
 )
-from wheelkit.check.other_rules import UNSUPPORTED_PLATFORM
 from wheelkit.check.python_code import PythonCode
 from wheelkit.check.regressions import Release
 from wheelkit.check.subject import Subject
 from wheelkit.config import Settings
-from wheelkit.errors import BadBinaryError, BadWheelError, WheelkitError
+from wheelkit.core.errors import BadBinaryError, BadWheelError, WheelkitError
+from wheelkit.core.progress import Progress
+from wheelkit.core.results import Finding
 from wheelkit.graph.choices import Choices
 from wheelkit.graph.contents import may_be_binary, read_nodes
 from wheelkit.graph.manifest import Manifest, read_manifest
 from wheelkit.graph.model import has_module_suffix
 from wheelkit.graph.platform import is_pure, platform_of
 from wheelkit.graph.resolve import resolve
-from wheelkit.progress import Progress
-from wheelkit.results import Finding
+from wheelkit.rules.archive import DAMAGED_BINARY
+from wheelkit.rules.general import UNSUPPORTED_PLATFORM
 from wheelkit.show.binaries import describe_binaries
 
 _BINARY_FAMILIES: tuple[Callable[[Subject], Iterator[Finding]], ...] = tuple(
@@ -106,6 +107,6 @@ def _read_binaries(
 
 def _damage(error: WheelkitError, code: PythonCode) -> Finding:
     is_test_data = error.file is not None and code.is_test_data(error.file)
-    return archive.DAMAGED_BINARY.finding(
+    return DAMAGED_BINARY.finding(
         error.file, error.message, error.fix, severity="warning" if is_test_data else "error"
     )

@@ -6,54 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from wheelkit.catalog.system import is_foundation, is_system_library
-from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
+from wheelkit.core.results import Finding
+from wheelkit.core.wording import listed
 from wheelkit.graph.model import Link, Node, closure, is_eager
 from wheelkit.graph.tags import Violation, audit_tags
-from wheelkit.results import Finding
-from wheelkit.wording import listed
-
-TAG_TOO_OLD = Rule(
-    "tag-too-old",
-    "error",
-    "A binary needs a newer system than the manylinux or musllinux tag promises",
-    "pip installs the wheel on older systems, where the import fails. The finding names the "
-    "symbols and the oldest tag that would be true. Build in an older image, or take that tag; "
-    "`wheelkit repair` sets it. The policies are auditwheel's. It is a warning when only a library "
-    "or the instruction set is outside the policy, as most systems will have it.",
+from wheelkit.rules.platform import (
+    EXECUTABLE_STACK,
+    MISALIGNED_SEGMENT,
+    ORPHAN_VERSION_NEED,
+    TAG_TOO_OLD,
+    WRONG_LIBC,
 )
-WRONG_LIBC = Rule(
-    "wrong-libc",
-    "error",
-    "A binary is linked against glibc in a musllinux wheel, or against musl in a manylinux one",
-    "Build in an image with the C library that the tag names. It is a warning for a glibc binary "
-    "on musl, which sometimes works.",
-)
-EXECUTABLE_STACK = Rule(
-    "executable-stack",
-    "error",
-    "A library asks for an executable stack",
-    "From glibc 2.41, `dlopen` refuses such a library. The usual cause is an assembly file without "
-    "a `.note.GNU-stack` section. Link with `-Wl,-z,noexecstack`, or repair with "
-    "`--clear-execstack` if no code needs it, as GCC's nested functions do.",
-)
-MISALIGNED_SEGMENT = Rule(
-    "misaligned-segment",
-    "error",
-    "A segment's file offset and address do not agree modulo its alignment",
-    "The loader cannot map the file. The usual cause is `strip` run after `patchelf`; strip first. "
-    "It is a warning when an Arm or POWER binary is aligned for 4 KiB pages only, as it fails just "
-    "on kernels with larger ones; link with `-Wl,-z,max-page-size=65536`.",
-)
-ORPHAN_VERSION_NEED = Rule(
-    "orphan-version-need",
-    "error",
-    "A binary needs symbol versions from a library that it does not link",
-    "`patchelf --remove-needed` leaves the version record behind, and glibc's loader then ends the "
-    "process with an assertion. Relink without the library, or make it lazy with `wheelkit "
-    "repair`. It is a warning when something else loads the library.",
-)
-RULES = (TAG_TOO_OLD, WRONG_LIBC, EXECUTABLE_STACK, MISALIGNED_SEGMENT, ORPHAN_VERSION_NEED)
 
 _MOST_CLAUSES = 5
 _SMALLEST_PAGE = 1 << 12

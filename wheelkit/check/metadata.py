@@ -9,50 +9,19 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from wheelkit.archive import Wheel
-from wheelkit.check.rule import Rule
-from wheelkit.errors import BadWheelError
+from wheelkit.core.errors import BadWheelError
+from wheelkit.core.results import Finding
 from wheelkit.graph.requirements import parse_requirement
-from wheelkit.results import Finding
+from wheelkit.rules.upload import (
+    BROKEN_DESCRIPTION,
+    INVALID_ENTRY_POINTS,
+    INVALID_METADATA,
+    MISSING_LICENSE_FILE,
+)
 
 if TYPE_CHECKING:
     from packaging.metadata import RawMetadata
 
-INVALID_METADATA = Rule(
-    "invalid-metadata",
-    "error",
-    "METADATA has a field that PyPI refuses",
-    "Every field must follow the core metadata specification of its `Metadata-Version`. PyPI also "
-    "refuses requirements with a direct URL, unknown or deprecated classifiers, malformed URLs and "
-    "email addresses, a summary of over 512 characters, and `License` beside "
-    "`License-Expression`. If a classifier or metadata version is new, upgrade `trove-classifiers` "
-    "or `packaging`, which wheelkit asks.",
-    pypi_only=True,
-)
-MISSING_LICENSE_FILE = Rule(
-    "missing-license-file",
-    "error",
-    "A `License-File` is not in `.dist-info/licenses`",
-    "From metadata version 2.4, PyPI requires every file that is named. Build with a current "
-    "backend.",
-    pypi_only=True,
-)
-BROKEN_DESCRIPTION = Rule(
-    "broken-description",
-    "error",
-    "The description is not valid reStructuredText",
-    "PyPI refuses a description that it cannot render, and assumes reStructuredText unless "
-    "`Description-Content-Type` says otherwise. Mend the markup, or state the type.",
-    pypi_only=True,
-)
-INVALID_ENTRY_POINTS = Rule(
-    "invalid-entry-points",
-    "error",
-    "`entry_points.txt` is malformed, or a script's name is not a plain file name",
-    "The file must be UTF-8 INI text, and script names may hold only letters, digits, `_`, `.` "
-    "and `-`.",
-    pypi_only=True,
-)
-RULES = (INVALID_METADATA, MISSING_LICENSE_FILE, BROKEN_DESCRIPTION, INVALID_ENTRY_POINTS)
 
 _LONGEST_SUMMARY, _LONGEST_URL_LABEL = 512, 32
 # Only what no validator accepts: PyPI's is stricter.

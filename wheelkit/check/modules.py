@@ -15,38 +15,11 @@ from wheelkit.check.module_names import (
     suffix_fault,
 )
 from wheelkit.check.python_code import PythonCode
-from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
+from wheelkit.core.results import Finding, Severity
+from wheelkit.core.wording import listed
 from wheelkit.graph.model import Node, has_module_suffix
-from wheelkit.results import Finding, Severity
-from wheelkit.wording import listed
-
-WRONG_ARCHITECTURE = Rule(
-    "wrong-architecture",
-    "error",
-    "A binary is for another architecture or system than the wheel's tag",
-    "This is usual after a cross-build, or when a build folder is reused. Clean the folder and "
-    "check the compiler's target. An extension module in a wheel tagged `any` is reported too. It "
-    "is a note when the wheel also has the right build, or for test data and helper programs.",
-)
-MODULE_SUFFIX = Rule(
-    "module-suffix",
-    "error",
-    "An extension module's file name is at odds with the wheel's tag",
-    "Python imports only files with its own suffixes, so it raises `ModuleNotFoundError` for "
-    "`ext.cp312-win_amd64.pyd` on ARM64, or for `ext.cpython-312-x86_64-linux-gnu.so` from an "
-    "`abi3` wheel on 3.13. In a cross-build, set `SETUPTOOLS_EXT_SUFFIX` or the backend's "
-    "equivalent. It is a warning when the package copes without the module, and a note when the "
-    "wheel also has a build that fits.",
-)
-WRONG_PYTHON_DLL = Rule(
-    "wrong-python-dll",
-    "error",
-    "A Windows module links the DLL of another Python than the wheel's tag",
-    "The build found another installation's import library. Point it at the interpreter that the "
-    "wheel is for.",
-)
-RULES = (WRONG_ARCHITECTURE, MODULE_SUFFIX, WRONG_PYTHON_DLL)
+from wheelkit.rules.platform import MODULE_SUFFIX, WRONG_ARCHITECTURE, WRONG_PYTHON_DLL
 
 _PYTHON_DLL = re.compile(r"python(3\d+t?)\.dll", re.I)
 _REBUILD = "Clean the build folder, and check which platform the compiler targets."

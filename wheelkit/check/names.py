@@ -8,34 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from wheelkit.archive import Wheel
-from wheelkit.check.rule import Rule
-from wheelkit.results import Finding, Severity
-from wheelkit.wording import listed
-
-NAME_COLLISION = Rule(
-    "name-collision",
-    "error",
-    "Two members install to the same file",
-    "Windows and macOS ignore case, so one file overwrites the other. So does a member under "
-    "`.data/platlib` that repeats one at the top. Rename or drop one. It is a note when the names "
-    "differ by case and the wheel is only for Linux, and a warning when the contents are the same.",
-)
-WINDOWS_NAME = Rule(
-    "windows-name",
-    "error",
-    "A wheel that installs on Windows has a name that cannot exist there",
-    'Windows has no files named like devices (`con`, `aux.py`), with any of `<>:"|?*`, or ending '
-    "in a dot or a space. Rename the file.",
-)
-PATH_TOO_LONG = Rule(
-    "path-too-long",
-    "error",
-    "A member's path may be too long to install",
-    "Unless long paths are switched on, Windows allows 259 characters, and a usual `site-packages` "
-    "takes about 80 of them. Shorten the path. It is a note in a wheel that does not install on "
-    "Windows, and an error when one part is over the 255 that any file system allows.",
-)
-RULES = (NAME_COLLISION, WINDOWS_NAME, PATH_TOO_LONG)
+from wheelkit.core.results import Finding, Severity
+from wheelkit.core.wording import listed
+from wheelkit.rules.archive import NAME_COLLISION, PATH_TOO_LONG, WINDOWS_NAME
 
 _NOT_ON_WINDOWS = re.compile(
     r'[<>:"|?*]|[. ](/|$)|(^|/)(con|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\.|/|$)', re.I

@@ -5,26 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from wheelkit.binary import SymbolId
-from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
+from wheelkit.core.binary import SymbolId
+from wheelkit.core.results import Finding
+from wheelkit.core.wording import listed
 from wheelkit.graph.model import Link, Node
 from wheelkit.graph.resolve import search_folders
 from wheelkit.proxy.hook import entry_symbol, has_hook, is_hook_name, load_hook
 from wheelkit.proxy.spec import NAME_MARK
-from wheelkit.results import Finding
-from wheelkit.wording import listed
-
-DAMAGED_PROXY = Rule(
-    "damaged-proxy",
-    "error",
-    "A lazy-loading proxy or its hook is missing, out of reach or altered",
-    "A repaired binary imports a small proxy in place of each lazy library, and the proxy imports "
-    "the hook. A later step has removed, moved, renamed or changed one of them. Make `wheelkit "
-    "repair` the last step that touches binaries. It is a warning when the hook only differs from "
-    "wheelkit's own copy, as it does after signing or stripping.",
-)
-RULES = (DAMAGED_PROXY,)
+from wheelkit.rules.loading import DAMAGED_PROXY
 
 _PROXY_NAME = re.compile(rf"{NAME_MARK}([0-9a-f]{{12}})\b")
 _FIX = "Run `wheelkit repair` again on the wheel as it was built, and change no binary afterwards."

@@ -10,7 +10,7 @@ from functools import cached_property
 from wheelkit.archive import Wheel
 from wheelkit.archive.filename import normalized
 from wheelkit.check.python_imports import Import, parse_imports
-from wheelkit.errors import BadWheelError
+from wheelkit.core.errors import BadWheelError
 from wheelkit.graph.model import unhashed
 
 _OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")

@@ -6,42 +6,19 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
-from wheelkit.binary import SEARCH_ADDED_FOLDERS, SEARCH_OWN_FOLDER, library_key
 from wheelkit.catalog.system import is_system_library
-from wheelkit.check.absent import MISSING_LIBRARY
-from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
+from wheelkit.core.binary import SEARCH_ADDED_FOLDERS, SEARCH_OWN_FOLDER, library_key
+from wheelkit.core.results import Finding
+from wheelkit.core.wording import listed
 from wheelkit.graph.model import Link, Node, closure, is_eager
 from wheelkit.graph.resolve import search_folders
-from wheelkit.results import Finding
-from wheelkit.wording import listed
-
-DELAY_IMPORT_SEARCH = Rule(
-    "delay-import-search",
-    "warning",
-    "A DLL in the wheel is delay-loaded, and will be searched for outside the package",
-    "The linker's delay-load helper looks beside `python.exe`, in System32 and on `PATH`, not "
-    "beside the importer. The first call crashes or gets another copy, unless the binary has a "
-    "hook of its own or loads the DLL by path first. `wheelkit repair` sends the import through a "
-    "proxy that loads the wheel's copy.",
+from wheelkit.rules.loading import (
+    DELAY_IMPORT_SEARCH,
+    DEPENDENT_LOAD_FLAGS,
+    DUPLICATE_LIBRARY,
+    MISSING_LIBRARY,
 )
-DEPENDENT_LOAD_FLAGS = Rule(
-    "dependent-load-flags",
-    "error",
-    "A DLL's `DependentLoadFlags` hide the wheel's own DLLs from it",
-    "`/DEPENDENTLOADFLAG` replaces the search that Python sets up, so a DLL that lies beside the "
-    "importer or in an added folder is not found. Wine ignores the flags; Windows does not. Link "
-    "without the option, or let `wheelkit repair` clear it. It is a warning when something else "
-    "may have loaded the DLL first.",
-)
-DUPLICATE_LIBRARY = Rule(
-    "duplicate-library",
-    "warning",
-    "Two different libraries in the wheel have one name",
-    "A process holds one library per name, so whichever loads first serves every importer. Ship "
-    "one copy, or give each its own file name and soname. Identical copies are not reported.",
-)
-RULES = (DELAY_IMPORT_SEARCH, DEPENDENT_LOAD_FLAGS, DUPLICATE_LIBRARY)
 
 
 def findings(subject: Subject) -> Iterator[Finding]:

@@ -11,67 +11,17 @@ from pathlib import Path
 from wheelkit.archive import Wheel, WheelName
 from wheelkit.catalog.policy import parse_tag
 from wheelkit.check.python_code import PythonCode
-from wheelkit.check.rule import Rule
+from wheelkit.core.results import BinaryReport, Finding, ImportReport
+from wheelkit.core.wording import listed, sized
 from wheelkit.graph.model import Graph, has_module_suffix, unhashed
 from wheelkit.graph.platform import platform_of
-from wheelkit.results import BinaryReport, Finding, ImportReport
-from wheelkit.wording import listed, sized
-
-LIBRARY_ADDED = Rule(
-    "library-added",
-    "warning",
-    "The wheel needs a library that the previous release did not",
-    "Users who upgrade may not have it. It is a note when the library is in the wheel or is lazy. "
-    "System libraries are not reported.",
-)
-TURNED_EAGER = Rule(
-    "turned-eager",
-    "warning",
-    "A library that was lazy in the previous release is now needed at load time",
-    "The repair step was skipped, or new code imports something that cannot be lazy.",
-)
-LIBC_FLOOR_RAISED = Rule(
-    "libc-floor-raised",
-    "warning",
-    "The wheel needs a newer glibc or musl than the previous release",
-    "Users of older systems get the previous release or a build from source. The floor is the "
-    "oldest tag, or the newest glibc symbol if that is higher. Build in the same image as before.",
-)
-GPU_ARCHITECTURE_DROPPED = Rule(
-    "gpu-architecture-dropped",
-    "warning",
-    "The wheel no longer has code for a GPU architecture",
-    "Kernels then fail on those GPUs, or are compiled from PTX at first use. Check `-gencode` or "
-    "`CMAKE_CUDA_ARCHITECTURES`; a new toolkit drops old architectures.",
-)
-MODULE_REMOVED = Rule(
-    "module-removed",
-    "warning",
-    "A module of the previous release is gone",
-    "An optional part may have been left out of the build without an error. It is a note for "
-    "Python modules with a private name.",
-)
-SIZE_GROWTH = Rule(
-    "size-growth",
-    "warning",
-    "The wheel has grown by over 20% and 100 KiB",
-    "The finding names the members that grew most. Look for debug information, a library bundled "
-    "by accident, or test data.",
-)
-NOTHING_TO_COMPARE = Rule(
-    "nothing-to-compare",
-    "warning",
-    "`--against` names no wheel of this platform",
-    "No comparison was made. Give a folder with the previous release's wheel for each platform.",
-)
-RULES = (
-    LIBRARY_ADDED,
-    TURNED_EAGER,
-    LIBC_FLOOR_RAISED,
+from wheelkit.rules.comparing import (
     GPU_ARCHITECTURE_DROPPED,
+    LIBC_FLOOR_RAISED,
+    LIBRARY_ADDED,
     MODULE_REMOVED,
     SIZE_GROWTH,
-    NOTHING_TO_COMPARE,
+    TURNED_EAGER,
 )
 
 _NOTABLE_RATIO, _NOTABLE_BYTES = 1.2, 100 << 10

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from wheelkit.archive import Wheel
-from wheelkit.binary import library_key
 from wheelkit.check.module_names import suffix_fault
 from wheelkit.check.python_code import PythonCode, library_stem
-from wheelkit.check.rule import Rule
 from wheelkit.check.suppliers import Suppliers
-from wheelkit.elf.facts import LoadFacts, read_load_facts
-from wheelkit.formats import naming
+from wheelkit.core.binary import library_key
+from wheelkit.core.results import Finding, Severity
+from wheelkit.formats.elf.facts import LoadFacts, read_load_facts
+from wheelkit.formats.toolkits import naming
 from wheelkit.graph.choices import Choices
 from wheelkit.graph.model import Graph, Link, Node, closure, is_eager
-from wheelkit.results import Finding, Severity
+from wheelkit.rules.rule import Rule
 
 _PLUGIN_FOLDER = re.compile(r"(^|/)(plugins?|qml|stubs)/", re.I)
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from wheelkit.archive import Wheel
 from wheelkit.archive.filename import normalized
-from wheelkit.binary import SymbolId
 from wheelkit.catalog import Catalog, Library
 from wheelkit.check.python_code import library_stem
+from wheelkit.core.binary import SymbolId
 from wheelkit.graph.model import Graph, Link
 from wheelkit.graph.platform import WINDOWS_MACHINES, WINDOWS_TAGS
 from wheelkit.graph.requirements import parsed_requirements

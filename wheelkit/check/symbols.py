@@ -5,35 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from wheelkit.binary import ImportedSymbol, SymbolId
 from wheelkit.catalog.system_symbols import MUSL_LIBC, exports_unversioned
 from wheelkit.check.proxies import is_proxy_name, is_proxy_symbol
-from wheelkit.check.rule import Rule
 from wheelkit.check.subject import Subject
+from wheelkit.core.binary import ImportedSymbol, SymbolId
+from wheelkit.core.results import Finding
+from wheelkit.core.wording import listed
 from wheelkit.graph.model import Link, Node, closure, is_eager
 from wheelkit.graph.symbols import is_python_api
-from wheelkit.results import Finding
-from wheelkit.wording import listed
-
-MISSING_SYMBOL = Rule(
-    "missing-symbol",
-    "error",
-    "A library in the wheel lacks a symbol or version that another binary imports from it",
-    "The wheel holds another version of the library than the one that the importer was linked "
-    "against. Bundle the one that was linked. It is a warning for a lazy import, where only the "
-    "call fails.",
-)
-UNDEFINED_SYMBOL = Rule(
-    "undefined-symbol",
-    "error",
-    "An ELF binary uses a symbol that nothing provides",
-    "Linkers allow undefined symbols in a shared library, so a forgotten source file or `-l` "
-    "option shows only at import. Link the library that defines the symbol. It is a warning when "
-    "a library opened with `RTLD_GLOBAL` might provide it: by the package, or by a requirement "
-    "that is known to do so or is named like the project or the symbol. A binary that links a "
-    "library outside the wheel, other than the C and C++ runtimes, cannot be judged.",
-)
-RULES = (MISSING_SYMBOL, UNDEFINED_SYMBOL)
+from wheelkit.rules.linking import MISSING_SYMBOL, UNDEFINED_SYMBOL
 
 # Their exports have versions, so a symbol without one was not found in them at link time.
 _RUNTIMES = re.compile(

@@ -7,62 +7,18 @@ from collections.abc import Iterator
 
 from wheelkit.archive import Wheel
 from wheelkit.archive.filename import normalized
-from wheelkit.archive.metadata import field_values
+from wheelkit.archive.wheel.metadata import field_values
 from wheelkit.check.python_code import PythonCode
-from wheelkit.check.rule import Rule
-from wheelkit.results import Finding
-from wheelkit.wording import listed, sized
-
-PLATFORM_TAG = Rule(
-    "platform-tag",
-    "error",
-    "PyPI does not accept the wheel's platform tag",
-    "A plain `linux_x86_64` tag promises nothing, so PyPI refuses it. `wheelkit repair` gives the "
-    "wheel the oldest manylinux or musllinux tag that it meets.",
-    pypi_only=True,
+from wheelkit.core.results import Finding
+from wheelkit.core.wording import listed, sized
+from wheelkit.rules.upload import (
+    LOCAL_VERSION,
+    OBFUSCATED_CODE,
+    PLATFORM_TAG,
+    TAG_MISMATCH,
+    WHEEL_NAME,
+    WHEEL_TOO_LARGE,
 )
-WHEEL_NAME = Rule(
-    "wheel-name",
-    "error",
-    "The file name is not normalised, or disagrees with the metadata",
-    "PyPI wants the project's name in lower case with `_` for punctuation, the version as in "
-    "`METADATA`, and a `.dist-info` folder spelled like the file. Build with a current backend, "
-    "and do not rename wheels.",
-    pypi_only=True,
-)
-TAG_MISMATCH = Rule(
-    "tag-mismatch",
-    "warning",
-    "The tags in `WHEEL` differ from those in the file name",
-    "The wheel was renamed. pip goes by the name when it installs, but `pip check` then calls the "
-    "package unsupported. Retag it with `python -m wheel tags`.",
-)
-LOCAL_VERSION = Rule(
-    "local-version",
-    "error",
-    "The version has a local part, such as `+cu128`",
-    "PyPI refuses local versions. Put the variant in the project's name, or publish to an index of "
-    "your own and pass `--private-index`.",
-    pypi_only=True,
-)
-WHEEL_TOO_LARGE = Rule(
-    "wheel-too-large",
-    "error",
-    "The wheel is over PyPI's size limit",
-    "It is a warning over the default limit of 100 MiB, which projects can have raised, and an "
-    "error over 1 GiB, the most that PyPI takes. Leave GPU libraries outside the wheel, drop GPU "
-    "architectures, and strip debug information.",
-    pypi_only=True,
-)
-OBFUSCATED_CODE = Rule(
-    "obfuscated-code",
-    "error",
-    "A Python file is encrypted with PyArmor or SourceDefender",
-    "PyPI scans uploads for both and refuses them. Publish plain source, or use an index of your "
-    "own and pass `--private-index`.",
-    pypi_only=True,
-)
-RULES = (PLATFORM_TAG, WHEEL_NAME, TAG_MISMATCH, LOCAL_VERSION, WHEEL_TOO_LARGE, OBFUSCATED_CODE)
 
 _ACCEPTED_TAG = re.compile(
     r"any|win32|win_(amd64|arm64|ia64)|linux_armv[67]l"

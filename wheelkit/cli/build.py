@@ -16,7 +16,7 @@ from wheelkit.cli.repair import add_wheel_dir
 from wheelkit.config.build_options import BuildOptions, load_build_options
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.config.options import IGNORED, Options, specs_of
-from wheelkit.errors import BuildError
+from wheelkit.core.errors import BuildError
 from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_repair
 
@@ -62,8 +62,8 @@ def build_options_from(arguments: argparse.Namespace) -> BuildOptions:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from wheelkit.build.run import build_project
-    from wheelkit.build.source import source_tree
+    from wheelkit.backend.source import source_tree
+    from wheelkit.commands.build import build_project
 
     source, errors = arguments.source, Terminal(sys.stderr)
     options = build_options_from(arguments)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from wheelkit.cli.arguments import LIB_HELP, add_command, add_options, settings_from
 from wheelkit.cli.output import FORMATS, print_checks
 from wheelkit.cli.progress import progress_bar
-from wheelkit.commands import check_all
+from wheelkit.commands.batches import check_all
+from wheelkit.commands.inputs import expand
 from wheelkit.config import Settings
 from wheelkit.config.check_options import CheckOptions, load_check_options
 from wheelkit.config.options import Options, specs_of
-from wheelkit.errors import UsageError
-from wheelkit.inputs import expand
+from wheelkit.core.errors import UsageError
 from wheelkit.report.terminal import printable
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class _Explain(argparse.Action):
     def __call__(
         self, parser: argparse.ArgumentParser, _: object, name: object, *__: object
     ) -> None:
-        from wheelkit.check.registry import rule_named
+        from wheelkit.rules.registry import rule_named
 
         try:
             rule = rule_named(str(name), "--explain")

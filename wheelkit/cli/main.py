@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from wheelkit.cli import build, check, repair, show
 from wheelkit.cli.signals import raise_on_signals, report_interruption
-from wheelkit.errors import WheelkitError
+from wheelkit.core.errors import WheelkitError
 from wheelkit.report.terminal import printable
 from wheelkit.version import __version__
 

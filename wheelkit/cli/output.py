@@ -5,10 +5,10 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable
 
+from wheelkit.core.results import Report, WheelReport
 from wheelkit.report.render import DOCUMENT_FORMATS, render
 from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_check, write_findings
-from wheelkit.results import Report, WheelReport
 
 FORMATS = ("text", *DOCUMENT_FORMATS)
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wheelkit.progress import Advance
+from wheelkit.core.progress import Advance
 from wheelkit.report.terminal import printable
 
 _SMALLEST_WITH_BAR = 16 << 20

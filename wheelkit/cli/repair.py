@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from wheelkit.cli.arguments import LIB_HELP, add_command, add_options, settings_from
 from wheelkit.cli.output import print_reports
 from wheelkit.cli.progress import progress_bar
-from wheelkit.commands import repair_all
+from wheelkit.commands.batches import repair_all
+from wheelkit.commands.inputs import expand
 from wheelkit.config.options import Options, specs_of
-from wheelkit.inputs import expand
 from wheelkit.report.text import write_repair
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from wheelkit.cli.arguments import add_command, add_options, settings_from
 from wheelkit.cli.output import print_reports
 from wheelkit.cli.progress import progress_bar
-from wheelkit.commands import show_all
+from wheelkit.commands.batches import show_all
+from wheelkit.commands.inputs import expand
 from wheelkit.config.options import Options, specs_of
-from wheelkit.inputs import expand
 from wheelkit.report.tree import write_tree
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from wheelkit.config import values
 from wheelkit.config.options import repeated, single, specs_of, switch
 from wheelkit.config.settings import convert_explicit
-from wheelkit.errors import UsageError
+from wheelkit.core.errors import UsageError
 
 
 def _config_settings(value: object) -> Mapping[str, str | list[str]]:

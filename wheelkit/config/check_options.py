@@ -10,7 +10,7 @@ from pathlib import Path
 from wheelkit.config import values
 from wheelkit.config.options import OptionSpec, option, repeated, single, specs_of, switch
 from wheelkit.config.settings import Settings, convert_explicit, convert_table
-from wheelkit.errors import UsageError
+from wheelkit.core.errors import UsageError
 
 _SNIPPETS = ("run_code", "run_file")
 _LONGEST_TIMEOUT = 86_400

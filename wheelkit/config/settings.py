@@ -11,8 +11,8 @@ from typing import Any
 
 from wheelkit.catalog import Catalog, load_catalog
 from wheelkit.config.options import Options, OptionSpec, specs_of
-from wheelkit.errors import UsageError
-from wheelkit.wording import listed, nearest
+from wheelkit.core.errors import UsageError
+from wheelkit.core.wording import listed, nearest
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from wheelkit.config.options import Options, specs_of
-from wheelkit.errors import UsageError
+from wheelkit.core.errors import UsageError
 
 
 def with_variables(options: Options) -> Options:

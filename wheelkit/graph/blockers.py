@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wheelkit.elf.interposition import replaceable, replacements
-from wheelkit.formats import naming
+from wheelkit.core.wording import listed
+from wheelkit.formats.elf.interposition import replaceable, replacements
+from wheelkit.formats.toolkits import naming
 from wheelkit.graph.imports import LazyImport
 from wheelkit.graph.model import Graph, Link, Node, closure
 from wheelkit.graph.symbols import defines, is_python_api
 from wheelkit.proxy.hook import has_hook
-from wheelkit.wording import listed
 
 # What the hook and Python themselves run on.
 _FOUNDATION = re.compile(

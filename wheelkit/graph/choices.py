@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from enum import IntEnum
 from fnmatch import fnmatchcase
 
-from wheelkit.binary import Format, for_format, library_key
 from wheelkit.catalog import Catalog, Library
 from wheelkit.config import Options
-from wheelkit.errors import UsageError
+from wheelkit.core.binary import Format, for_format, library_key
+from wheelkit.core.errors import UsageError
+from wheelkit.core.results import Finding
+from wheelkit.core.wording import listed, nearest
 from wheelkit.graph.manifest import Manifest
 from wheelkit.graph.model import Link, unhashed
-from wheelkit.results import Finding
-from wheelkit.wording import listed, nearest
 
 
 class Precision(IntEnum):

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from wheelkit.archive import Wheel
-from wheelkit.binary import Binary, sniff
-from wheelkit.errors import BadBinaryError, WheelkitError
-from wheelkit.formats import TOOLKITS, naming
+from wheelkit.core.binary import Binary, sniff
+from wheelkit.core.errors import BadBinaryError, WheelkitError
+from wheelkit.formats.toolkits import TOOLKITS, naming
 from wheelkit.graph.model import Node, has_module_suffix
 from wheelkit.graph.platform import Platform, platform_of
 from wheelkit.proxy.spec import NAME_MARK

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from wheelkit.core.results import BinaryReport, ImportReport, Where
 from wheelkit.graph.choices import Choices
 from wheelkit.graph.model import Graph, Link
-from wheelkit.results import BinaryReport, ImportReport, Where
 
 
 def where_is(link: Link, choices: Choices) -> Where:

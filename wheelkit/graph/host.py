@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from wheelkit.binary import Binary, library_key
-from wheelkit.errors import BadBinaryError
+from wheelkit.core.binary import Binary, library_key
+from wheelkit.core.errors import BadBinaryError
+from wheelkit.core.file_identity import Stamp
 from wheelkit.graph.contents import read_binary
 from wheelkit.graph.platform import Platform, linked_libc
 from wheelkit.graph.resolve import origin_folder
 from wheelkit.graph.system_folders import system_folders
-from wheelkit.stamp import Stamp
 
 # As Microsoft's tools and folders spell them.
 WINDOWS_ARCHES = {"x86_64": "x64", "i686": "x86", "aarch64": "arm64"}

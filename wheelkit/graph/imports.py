@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wheelkit import pe
-from wheelkit.binary import ImportedSymbol, SymbolKind
-from wheelkit.formats import naming
+from wheelkit.core.binary import ImportedSymbol, SymbolKind
+from wheelkit.formats import pe
+from wheelkit.formats.toolkits import naming
 from wheelkit.graph.model import Graph, Link, Node
 from wheelkit.graph.symbols import Reference, attribute
 

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from wheelkit.archive import Wheel
 from wheelkit.config import Settings
-from wheelkit.errors import OutputError
+from wheelkit.core.errors import OutputError
+from wheelkit.core.progress import Progress
 from wheelkit.graph.choices import Choices
 from wheelkit.graph.contents import may_be_binary, read_nodes
 from wheelkit.graph.manifest import read_manifest
 from wheelkit.graph.model import Graph
 from wheelkit.graph.platform import platform_of
 from wheelkit.graph.resolve import resolve
-from wheelkit.progress import Progress
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from wheelkit.archive import Wheel
-from wheelkit.errors import BadWheelError
+from wheelkit.core.errors import BadWheelError
 from wheelkit.version import __version__
 
 FORMAT_VERSION = 1

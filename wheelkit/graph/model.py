@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from wheelkit.binary import Binary, NeededLibrary, SymbolId, SymbolKind
 from wheelkit.catalog import Library
-from wheelkit.formats import TOOLKITS, naming
+from wheelkit.core.binary import Binary, NeededLibrary, SymbolId, SymbolKind
+from wheelkit.core.results import Role, Where
+from wheelkit.formats.toolkits import TOOLKITS, naming
 from wheelkit.graph.platform import Platform
 from wheelkit.proxy.hook import is_hook_name
 from wheelkit.proxy.table import ProxyContents
-from wheelkit.results import Role, Where
 
 _MODULE_SUFFIX = re.compile(r"\.pyd$|\.(cpython-[^.]+|abi3t?|pypy[^.]+|graalpy[^.]+)\.so$", re.I)
 # What auditwheel, delvewheel and wheelkit put after the stem of a bundled library.

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from wheelkit.archive import InstalledPath, WheelName
-from wheelkit.binary import Binary, Format
+from wheelkit.core.binary import Binary, Format
 from wheelkit.proxy.hook import System
 
 WINDOWS_TAGS = {"x86_64": "win_amd64", "aarch64": "win_arm64", "i686": "win32"}

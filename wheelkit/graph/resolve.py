@@ -7,12 +7,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from wheelkit.binary import Format, NeededLibrary, library_key
 from wheelkit.catalog import Catalog, Library
 from wheelkit.catalog.system import is_libpython, is_microsoft_runtime, is_system_library
+from wheelkit.core.binary import Format, NeededLibrary, library_key
+from wheelkit.core.results import Where
 from wheelkit.graph.model import Graph, Link, Node, unhashed
 from wheelkit.graph.platform import Platform
-from wheelkit.results import Where
 
 _ORIGIN = re.compile(r"\$(?:ORIGIN\b|\{ORIGIN\})")
 

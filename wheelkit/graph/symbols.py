@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from wheelkit.binary import ImportedSymbol, SymbolId
 from wheelkit.catalog.system import is_libpython
 from wheelkit.catalog.system_symbols import exports_unversioned, is_runtime_symbol
+from wheelkit.core.binary import ImportedSymbol, SymbolId
 from wheelkit.graph.model import Link, Node, closure
 
 _NO_PATTERNS = 4

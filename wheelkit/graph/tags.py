@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from wheelkit.catalog.policy import Policy, allowed_by_any, is_loader, parse_tag, policies_for
+from wheelkit.core.wording import listed
 from wheelkit.graph.model import Graph, Node
-from wheelkit.wording import listed
 
 # Only Pythons built --with-fpectl have these.
 _FPECTL = frozenset({"PyFPE_jbuf", "PyFPE_dummy", "PyFPE_counter"})

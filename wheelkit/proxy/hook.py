@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from wheelkit.errors import WheelkitError
+from wheelkit.core.errors import WheelkitError
 
 System = Literal["glibc", "musl", "windows"]
 

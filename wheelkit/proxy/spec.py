@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from wheelkit.binary import SymbolId
+from wheelkit.core.binary import SymbolId
 from wheelkit.proxy.failure import Failure, Registration
 from wheelkit.proxy.hook import Hook
 

@@ -6,10 +6,10 @@ import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wheelkit.binary import SymbolId
-from wheelkit.blob import Blob, encode_text
-from wheelkit.errors import BadBinaryError
-from wheelkit.fileview import Names
+from wheelkit.core.binary import SymbolId
+from wheelkit.core.blob import Blob, encode_text
+from wheelkit.core.errors import BadBinaryError
+from wheelkit.core.fileview import Names
 from wheelkit.proxy.failure import Zeros
 from wheelkit.proxy.spec import LazyFunction, ProxySpec
 

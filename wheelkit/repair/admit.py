@@ -8,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from wheelkit.archive import Wheel
-from wheelkit.binary import Format, sniff
 from wheelkit.catalog.policy import parse_tag
 from wheelkit.config import Options
-from wheelkit.errors import RefusedError
+from wheelkit.core.binary import Format, sniff
+from wheelkit.core.errors import RefusedError
+from wheelkit.core.results import Finding
 from wheelkit.graph.choices import Choices
 from wheelkit.graph.model import Graph
 from wheelkit.graph.platform import is_pure, linked_libc
 from wheelkit.graph.resolve import resolve
-from wheelkit.results import Finding
 
 _ELF_LIBRARY = re.compile(r"\.so(\.\d+)*$")
 

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from wheelkit.archive import Written
-from wheelkit.formats import TOOLKITS, naming
+from wheelkit.core.splice import Splice, SplicedFile
+from wheelkit.formats.toolkits import TOOLKITS, naming
 from wheelkit.graph.model import Node
 from wheelkit.repair.plan import Plan
-from wheelkit.splice import Splice, SplicedFile
 
 
 def changes_for(plan: Plan) -> dict[str, Written]:

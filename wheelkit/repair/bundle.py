@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import replace
 
-from wheelkit.binary import library_key
 from wheelkit.catalog.system import is_foundation, is_microsoft_runtime, is_newer_than_windows_7
+from wheelkit.core.binary import library_key
 from wheelkit.graph.choices import Precision
 from wheelkit.graph.host import HostLibrary, HostSearch
 from wheelkit.graph.model import Link, Node

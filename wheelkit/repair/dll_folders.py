@@ -11,13 +11,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from wheelkit.errors import RefusedError
+from wheelkit.core.errors import RefusedError
+from wheelkit.core.results import Action
+from wheelkit.core.wording import listed
 from wheelkit.graph.model import Link, Node
 from wheelkit.repair import init_patch, own_folders
 from wheelkit.repair.draft import Draft
 from wheelkit.repair.homes import entry_points
-from wheelkit.results import Action
-from wheelkit.wording import listed
 
 _BEFORE_PYTHON_3_8 = re.compile(r"cp(2\d|3[0-7])[dmu]*")
 

@@ -9,9 +9,10 @@ from functools import cached_property
 from pathlib import Path
 
 from wheelkit.archive import Wheel, WheelName
-from wheelkit.binary import Edits, Format, SymbolId
 from wheelkit.catalog import Catalog
 from wheelkit.config import Options
+from wheelkit.core.binary import Edits, Format, SymbolId
+from wheelkit.core.results import Action, Finding, Severity
 from wheelkit.graph.choices import Choices
 from wheelkit.graph.host import HostLibrary
 from wheelkit.graph.model import Graph, Link, Node
@@ -20,7 +21,6 @@ from wheelkit.graph.resolve import origin_folders
 from wheelkit.proxy.spec import Proxy, ProxySpec
 from wheelkit.repair.packages import Packages
 from wheelkit.repair.snapshots import Snapshots
-from wheelkit.results import Action, Finding, Severity
 
 
 @dataclass

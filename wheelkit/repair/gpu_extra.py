@@ -6,11 +6,11 @@ from collections.abc import Collection
 
 from wheelkit.archive import with_requirements
 from wheelkit.catalog import Library
+from wheelkit.core.results import Action
+from wheelkit.core.wording import listed
 from wheelkit.graph.model import Link
 from wheelkit.graph.requirements import is_optional, parse_requirement, parsed_requirements
 from wheelkit.repair.draft import Draft
-from wheelkit.results import Action
-from wheelkit.wording import listed
 
 
 def plan_gpu_extra(draft: Draft, lazy: Collection[Link]) -> None:

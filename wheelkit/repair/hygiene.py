@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
-from wheelkit.binary import SEARCH_ADDED_FOLDERS, SEARCH_OWN_FOLDER
 from wheelkit.catalog.system import is_libpython
+from wheelkit.core.binary import SEARCH_ADDED_FOLDERS, SEARCH_OWN_FOLDER
+from wheelkit.core.results import Action
+from wheelkit.core.wording import listed
 from wheelkit.graph.model import Node, closure
 from wheelkit.graph.resolve import origin_folder
 from wheelkit.repair.draft import Draft
-from wheelkit.results import Action
-from wheelkit.wording import listed
 
 # Users have GPU toolkits in the same places as builders.
 _TOOLKIT_FOLDER = re.compile(r"(/usr/local/cuda|/opt/(cuda|rocm|nvidia))(?!.*/stubs)")

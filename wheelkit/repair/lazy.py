@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from wheelkit.binary import ImportedSymbol, NeededLibrary
+from wheelkit.core.binary import ImportedSymbol, NeededLibrary
+from wheelkit.core.wording import listed
 from wheelkit.graph.blockers import Blocker, blockers
 from wheelkit.graph.choices import Choice, Precision
 from wheelkit.graph.imports import LazyImport, imports_of, settled
 from wheelkit.graph.model import Link, Node, closure
 from wheelkit.graph.symbols import Reference, attribute, defines, is_python_api
 from wheelkit.repair.draft import Draft
-from wheelkit.wording import listed
 
 
 def choose_lazy(draft: Draft, reference: Reference) -> list[LazyImport]:

@@ -10,10 +10,10 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from wheelkit.binary import library_key
+from wheelkit.core.binary import library_key
+from wheelkit.core.results import Action
 from wheelkit.graph.model import Link, Node, closure
 from wheelkit.repair.draft import Draft
-from wheelkit.results import Action
 
 _HASH_LENGTH = 16
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wheelkit.archive import Wheel, WheelName
-from wheelkit.binary import Edits
+from wheelkit.core.binary import Edits
+from wheelkit.core.results import WheelReport
+from wheelkit.core.wording import listed
 from wheelkit.graph.choices import Choices
 from wheelkit.graph.describe import describe
 from wheelkit.graph.model import Graph, Node
@@ -27,8 +29,6 @@ from wheelkit.repair.signatures import report_signatures
 from wheelkit.repair.snapshots import Snapshots
 from wheelkit.repair.status_module import plan_status_module
 from wheelkit.repair.unbundled import report_external_gpu_libraries
-from wheelkit.results import WheelReport
-from wheelkit.wording import listed
 
 
 @dataclass(frozen=True)

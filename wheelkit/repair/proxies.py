@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from wheelkit.binary import SymbolId, library_key
 from wheelkit.catalog import Library
-from wheelkit.formats import TOOLKITS, naming
+from wheelkit.core.binary import SymbolId, library_key
+from wheelkit.core.results import Action
+from wheelkit.core.wording import counted, listed
+from wheelkit.formats.toolkits import TOOLKITS, naming
 from wheelkit.graph.imports import LazyImport
 from wheelkit.graph.model import Node
 from wheelkit.proxy.hook import load_hook
@@ -16,8 +18,6 @@ from wheelkit.repair.cuda import link_cuda_major, wheel_cuda_major
 from wheelkit.repair.draft import Draft, PlacedProxy
 from wheelkit.repair.gpu_extra import install_command
 from wheelkit.repair.search import keep_reachable, search_for
-from wheelkit.results import Action
-from wheelkit.wording import counted, listed
 
 
 def plan_proxies(draft: Draft, imports: Sequence[LazyImport]) -> None:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from wheelkit.binary import library_key
+from wheelkit.core.binary import library_key
+from wheelkit.core.results import Action
 from wheelkit.graph.model import Link, Node
 from wheelkit.graph.platform import UNKNOWN_PYTHON
 from wheelkit.repair.dll_folders import add_dll_folders
 from wheelkit.repair.draft import Draft
-from wheelkit.results import Action
 
 _OPENERS = frozenset({"dlopen", "dlmopen"})
 

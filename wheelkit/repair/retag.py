@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from wheelkit.archive import with_tags
 from wheelkit.catalog.policy import Policy, parse_tag, policies_for
-from wheelkit.errors import UsageError
+from wheelkit.core.errors import UsageError
+from wheelkit.core.results import Action, Finding, Severity
+from wheelkit.core.wording import listed
 from wheelkit.graph.contents import read_binary
 from wheelkit.graph.model import Node
 from wheelkit.graph.tags import TagAudit, Violation, audit_tags
 from wheelkit.repair.draft import Draft
-from wheelkit.results import Action, Finding, Severity
-from wheelkit.wording import listed
 
 # The policies for armv7l do not cover it, and PyPI takes the tag as it is.
 _OWN_TAG = "linux_armv6l"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
-from wheelkit.binary import NeededLibrary, library_key
 from wheelkit.catalog.system import is_foundation
-from wheelkit.errors import UsageError
+from wheelkit.core.binary import NeededLibrary, library_key
+from wheelkit.core.errors import UsageError
+from wheelkit.core.wording import listed, nearest
 from wheelkit.graph.choices import Precision
 from wheelkit.graph.host import HostLibrary, HostSearch
 from wheelkit.graph.model import Link, Node
@@ -15,7 +16,6 @@ from wheelkit.repair import unbundled
 from wheelkit.repair.copies import Copies
 from wheelkit.repair.draft import Draft
 from wheelkit.repair.sources import Sources
-from wheelkit.wording import listed, nearest
 
 
 def add_included(

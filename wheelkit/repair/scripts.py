@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 
+from wheelkit.core.results import Action
 from wheelkit.graph.model import Node
 from wheelkit.graph.resolve import origin_folder
 from wheelkit.repair.draft import Draft
-from wheelkit.results import Action
 
 _LAUNCHER = '''\
 #!python

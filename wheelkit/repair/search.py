@@ -6,12 +6,12 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from wheelkit.binary import for_format
+from wheelkit.core.binary import for_format
+from wheelkit.core.results import Action
 from wheelkit.graph.model import Link, unhashed
 from wheelkit.graph.resolve import origin_folder
 from wheelkit.proxy.spec import Search
 from wheelkit.repair.draft import Draft
-from wheelkit.results import Action
 
 _Item = TypeVar("_Item")
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from wheelkit.archive.problems import writing
 from wheelkit.archive.workers import consume_alongside
-from wheelkit.errors import RefusedError
+from wheelkit.core.errors import RefusedError
 from wheelkit.graph.host import HostLibrary
 
 _CHUNK = 1 << 20

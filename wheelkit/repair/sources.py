@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from wheelkit.binary import Binary
 from wheelkit.catalog import Library
 from wheelkit.catalog.system import is_microsoft_runtime
+from wheelkit.core.binary import Binary
 from wheelkit.graph.host import WINDOWS_ARCHES, Host, HostSearch, Importer
 from wheelkit.repair.cuda import wheel_cuda_major
 from wheelkit.repair.draft import Draft

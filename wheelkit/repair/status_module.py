@@ -5,11 +5,11 @@ from __future__ import annotations
 import posixpath
 from pathlib import Path
 
-from wheelkit.errors import RefusedError
+from wheelkit.core.errors import RefusedError
+from wheelkit.core.results import Action
 from wheelkit.graph.model import has_module_suffix
 from wheelkit.graph.resolve import catalog_entry
 from wheelkit.repair.draft import Draft
-from wheelkit.results import Action
 
 _TEMPLATE = Path(__file__).with_name("status_template.py")
 _TABLE = "_LIBRARIES: dict[str, tuple[str, list[str]]] = "

@@ -6,11 +6,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from wheelkit.errors import BadBinaryError, RefusedError
+from wheelkit.core.errors import BadBinaryError, RefusedError
+from wheelkit.core.results import Action
 from wheelkit.graph.contents import read_binary
 from wheelkit.graph.model import Node
 from wheelkit.repair.draft import Draft
-from wheelkit.results import Action
 
 # GNU strip reads only the architectures that it was built for.
 _PROGRAMS = ("strip", "llvm-strip")

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator
 
 from wheelkit.catalog.system import is_microsoft_runtime
+from wheelkit.core.wording import listed
 from wheelkit.graph.host import HostLibrary, HostSearch
 from wheelkit.graph.model import Link
 from wheelkit.repair.draft import Draft
-from wheelkit.wording import listed
 
 
 def places(search: HostSearch) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import PurePath
 
+from wheelkit.core.results import Report
 from wheelkit.report.summary import grouped
 from wheelkit.report.terminal import printable
-from wheelkit.results import Report
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 _MOST_REPEATS = 10

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from wheelkit.core.results import Execution, Report, WheelReport
 from wheelkit.report.mermaid import import_graph
 from wheelkit.report.summary import (
     execution_facts,
@@ -16,7 +17,6 @@ from wheelkit.report.summary import (
     tally,
 )
 from wheelkit.report.terminal import printable
-from wheelkit.results import Execution, Report, WheelReport
 
 _MOST_REPEATS = 10
 # An underscore inside a word is never emphasis.

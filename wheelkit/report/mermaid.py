@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
+from wheelkit.core.results import BinaryReport, ImportReport, WheelReport
+from wheelkit.core.wording import counted
 from wheelkit.report.terminal import printable
-from wheelkit.results import BinaryReport, ImportReport, WheelReport
-from wheelkit.wording import counted
 
 # A larger graph is unreadable, and Mermaid refuses one of 500 edges.
 _MOST_EDGES = 60

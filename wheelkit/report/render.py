@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from wheelkit.results import Report
+from wheelkit.core.results import Report
 
 DOCUMENT_FORMATS = ("json", "sarif", "markdown", "github")
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from wheelkit.check.registry import RULES
-from wheelkit.check.rule import Rule
+from wheelkit.core.results import Finding, Report, WheelReport
 from wheelkit.report.summary import execution_facts
 from wheelkit.report.terminal import printable
-from wheelkit.results import Finding, Report, WheelReport
+from wheelkit.rules.registry import RULES
+from wheelkit.rules.rule import Rule
 from wheelkit.version import __version__
 
 _SCHEMA = (

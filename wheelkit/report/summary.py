@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wheelkit.results import Execution, Finding, Severity, WheelReport
-from wheelkit.wording import counted, listed, sized
+from wheelkit.core.results import Execution, Finding, Severity, WheelReport
+from wheelkit.core.wording import counted, listed, sized
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 _OUTCOMES = {"timed-out": "timed out"}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from wheelkit.core.results import Finding, Severity, WheelReport
 from wheelkit.report.summary import execution_facts, grouped, inspection, output_tail, tally
 from wheelkit.report.terminal import Style, Terminal
-from wheelkit.results import Finding, Severity, WheelReport
 
 SEVERITY_STYLES: dict[Severity, Style] = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MOST_REPEATS = 5

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from wheelkit.core.results import BinaryReport, ImportReport, WheelReport, Where
+from wheelkit.core.wording import counted
 from wheelkit.report.summary import gpu_code
 from wheelkit.report.terminal import Piece, Style, Terminal
 from wheelkit.report.text import write_findings
-from wheelkit.results import BinaryReport, ImportReport, WheelReport, Where
-from wheelkit.wording import counted
 
 _WHERE_STYLES: dict[Where, Style] = {"wheel": "", "external": "yellow", "missing": "red"}
 _ROLE_ORDER = ("module", "program", "plugin", "library")

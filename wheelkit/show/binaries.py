@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from wheelkit.core.results import BinaryReport
 from wheelkit.graph.choices import Choices
 from wheelkit.graph.describe import describe
 from wheelkit.graph.model import Graph
-from wheelkit.results import BinaryReport
 from wheelkit.show.fatbin import gpu_architectures
 
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
-from wheelkit.blob import align_up
-from wheelkit.fileview import FileView, open_view
+from wheelkit.core.blob import align_up
+from wheelkit.core.fileview import FileView, open_view
 from wheelkit.graph.model import Node
 from wheelkit.show.sections import sections_named
 

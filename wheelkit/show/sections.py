@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from wheelkit.elf import facts as elf
-from wheelkit.errors import BadBinaryError
+from wheelkit.core.errors import BadBinaryError
+from wheelkit.formats.elf import facts as elf
+from wheelkit.formats.pe import facts as pe
 from wheelkit.graph.model import Node
-from wheelkit.pe import facts as pe
 
 
 def sections_named(node: Node, wanted: Callable[[str], bool]) -> list[range]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wheelkit.archive.filename import normalized
-from wheelkit.archive.metadata import field_values
+from wheelkit.archive.wheel.metadata import field_values
 from wheelkit.repair.provenance.package import (
     Package,
     existing,

@@ -7,12 +7,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from wheelkit.core.results import Action
+from wheelkit.core.wording import counted, listed
 from wheelkit.repair.draft import Draft
 from wheelkit.repair.provenance import distributions, environments
 from wheelkit.repair.provenance.package import Package
 from wheelkit.repair.provenance.sbom import render_sbom, sbom_member
-from wheelkit.results import Action
-from wheelkit.wording import counted, listed
 
 _Manager = Callable[[Sequence[Path]], Iterator[tuple[Path, Package]]]
 _ENVIRONMENTS: tuple[_Manager, ...] = (environments.conda_owners, environments.pip_owners)

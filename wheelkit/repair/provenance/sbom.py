@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wheelkit.archive.filename import normalized
-from wheelkit.errors import BadWheelError
+from wheelkit.core.errors import BadWheelError
 from wheelkit.graph.model import Node
 from wheelkit.repair.draft import Draft
 from wheelkit.repair.provenance.package import Package, purl

@@ -1,0 +1,90 @@
+"""Comparing with the previous release."""
+
+import random
+
+import pytest
+
+import wheelkit
+from tests.support import fakes
+from tests.support.rig import BOTH, dep, dep_user, findings, plain, severities, trips
+from tests.support.targets import LINUX, WINDOWS
+
+
+@pytest.mark.parametrize("platform", BOTH, ids=str)
+def test_a_new_library(wheels, platform):
+    old, ext = wheels.package(platform, plain(platform)), dep_user(platform)
+    bundled = wheels.package(platform, ext, dep(platform))
+
+    trips("library-added", wheels.package(platform, ext), old, "warning", against=old)
+    assert severities(bundled, "library-added", against=old) == {"note"}
+    assert severities(wheels.package(platform, ext), "library-added", against=bundled) == {
+        "warning"
+    }
+
+
+@pytest.mark.parametrize("platform", BOTH, ids=str)
+def test_a_library_that_was_lazy(wheels, platform):
+    stock = wheels.package(platform, fakes.cublas_caller(platform))
+    lazy = wheels.repaired(stock)
+
+    trips("turned-eager", stock, lazy, "warning", against=lazy)
+    assert findings(lazy, against=stock) == []
+
+
+def test_the_glibc_floor(wheels):
+    def wheel(tag):
+        return wheels.package(f"cp310-abi3-{tag}_x86_64", plain(LINUX))
+
+    new, same, old = wheel("manylinux_2_28"), wheel("manylinux_2_17"), wheel("manylinux2014")
+
+    found = trips("libc-floor-raised", new, same, "warning", against=old)
+
+    assert found.message == "The wheel needs glibc 2.28; 1.0 needed 2.17."
+
+
+def test_modules(wheels):
+    old = wheels.of("cp311-cp311-win_amd64", {"pkg/ext.cp311-win_amd64.pyd": plain(WINDOWS)})
+    same = wheels.of("cp312-cp312-win_amd64", {"pkg/ext.cp312-win_amd64.pyd": plain(WINDOWS)})
+
+    found = trips(
+        "module-removed", wheels.of(WINDOWS, {"pkg/ext.py": ""}), same, "warning", against=old
+    )
+
+    assert "extension module pkg.ext" in found.message
+
+
+def test_a_removed_subpackage_is_one_finding(wheels):
+    old = wheels.pure(files={"pkg/sub/__init__.py": "", "pkg/sub/a.py": "", "pkg/_own.py": ""})
+
+    found = findings(wheels.pure(), against=old)
+
+    assert [(f.file, f.severity) for f in found] == [
+        ("pkg/_own.py", "note"),
+        ("pkg/sub/__init__.py", "warning"),
+    ]
+
+
+def test_size(wheels):
+    def wheel(kib):
+        return wheels.pure(files={"pkg/data": random.Random(1).randbytes(kib << 10)})
+
+    found = trips("size-growth", wheel(1250), wheel(1150), "warning", against=wheel(1000))
+
+    assert "pkg/data (+250" in found.message
+
+
+def test_each_wheel_meets_its_own_platform(wheels):
+    linux, windows = (wheels.package(platform, plain(platform)) for platform in BOTH)
+
+    trips("nothing-to-compare", windows, linux, "warning", against=linux.parent)
+    assert findings(windows, against="wheel*/*.whl") == []
+
+
+def test_an_unusable_previous_release_is_a_bad_argument(wheels):
+    wheel, old = wheels.pure(), wheels.pure()
+    old.write_bytes(b"junk")
+
+    for against in (old, "absent.whl"):
+        with pytest.raises(wheelkit.WheelkitError) as raised:
+            wheelkit.check(wheel, against=against)
+        assert raised.value.exit_code == 2

@@ -1,0 +1,132 @@
+"""Find where deflate blocks start, using nothing but an ordinary inflater.
+
+Python's bindings lack zlib's Z_BLOCK. But a block header shows from outside: a dynamic one is a
+stretch of input that gives no output, and a stored one holds a length and its complement. Each
+place so suspected is then proved by giving a copy of the inflater blocks of our own from that bit
+on. Fixed blocks have no such sign and are passed over, which only costs some recompression.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from wheelkit.archive.deflate.blocks import (
+    DYNAMIC_TYPE,
+    EMPTY_DYNAMIC,
+    STORED_TYPE,
+    Bits,
+    then_stored,
+)
+from wheelkit.archive.deflate.codec import zlib
+from wheelkit.archive.deflate.decompress import Checkpoints
+from wheelkit.archive.zip.members import Member
+from wheelkit.archive.zip.source import Source
+
+# Checkpoints lie on multiples of this, so the result does not depend on which of them exist.
+STRETCH = 1 << 12
+# Longer than any symbol (48 bits), and at most half of any usual dynamic header.
+_STRIDE = 8
+_LONGEST_END_CODE = 15
+_FIRST_LOOK_BACK = 1 << 16
+_MARKER = b"wheelkit: a block starts here"
+
+
+class Boundary(NamedTuple):
+    """A block starts at `bit` of the stream, and its content at `position` of the member."""
+
+    bit: int
+    position: int
+
+
+@dataclass(frozen=True)
+class BoundaryFinder:
+    """Searches a deflated member whose stream is known to be valid."""
+
+    source: Source
+    member: Member
+    checkpoints: Checkpoints
+
+    def first_between(self, low: int, high: int) -> Boundary | None:
+        return next(self._between(low, high), None)
+
+    def last_between(self, low: int, high: int) -> Boundary | None:
+        look_back = _FIRST_LOOK_BACK
+        while high > low:
+            start = max(low, high - look_back)
+            if found := list(self._between(start, high)):
+                return found[-1]
+            high, look_back = start, look_back * 2
+        return None
+
+    def _between(self, low: int, high: int) -> Iterator[Boundary]:
+        consumed, produced, inflater = self.checkpoints.before(low)
+        remaining = self.member.compressed_size - consumed
+        for data in self.source.chunks(self.member.data_offset + consumed, remaining, STRETCH):
+            before = inflater.copy()
+            gained = len(inflater.decompress(data))
+            if produced + gained >= low:
+                for bit, offset in boundaries_in(data, before):
+                    if low <= produced + offset <= high:
+                        yield Boundary(consumed * 8 + bit, produced + offset)
+            consumed += len(data)
+            produced += gained
+            if produced > high:
+                return
+
+
+def boundaries_in(data: bytes, inflater: zlib._Decompress) -> Iterator[Boundary]:
+    """Boundaries relative to `data`, which `inflater` is about to read."""
+    suspects = {*_dynamic_suspects(data, inflater.copy()), *_stored_suspects(data)}
+    consumed = produced = 0
+    for bit in sorted(suspects):
+        index = bit // 8
+        produced += len(inflater.decompress(data[consumed:index]))
+        consumed = index
+        gained = prove_boundary(inflater, data[index], bit % 8)
+        if gained is not None:
+            yield Boundary(bit, produced + gained)
+
+
+def _dynamic_suspects(data: bytes, inflater: zlib._Decompress) -> Iterator[int]:
+    was_silent = False
+    for start in range(0, len(data), _STRIDE):
+        silent = not inflater.decompress(data[start : start + _STRIDE])
+        if silent and not was_silent:
+            # The previous block's last symbol ended in the stride before; its end code follows.
+            bits = range((start - _STRIDE) * 8, start * 8 + _LONGEST_END_CODE + 1)
+            yield from _with_block_type(data, bits, DYNAMIC_TYPE)
+        was_silent = silent
+
+
+def _stored_suspects(data: bytes) -> Iterator[int]:
+    number = int.from_bytes(data, "little")
+    differences = (number ^ number >> 16).to_bytes(len(data), "little")
+    start = -1
+    while (start := differences.find(b"\xff\xff", start + 1, len(data) - 2)) >= 0:
+        # Three header bits and up to seven of padding come before the length.
+        yield from _with_block_type(data, range(start * 8 - 10, start * 8 - 2), STORED_TYPE)
+
+
+def _with_block_type(data: bytes, bits: range, block_type: int) -> Iterator[int]:
+    for bit in bits:
+        if 0 <= bit < len(data) * 8:
+            header = int.from_bytes(data[bit // 8 : bit // 8 + 2], "little") >> bit % 8
+            if header >> 1 & 3 == block_type:
+                yield bit
+
+
+def prove_boundary(inflater: zlib._Decompress, byte: int, bit: int) -> int | None:
+    """If a block starts at `bit` of the next byte, how much the bits before it produce."""
+    probe = then_stored(Bits.lowest(byte, bit).then(EMPTY_DYNAMIC), _MARKER, final=True)
+    trial = inflater.copy()
+    try:
+        output = trial.decompress(probe)
+    except zlib.error:
+        return None
+    if not trial.eof or trial.unused_data or not output.endswith(_MARKER):
+        return None
+    # Inside a block, the probe itself would have come out as content.
+    content = output[: -len(_MARKER)]
+    return len(content) if inflater.copy().decompress(bytes([byte])).startswith(content) else None

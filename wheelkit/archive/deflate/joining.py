@@ -1,0 +1,45 @@
+"""Turn a complete deflate stream into blocks that more can follow.
+
+libdeflate is quicker than zlib and its output smaller, but it only writes whole streams.
+"""
+
+from __future__ import annotations
+
+from wheelkit.archive.deflate.blocks import Bits, then_stored
+from wheelkit.archive.deflate.boundaries import STRETCH, boundaries_in, prove_boundary
+from wheelkit.archive.deflate.codec import RAW, zlib
+
+# libdeflate ends a block after about 300,000 bytes of content.
+_LONGEST_LAST_BLOCK = 320_000
+
+
+def left_open(stream: bytes) -> bytes | None:
+    """The same content, ending on a byte boundary with no final block; None if that fails."""
+    tail = max(0, len(stream) - _LONGEST_LAST_BLOCK)
+    inflater = zlib.decompressobj(RAW)
+    inflater.decompress(stream[:tail])
+    checkpoints = []
+    for start in range(tail, len(stream), STRETCH):
+        checkpoints.append((start, inflater.copy()))
+        inflater.decompress(stream[start : start + STRETCH])
+
+    for start, before in reversed(checkpoints):
+        for bit, _ in boundaries_in(stream[start : start + STRETCH], before.copy()):
+            rest = bytearray(stream[start:])
+            if rest[bit // 8] >> bit % 8 & 1:  # the flag of the final block
+                rest[bit // 8] ^= 1 << bit % 8
+                ending = _closed_with_empty_block(bytes(rest), before)
+                return None if ending is None else stream[:start] + ending
+    return None
+
+
+def _closed_with_empty_block(rest: bytes, inflater: zlib._Decompress) -> bytes | None:
+    """The last block ends somewhere in the last byte, and the bits after it are padding."""
+    inflater.decompress(rest[:-1])
+    for used in range(1, 8):
+        if prove_boundary(inflater, rest[-1], used) is not None:
+            return rest[:-1] + then_stored(Bits.lowest(rest[-1], used), b"")
+    inflater.decompress(rest[-1:])
+    if prove_boundary(inflater, 0, 0) is None:
+        return None
+    return rest + then_stored(Bits(0, 0), b"")

@@ -1,0 +1,140 @@
+"""Write planned members to a file, in order, while other threads compress and hash."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from typing import BinaryIO, NamedTuple
+
+from wheelkit.archive.deflate.boundaries import BoundaryFinder
+from wheelkit.archive.deflate.codec import zlib
+from wheelkit.archive.deflate.compress import Piece, deflate_pieces
+from wheelkit.archive.deflate.content import Content
+from wheelkit.archive.deflate.decompress import content_chunks
+from wheelkit.archive.deflate.splicing import spliced_pieces
+from wheelkit.archive.wheel.member_order import Planned
+from wheelkit.archive.wheel.record import Hasher, Row
+from wheelkit.archive.workers import Tally, Workers
+from wheelkit.archive.zip import writer as zipwriter
+from wheelkit.archive.zip import zipformat as zf
+from wheelkit.archive.zip.members import Member
+from wheelkit.archive.zip.source import Source
+
+_COPY_STEP = 1 << 20
+# Pieces are at most about 2 MiB, so this bounds the memory of work in flight.
+_PIECES_PER_JOB = 4
+
+
+class _Checksums(NamedTuple):
+    crc: int
+    hash: str
+
+
+@dataclass
+class Assembler:
+    file: BinaryIO
+    source: Source
+    old_hashes: Mapping[str, str]
+    level: int
+    workers: Workers
+    progress: Tally
+    _placed: list[tuple[Member, int]] = field(default_factory=list)
+
+    def add(self, plans: list[Planned], meanwhile: Callable[[], None] | None = None) -> list[Row]:
+        """Write the members and return their rows for RECORD."""
+        # A hash cannot be split among threads, so the longest starts first and overlaps the rest.
+        changed = [(plan.member.name, plan.content) for plan in plans if plan.content]
+        checksums = {
+            name: self.workers.submit(partial(self._checksums, content))
+            for name, content in sorted(changed, key=lambda item: -item[1].size)
+        }
+        if meanwhile:
+            meanwhile()
+        written = [
+            self._write(plans[index], map(itemgetter(1), pieces))
+            for index, pieces in groupby(self._finished_pieces(plans), itemgetter(0))
+        ]
+        end = self.file.tell()
+        rows = []
+        for plan, (offset, compressed_size) in zip(plans, written, strict=True):
+            member = plan.member
+            if plan.content:
+                crc, record_hash = checksums[member.name].result()
+                plan.content.check_unchanged()
+            else:
+                crc, record_hash = member.crc, self.old_hashes[member.name]
+            if (crc, compressed_size) != (member.crc, member.compressed_size):
+                member = member._replace(crc=crc, compressed_size=compressed_size)
+                self.file.seek(offset)
+                self.file.write(zipwriter.local_header(member))
+            self._placed.append((member, offset))
+            rows.append(Row(member.name, record_hash, str(member.size)))
+        self.file.seek(end)
+        return rows
+
+    def finish(self) -> None:
+        zipwriter.write_directory(self.file, self._placed)
+
+    def _write(self, plan: Planned, pieces: Iterable[bytes]) -> tuple[int, int]:
+        """Returns the offset of the header, which may be provisional, and the data's length."""
+        offset = self.file.tell()
+        self.file.write(zipwriter.local_header(plan.member))
+        length, due = 0, plan.old.compressed_size if plan.old else 0
+        for piece in pieces:
+            self.file.write(piece)
+            length += len(piece)
+            step = min(due, len(piece))
+            self.progress.advance(step)
+            due -= step
+        self.progress.advance(due)
+        return offset, length
+
+    def _finished_pieces(self, plans: list[Planned]) -> Iterator[tuple[int, bytes]]:
+        """Each piece with its plan's index. Looks ahead across members to keep threads busy."""
+        ahead: deque[tuple[int, bytes | Future[bytes]]] = deque()
+
+        def oldest() -> tuple[int, bytes]:
+            index, piece = ahead.popleft()
+            return index, piece if isinstance(piece, bytes) else piece.result()
+
+        for index, plan in enumerate(plans):
+            ahead.append((index, b""))  # An empty member has no other piece.
+            for piece in self._pieces(plan):
+                ahead.append((index, self.workers.submit(piece) if callable(piece) else piece))
+                while ahead and (
+                    isinstance(ahead[0][1], bytes)
+                    or len(ahead) > _PIECES_PER_JOB * self.workers.jobs
+                ):
+                    yield oldest()
+        while ahead:
+            yield oldest()
+
+    def _pieces(self, plan: Planned) -> Iterator[Piece]:
+        source, old, content = self.source, plan.old, plan.content
+        if content is None:
+            assert old is not None
+            if old.method == plan.member.method:
+                return source.chunks(old.data_offset, old.compressed_size, _COPY_STEP)
+            return deflate_pieces(content_chunks(source, old), self.level)
+        if plan.checkpoints and old and _can_splice(old, content):
+            finder = BoundaryFinder(source, old, plan.checkpoints)
+            return spliced_pieces(finder, content, self.level)
+        return deflate_pieces(content.chunks(0, content.size), self.level)
+
+    def _checksums(self, content: Content) -> _Checksums:
+        crc, hasher = 0, Hasher()
+        for chunk in self.workers.until_stopped(content.chunks(0, content.size)):
+            crc = zlib.crc32(chunk, crc)
+            hasher.update(chunk)
+        return _Checksums(crc, hasher.record_hash())
+
+
+def _can_splice(old: Member, content: Content) -> bool:
+    # The header is written first, so a small member must not turn out to need ZIP64 sizes.
+    fits_header = content.size >= zipwriter.ZIP64_FROM or old.compressed_size < zf.FULL_32 // 4
+    return old.method == zf.DEFLATED and fits_header

@@ -1,0 +1,140 @@
+"""Decide the name, order, mode and time of every member of the output."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from wheelkit.archive.changes import Change, Removed, Written
+from wheelkit.archive.deflate.content import Content
+from wheelkit.archive.deflate.decompress import Checkpoints
+from wheelkit.archive.layout import check_names, find_dist_info
+from wheelkit.archive.problems import ArchiveError, reading
+from wheelkit.archive.wheel.reader import Wheel
+from wheelkit.archive.zip import zipformat as zf
+from wheelkit.archive.zip.members import DEFAULT_MODE, Member
+from wheelkit.core.errors import UsageError
+
+_EXECUTABLE_MODE = 0o755
+# A DOS timestamp covers the years 1980 to 2107.
+_EARLIEST_SECOND = 315_532_800
+_LATEST_SECOND = 4_354_819_199
+
+
+class Planned(NamedTuple):
+    """A member of the output.
+
+    With `content`, the CRC and compressed size are yet to be found. With `checkpoints`, the
+    content is an edit of the old member, whose blocks may be reused.
+    """
+
+    member: Member
+    old: Member | None
+    content: Content | None = None
+    checkpoints: Checkpoints | None = None
+
+
+def keeps_record(wheel: Wheel, changed: Collection[str]) -> bool:
+    """Whether the old RECORD is still right, so that it and any signature over it can stay."""
+    return not changed and wheel.record.is_flawless(wheel.members)
+
+
+def dropped_signatures(wheel: Wheel, changed: Collection[str]) -> tuple[str, ...]:
+    """The signatures over RECORD that `write_wheel` leaves out, as they would no longer hold."""
+    with reading(wheel.path):
+        present = tuple(name for name in wheel.record.signatures if name in wheel.members)
+        return () if not present or keeps_record(wheel, changed) else present
+
+
+def plan_members(wheel: Wheel, changes: Mapping[str, Change]) -> list[Planned]:
+    """Everything but RECORD: old members in their order, new ones by name, then .dist-info."""
+    _check_changes(wheel, changes)
+    left_out = {wheel.record.name, *dropped_signatures(wheel, changes)}
+    planned = []
+    for name in [*wheel.members, *sorted(changes.keys() - wheel.members.keys())]:
+        change = changes.get(name)
+        if name in left_out or isinstance(change, Removed):
+            continue
+        if change is None:
+            planned.append(plan_unchanged(wheel.members[name]))
+        else:
+            planned.append(plan_changed(wheel, name, change))
+    prefix = f"{wheel.dist_info}/"
+    planned.sort(key=lambda plan: plan.member.name.startswith(prefix))
+    return planned
+
+
+def plan_unchanged(old: Member) -> Planned:
+    if old.method in (zf.STORED, zf.DEFLATED):
+        return Planned(old, old)
+    return Planned(old._replace(method=zf.DEFLATED, compressed_size=0), old)
+
+
+def plan_changed(wheel: Wheel, name: str, change: Written) -> Planned:
+    old = wheel.members.get(name)
+    mode = old.mode if old else DEFAULT_MODE
+    if change.executable is not None:
+        mode = _EXECUTABLE_MODE if change.executable else DEFAULT_MODE
+    timestamp = _source_date() or (old or wheel.members[wheel.record.name]).timestamp
+    content = Content.of(change)
+    member = Member(
+        name=name,
+        size=content.size,
+        compressed_size=0,
+        mode=mode,
+        method=zf.DEFLATED,
+        crc=0,
+        timestamp=timestamp,
+        data_offset=0,
+    )
+    checkpoints = None
+    if old and isinstance(change.content, Path):
+        checkpoints = wheel.checkpoints(name, change.content)
+        if checkpoints and content.stamp and content.stamp.size != old.size:
+            raise _bad_change(wheel, f"{change.content} is no longer the unpacked {name!r}.")
+    return Planned(member, old, content, checkpoints)
+
+
+def _check_changes(wheel: Wheel, changes: Mapping[str, Change]) -> None:
+    if not changes:
+        return
+    for name, change in changes.items():
+        if wheel.record.is_exempt(name) and not isinstance(change, Removed):
+            raise _bad_change(wheel, f"{name!r} is written by wheelkit alone.")
+        if name not in wheel.members and isinstance(change, Removed):
+            raise _bad_change(wheel, f"{name!r} is not in the wheel.")
+    names = {
+        name: None
+        for name in [*wheel.members, *changes]
+        if not isinstance(changes.get(name), Removed)
+    }
+    try:
+        check_names(names)
+        find_dist_info(names, wheel.filename)
+    except ArchiveError as error:
+        raise _bad_change(wheel, error.problem.message) from error
+
+
+def _bad_change(wheel: Wheel, cause: str) -> UsageError:
+    return UsageError(
+        f"Cannot change {wheel.path.name} as asked: {cause}", "Rename or remove that member."
+    )
+
+
+def _source_date() -> int | None:
+    """SOURCE_DATE_EPOCH as a DOS timestamp (APPNOTE 4.4.6) in UTC, if it is set."""
+    text = os.environ.get("SOURCE_DATE_EPOCH")
+    if not text:
+        return None
+    try:
+        seconds = int(text)
+    except ValueError as error:
+        raise UsageError(
+            f"SOURCE_DATE_EPOCH is {text!r}.", "Set it to a whole number of seconds, or unset it."
+        ) from error
+    moment = time.gmtime(min(max(seconds, _EARLIEST_SECOND), _LATEST_SECOND))
+    date = (moment.tm_year - 1980) << 9 | moment.tm_mon << 5 | moment.tm_mday
+    return date << 16 | moment.tm_hour << 11 | moment.tm_min << 5 | moment.tm_sec // 2

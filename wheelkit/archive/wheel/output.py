@@ -1,0 +1,42 @@
+"""Make a finished file appear under its final name, or leave nothing behind."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from wheelkit.archive.zip.source import Source
+from wheelkit.core.errors import UsageError
+
+_COMPARE_STEP = 1 << 20
+
+
+@contextmanager
+def staged(final: Path, original: Source | None = None) -> Iterator[Path]:
+    """A temporary path that becomes `final` if the block succeeds, unless that is `original`."""
+    final.parent.mkdir(parents=True, exist_ok=True)
+    # Not mkstemp, whose files only their owner can read. No *.whl pattern matches the name.
+    temporary = final.with_name(f".wheelkit-{os.urandom(8).hex()}.part")
+    try:
+        yield temporary
+        if original is None or not original.is_at(final):
+            temporary.replace(final)
+        elif not _has_same_bytes(temporary, original):
+            raise would_overwrite_input(final)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def would_overwrite_input(final: Path) -> UsageError:
+    return UsageError(
+        f"The new {final.name} would overwrite the input.", "Choose another output folder with -w."
+    )
+
+
+def _has_same_bytes(path: Path, original: Source) -> bool:
+    with closing(Source(path)) as other:
+        ours, theirs = (file.chunks(0, file.size, _COMPARE_STEP) for file in (other, original))
+        return other.size == original.size and all(map(bytes.__eq__, ours, theirs))

@@ -1,0 +1,217 @@
+"""An open wheel."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from wheelkit.archive import limits
+from wheelkit.archive.deflate.decompress import Checkpoints, content_chunks
+from wheelkit.archive.filename import WheelName
+from wheelkit.archive.layout import InstalledPath, find_dist_info, installed_path
+from wheelkit.archive.problems import (
+    ArchiveError,
+    Problem,
+    ProblemKind,
+    member_error,
+    reading,
+    writing,
+)
+from wheelkit.archive.wheel.metadata import field_values
+from wheelkit.archive.wheel.record import Record
+from wheelkit.archive.wheel.unpack import UnpackPass
+from wheelkit.archive.workers import Tally, Workers
+from wheelkit.archive.zip.members import Member, read_members
+from wheelkit.archive.zip.source import Source
+
+
+def open_wheel(path: Path) -> Wheel:
+    """Read a wheel's list of members and its metadata. Use the result in a `with` block."""
+    source = Source(path)
+    try:
+        with reading(path):
+            return Wheel(path, source)
+    except BaseException:
+        source.close()
+        raise
+
+
+class Wheel:
+    def __init__(self, path: Path, source: Source) -> None:
+        self.path = path
+        self.source = source
+        self.filename = WheelName.parse(path.name)
+        self.members: Mapping[str, Member] = read_members(source)
+        self.dist_info = find_dist_info(self.members, self.filename)
+        self.metadata = self._text(f"{self.dist_info}/METADATA")
+        self.wheel_file = self._text(f"{self.dist_info}/WHEEL")
+        self.requirements = field_values(self.metadata, "Requires-Dist")
+        self._check_format_version()
+        self._hashes: dict[str, str] | None = None
+        self._checkpoints: dict[tuple[str, Path], Checkpoints] = {}
+
+    def __enter__(self) -> Wheel:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.source.close()
+        self._checkpoints.clear()
+
+    def read(self, name: str) -> bytes:
+        """The whole of a small member, checked against its CRC."""
+        with reading(self.path):
+            return self._content(name)
+
+    def installed(self, name: str) -> InstalledPath:
+        with reading(self.path):
+            return installed_path(name)
+
+    def unpack(
+        self,
+        scratch: Path,
+        wanted: Callable[[str, bytes], bool],
+        *,
+        jobs: int | None = None,
+        verify: bool = True,
+        progress: Callable[[int], None] | None = None,
+        problems: list[Problem] | None = None,
+    ) -> dict[str, Path]:
+        """Verify every member, and write those `wanted(name, first_64_bytes)` under `scratch`.
+
+        Without `verify`, RECORD is ignored and unwanted members are read no further than a head.
+        With a `problems` list, faults are added to it, not raised; corrupt members get no file.
+        `progress` gets the running total of compressed bytes. Both callbacks run on any thread.
+        """
+        with writing(f"scratch files for {self.path.name}", scratch, "TMPDIR"):
+            scratch.mkdir(parents=True, exist_ok=True)
+            folder = Path(tempfile.mkdtemp(prefix="members-", dir=scratch))
+            numbers = count()
+
+            def destination(name: str, head: bytes) -> Path | None:
+                return folder / str(next(numbers)) if wanted(name, head) else None
+
+            try:
+                return self._run_pass(destination, jobs, verify, progress, problems)
+            except BaseException:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
+
+    def record_problems(self) -> list[Problem]:
+        """How RECORD's names and sizes differ from the archive. `unpack` compares the hashes."""
+        problems = []
+        expected = f"{self.filename.distribution}-{self.filename.version}.dist-info"
+        if self.dist_info != expected:
+            predicate = f"must be spelled {expected!r}, as in the file name"
+            problems.append(Problem.of(ProblemKind.DIST_INFO_SPELLING, self.dist_info, predicate))
+        try:
+            problems += self.record.problems(self.members)
+        except ArchiveError as error:
+            problems.append(error.problem)
+        return problems
+
+    # The rest serves the writer.
+
+    @cached_property
+    def record(self) -> Record:
+        name = f"{self.dist_info}/RECORD"
+        return Record(name, self._lines(name))
+
+    def verified_hashes(self, jobs: int | None) -> Mapping[str, str]:
+        """Each member's SHA-256 as RECORD spells it. Verifies the wheel unless `unpack` has."""
+        if self._hashes is None:
+            self._run_pass(lambda name, head: None, jobs, True, None, None)
+        assert self._hashes is not None
+        return self._hashes
+
+    def checkpoints(self, name: str, file: Path) -> Checkpoints | None:
+        """None unless `unpack` wrote this member to this file."""
+        return self._checkpoints.get((name, file))
+
+    def _run_pass(
+        self,
+        destination: Callable[[str, bytes], Path | None],
+        jobs: int | None,
+        verify: bool,
+        progress: Callable[[int], None] | None,
+        gathered: list[Problem] | None,
+    ) -> dict[str, Path]:
+        found: dict[Problem, None] = {}
+
+        def report(problem: Problem) -> None:
+            if gathered is None:
+                raise ArchiveError(problem)
+            found[problem] = None
+
+        files, hashes = {}, {}
+        with reading(self.path), Workers(jobs) as workers:
+            record = self._checked_record(report) if verify else None
+            unpack = UnpackPass(self.source, record, destination, workers, Tally(progress))
+            for name, result in unpack.run(self.members.values()):
+                if result.problem:
+                    report(result.problem)
+                if result.hash:
+                    hashes[name] = result.hash
+                if result.file and result.checkpoints:
+                    files[name] = result.file
+                    self._checkpoints[name, result.file] = result.checkpoints
+        if verify and not found:
+            self._hashes = hashes
+        if gathered is not None:
+            gathered += dict.fromkeys([*(self.record_problems() if verify else ()), *found])
+        return files
+
+    def _checked_record(self, report: Callable[[Problem], None]) -> Record:
+        try:
+            record = self.record
+        except ArchiveError as error:
+            report(error.problem)
+            return Record(f"{self.dist_info}/RECORD", b"")
+        for problem in record.problems(self.members):
+            if not record.is_mendable(problem):
+                report(problem)
+        return record
+
+    def _content(self, name: str) -> bytes:
+        member = self.members.get(name)
+        if member is None:
+            raise member_error(ProblemKind.LAYOUT, name, "is missing")
+        if member.size > limits.READ_BYTES:
+            raise member_error(
+                ProblemKind.OVER_LIMIT,
+                name,
+                f"is over the limit of {limits.READ_BYTES >> 20} MiB for a file that is read whole",
+            )
+        return b"".join(content_chunks(self.source, member))
+
+    def _lines(self, name: str) -> bytes:
+        """A member that will be parsed into an object per line."""
+        content = self._content(name)
+        if max(content.count(b"\n"), content.count(b"\r")) > limits.LINES:
+            raise member_error(
+                ProblemKind.OVER_LIMIT, name, f"is over the limit of {limits.LINES:,} lines"
+            )
+        return content
+
+    def _text(self, name: str) -> str:
+        try:
+            return self._lines(name).decode()
+        except UnicodeDecodeError as error:
+            raise member_error(
+                ProblemKind.LAYOUT, name, f"is not UTF-8 at byte {error.start}"
+            ) from error
+
+    def _check_format_version(self) -> None:
+        for version in field_values(self.wheel_file, "Wheel-Version"):
+            if version.partition(".")[0] != "1":
+                raise member_error(
+                    ProblemKind.LAYOUT,
+                    f"{self.dist_info}/WHEEL",
+                    f"states format version {version!r}, and wheelkit reads only 1.x",
+                )

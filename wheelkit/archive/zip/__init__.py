@@ -1,0 +1,1 @@
+"""ZIP records and framing."""

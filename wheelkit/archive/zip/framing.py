@@ -1,0 +1,218 @@
+"""PyPI's rules for ZIP framing, which make sure that every reader sees the same files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from wheelkit.archive.problems import ArchiveError, Problem, member_error
+from wheelkit.archive.problems import ProblemKind as Kind
+from wheelkit.archive.zip import zipformat as zf
+from wheelkit.archive.zip.directory import (
+    Directory,
+    Entry,
+    LocalEntry,
+    find_directory,
+    read_entries,
+    read_local,
+)
+from wheelkit.archive.zip.members import Member, to_member
+from wheelkit.archive.zip.source import Source
+
+_PYPI_RATIO = 50
+_PYPI_RATIO_APPLIES_ABOVE = 64 << 20
+_ZIP64_FIELD_LENGTHS = (0, 8, 16, 24, 28)
+# A version byte and a CRC come before the name.
+_UNICODE_PATH_START = 5
+_CONTROL_BYTES = bytes([*range(0x20), 0x7F])
+# Two 32-bit or 64-bit sizes and a CRC, with or without a signature.
+_DATA_DESCRIPTOR_LENGTHS = (12, 16, 20, 24)
+_TAR_BLOCK = 512
+_TAR_CHECKSUM = slice(148, 156)
+
+
+def framing_problems(path: Path) -> list[Problem]:
+    """Every reason for PyPI to refuse this file as a ZIP archive. It need not open as a wheel."""
+    with closing(Source(path)) as source:
+        return inspect_framing(source)[0]
+
+
+def inspect_framing(source: Source) -> tuple[list[Problem], dict[str, Member]]:
+    """The problems, and the entries that could be located."""
+    problems: list[Problem] = []
+    members: dict[str, Member] = {}
+    try:
+        for problem in _problems(source, members):
+            problems.append(problem)
+    except ArchiveError as error:
+        problems.append(error.problem)
+    return problems, members
+
+
+def _problems(source: Source, members: dict[str, Member]) -> Iterator[Problem]:
+    directory = find_directory(source)
+    extents: list[tuple[int, int, str, bool]] = []
+    count = unpacked = header_bytes = 0
+    for entry in read_entries(source, directory):
+        count += 1
+        unpacked += entry.size
+        if entry.name in members:
+            yield Problem.of(Kind.DUPLICATE_NAME, entry.name, "is in the archive twice")
+        yield from _central_problems(entry)
+        try:
+            local = read_local(source, entry)
+        except ArchiveError as error:
+            yield error.problem
+            continue
+        # Entries that share one long header would each have it parsed again.
+        header_bytes += local.data_offset - entry.offset
+        if header_bytes > source.size:
+            raise member_error(Kind.OVERLAP, entry.name, "overlaps other members")
+        yield from _local_problems(entry, local)
+        members[entry.name] = to_member(entry.name, entry, local)
+        end = local.data_offset + entry.compressed_size
+        extents.append((entry.offset, end, entry.name, _has_descriptor(local)))
+    yield from _gap_problems(extents, directory.start)
+    yield from _end_problems(directory, count, source.size)
+    if unpacked > max(_PYPI_RATIO_APPLIES_ABOVE, _PYPI_RATIO * source.size):
+        message = f"The archive unpacks to more than {_PYPI_RATIO} times its size."
+        yield Problem(Kind.COMPRESSION_RATIO, None, message)
+    if _starts_as_tar(source):
+        yield Problem(Kind.ALSO_TAR, None, "The file is a tar archive as well as a ZIP archive.")
+
+
+def _central_problems(entry: Entry) -> Iterator[Problem]:
+    name, header = entry.name, entry.header
+    if fault := _name_fault(entry.raw_name):
+        yield Problem.of(Kind.BAD_NAME, name, f"has a name that {fault}")
+    elif not (entry.raw_name.isascii() or header.flags & zf.FLAG_UTF8):
+        yield Problem.of(Kind.BAD_NAME, name, "has a non-ASCII name that is not marked as UTF-8")
+    if header.method not in (zf.STORED, zf.DEFLATED):
+        predicate = f"uses compression method {header.method}, which is neither stored nor deflate"
+        yield Problem.of(Kind.COMPRESSION_METHOD, name, predicate)
+    if header.comment_length:
+        yield Problem.of(Kind.MEMBER_COMMENT, name, "has a comment")
+    # PyPI reads central extras with zipfile, which lets up to three spare bytes pass.
+    if entry.extra and _unparsed_length(entry.extra) >= zf.EXTRA.size:
+        yield Problem.of(Kind.BAD_EXTRA, name, "has a malformed extra field in the ZIP directory")
+
+
+def _local_problems(entry: Entry, local: LocalEntry) -> Iterator[Problem]:
+    name, header = entry.name, local.header
+    if local.extra:
+        for fault in _extra_faults(local):
+            yield Problem.of(Kind.BAD_EXTRA, name, f"has {fault}")
+    if local.raw_name != entry.raw_name:
+        yield Problem.of(Kind.HEADER_MISMATCH, name, "has another name in its local header")
+    if header.method != entry.header.method:
+        yield Problem.of(Kind.HEADER_MISMATCH, name, "has another method in its local header")
+    if _has_descriptor(local):
+        predicate = "has a data descriptor, as when a ZIP is written to a stream"
+        yield Problem.of(Kind.DATA_DESCRIPTOR, name, predicate)
+    elif _local_sizes(local) != (entry.size, entry.compressed_size):
+        yield Problem.of(Kind.HEADER_MISMATCH, name, "has other sizes in its local header")
+
+
+def _local_sizes(local: LocalEntry) -> tuple[int, int]:
+    """As PyPI reads them: a ZIP64 field gives the compressed size even if the header has one."""
+    size, compressed_size = local.header.size, local.header.compressed_size
+    for field_id, data in zf.extra_fields(local.extra):
+        if field_id == zf.EXTRA_ZIP64 and data:
+            if size == zf.FULL_32:
+                size = int.from_bytes(data[:8], "little")
+            compressed_size = int.from_bytes(data[8:16] or data, "little")
+    return size, compressed_size
+
+
+def _extra_faults(local: LocalEntry) -> Iterator[str]:
+    if _unparsed_length(local.extra):
+        yield "a malformed extra field"
+    fields = list(zf.extra_fields(local.extra))
+    zip64 = [data for field_id, data in fields if field_id == zf.EXTRA_ZIP64]
+    paths = [data for field_id, data in fields if field_id == zf.EXTRA_UNICODE_PATH]
+    for label, repeats in (("ZIP64", zip64), ("Unicode path", paths)):
+        if len(repeats) > 1:
+            yield f"more than one {label} field"
+    for data in zip64[:1]:
+        if len(data) not in _ZIP64_FIELD_LENGTHS:
+            yield f"a ZIP64 field of {len(data)} bytes"
+        elif len(data) == 8 and local.header.method != zf.STORED:
+            yield "a ZIP64 field without the compressed size"
+    for data in paths[:1]:
+        if fault := _name_fault(data[_UNICODE_PATH_START:]):
+            yield f"a Unicode path that {fault}"
+
+
+def _gap_problems(extents: list[tuple[int, int, str, bool]], stop: int) -> Iterator[Problem]:
+    position, previous, descriptor_follows = 0, None, False
+    for start, end, name, has_descriptor in [*sorted(extents), (stop, stop, None, False)]:
+        gap = start - position
+        is_descriptor = descriptor_follows and gap in _DATA_DESCRIPTOR_LENGTHS
+        if gap < 0 and previous is not None:
+            other = "the ZIP directory" if name is None else repr(name)
+            yield Problem.of(Kind.OVERLAP, previous, f"overlaps {other}")
+        elif gap and previous is None:
+            yield Problem(Kind.STRAY_BYTES, None, f"{gap} bytes come before the first member.")
+        elif gap and previous is not None and not is_descriptor:
+            predicate = f"is followed by {gap} bytes that the ZIP directory does not list"
+            yield Problem.of(Kind.STRAY_BYTES, previous, predicate)
+        position, previous, descriptor_follows = end, name, has_descriptor
+
+
+def _end_problems(directory: Directory, count: int, file_size: int) -> Iterator[Problem]:
+    for fault in _end_faults(directory, count):
+        yield Problem(Kind.END_RECORD, None, f"The ZIP end record {fault}.")
+    spare = file_size - directory.end_offset - zf.END.size - directory.end.comment_length
+    if spare > 0:
+        message = f"The ZIP end record is followed by {spare} more byte{'s' * (spare > 1)}."
+        yield Problem(Kind.TRAILING_DATA, None, message)
+    elif spare < 0:
+        yield Problem(Kind.END_RECORD, None, "The ZIP end record's comment is cut short.")
+
+
+def _end_faults(directory: Directory, count: int) -> Iterator[str]:
+    stated, end, end64 = directory.stated, directory.end, directory.end64
+    if stated.entries != count:
+        yield f"counts {stated.entries} members, but there are {count}"
+    if stated.entries_on_disk != stated.entries or end.entries_on_disk != end.entries:
+        yield "gives two different counts of members"
+    if directory.shift:
+        yield f"puts the directory at offset {stated.directory_offset}, not {directory.start}"
+    if end64 is None:
+        return
+    if end64.body_size != zf.END64_BODY_SIZE:
+        yield "has ZIP64 extensible data"
+    end64_offset = directory.start + end64.directory_size
+    if directory.stated_end64_offset != end64_offset - directory.shift:
+        yield "has a ZIP64 locator that points to the wrong place"
+    if end64_offset + zf.END64.size + zf.LOCATOR.size != directory.end_offset:
+        yield "has spare bytes before its ZIP64 locator"
+
+
+def _has_descriptor(local: LocalEntry) -> bool:
+    return bool(local.header.flags & zf.FLAG_DATA_DESCRIPTOR)
+
+
+def _unparsed_length(extra: bytes) -> int:
+    return len(extra) - sum(zf.EXTRA.size + len(data) for _, data in zf.extra_fields(extra))
+
+
+def _name_fault(raw_name: bytes) -> str | None:
+    if raw_name.translate(None, _CONTROL_BYTES) != raw_name:
+        return "holds a control character"
+    try:
+        raw_name.decode()
+    except UnicodeDecodeError:
+        return "is not UTF-8"
+    return None
+
+
+def _starts_as_tar(source: Source) -> bool:
+    """Whether the first block has a tar header's checksum, which is all that tarfile asks."""
+    if source.size < _TAR_BLOCK:
+        return False
+    block = source.read(0, _TAR_BLOCK)
+    field = block[_TAR_CHECKSUM]
+    checksum = sum(block) - sum(field) + sum(b" " * len(field))
+    return field.partition(b"\0")[0].strip().lstrip(b"0") == b"%o" % checksum

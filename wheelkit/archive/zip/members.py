@@ -1,0 +1,113 @@
+"""The files in an archive, once it is known to be unambiguous and within the limits."""
+
+from __future__ import annotations
+
+import stat
+from typing import NamedTuple
+
+from wheelkit.archive import limits
+from wheelkit.archive.layout import check_names
+from wheelkit.archive.problems import ProblemKind, archive_error, member_error
+from wheelkit.archive.zip import zipformat as zf
+from wheelkit.archive.zip.directory import (
+    Entry,
+    LocalEntry,
+    find_directory,
+    read_entries,
+    read_local,
+)
+from wheelkit.archive.zip.source import Source
+
+DEFAULT_MODE = 0o644
+
+_READABLE_METHODS = (zf.STORED, zf.DEFLATED, zf.BZIP2, zf.LZMA)
+
+
+class Member(NamedTuple):
+    """A file in a wheel. `mode` holds the permission bits, `timestamp` the DOS date and time."""
+
+    name: str
+    size: int
+    compressed_size: int
+    mode: int
+    method: int
+    crc: int
+    timestamp: int
+    data_offset: int
+
+
+def read_members(source: Source) -> dict[str, Member]:
+    directory = find_directory(source)
+    members: dict[str, Member] = {}
+    extents: list[tuple[int, int, str]] = []
+    for entry in read_entries(source, directory):
+        name = entry.name.replace("\\", "/")
+        if name.endswith("/"):
+            continue
+        if name in members:
+            raise member_error(ProblemKind.DUPLICATE_NAME, name, "is in the archive twice")
+        member = members[name] = _checked_member(source, name, entry)
+        extents.append((entry.offset, member.data_offset + member.compressed_size, name))
+    check_names(members)
+    _check_unpacked_size(sum(member.size for member in members.values()), source.size)
+    _check_apart(extents, directory.start)
+    return members
+
+
+def _checked_member(source: Source, name: str, entry: Entry) -> Member:
+    header = entry.header
+    if stat.S_ISLNK(header.external_attributes >> 16):
+        raise member_error(ProblemKind.LAYOUT, name, "is a symbolic link, which wheels cannot hold")
+    if header.flags & zf.FLAG_ENCRYPTED:
+        raise member_error(ProblemKind.COMPRESSION_METHOD, name, "is encrypted")
+    if header.method not in _READABLE_METHODS:
+        raise member_error(
+            ProblemKind.COMPRESSION_METHOD,
+            name,
+            f"uses ZIP compression method {header.method}, which wheelkit cannot read",
+        )
+    local = read_local(source, entry)
+    if local.raw_name != entry.raw_name or local.header.method != header.method:
+        raise member_error(
+            ProblemKind.HEADER_MISMATCH, name, "has another name or method in its local header"
+        )
+    return to_member(name, entry, local)
+
+
+def to_member(name: str, entry: Entry, local: LocalEntry) -> Member:
+    header = entry.header
+    return Member(
+        name,
+        entry.size,
+        entry.compressed_size,
+        header.external_attributes >> 16 & 0o777 or DEFAULT_MODE,
+        # Some writers call an empty file deflated and store no stream at all.
+        header.method if entry.compressed_size else zf.STORED,
+        header.crc,
+        header.timestamp,
+        local.data_offset,
+    )
+
+
+def _check_unpacked_size(unpacked: int, packed: int) -> None:
+    if unpacked > limits.UNPACKED_BYTES:
+        raise archive_error(
+            ProblemKind.OVER_LIMIT,
+            f"The archive unpacks to {unpacked:,} bytes,"
+            f" over the limit of {limits.UNPACKED_BYTES >> 30} GiB.",
+        )
+    if unpacked > max(limits.RATIO_APPLIES_ABOVE, limits.RATIO * packed):
+        raise archive_error(
+            ProblemKind.OVER_LIMIT,
+            f"The archive unpacks to {unpacked // packed:,} times its size,"
+            f" over the limit of {limits.RATIO}.",
+        )
+
+
+def _check_apart(extents: list[tuple[int, int, str]], directory_start: int) -> None:
+    next_start, next_name = directory_start, None
+    for start, end, name in sorted(extents, reverse=True):
+        if end > next_start:
+            other = repr(next_name) if next_name else "the ZIP directory"
+            raise member_error(ProblemKind.OVERLAP, name, f"overlaps {other}")
+        next_start, next_name = start, name

@@ -1,1 +1,0 @@
-"""`wheelkit build`: from a source tree or an sdist to a repaired and checked wheel."""

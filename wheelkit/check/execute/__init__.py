@@ -1,5 +1,0 @@
-"""`check --run`: installs a wheel and executes it with the host's GPU libraries hidden."""
-
-from wheelkit.check.execute.run import execute
-
-__all__ = ["execute"]

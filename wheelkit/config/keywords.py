@@ -1,0 +1,72 @@
+"""The keywords of the Python API, for type checkers. A test keeps them equal to the options."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, TypedDict
+
+PathLike = str | os.PathLike[str]
+Texts = str | Iterable[str]
+Paths = PathLike | Iterable[PathLike]
+
+
+class _Common(TypedDict, total=False):
+    exclude: Texts
+    provided_by: Mapping[str, str] | Texts
+    jobs: int | None
+
+
+class _Checking(TypedDict, total=False):
+    run: bool
+    run_code: str | None
+    run_file: PathLike | None
+    python: PathLike | None
+    run_timeout: float
+    against: PathLike | None
+    private_index: bool
+    ignore: Texts
+    strict: bool
+
+
+class ShowKeywords(_Common, total=False):
+    add_path: Paths
+
+
+class CheckKeywords(_Common, _Checking, total=False):
+    eager: Texts
+
+
+class RepairKeywords(ShowKeywords, total=False):
+    lazy: Texts
+    eager: Texts
+    vendor: Texts
+    include: Texts
+    lazy_plugins: bool
+    gpu_extra: str | None
+    cuda_major: int | None
+    status_module: str | None
+    clear_execstack: bool
+    copy_unsupported: bool
+    plat: str | None
+    only_plat: bool
+    no_update_tags: bool
+    disable_isa_ext_check: bool
+    lib_sdir: str | None
+    no_mangle: Texts
+    no_mangle_all: bool
+    strip: bool
+    zip_compression_level: int | None
+    ldpaths: Paths | None
+    patcher: Literal["patchelf", "lief-patchelf", "none"] | None
+    namespace_pkg: Texts
+    custom_patch: bool
+    include_symbols: bool
+    include_imports: bool
+
+
+class BuildKeywords(RepairKeywords, _Checking, total=False):
+    config_setting: Mapping[str, str | Sequence[str]] | Texts
+    no_isolation: bool
+    installer: Literal["pip", "uv"] | None
+    no_check: bool

@@ -1,0 +1,1 @@
+"""Finds an interpreter, and installs the wheel and its requirements for it."""

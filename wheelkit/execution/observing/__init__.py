@@ -1,0 +1,1 @@
+"""Reads what a run left behind, and turns it into records and findings."""

@@ -1,0 +1,68 @@
+"""Works out which library a failed load lacked, and the chain that leads to it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from dataclasses import dataclass
+
+from wheelkit.catalog.system import is_libpython
+from wheelkit.execution.observing.installation import Installation
+from wheelkit.execution.observing.observations import Observations, Raised
+from wheelkit.graph.model import Link, Node, closure, is_eager
+
+_NAMED_BY_LOADER = re.compile(
+    r"([^\s:]+): cannot open shared object file|Error loading shared library ([^\s:]+):"
+)
+# Windows does not say which file it lacks.
+_UNNAMED = re.compile(r"DLL load failed|Could not find module|\[WinError 126\]")
+
+
+@dataclass(frozen=True)
+class Missing:
+    # All that is missing, as far as is known; `chain` leads to the first.
+    libraries: tuple[str, ...]
+    chain: tuple[str, ...]
+
+
+def missing_library(installation: Installation, seen: Observations) -> Missing | None:
+    return next(
+        filter(None, (_missing_for(error, installation, seen) for error in seen.errors)), None
+    )
+
+
+def _missing_for(error: Raised, installation: Installation, seen: Observations) -> Missing | None:
+    named = _NAMED_BY_LOADER.search(error.message)
+    opened = seen.last_opened if error.type in ("OSError", "FileNotFoundError") else None
+    file = error.module_file or opened
+    if not file or not (named or _UNNAMED.search(error.message)):
+        return None
+    member = installation.members.get(posixpath.normpath(file))
+    nodes = installation.graph.nodes if installation.graph else ()
+    parents = closure([n for n in nodes if n.member == member], is_eager)
+    links = [link for node in parents for link in node.links if not link.needed.delayed]
+    if named:
+        name = posixpath.basename(named[1] or named[2])
+        absent = [link for link in links if posixpath.basename(link.needed.name) == name]
+        if not absent:
+            # Python code opened the library itself, or the binary is a requirement's.
+            is_direct = posixpath.basename(file) == name
+            return None if is_direct else Missing((name,), (member or file, name))
+    else:
+        loaded = {re.split(r"[\\/]", path)[-1].lower() for path in seen.loaded}
+        absent = [link for link in links if _is_absent(link) and link.name.lower() not in loaded]
+        absent = [link for link in absent if link.is_gpu] or absent
+        if not absent:
+            return None
+    names = tuple(dict.fromkeys(link.needed.name for link in absent))
+    return Missing(names, (*_path_to(absent[0].importer, parents), names[0]))
+
+
+def _is_absent(link: Link) -> bool:
+    outside = link.where in ("external", "missing") and not link.is_lazy
+    return (outside and not is_libpython(link.name)) or not link.found
+
+
+def _path_to(node: Node, parents: dict[Node, Node | None]) -> list[str]:
+    parent = parents[node]
+    return [*(_path_to(parent, parents) if parent else ()), node.member]

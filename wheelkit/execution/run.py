@@ -1,0 +1,134 @@
+"""Executes one wheel, from choosing the interpreter to the findings."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from wheelkit.archive import Wheel
+from wheelkit.catalog import Catalog
+from wheelkit.core.errors import OutputError
+from wheelkit.core.results import Execution, Finding, Severity
+from wheelkit.execution.environment.discovery import fitting_interpreter, named_interpreter
+from wheelkit.execution.environment.downloads import InstallError
+from wheelkit.execution.environment.interpreter import Interpreter
+from wheelkit.execution.environment.requirements import wheels_to_install
+from wheelkit.execution.environment.venv import Environment
+from wheelkit.execution.hiding import GpuLibraries
+from wheelkit.execution.observing import gpu_use
+from wheelkit.execution.observing.failures import judge
+from wheelkit.execution.observing.installation import Installation
+from wheelkit.execution.packages import site_members, top_level_packages
+from wheelkit.execution.session import Session, run_session
+from wheelkit.graph.model import Graph
+from wheelkit.rules import running as rules
+
+Result = tuple[Execution, list[Finding]]
+
+
+def execute(
+    wheel: Wheel,
+    graph: Graph | None,
+    catalog: Catalog,
+    *,
+    code: str | None,
+    python: Path | None,
+    timeout: float,
+    scratch: Path,
+) -> Result:
+    """Run `code`, or without it import the top-level packages."""
+    try:
+        scratch.mkdir(parents=True, exist_ok=True)
+        # The loader reports real paths.
+        folder = Path(tempfile.mkdtemp(prefix="run-", dir=scratch)).resolve()
+        return _execute(wheel, graph, catalog, code, python, timeout, folder)
+    except OSError as error:
+        raise OutputError(
+            f"Cannot run {wheel.path.name} in {scratch}: {error.strerror or error}.",
+            "Set TMPDIR to a folder that has room and allows programs to run.",
+        ) from error
+
+
+def _execute(
+    wheel: Wheel,
+    graph: Graph | None,
+    catalog: Catalog,
+    code: str | None,
+    python: Path | None,
+    timeout: float,
+    folder: Path,
+) -> Result:
+    found = named_interpreter(python, folder) if python else fitting_interpreter(wheel, folder)
+    if found is None:
+        tag = wheel.filename.joined_tags
+        return _not_executed(
+            None,
+            f"Neither the running Python nor one on PATH can install it ({tag}).",
+            "Name one that can with --python (a python.exe runs under Wine), or use another host.",
+        )
+    if misfit := found.misfit(wheel):
+        reason = f"It {misfit}, which rules out {found}."
+        return _not_executed(found, reason, "Name another with --python.", "error")
+    members = site_members(wheel)
+    packages = top_level_packages(members, graph)
+    if code is None and not packages:
+        return _not_executed(found, "It has no module to import.", "Give --run-code.")
+
+    environment = Environment.create(found, folder / "env")
+    try:
+        for path in wheels_to_install(wheel, found, catalog, folder):
+            environment.install(path)
+    except InstallError as error:
+        reason = f"It cannot be installed: {error}."
+        fix = "Correct that, or point pip at the requirement with PIP_FIND_LINKS or PIP_INDEX_URL."
+        return _record(found, reason), [rules.INSTALL_FAILED.finding(None, reason, fix)]
+    installation = Installation(
+        members, graph, GpuLibraries(catalog, "pe" if found.is_windows else "elf")
+    )
+    session = run_session(environment, installation.gpu, packages, code, timeout)
+    return _report(found, installation, session, timeout)
+
+
+def _report(
+    interpreter: Interpreter, installation: Installation, session: Session, timeout: float
+) -> Result:
+    seen = session.observations
+    outcome, failure = judge(session, installation, timeout)
+    if failure and not seen.started:
+        return _record(interpreter, failure.message), [failure]
+    mapped = gpu_use.mapped_libraries(installation, seen)
+    execution = replace(
+        _record(interpreter, None),
+        executed=True,
+        outcome=outcome,
+        output=session.transcript.output,
+        gpu_libraries_mapped=mapped,
+        not_hidden=tuple(path for path in mapped if not seen.loaded[path]),
+        lazy_calls=session.transcript.lazy_calls(installation.gpu),
+        python_demands=gpu_use.python_demands(installation, seen),
+        # The cost of half an import would mislead.
+        import_seconds=None if seen.importing else seen.import_seconds,
+        resident_bytes=None if seen.importing else seen.resident_bytes,
+    )
+    findings = [failure] if failure else []
+    findings += gpu_use.call_findings(installation, execution.lazy_calls)
+    findings += gpu_use.demand_findings(installation, seen)
+    if execution.not_hidden:
+        findings.append(gpu_use.not_hidden_finding(execution.not_hidden, interpreter))
+    return execution, findings
+
+
+def _not_executed(
+    interpreter: Interpreter | None, reason: str, fix: str, severity: Severity = "warning"
+) -> Result:
+    message = f"The wheel was inspected but not executed. {reason}"
+    finding = rules.NOT_EXECUTED.finding(None, message, fix, severity=severity)
+    return _record(interpreter, reason), [finding]
+
+
+def _record(interpreter: Interpreter | None, reason: str | None) -> Execution:
+    if interpreter is None:
+        return Execution(False, reason)
+    executable = str(interpreter.executable)
+    return Execution(False, reason, executable, interpreter.version, interpreter.under_wine)

@@ -1,0 +1,1 @@
+"""Readers and editors of binary files. Nothing else knows a file offset."""

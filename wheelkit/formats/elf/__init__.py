@@ -1,0 +1,8 @@
+"""ELF: read, edit, proxy and verify, under the same names as in `wheelkit.pe`."""
+
+from wheelkit.formats.elf.edit import edit
+from wheelkit.formats.elf.proxy import write_proxy
+from wheelkit.formats.elf.read import read, read_exports
+from wheelkit.formats.elf.verify import verify_edits, verify_proxy
+
+__all__ = ["edit", "read", "read_exports", "verify_edits", "verify_proxy", "write_proxy"]

@@ -1,0 +1,117 @@
+"""Edits to an ELF file, as splices.
+
+Linkers share the tails of strings, so none is overwritten. The string table is copied, with
+the new strings after it, into one appended segment.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from wheelkit.core.binary import Edits, SymbolId
+from wheelkit.core.blob import Blob
+from wheelkit.core.errors import BadBinaryError, RefusedError
+from wheelkit.core.fileview import open_view
+from wheelkit.core.splice import Splice, in_order
+from wheelkit.formats.elf import layout as elf
+from wheelkit.formats.elf.append import append_segment
+from wheelkit.formats.elf.dynamic import Entries, fits, in_place
+from wheelkit.formats.elf.image import Image
+from wheelkit.formats.elf.layout import Segment
+from wheelkit.formats.elf.read import version_names
+
+_VERNEED_FILE_FIELD = 4
+
+
+def edit(path: Path, edits: Edits) -> tuple[Splice, ...]:
+    with open_view(path) as view:
+        image = Image(view)
+        if not image.strings:
+            raise RefusedError("it is not dynamically linked")
+        strings = Blob(content=image.strings)
+        entries = _dynamic_entries(image, edits, strings)
+        splices = [
+            *_rename_version_needs(image, edits, strings),
+            *_rename_symbols(image, edits, strings),
+        ]
+        segments = _with_stack_flags(image.segments, edits)
+        if (
+            len(strings.content) == len(image.strings)
+            and len(segments) == len(image.segments)
+            and fits(image, entries)
+        ):
+            headers = b"".join(map(image.layout.pack_segment, segments))
+            splices += [Splice.overwrite(image.header.phoff, headers), in_place(image, entries)]
+        else:
+            splices = append_segment(image, segments, entries, bytes(strings.content), splices)
+        try:
+            return in_order(splices, view.size)
+        except ValueError:
+            raise BadBinaryError("its headers and dynamic tables overlap") from None
+
+
+def _dynamic_entries(image: Image, edits: Edits, strings: Blob) -> Entries:
+    entries: Entries = []
+    for tag, value in image.dynamic:
+        name = image.string(value) if tag == elf.DT_NEEDED else None
+        if name in edits.rename_needed:
+            entries.append((tag, strings.text(edits.rename_needed[name or ""])))
+        elif name not in edits.remove_needed:
+            entries.append((tag, value))
+
+    # Order is lookup order, so additions go after the libraries that were there.
+    after_needed = max((n + 1 for n, e in enumerate(entries) if e[0] == elf.DT_NEEDED), default=0)
+    entries[after_needed:after_needed] = [
+        (elf.DT_NEEDED, strings.text(name)) for name in edits.add_needed
+    ]
+    if edits.soname is not None:
+        entries = [entry for entry in entries if entry[0] != elf.DT_SONAME]
+        entries.append((elf.DT_SONAME, strings.text(edits.soname)))
+    if edits.run_path is not None:
+        # A new DT_RUNPATH would cut the file off from the run paths that it inherits.
+        tag = elf.DT_RUNPATH if elf.DT_RUNPATH in image.tags else elf.DT_RPATH
+        entries = [entry for entry in entries if entry[0] not in (elf.DT_RPATH, elf.DT_RUNPATH)]
+        if edits.run_path:
+            entries.append((tag, strings.text(":".join(edits.run_path))))
+    return entries
+
+
+def _rename_version_needs(image: Image, edits: Edits, strings: Blob) -> Iterator[Splice]:
+    """The loader dies on a version need that names no needed library."""
+    for need in image.version_needs:
+        if need.library in edits.remove_needed:
+            raise RefusedError(f"it imports versioned symbols from {need.library}")
+        if need.library in edits.rename_needed:
+            name = image.layout.int.pack(strings.text(edits.rename_needed[need.library]))
+            yield Splice.overwrite(need.offset + _VERNEED_FILE_FIELD, name)
+
+
+def renamed_symbols(image: Image, edits: Edits) -> dict[int, str]:
+    """The new name of each symbol to rename, by its position in the table."""
+    if not edits.rename_symbols:
+        return {}
+    versions = version_names(image)
+    renamed = {}
+    for symbol in image.symbols(defined=False):
+        version = versions.get(symbol.version_index, ("", ""))[1]
+        if name := edits.rename_symbols.get(SymbolId(symbol.name, version)):
+            renamed[symbol.position] = name
+    return renamed
+
+
+def _rename_symbols(image: Image, edits: Edits, strings: Blob) -> Iterator[Splice]:
+    # Hash tables need no change: lookups never return an undefined symbol.
+    for position, name in renamed_symbols(image, edits).items():
+        field = image.layout.int.pack(strings.text(name))
+        yield Splice.overwrite(image.symbol_offset(position), field)
+
+
+def _with_stack_flags(segments: list[Segment], edits: Edits) -> list[Segment]:
+    if not edits.clear_executable_stack:
+        return segments
+    if all(segment.type != elf.PT_GNU_STACK for segment in segments):
+        return [*segments, Segment(elf.PT_GNU_STACK, elf.PF_R | elf.PF_W, 0, 0, 0, 0, 0, 16)]
+    return [
+        s._replace(flags=s.flags & ~elf.PF_X) if s.type == elf.PT_GNU_STACK else s for s in segments
+    ]

@@ -1,0 +1,147 @@
+"""Reads what was written with pyelftools, which shares no code with the writers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from itertools import pairwise
+from pathlib import Path
+from typing import IO, Any
+
+from wheelkit.core.binary import Binary, Edits
+from wheelkit.core.errors import VerificationError, WheelkitError
+from wheelkit.core.fileview import open_view
+from wheelkit.formats.elf.append import holds_only_tables
+from wheelkit.formats.elf.edit import renamed_symbols
+from wheelkit.formats.elf.image import Image
+from wheelkit.proxy.spec import CONTROL_SYMBOL, Proxy, ProxySpec
+
+_expect = VerificationError.unless_equal
+
+
+def verify_edits(original: Path, before: Binary, edits: Edits, edited: IO[bytes]) -> None:
+    with open_view(original) as view:
+        image = Image(view)
+        new_names = renamed_symbols(image, edits)
+        lasting = [s for s in image.loads if not holds_only_tables(image, s, with_dynamic=True)]
+        old_loads = {(s.offset, s.vaddr, s.filesz, s.memsz, s.flags) for s in lasting}
+        version_files = [need.library for need in image.version_needs]
+    _expect("the renamed symbols", set(new_names.values()), set(edits.rename_symbols.values()))
+    kept = [need.name for need in before.needed if need.name not in edits.remove_needed]
+    needed = [*(edits.rename_needed.get(name, name) for name in kept), *edits.add_needed]
+    run_path = before.run_path if edits.run_path is None else edits.run_path
+
+    with _reading(edited) as file:
+        _expect("the segments lost or changed", old_loads - set(_check_loads(file)), set())
+        tags = _Tags(file)
+        _expect(
+            "DT_NEEDED", list(dict.fromkeys(tags.texts("DT_NEEDED"))), list(dict.fromkeys(needed))
+        )
+        _expect("the soname", tags.last("DT_SONAME"), edits.soname or before.soname)
+        found_path = tags.last("DT_RUNPATH") or tags.last("DT_RPATH")
+        _expect("the run path", found_path, ":".join(run_path))
+        planned_files = [edits.rename_needed.get(name, name) for name in version_files]
+        _expect("the version needs", list(tags.version_files()), planned_files)
+        for position, name in new_names.items():
+            _expect(f"symbol {position}", tags.symbol_name(position), name)
+        if edits.clear_executable_stack:
+            stacks = [segment.p_flags & 1 for segment in _segments(file, "PT_GNU_STACK")]
+            _expect("the stack's execute flag", set(stacks), {0})
+
+
+def verify_proxy(spec: ProxySpec, proxy: Proxy) -> None:
+    with _reading(BytesIO(proxy.content)) as file:
+        _check_loads(file)
+        tags = _Tags(file)
+        _expect("the proxy's name", tags.last("DT_SONAME"), proxy.name)
+        _expect("the proxy's DT_NEEDED", tags.texts("DT_NEEDED"), [spec.hook.name])
+        # Not through the hash table, whose lookup in pyelftools fails when two hashes collide.
+        exports = {
+            symbol.name
+            for symbol in file.get_section_by_name(".dynsym").iter_symbols()
+            if symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_value"]
+        }
+        planned = {*proxy.symbols.values(), CONTROL_SYMBOL}
+        _expect("the exports that differ from the plan", exports ^ planned, set())
+        section = file.get_section_by_name(".gnu.version_d")
+        versions = [next(names).name for _, names in section.iter_versions()] if section else []
+        _expect("the proxy's versions", versions[1:], list(spec.versions))
+
+
+@contextmanager
+def _reading(stream: IO[bytes]) -> Iterator[Any]:
+    from elftools.elf.elffile import ELFFile
+
+    try:
+        yield ELFFile(stream)
+    except (WheelkitError, OSError):
+        raise
+    except Exception as error:  # pyelftools has no one error type for odd files
+        raise VerificationError(f"pyelftools cannot read the result ({error})") from error
+
+
+def _segments(file: Any, kind: str) -> list[Any]:
+    """Headers alone: `iter_segments` also parses every section header, each time."""
+    file.stream.seek(file["e_phoff"])
+    headers = [file.structs.Elf_Phdr.parse_stream(file.stream) for _ in range(file["e_phnum"])]
+    return [header for header in headers if header.p_type == kind]
+
+
+def _check_loads(file: Any) -> list[tuple[int, ...]]:
+    loads = _segments(file, "PT_LOAD")
+    for load in loads:
+        skew = (load.p_vaddr - load.p_offset) % max(load.p_align, 1)
+        _expect("a segment's misalignment", skew, 0)
+    for lower, upper in pairwise(loads):
+        _expect("segments being in order", lower.p_vaddr + lower.p_memsz <= upper.p_vaddr, True)
+    return [(s.p_offset, s.p_vaddr, s.p_filesz, s.p_memsz, s.p_flags) for s in loads]
+
+
+class _Tags:
+    """The dynamic table by addresses, as the loader sees it; pyelftools would trust sections."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        self._entries: list[tuple[str, int]] = []
+        self._loads = _segments(file, "PT_LOAD")
+        segment = _segments(file, "PT_DYNAMIC")[-1]
+        record = file.structs.Elf_Dyn
+        while not self._entries or self._entries[-1][0] != "DT_NULL":
+            entry = self._parse(record, segment.p_vaddr + len(self._entries) * record.sizeof())
+            self._entries.append((entry.d_tag, entry.d_val))
+        self._values = dict(self._entries)
+
+    def _offset(self, address: int) -> int:
+        (load,) = (each for each in self._loads if 0 <= address - each.p_vaddr < each.p_filesz)
+        return int(load.p_offset + address - load.p_vaddr)
+
+    def _parse(self, record: Any, address: int) -> Any:
+        self._file.stream.seek(self._offset(address))
+        return record.parse_stream(self._file.stream)
+
+    def _text(self, position: int) -> str:
+        from elftools.common.utils import parse_cstring_from_stream
+
+        _expect("a string being inside its table", position < self._values["DT_STRSZ"], True)
+        offset = self._offset(self._values["DT_STRTAB"]) + position
+        text = parse_cstring_from_stream(self._file.stream, offset) or b""
+        return text.decode(errors="surrogateescape")
+
+    def texts(self, tag: str) -> list[str]:
+        return [self._text(value) for kind, value in self._entries if kind == tag]
+
+    def last(self, tag: str) -> str:
+        return "".join(self.texts(tag)[-1:])
+
+    def symbol_name(self, position: int) -> str:
+        record = self._file.structs.Elf_Sym
+        symbol = self._parse(record, self._values["DT_SYMTAB"] + position * record.sizeof())
+        return self._text(symbol.st_name)
+
+    def version_files(self) -> Iterator[str]:
+        address = self._values.get("DT_VERNEED")
+        while address is not None:
+            need = self._parse(self._file.structs.Elf_Verneed, address)
+            yield self._text(need.vn_file)
+            address = address + need.vn_next if need.vn_next else None

@@ -1,0 +1,17 @@
+"""PE: read, edit, proxy and verify, under the same names as in `wheelkit.elf`."""
+
+from wheelkit.formats.pe.calls import called_imports
+from wheelkit.formats.pe.edit import edit
+from wheelkit.formats.pe.proxy import write_proxy
+from wheelkit.formats.pe.read import read, read_exports
+from wheelkit.formats.pe.verify import verify_edits, verify_proxy
+
+__all__ = [
+    "called_imports",
+    "edit",
+    "read",
+    "read_exports",
+    "verify_edits",
+    "verify_proxy",
+    "write_proxy",
+]

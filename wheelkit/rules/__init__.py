@@ -1,0 +1,1 @@
+"""Every rule of every command, as data: a module for each family."""
