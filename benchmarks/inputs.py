@@ -18,10 +18,9 @@ from tests.support.published import published_site, published_wheel
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel
 from wheelkit.archive import Change, Removed, Written, open_wheel, write_wheel
-from wheelkit.core.binary import Edits
-from wheelkit.formats import pe
-from wheelkit.graph.load import scratch_folder
-from wheelkit.graph.model import unhashed
+from wheelkit.core.scratch import scratch_folder
+from wheelkit.formats import pe, unhashed
+from wheelkit.formats.pe.records import PeEdits
 
 _MEBIBYTE = 1 << 20
 _DELVEWHEEL_PATCH = re.compile(rb" *# start delvewheel patch.*# end delvewheel patch", re.DOTALL)
@@ -41,7 +40,7 @@ def unrepaired_windows_wheel(name: str) -> Path:
             for member, file in wheel.unpack(scratch, lambda n, _: n.endswith(".pyd")).items():
                 names = [need.name for need in pe.read(file).needed]
                 if renames := {old: unhashed(old) for old in names if unhashed(old) != old}:
-                    changes[member] = Written(file, pe.edit(file, Edits(renames)))
+                    changes[member] = Written(file, pe.edit(file, PeEdits(renames)))
             for member in (name for name in wheel.members if name.endswith("/__init__.py")):
                 source, patches = _DELVEWHEEL_PATCH.subn(b"", wheel.read(member))
                 if patches:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import io
 from contextlib import suppress
 from pathlib import Path
 
 from wheelkit.core.binary import Binary, Edits, Format
-from wheelkit.core.errors import WheelkitError
-from wheelkit.core.splice import SplicedFile
-from wheelkit.formats import pe
-from wheelkit.formats.toolkits import TOOLKITS
+from wheelkit.core.errors import BadBinaryError, RefusedError, VerificationError
+from wheelkit.formats import pe, toolkit, verify_splices
+from wheelkit.formats.elf.records import ElfEdits
+from wheelkit.formats.pe.records import PeEdits
 
 
 def every_edit(binary: Binary) -> Edits:
@@ -18,9 +17,9 @@ def every_edit(binary: Binary) -> Edits:
     renames = {name: f"renamed{number}.dll" for number, name in enumerate(names[:2])}
     if binary.format == "pe":
         delayed = {need.name: "proxy.dll" for need in binary.needed if need.delayed}
-        return Edits(renames, redirect_delayed=delayed, clear_dependent_load_flags=True)
+        return PeEdits(renames, redirect_delayed=delayed, clear_dependent_load_flags=True)
     symbols = [s for need in binary.needed for s in need.symbols if s.kind == "function"]
-    return Edits(
+    return ElfEdits(
         renames,
         add_needed=("libadded.so",),
         rename_symbols={symbol.id: f"renamed{n}" for n, symbol in enumerate(symbols[:3])},
@@ -31,18 +30,19 @@ def every_edit(binary: Binary) -> Edits:
 
 
 def exercise(path: Path, format: Format) -> bool:
-    """Whether the file could be edited. Any exception but a WheelkitError is a fault."""
-    toolkit = TOOLKITS[format]
-    with suppress(WheelkitError):
-        toolkit.read_exports(path)
-    with suppress(WheelkitError), path.open("rb") as original:
-        binary = toolkit.read(path)
-        if binary is None:
+    """Whether the file could be edited. Any exception is a fault, a failed verification too."""
+    tools = toolkit(format)
+    with suppress(BadBinaryError):
+        tools.read_exports(path)
+    try:
+        if (binary := tools.read(path)) is None:
             return False
         if format == "pe":
             pe.called_imports(path, {need.name.lower() for need in binary.needed})
         edits = every_edit(binary)
-        edited = io.BufferedReader(SplicedFile(original, toolkit.edit(path, edits)))
-        toolkit.verify_edits(path, binary, edits, edited)
-        return True
-    return False
+        verify_splices(path, binary, edits, tools.edit(path, edits))
+    except VerificationError:
+        raise
+    except (BadBinaryError, RefusedError):
+        return False
+    return True

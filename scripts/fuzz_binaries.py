@@ -22,6 +22,8 @@ with atheris.instrument_imports(include=["wheelkit"]):
 
 
 def main() -> None:
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
     program, given, corpus, *arguments = sys.argv
     format: Literal["elf", "pe"] = "elf" if given == "elf" else "pe"
     subprocess.run([sys.executable, "-m", "tests.formats.seed_corpus", format, corpus], check=True)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheelkit.commands import batches as commands
 from wheelkit.commands.inputs import expand
 from wheelkit.config import Settings, load_settings
 from wheelkit.config.build_options import BuildOptions, load_build_options
@@ -60,9 +59,11 @@ def repair(
 
     A refusal is an error finding in the report. Bad options and unreadable input raise.
     """
+    from wheelkit.commands.repair import repair_all
+
     settings = _settings(options, config)
     return _report(
-        commands.repair_all(expand(wheels), Path(wheel_dir), settings, no_progress, dry_run=dry_run)
+        repair_all(expand(wheels), Path(wheel_dir), settings, no_progress, dry_run=dry_run)
     )
 
 
@@ -70,18 +71,22 @@ def show(
     files: Inputs, *, config: PathLike | None = None, **options: Unpack[ShowKeywords]
 ) -> Report:
     """What each wheel or binary imports, where it comes from and when it loads."""
-    return _report(commands.show_all(expand(files), _settings(options, config), no_progress))
+    from wheelkit.commands.show import show_all
+
+    return _report(show_all(expand(files), _settings(options, config), no_progress))
 
 
 def check(
     wheels: Inputs, *, config: PathLike | None = None, **options: Unpack[CheckKeywords]
 ) -> Report:
     """Whether each wheel will import. A damaged wheel is a finding; bad options raise."""
+    from wheelkit.commands.check import Checker
+
     given = dict(options)
     own = {name: given.pop(name, None) for name in specs_of(CheckOptions)}
     settings = _settings(given, config)
     checks = load_check_options(own, settings)
-    return _report(commands.check_all(expand(wheels), settings, checks, no_progress))
+    return _report(Checker(settings, checks, no_progress).check_all(expand(wheels)))
 
 
 def _settings(options: Mapping[str, object], config: PathLike | None) -> Settings:

@@ -10,8 +10,8 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import tomli
 
+from wheelkit.analysis.manifest import Manifest
 from wheelkit.core.results import Report, WheelReport
-from wheelkit.graph.manifest import Manifest
 
 from .markdown import code, table
 

@@ -7,7 +7,7 @@ from tests.archive import crafting
 from tests.archive.crafting import Entry, wheel_bytes
 from tests.support.rig import findings, severities, trips
 from tests.support.wheels import build_wheel
-from wheelkit.check import upload
+from wheelkit.checks.upload import distribution as upload
 
 MODULE = Entry("pkg/a.py")
 INFO = "pkg-1.0.dist-info"

@@ -9,9 +9,8 @@ from scripts.exercise_binary import exercise
 from tests.formats.crafting import elf_file, pe_file
 from tests.formats.samples import TARGETS, format_of, importer
 from wheelkit.core.errors import BadBinaryError
-from wheelkit.formats import elf, pe
+from wheelkit.formats import elf, pe, toolkit
 from wheelkit.formats.elf.facts import read_sections
-from wheelkit.formats.toolkits import TOOLKITS
 
 _EXTREMES = [0, 1, 0x7F, 0xFF, 0x1000, 0x7FFFFFFF, 0xFFFFFFFF, 2**63 - 1, 2**64 - 1]
 
@@ -40,7 +39,7 @@ def test_every_truncation_is_noticed(platform, tmp_path):
     for size in [*range(0, len(original), 61), len(original) - 1]:
         path.write_bytes(original[:size])
         with pytest.raises(BadBinaryError, match="truncated"):
-            TOOLKITS[format_of(platform)].read(path)
+            toolkit(format_of(platform)).read(path)
 
 
 def test_exports_and_sections_cannot_multiply_one_long_name(tmp_path):
@@ -56,11 +55,11 @@ def test_exports_and_sections_cannot_multiply_one_long_name(tmp_path):
 
 def test_the_number_of_imports_is_limited(tmp_path, monkeypatch):
     path = tmp_path / "binary"
-    for toolkit, module, content in [
+    for tools, module, content in [
         (elf, "wheelkit.formats.elf.read", elf_file(symbols=11)),
         (pe, "wheelkit.formats.pe.image", pe_file(imports=11)),
     ]:
         monkeypatch.setattr(sys.modules[module], "MOST_IMPORTS", 10)
         path.write_bytes(content)
         with pytest.raises(BadBinaryError, match="more imported symbols than the limit of 10"):
-            toolkit.read(path)
+            tools.read(path)

@@ -11,26 +11,26 @@ from scripts.exercise_binary import every_edit
 from tests.formats.samples import TARGETS, format_of, importer
 from tests.support.splices import applied
 from tests.support.targets import LINUX, WINDOWS
-from wheelkit.core.binary import Edits
 from wheelkit.core.errors import RefusedError, VerificationError
 from wheelkit.core.splice import Splice, SplicedFile, in_order
-from wheelkit.formats import elf, pe
+from wheelkit.formats import elf, pe, toolkit
+from wheelkit.formats.elf.records import ElfEdits
 from wheelkit.formats.pe import checksum
-from wheelkit.formats.toolkits import TOOLKITS
+from wheelkit.formats.pe.records import PeEdits
 
-RENAME = Edits({"provider.dll": "other.dll"})
+RENAME = PeEdits({"provider.dll": "other.dll"})
 
 
-def edited(toolkit, path, edits):
-    return applied(path.read_bytes(), toolkit.edit(path, edits))
+def edited(tools, path, edits):
+    return applied(path.read_bytes(), tools.edit(path, edits))
 
 
 @pytest.mark.parametrize("platform", TARGETS, ids=str)
 def test_verification_notices_an_edit_that_was_left_out(platform):
-    toolkit, path = TOOLKITS[format_of(platform)], importer(platform)
-    binary = toolkit.read(path)
+    tools, path = toolkit(format_of(platform)), importer(platform)
+    binary = tools.read(path)
     planned = every_edit(binary)
-    toolkit.verify_edits(path, binary, planned, io.BytesIO(edited(toolkit, path, planned)))
+    tools.verify_edits(path, binary, planned, io.BytesIO(edited(tools, path, planned)))
     left_out = [{"rename_needed": {}}]
     if not platform.is_windows:
         left_out += [
@@ -40,21 +40,21 @@ def test_verification_notices_an_edit_that_was_left_out(platform):
             {"run_path": None},
         ]
     for change in left_out:
-        content = edited(toolkit, path, replace(planned, **change))
+        content = edited(tools, path, replace(planned, **change))
         with pytest.raises(VerificationError):
-            toolkit.verify_edits(path, binary, planned, io.BytesIO(content))
+            tools.verify_edits(path, binary, planned, io.BytesIO(content))
 
 
 def test_a_new_run_path_keeps_the_inherited_ones(tmp_path):
     result = tmp_path / "edited"
-    result.write_bytes(edited(elf, importer(LINUX), Edits(run_path=("$ORIGIN",))))
+    result.write_bytes(edited(elf, importer(LINUX), ElfEdits(run_path=("$ORIGIN",))))
     binary = elf.read(result)
     assert (binary.run_path, binary.run_path_inherited) == (("$ORIGIN",), True)
 
 
 def test_a_library_with_versioned_imports_cannot_be_unlinked():
     with pytest.raises(RefusedError, match="versioned symbols"):
-        elf.edit(importer(LINUX), Edits(remove_needed=("libprovider.so.1",)))
+        elf.edit(importer(LINUX), ElfEdits(remove_needed=("libprovider.so.1",)))
 
 
 @pytest.mark.parametrize("reread_limit", [0, 1 << 30], ids=["adjusted", "recomputed"])
@@ -111,7 +111,7 @@ def test_a_new_segment_takes_the_smallest_alignment_in_use(tmp_path):
     last = max(n for n, each in enumerate(file.iter_segments()) if each["p_type"] == "PT_LOAD")
     struct.pack_into("<Q", content, file["e_phoff"] + 56 * last + 48, 4096)  # as patchelf adds one
     (tmp_path / "mixed").write_bytes(content)
-    result = ELFFile(io.BytesIO(edited(elf, tmp_path / "mixed", Edits(run_path=("$ORIGIN",)))))
+    result = ELFFile(io.BytesIO(edited(elf, tmp_path / "mixed", ElfEdits(run_path=("$ORIGIN",)))))
     assert [each["p_align"] for each in result.iter_segments("PT_LOAD")][-3:] == [
         2097152,
         4096,
@@ -124,7 +124,7 @@ def test_editing_again_leaves_no_empty_segment_for_strip_to_misalign(tmp_path):
     path.write_bytes(importer(LINUX).read_bytes())
     for number in range(3):
         # The first edit moves the notes too; later ones add a segment for the strings alone.
-        path.write_bytes(edited(elf, path, Edits(run_path=(f"$ORIGIN/{number}",))))
+        path.write_bytes(edited(elf, path, ElfEdits(run_path=(f"$ORIGIN/{number}",))))
         counts.append(len(list(ELFFile(io.BytesIO(path.read_bytes())).iter_segments("PT_LOAD"))))
     assert counts[1] == counts[2]
     assert elf.read(path).run_path == ("$ORIGIN/2",)

@@ -5,15 +5,14 @@ import pytest
 from tests.formats.samples import TARGETS, format_of, importer, provider
 from tests.support.targets import LINUX
 from wheelkit.core.binary import SymbolId
-from wheelkit.formats import elf, pe
-from wheelkit.formats.toolkits import TOOLKITS
+from wheelkit.formats import elf, pe, toolkit
 
 PE_TARGETS = [each for each in TARGETS if each.is_windows]
 
 
 @pytest.mark.parametrize("platform", TARGETS, ids=str)
 def test_exports_tell_functions_from_variables(platform):
-    exports = TOOLKITS[format_of(platform)].read_exports(provider(platform))
+    exports = toolkit(format_of(platform)).read_exports(provider(platform))
     assert (exports[SymbolId("twice")], exports[SymbolId("counter")]) == ("function", "data")
 
 

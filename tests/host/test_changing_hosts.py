@@ -54,7 +54,7 @@ def repair_with(target, bench, tmp_path, monkeypatch):
 
 @CHANGES
 def test_a_change_between_finding_and_copying_is_refused(repair_with, change):
-    copies = importlib.import_module("wheelkit.repair.copies").Copies
+    copies = importlib.import_module("wheelkit.planning.bundle.copies").Copies
 
     library, report = repair_with(change, copies, "add")
 
@@ -65,7 +65,7 @@ def test_a_change_between_finding_and_copying_is_refused(repair_with, change):
 
 @CHANGES
 def test_a_later_change_reaches_neither_the_wheel_nor_its_sbom(repair_with, change):
-    plan = importlib.import_module("wheelkit.repair.plan")
+    plan = importlib.import_module("wheelkit.planning.plan")
 
     library, report = repair_with(change, plan, "name_bundled")
 

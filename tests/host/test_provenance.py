@@ -13,7 +13,7 @@ from tests.support.parts import chain, ext, lib, package
 from tests.support.processes import run, tool
 from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel, unpack, write_files
-from wheelkit.repair.provenance.distributions import apk_owners
+from wheelkit.host.provenance.distributions import apk_owners
 
 pytestmark = pytest.mark.only_on(LINUX)
 

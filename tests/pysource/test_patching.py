@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from wheelkit.repair.init_patch import patch_text, patched_at_start
+from wheelkit.pysource.patching import patch_text, patched_at_start
 
 PATCH = patch_text(["../pkg.libs"], extend_path=True)
 PREAMBLES = [

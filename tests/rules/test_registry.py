@@ -1,12 +1,10 @@
 """The registry is complete, tested and documented."""
 
-import ast
 import re
-from pathlib import Path
 
 import pytest
 
-from scripts.render_reference import FILES, ROOT
+from scripts.reference.derived import FILES, ROOT
 from wheelkit.rules.registry import FAMILIES, RULES
 
 _NOT_INSPECTION = ("Running", "Repairing", "Other")
@@ -14,33 +12,20 @@ _NOT_INSPECTION = ("Running", "Repairing", "Other")
 
 @pytest.mark.parametrize("name", FILES)
 def test_derived_files_are_current(name):
-    assert (ROOT / name).read_text("utf-8") == FILES[name](), "run scripts/render_reference.py"
+    assert (ROOT / name).read_text("utf-8") == FILES[name](), "run `python -m scripts.reference`"
 
 
 def test_no_two_rules_share_an_id():
     assert len(RULES) == sum(map(len, FAMILIES.values()))
 
 
-def _ids_spelled_in(path: Path) -> set[str]:
-    """The first argument of `Finding(...)` or `x.report(...)`, and each error class's `rule`."""
-    places = []
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.Call) and re.search(
-            r"^(Finding|Rule)$|\.report$", ast.unparse(node.func)
-        ):
-            places += node.args[:1]
-        elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "rule":
-            places.append(node.value)
-    places += [
-        arm for each in places if isinstance(each, ast.IfExp) for arm in (each.body, each.orelse)
-    ]
-    return {each.value for each in places if isinstance(each, ast.Constant)}
-
-
-def test_every_id_in_the_source_is_registered():
-    spelled = set().union(*map(_ids_spelled_in, (ROOT / "wheelkit").rglob("*.py")))
-
-    assert spelled == set(RULES), "list each rule in wheelkit/check/registry.py or other_rules.py"
+def test_every_rule_is_reported_somewhere_and_only_through_the_registry():
+    files = (path for path in (ROOT / "wheelkit").rglob("*.py") if path.parent.name != "rules")
+    source = "".join(path.read_text("utf-8") for path in files)
+    of_errors = set(re.findall(r'^    rule = "(.*)"', source, re.M))
+    named = {name.lower().replace("_", "-") for name in re.findall(r"\b[A-Z][A-Z3_]+\b", source)}
+    assert of_errors <= set(RULES) <= of_errors | named
+    assert not re.search(r'\b(Finding|Rule)\(\s*"', source)
 
 
 def test_every_inspection_rule_has_a_wheel_that_trips_it_and_a_near_miss():

@@ -22,12 +22,14 @@ from tests.support.published import published_site
 from tests.support.splices import applied
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel, unpack
-from wheelkit.catalog.system import is_libpython
-from wheelkit.core.binary import Edits
-from wheelkit.formats.toolkits import TOOLKITS
-from wheelkit.graph.contents import read_binary
-from wheelkit.graph.host import Host, Importer
-from wheelkit.graph.platform import Platform
+from wheelkit.analysis.nodes import Placed
+from wheelkit.config import Options
+from wheelkit.formats import read_binary, toolkit
+from wheelkit.formats.elf.records import ElfEdits
+from wheelkit.formats.pe.records import PeEdits
+from wheelkit.host.search import Host
+from wheelkit.platforms import platform_of
+from wheelkit.platforms.linux.libpython import is_libpython
 
 SYSTEM = Path("/usr/lib/x86_64-linux-gnu")
 WINE = SYSTEM / "wine" / "x86_64-windows"
@@ -81,19 +83,21 @@ class Case:
         return self._write("copy", self.stock.read_bytes())
 
     def renamed(self):
-        toolkit, needed = TOOLKITS[self.binary.format], self.binary.needed[0].name
+        tools, needed = toolkit(self.binary.format), self.binary.needed[0].name
         # Windows adds the missing ".dll", and on Linux a link leads to the same file.
         new_name = needed.upper().removesuffix(".DLL") if self.target.is_windows else "libalias.so"
-        edits = Edits({needed: new_name})
+        edits = PeEdits({needed: new_name})
         if not self.target.is_windows:
-            edits = Edits(edits.rename_needed, run_path=(*self.binary.run_path, "$ORIGIN"))
-        splices = toolkit.edit(self.stock, edits)
+            edits = ElfEdits(edits.rename_needed, run_path=(*self.binary.run_path, "$ORIGIN"))
+        splices = tools.edit(self.stock, edits)
         path = self._write("renamed", applied(self.stock.read_bytes(), splices))
         with path.open("rb") as edited:
-            toolkit.verify_edits(self.stock, self.binary, edits, edited)
+            tools.verify_edits(self.stock, self.binary, edits, edited)
         if not self.target.is_windows:
-            host = Host(Platform("glibc", "x86_64"), self.search)
-            for found in host.search(needed, Importer(self.binary)).found:
+            host = Host(platform_of(self.binary), Options(add_path=tuple(self.search)), ())
+            for found in host.search(
+                needed, host.folders(needed, [Placed(self.binary, None)])
+            ).found:
                 (path.parent / new_name).symlink_to(found.path)
         return [path]
 

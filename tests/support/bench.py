@@ -10,7 +10,7 @@ import wheelkit
 from tests.support import acceptance
 from tests.support.wheels import Content, read_members, unpack, write_files
 from wheelkit import Finding, WheelReport
-from wheelkit.graph.model import unhashed
+from wheelkit.formats import unhashed
 
 # Options that waive a rule, which a later repair would apply again.
 _WAIVERS = ("disable_isa_ext_check", "no_update_tags")

@@ -10,9 +10,10 @@ from wheelkit.backend.source import source_tree
 from wheelkit.cli.arguments import settings_from
 from wheelkit.cli.build import build_options_from
 from wheelkit.cli.check import check_options_from
-from wheelkit.commands import batches as commands
-from wheelkit.commands.build import build_project, with_check
+from wheelkit.commands.build import build_project
+from wheelkit.commands.check import Checker
 from wheelkit.commands.inputs import expand
+from wheelkit.commands.repair import repair_all
 from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import WheelReport
@@ -24,18 +25,13 @@ def carry_out(request: Request) -> list[WheelReport]:
     settings = settings_from(request.options)
     checks = check_options_from(request.options, settings)
     paths = expand(request.wheels)
+    checker = Checker(settings, checks, no_progress)
     if request.command == "check":
-        return list(commands.check_all(paths, settings, checks, no_progress))
-
+        return list(checker.check_all(paths))
     _require_another_folder(paths, request.output_dir)
-    # An empty batch rejects bad options before any wheel is written.
-    commands.check_all([], settings, checks, no_progress)
-    repairs = list(
-        commands.repair_all(paths, request.output_dir, settings, no_progress, dry_run=False)
+    return list(
+        checker.check_repairs(list(repair_all(paths, request.output_dir, settings, no_progress)))
     )
-    written = [Path(repair.output) for repair in repairs if repair.output]
-    checked = commands.check_all(written, settings, checks, no_progress)
-    return [with_check(repair, next(checked)) if repair.output else repair for repair in repairs]
 
 
 def _require_another_folder(wheels: list[Path], folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 from wheelkit.archive.changes import Change, Removed, Written
 from wheelkit.archive.filename import WheelName
-from wheelkit.archive.layout import InstalledPath
+from wheelkit.archive.layout import PREFIX, InstalledPath
 from wheelkit.archive.problems import Problem, ProblemKind
 from wheelkit.archive.wheel.member_order import dropped_signatures
 from wheelkit.archive.wheel.metadata import with_requirements, with_tags
@@ -12,6 +12,7 @@ from wheelkit.archive.zip.framing import framing_problems
 from wheelkit.archive.zip.members import Member
 
 __all__ = [
+    "PREFIX",
     "Change",
     "InstalledPath",
     "Member",

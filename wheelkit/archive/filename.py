@@ -40,6 +40,10 @@ class WheelName:
         return replace(self, platform_tags=tuple(dict.fromkeys(tags)))
 
     @property
+    def is_pure(self) -> bool:
+        return set(self.platform_tags) == {"any"}
+
+    @property
     def tags(self) -> tuple[str, ...]:
         """Every python-abi-platform triple, as the WHEEL file lists them."""
         return tuple(map("-".join, product(self.python_tags, self.abi_tags, self.platform_tags)))

@@ -11,6 +11,8 @@ from typing import Literal
 from wheelkit.archive.filename import WheelName, normalized
 from wheelkit.archive.problems import ProblemKind, archive_error, member_error
 
+# A location is a path in an imagined environment with this prefix.
+PREFIX = "/prefix"
 Scheme = Literal["site", "scripts", "data", "headers"]
 
 _SCHEMES: dict[str, Scheme] = {

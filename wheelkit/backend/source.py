@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wheelkit.core.errors import UsageError
-from wheelkit.graph.load import scratch_folder
+from wheelkit.core.scratch import scratch_folder
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py")
 _FIX = "Pass a project's folder or its sdist."

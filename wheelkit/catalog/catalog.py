@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -10,6 +12,7 @@ from wheelkit.archive.filename import normalized
 from wheelkit.catalog.distributions import only_major
 from wheelkit.catalog.library import EVERY_GPU_LIBRARY, Library
 from wheelkit.core.binary import Format
+from wheelkit.formats import unhashed
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -36,6 +39,18 @@ class Catalog:
             self._matches[key] = next((lib for lib in self.libraries if lib.has_file(*key)), None)
         return self._matches[key]
 
+    def entry(self, linked_name: str, format: Format) -> Library | None:
+        """Also for a name with a folder, or with the hash that a repair tool gave it."""
+        name = posixpath.basename(linked_name)
+        return self.match(name, format) or self.match(unhashed(name), format)
+
+    def with_needs(self, libraries: Iterable[Library]) -> set[Library]:
+        """These, and all that they need in turn."""
+        found = list(libraries)
+        for library in found:
+            found += (each for each in map(self.named, library.needs) if each and each not in found)
+        return set(found)
+
     def named(self, name: str) -> Library | None:
         return next((lib for lib in self.libraries if lib.name.lower() == name.lower()), None)
 
@@ -46,7 +61,7 @@ class Catalog:
         return tuple(dict.fromkeys(f for each in served for f in each.folders(format, arch)))
 
     def supplied_by(self, requirement: Requirement) -> tuple[Library, ...]:
-        """The libraries that installing it brings."""
+        """The libraries that it ships, or stands for."""
         name, extras = normalized(requirement.name), set(map(normalized, requirement.extras))
 
         def brings(metapackage: str) -> bool:
@@ -61,6 +76,12 @@ class Catalog:
             if any(normalized(each.name) == name for each in library.distributions)
             or any(map(brings, library.metapackages))
         )
+
+    def brought_by(self, requirement: Requirement) -> list[Library]:
+        """With the libraries of its own requirements."""
+        supplied = self.supplied_by(requirement)
+        along = {name for library in supplied for name in library.brings}
+        return [each for each in self.libraries if each in supplied or each.name in along]
 
     def cuda_major_of_requirement(self, requirement: Requirement) -> int | None:
         name = normalized(requirement.name)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from wheelkit.catalog.field import Field
 from wheelkit.core.binary import Format
+from wheelkit.formats import FORMATS
 
 if TYPE_CHECKING:
     from packaging.specifiers import SpecifierSet
@@ -16,21 +17,19 @@ if TYPE_CHECKING:
 _ARCH_FOLDERS = {"aarch64": "arm64"}
 
 
-@dataclass(frozen=True)
-class Distribution:
+class Distribution(NamedTuple):
     """A pip distribution, and where it puts the library under site-packages."""
 
     name: str
     # None when it serves any.
     cuda_major: int | None
-    linux: tuple[str, ...]
-    windows: tuple[str, ...]
+    folders_by_format: Mapping[Format, tuple[str, ...]]
 
     def serves(self, cuda_major: int | None) -> bool:
         return cuda_major is None or self.cuda_major in (None, cuda_major)
 
     def folders(self, format: Format, arch: str) -> tuple[str, ...]:
-        folders = self.linux if format == "elf" else self.windows
+        folders = self.folders_by_format.get(format, ())
         return tuple(folder.replace("{arch}", _ARCH_FOLDERS.get(arch, arch)) for folder in folders)
 
 
@@ -39,19 +38,18 @@ def read_distributions(field: Field) -> tuple[Distribution, ...]:
     found = []
     for item in field.items():
         if isinstance(item.value, str):
-            found.append(Distribution(item.text(), None, (), ()))
+            found.append(Distribution(item.text(), None, {}))
             continue
-        item.allow_keys(("name", "cuda", "linux", "windows"))
+        item.allow_keys(("name", "cuda", *(files.system for files in FORMATS.values())))
         name = item["name"].text()
-        linux, windows = _read_folders(item["linux"]), _read_folders(item["windows"])
+        folders = {each: _read_folders(item[files.system]) for each, files in FORMATS.items()}
         majors = [major.integer(1, 99) for major in item["cuda"].items()]
         if not majors:
             if "{cuda}" in name:
                 raise item["cuda"].expected("the CUDA majors that stand for {cuda}")
-            found.append(Distribution(name, None, linux, windows))
+            found.append(Distribution(name, None, folders))
         found += [
-            Distribution(name.replace("{cuda}", str(major)), major, linux, windows)
-            for major in majors
+            Distribution(name.replace("{cuda}", str(major)), major, folders) for major in majors
         ]
     return tuple(sorted(found, key=lambda distribution: -(distribution.cuda_major or 0)))
 

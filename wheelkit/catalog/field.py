@@ -6,12 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from wheelkit.core.errors import UsageError
-from wheelkit.core.wording import nearest
-
-
-def nearest_hint(word: str, known: Collection[str]) -> str:
-    close = nearest(word, known)
-    return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(known)}."
+from wheelkit.core.wording import suggestion
 
 
 @dataclass(frozen=True)
@@ -46,7 +41,7 @@ class Field:
     def allow_keys(self, known: Collection[str]) -> None:
         for key in self._mapping():
             if key not in known:
-                raise self[key].error("unknown key", nearest_hint(key, known))
+                raise self[key].error("unknown key", suggestion(key, known))
 
     def items(self) -> list[Field]:
         """The items of a list; a single value stands for a list of one."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -13,6 +13,7 @@ from wheelkit.catalog.distributions import Distribution
 from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.patterns import matches, selects
 from wheelkit.core.binary import Format
+from wheelkit.formats import FORMATS, for_format
 from wheelkit.proxy.failure import Failure, Registration
 
 DATA = Path(__file__).with_name("data")
@@ -37,7 +38,7 @@ def _by_stack_slot(failure: Failure, wide_arguments: frozenset[int]) -> Failure:
     return replace(failure, writes=writes)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Library:
     name: str
     title: str
@@ -52,19 +53,26 @@ class Library:
     builtin: bool
     # Environment variables that name an installation.
     homes: tuple[str, ...]
+    # Where users install it, as builders do.
+    prefixes: tuple[str, ...]
     symbols: tuple[str, ...]
+    # Exports by which a copy is recognised under any name.
+    signature: tuple[str, ...]
+    # The entries that it cannot load or work without, and those that its distributions require.
+    needs: tuple[str, ...]
+    brings: tuple[str, ...]
     stdcall: bool
     distributions: tuple[Distribution, ...]
     # Requirements that bring the library in: "cuda-toolkit[cublas]".
     metapackages: tuple[str, ...]
     companion_globs: tuple[str, ...]
     # The CUDA major for each major version of the library.
-    cuda_majors: Mapping[int, int] | Literal["same"] = field(compare=False)
+    cuda_majors: Mapping[int, int] | Literal["same"]
     own_advice: str | None
     # The error that the library itself gives to calls made while the process exits.
     exit_error: int | None
     # Called at most once, since most runs need few of these tables.
-    read_functions: Callable[[], FunctionTable] = field(compare=False)
+    read_functions: Callable[[], FunctionTable]
 
     def __repr__(self) -> str:
         return f"<Library {self.name}>"
@@ -79,9 +87,8 @@ class Library:
         )
 
     def has_file(self, file_name: str, format: Format) -> bool:
-        if format == "pe":
-            return any(matches(file_name.lower(), glob.lower()) for glob in self.files)
-        return any(matches(file_name, glob) for glob in self.files)
+        key = FORMATS[format].key
+        return any(matches(key(file_name), key(glob)) for glob in self.files)
 
     @property
     def has_symbol_rules(self) -> bool:
@@ -149,8 +156,7 @@ class Library:
             globs = [glob.replace("{cuda}", str(cuda_major)) for glob in self.companion_globs]
         return tuple(
             glob.replace("{major}", "*" if version is None else str(version))
-            for glob in globs
-            if glob.lower().endswith(".dll") == (format == "pe")
+            for glob in for_format(globs, format)
         )
 
     def pip_folders(self, format: Format, arch: str, cuda_major: int | None) -> tuple[str, ...]:

@@ -11,10 +11,11 @@ from types import MappingProxyType
 
 from wheelkit.catalog.catalog import Catalog
 from wheelkit.catalog.entry import INSTALLATION_KEYS, KEYS, read_library
-from wheelkit.catalog.field import Field, nearest_hint
+from wheelkit.catalog.field import Field
 from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.library import DATA, Library
 from wheelkit.core.errors import UsageError
+from wheelkit.core.wording import suggestion
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -53,6 +54,13 @@ def load_catalog(
         raise Field(None, name, source).error(
             "a group has this name", "Give the library a name of its own."
         )
+    known = [library.name for library in catalog.libraries]
+    for name, library in own.items():
+        for key, others in (("needs", library.needs), ("brings", library.brings)):
+            for other in sorted(set(others) - set(known)):
+                raise Field(None, name, source, key).error(
+                    f"no entry is named '{other}'", suggestion(other, known)
+                )
     return catalog
 
 
@@ -72,7 +80,7 @@ def _with_installation(entry: Field, earlier: _Entries) -> dict[str, object]:
         return keys
     if host not in earlier:
         raise entry["ships-with"].error(
-            f"no earlier entry is named '{host}'", nearest_hint(host, earlier)
+            f"no earlier entry is named '{host}'", suggestion(host, earlier)
         )
     return {
         **{key: earlier[host][key] for key in INSTALLATION_KEYS if key in earlier[host]},

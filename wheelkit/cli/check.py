@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from wheelkit.cli.arguments import LIB_HELP, add_command, add_options, settings_from
 from wheelkit.cli.output import FORMATS, print_checks
 from wheelkit.cli.progress import progress_bar
-from wheelkit.commands.batches import check_all
 from wheelkit.commands.inputs import expand
 from wheelkit.config import Settings
 from wheelkit.config.check_options import CheckOptions, load_check_options
@@ -73,7 +72,10 @@ def check_options_from(arguments: argparse.Namespace, settings: Settings) -> Che
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from wheelkit.commands.check import Checker
+
     settings = settings_from(arguments)
     options = check_options_from(arguments, settings)
-    wheels = check_all(expand(arguments.wheels), settings, options, progress_bar)
+    paths = expand(arguments.wheels)
+    wheels = Checker(settings, options, progress_bar).check_all(paths)
     return print_checks(wheels, arguments.format)

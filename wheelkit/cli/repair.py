@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from wheelkit.cli.arguments import LIB_HELP, add_command, add_options, settings_from
 from wheelkit.cli.output import print_reports
 from wheelkit.cli.progress import progress_bar
-from wheelkit.commands.batches import repair_all
 from wheelkit.commands.inputs import expand
 from wheelkit.config.options import Options, specs_of
 from wheelkit.report.text import write_repair
@@ -50,6 +49,8 @@ def add_wheel_dir(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from wheelkit.commands.repair import repair_all
+
     settings = settings_from(arguments)
     paths, folder = expand(arguments.wheels), arguments.wheel_dir
     wheels = repair_all(paths, folder, settings, progress_bar, dry_run=arguments.dry_run)

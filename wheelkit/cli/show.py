@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from wheelkit.cli.arguments import add_command, add_options, settings_from
 from wheelkit.cli.output import print_reports
 from wheelkit.cli.progress import progress_bar
-from wheelkit.commands.batches import show_all
 from wheelkit.commands.inputs import expand
 from wheelkit.config.options import Options, specs_of
 from wheelkit.report.tree import write_tree
@@ -34,6 +33,8 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from wheelkit.commands.show import show_all
+
     settings = settings_from(arguments)
     wheels = show_all(expand(arguments.files), settings, progress_bar)
     return print_reports(wheels, arguments.format, write_tree)

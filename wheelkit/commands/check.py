@@ -2,43 +2,112 @@
 
 from __future__ import annotations
 
-import shutil
 import tokenize
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from wheelkit.archive import Wheel, WheelName, framing_problems, open_wheel
-from wheelkit.check import archive, regressions
-from wheelkit.check.inspection import inspect
-from wheelkit.check.regressions import Release
+from wheelkit.analysis import LoadModel
+from wheelkit.archive import WheelName, framing_problems, open_wheel
+from wheelkit.checks import damage, judge
+from wheelkit.checks.upload import archive
 from wheelkit.commands.inputs import expand
+from wheelkit.commands.reading import Damage, read_model
 from wheelkit.commands.waivers import Waivers
 from wheelkit.config import Settings
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import BadWheelError, UsageError
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import Execution, Finding, WheelReport, attempt
-from wheelkit.graph.load import load_graph, scratch_folder
-from wheelkit.graph.platform import platform_of
+from wheelkit.core.scratch import scratch_folder
+from wheelkit.platforms import platform_for
 from wheelkit.rules.archive import UNREADABLE_WHEEL
 from wheelkit.rules.comparing import NOTHING_TO_COMPARE
-from wheelkit.show.binaries import describe_binaries
+
+_UNREAD = Execution(executed=False, reason="The wheel cannot be read.")
 
 
-def check_wheels(
-    paths: list[Path], settings: Settings, options: CheckOptions, progress: Progress
-) -> Iterator[WheelReport]:
-    """Bad options raise here, before any wheel is read."""
-    waivers = Waivers(options)
-    previous = expand(options.against) if options.against else []
-    checker = _Checker(settings, options, progress, previous, _snippet(options))
+class Checker:
+    """Serves one batch. Bad options raise when it is made, before any work is done."""
 
-    def report(number: int, path: Path) -> WheelReport:
-        return waivers.apply(checker.check(path), is_last=number == len(paths))
+    def __init__(self, settings: Settings, options: CheckOptions, progress: Progress) -> None:
+        self._settings, self._options, self._progress = settings, options, progress
+        self.waivers = Waivers(options)
+        self._previous = expand(options.against) if options.against else []
+        self._snippet = _snippet(options)
 
-    return (attempt(str(path), partial(report, n, path)) for n, path in enumerate(paths, 1))
+    def check_all(self, paths: list[Path]) -> Iterator[WheelReport]:
+        for path in paths:
+            yield self.waivers.apply(self._attempt(path), is_last=path is paths[-1])
+
+    def check_repairs(self, repairs: list[WheelReport]) -> Iterator[WheelReport]:
+        """Each report with its output's check. The waivers apply once, to the findings of both."""
+        written = [each for each in repairs if each.output]
+        for repair in repairs:
+            if repair.output:
+                both = _merged(repair, self._attempt(Path(repair.output)))
+                repair = self.waivers.apply(both, is_last=repair is written[-1])
+            yield repair
+
+    def _attempt(self, path: Path) -> WheelReport:
+        return attempt(str(path), partial(self._check, path))
+
+    def _check(self, path: Path) -> WheelReport:
+        # What cannot be opened, or is not named like a wheel, is a wrong argument, not damage.
+        found, options = Damage(framing_problems(path), [], set()), self._options
+        WheelName.parse(path.name)
+        of_archive = partial(archive.findings, found.problems, private_index=options.private_index)
+        try:
+            wheel = open_wheel(path)
+        except BadWheelError as error:
+            same = UNREADABLE_WHEEL.finding(
+                None, error.message.removeprefix(f"{path.name}: "), error.fix
+            )
+            # Even where framing gives the reason, waiving that rule must not pass an unread wheel.
+            others = (f for f in of_archive() if (f.rule, f.message) != (same.rule, same.message))
+            return WheelReport(
+                str(path), findings=(*others, same), execution=_UNREAD if options.run else None
+            )
+        with wheel, scratch_folder() as scratch:
+            model = read_model(
+                wheel, self._settings, scratch, self._progress, verify=True, damage=found
+            )
+            findings = [*of_archive(), *(damage(model, error) for error in found.errors)]
+            findings += judge(model, found.unread_modules, private_index=options.private_index)
+            findings += self._compare(model, scratch) if self._previous else ()
+            execution = _UNREAD if options.run else None
+            if options.run and all(finding.rule != UNREADABLE_WHEEL.id for finding in findings):
+                from wheelkit.execution import execute
+
+                execution, executed = execute(model, self._snippet, options, scratch)
+                findings += executed
+            binaries = model.graph.describe(gpu_code=True)
+        return WheelReport(str(path), None, binaries, tuple(dict.fromkeys(findings)), (), execution)
+
+    def _compare(self, new: LoadModel, scratch: Path) -> list[Finding]:
+        from wheelkit.checks import regressions
+
+        path = regressions.counterpart(new.wheel.filename, self._previous, platform_for)
+        if path is None:
+            message = f"{self._options.against} has no wheel for this platform."
+            fix = "Pass the previous release's wheel for each platform, in one folder."
+            return [NOTHING_TO_COMPARE.finding(None, message, fix)]
+        with open_wheel(path) as wheel:
+            old = read_model(wheel, self._settings, scratch, self._progress, verify=False)
+            return list(regressions.findings(old, new))
+
+
+def _merged(repair: WheelReport, check: WheelReport) -> WheelReport:
+    """Where both speak of one thing, the check's finding stands."""
+
+    def is_covered(own: Finding) -> bool:
+        same = (each for each in check.findings if (each.rule, each.file) == (own.rule, own.file))
+        # A note does not stand in for a warning.
+        return any(each.severity != "note" or own.severity == "note" for each in same)
+
+    findings = (*(each for each in repair.findings if not is_covered(each)), *check.findings)
+    return replace(repair, findings=findings, execution=check.execution, error=check.error)
 
 
 def _snippet(options: CheckOptions) -> str | None:
@@ -52,84 +121,3 @@ def _snippet(options: CheckOptions) -> str | None:
         raise UsageError(
             f"Cannot read {options.run_file}: {cause}.", "Pass a Python script to --run-file."
         ) from None
-
-
-@dataclass(frozen=True)
-class _Checker:
-    settings: Settings
-    options: CheckOptions
-    progress: Progress
-    previous: list[Path]
-    snippet: str | None
-
-    def check(self, path: Path) -> WheelReport:
-        # What cannot be opened, or is not named like a wheel, is a wrong argument, not damage.
-        problems = framing_problems(path)
-        WheelName.parse(path.name)
-        private_index = self.options.private_index
-        findings = list(archive.findings(problems, private_index=private_index))
-        try:
-            wheel = open_wheel(path)
-        except BadWheelError as error:
-            return self._unreadable(path, findings, error)
-        with wheel, scratch_folder() as scratch:
-            release, inspected = inspect(
-                wheel, self.settings, scratch, self.progress, private_index=private_index
-            )
-            findings += inspected
-            if self.previous:
-                findings += self._compare(release, scratch)
-            execution = None
-            if self.options.run:
-                execution, executed = self._execute(release, findings, scratch)
-                findings += executed
-        return WheelReport(
-            str(path),
-            binaries=release.binaries,
-            findings=tuple(dict.fromkeys(findings)),
-            execution=execution,
-        )
-
-    def _unreadable(self, path: Path, findings: list[Finding], error: BadWheelError) -> WheelReport:
-        message = error.message.removeprefix(f"{path.name}: ")
-        same = UNREADABLE_WHEEL.finding(None, message, error.fix)
-        # Even where framing gives the reason, waiving that rule must not pass an unread wheel.
-        findings = [each for each in findings if (each.rule, each.message) != (same.rule, message)]
-        execution = _UNREAD if self.options.run else None
-        return WheelReport(str(path), findings=(*findings, same), execution=execution)
-
-    def _compare(self, new: Release, scratch: Path) -> list[Finding]:
-        path = regressions.counterpart(new.wheel.filename, self.previous)
-        if path is None:
-            message = f"{self.options.against} has no wheel for this platform."
-            fix = "Pass the previous release's wheel for each platform, in one folder."
-            return [NOTHING_TO_COMPARE.finding(None, message, fix)]
-        with open_wheel(path) as wheel:
-            return list(regressions.findings(self._release(wheel, scratch), new))
-
-    def _release(self, wheel: Wheel, scratch: Path) -> Release:
-        if not platform_of(wheel.filename):
-            return Release(wheel, None, ())
-        graph, choices = load_graph(wheel, self.settings, scratch, self.progress, verify=False)
-        return Release(wheel, graph, describe_binaries(graph, choices))
-
-    def _execute(
-        self, release: Release, findings: list[Finding], scratch: Path
-    ) -> tuple[Execution, list[Finding]]:
-        if any(finding.rule == UNREADABLE_WHEEL.id for finding in findings):
-            return _UNREAD, []
-        from wheelkit.execution import execute
-
-        python = self.options.python
-        return execute(
-            release.wheel,
-            release.graph,
-            self.settings.catalog,
-            code=self.snippet,
-            python=Path(shutil.which(python) or python) if isinstance(python, str) else python,
-            timeout=self.options.run_timeout,
-            scratch=scratch,
-        )
-
-
-_UNREAD = Execution(executed=False, reason="The wheel cannot be read.")

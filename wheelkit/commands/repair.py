@@ -1,94 +1,108 @@
-"""Repairs one wheel, start to finish."""
+"""Repairs a batch of wheels. One input's failure does not stop the others."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import os
+import re
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from wheelkit.analysis import LoadModel
 from wheelkit.archive import Wheel, check_changes, open_wheel, write_wheel
-from wheelkit.config import Options, Settings
+from wheelkit.commands.reading import read_model
+from wheelkit.config import Settings
 from wheelkit.config.variables import with_variables
-from wheelkit.core.errors import UsageError
+from wheelkit.core.errors import RefusedError, UsageError
 from wheelkit.core.progress import Progress
-from wheelkit.core.results import WheelReport
-from wheelkit.graph.load import load_graph, scratch_folder
-from wheelkit.graph.platform import platform_of
-from wheelkit.repair import admit
-from wheelkit.repair.apply import changes_for, verify
-from wheelkit.repair.plan import Plan, plan_repair
+from wheelkit.core.results import WheelReport, attempt
+from wheelkit.core.scratch import scratch_folder
+from wheelkit.formats import readable_systems
+from wheelkit.planning.output import changes_for, verify
+from wheelkit.planning.plan import plan_repair
+from wheelkit.platforms import every_platform, platform_for
+from wheelkit.rules.general import UNSUPPORTED_PLATFORM
+from wheelkit.rules.repairing import LIBRARIES_IN_PURE_WHEEL
+
+_APART = "Repair them into different folders."
 
 
-def repair_wheel(
-    path: Path,
+def repair_all(
+    paths: list[Path],
     folder: Path,
     settings: Settings,
-    *,
-    dry_run: bool,
     progress: Progress,
-    inputs: Collection[str] = (),
-    outputs: set[str] | None = None,
-) -> WheelReport:
-    """A new tag could collide with the batch's other `inputs` or its `outputs` so far."""
-    outputs = set() if outputs is None else outputs
-    with open_wheel(path) as wheel, scratch_folder() as scratch:
-        has_elf = admit.has_elf_despite_tag(wheel, scratch)
-        options = _options_for(wheel, settings, has_elf)
-        plan = _plan(wheel, settings, options, scratch, progress, has_elf=has_elf)
-        if plan.report.exit_code:
-            return plan.report
-        output = str(folder / str(plan.filename))
-        if output in inputs or output in outputs:
-            raise UsageError(
-                f"{path} would become {plan.filename}, as another input has.",
-                "Repair them into different folders.",
-            )
-        changes = changes_for(plan)
-        if dry_run:
-            # So that it refuses what a real run would.
-            check_changes(wheel, changes, folder / str(plan.filename))
-            verify(plan, changes)
-        else:
-            with progress(f"Writing {plan.filename}", wheel.path.stat().st_size) as advance:
-                write_wheel(
-                    wheel,
-                    changes,
-                    folder,
-                    plan.filename,
-                    jobs=options.jobs,
-                    level=options.zip_compression_level,
-                    progress=advance,
-                    meanwhile=lambda: verify(plan, changes),
-                )
-        outputs.add(output)
-        return replace(plan.report, output=None if dry_run else output)
+    *,
+    dry_run: bool = False,
+) -> Iterator[WheelReport]:
+    first_with_name: dict[str, Path] = {}
+    for path in paths:
+        if (other := first_with_name.setdefault(path.name, path)) is not path:
+            raise UsageError(f"{other} and {path} would be written to the same file.", _APART)
+    # A new tag could give an output the name of another input in the folder, or of another output.
+    real, home = {path: Path(os.path.realpath(path)) for path in paths}, os.path.realpath(folder)
+    inputs = {file.name: path for path, file in real.items() if file.parent == Path(home)}
+    outputs: set[str] = set()
 
+    def repair(path: Path) -> WheelReport:
+        with open_wheel(path) as wheel, scratch_folder() as scratch:
+            model, report = _plan(wheel, settings, scratch, progress)
+            name = str(model.view.filename)
+            if report.exit_code:
+                return report
+            if inputs.get(name, path) != path or name in outputs:
+                raise UsageError(f"{path} would become {name}, as another input has.", _APART)
+            _write(model, folder, progress, dry_run)
+            outputs.add(name)
+            return replace(report, output=None if dry_run else str(folder / name))
 
-def _options_for(wheel: Wheel, settings: Settings, has_elf: bool) -> Options:
-    platform = platform_of(wheel.filename)
-    name = platform.name if platform else "linux" if has_elf else ""
-    options = settings.options_for(name)
-    return with_variables(options) if name == "linux" else options
+    return (attempt(str(path), partial(repair, path)) for path in paths)
 
 
 def _plan(
-    wheel: Wheel,
-    settings: Settings,
-    options: Options,
-    scratch: Path,
-    progress: Progress,
-    *,
-    has_elf: bool,
-) -> Plan:
-    as_given = wheel.filename
-    if has_elf and (tag := admit.requested_linux_tag(options)):
-        wheel.filename = as_given.with_platforms([tag])
-    if platform_of(wheel.filename):
-        graph, choices = load_graph(wheel, settings, scratch, progress, verify=True)
-        if graph.nodes or wheel.filename == as_given:
-            choices = replace(choices, options=options)
-            graph = admit.with_requested_libc(wheel, graph, choices)
-            return plan_repair(wheel, graph, choices, scratch)
-    wheel.filename = as_given
-    findings = admit.findings_for_copy(wheel, options, has_elf=has_elf)
-    return Plan(as_given, WheelReport(str(wheel.path), findings=findings))
+    wheel: Wheel, settings: Settings, scratch: Path, progress: Progress
+) -> tuple[LoadModel, WheelReport]:
+    name, platform = wheel.filename, platform_for(wheel.filename)
+    if name.is_pure:
+        platform = next((p for p in every_platform() if p.claims_pure(wheel, scratch)), platform)
+    options = with_variables(settings.options_for(platform.name), platform.variables)
+    read = partial(read_model, wheel, settings, scratch, progress, verify=True, options=options)
+    tag = platform.requested_tag(options) if name.is_pure else None
+    model = read(filename=name.with_platforms([tag]) if tag else None)
+    if model.platform.format and (model.graph.nodes or not tag):
+        return plan_repair(model, scratch)
+
+    findings = []
+    if platform.format:
+        message = f"{wheel.path.name} is tagged for any platform, so its binaries are not read."
+        fix = f"If it is only for {platform.name.title()}, pass --plat with a whole tag."
+        findings.append(LIBRARIES_IN_PURE_WHEEL.finding(None, message, fix))
+    elif not name.is_pure:
+        tags = re.sub(r".*macosx.*", "macOS", ".".join(name.platform_tags))
+        cause = (
+            f"{wheel.path.name} is for {tags}, and wheelkit repairs only wheels for one"
+            f" architecture of {readable_systems('or')}."
+        )
+        if not options.copy_unsupported:
+            fix = "Use its own tool (delocate for macOS), or pass --copy-unsupported to copy it."
+            raise RefusedError(cause, fix)
+        findings.append(UNSUPPORTED_PLATFORM.finding(None, f"{cause} It is copied."))
+    return read(), WheelReport(str(wheel.path), findings=tuple(findings))
+
+
+def _write(model: LoadModel, folder: Path, progress: Progress, dry_run: bool) -> None:
+    view, changes = model.view, changes_for(model.view)
+    if dry_run:
+        # So that it refuses what a real run would.
+        check_changes(view.wheel, changes, folder / str(view.filename))
+        verify(view, changes)
+        return
+    with progress(f"Writing {view.filename}", view.wheel.source.size) as advance:
+        write_wheel(
+            *(view.wheel, changes, folder, view.filename),
+            jobs=model.options.jobs,
+            level=model.options.zip_compression_level,
+            progress=advance,
+            meanwhile=lambda: verify(view, changes),
+        )

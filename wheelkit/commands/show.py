@@ -1,42 +1,48 @@
-"""Reads one wheel or binary into a report."""
+"""Prints the model of a wheel, or of one binary."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from wheelkit.analysis import Graph
+from wheelkit.analysis.contents import read_node
+from wheelkit.analysis.library_options import Choices
+from wheelkit.analysis.manifest import Manifest
+from wheelkit.analysis.nodes import Placed
 from wheelkit.archive import open_wheel
+from wheelkit.commands.reading import read_model
 from wheelkit.config import Settings
-from wheelkit.core.binary import sniff
 from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.progress import Progress
-from wheelkit.core.results import Finding, WheelReport
-from wheelkit.graph.choices import Choices
-from wheelkit.graph.contents import read_binary, read_node
-from wheelkit.graph.host import Host, Importer
-from wheelkit.graph.load import load_graph, scratch_folder
-from wheelkit.graph.manifest import Manifest
-from wheelkit.graph.platform import Platform, is_pure, libc_of, platform_of
-from wheelkit.graph.resolve import resolve
-from wheelkit.show.binaries import describe_binaries
+from wheelkit.core.results import WheelReport, attempt
+from wheelkit.core.scratch import scratch_folder
+from wheelkit.formats import read_binary, readable_systems, sniff
+from wheelkit.host.search import Host
+from wheelkit.platforms import platform_of
+from wheelkit.rules.general import UNSUPPORTED_PLATFORM
 
 
-def show_file(path: Path, settings: Settings, progress: Progress) -> WheelReport:
+def show_all(paths: list[Path], settings: Settings, progress: Progress) -> Iterator[WheelReport]:
+    return (attempt(str(path), partial(_show, path, settings, progress)) for path in paths)
+
+
+def _show(path: Path, settings: Settings, progress: Progress) -> WheelReport:
     if path.suffix.lower() != ".whl" and path.is_file():
-        return _show_binary(path, settings)
+        return WheelReport(str(path), binaries=_lone_binary(path, settings).describe(gpu_code=True))
     with open_wheel(path) as wheel, scratch_folder() as scratch:
-        if platform_of(wheel.filename):
-            graph, choices = load_graph(wheel, settings, scratch, progress, verify=False)
-            return WheelReport(str(path), binaries=describe_binaries(graph, choices))
-        if is_pure(wheel.filename):
-            return WheelReport(str(path))
-        message = "Only Linux and Windows binaries can be read, so none in this wheel was."
-        return WheelReport(
-            str(path), findings=(Finding("unsupported-platform", "note", None, message),)
-        )
+        model = read_model(wheel, settings, scratch, progress, verify=False)
+        if model.platform.format or wheel.filename.is_pure:
+            return WheelReport(str(path), binaries=model.graph.describe(gpu_code=True))
+    message = f"Only {readable_systems()} binaries can be read, so none in this wheel was."
+    return WheelReport(
+        str(path), findings=(UNSUPPORTED_PLATFORM.finding(None, message, severity="note"),)
+    )
 
 
-def _show_binary(path: Path, settings: Settings) -> WheelReport:
-    """A lone binary is installed already, so its libraries are looked for on this machine."""
+def _lone_binary(path: Path, settings: Settings) -> Graph:
+    """It is installed already, so its libraries are looked for on this machine."""
     try:
         with path.open("rb") as file:
             binary = read_binary(str(path), path) if sniff(file.read(4)) else None
@@ -47,19 +53,15 @@ def _show_binary(path: Path, settings: Settings) -> WheelReport:
             f"{path} is not a wheel, nor a PE or ELF library or program.",
             "Pass a .whl, .so, .pyd, .dll or executable file.",
         )
-    platform = Platform("windows" if binary.format == "pe" else libc_of([binary]), binary.arch)
+    platform = platform_of(binary)
     options = settings.options_for(platform.name)
-    folder = path.absolute().parent
-    node = read_node(str(path), f"{platform.site}/{path.name}", path, binary)
-    host, found, proxies = Host(platform, options.add_path), set(), []
-    for needed in binary.needed:
-        for copy in host.search(needed.name, Importer(binary, folder)).found:
-            found.add(needed.name)
-            other = read_node(needed.name, f"{platform.site}/{needed.name}", copy.path, copy.binary)
-            proxies += [other] if other.proxy else []
-    graph = resolve(platform, [node, *proxies], settings.catalog)
-    for link in node.links:
-        if link.where == "missing" and link.name in found:
-            link.where = "external"
-    choices = Choices(options, settings.catalog, Manifest(), binary.format)
-    return WheelReport(str(path), binaries=describe_binaries(graph, choices))
+    nodes = [read_node(str(path), f"{platform.site}/{path.name}", path, binary)]
+    host, chain = Host(platform, options, nodes), [Placed(binary, str(path.absolute().parent))]
+    found = set()
+    for name in (needed.name for needed in binary.needed):
+        for copy in host.search(name, host.folders(name, chain)).found:
+            other = read_node(name, f"{platform.site}/{name}", copy.path, copy.binary)
+            nodes += [other] if other.proxy else []
+            found |= {name} if platform.classify(name) in ("other", "python") else set()
+    manifest = Manifest(external=frozenset(found))
+    return Graph(platform, nodes, Choices(options, settings.catalog, manifest, binary.format))

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.results import Finding, WheelReport
 from wheelkit.rules import comparing, running
-from wheelkit.rules.general import UNUSED_WAIVER
+from wheelkit.rules.general import UNSUPPORTED_PLATFORM, UNUSED_WAIVER
 from wheelkit.rules.registry import RULES, rule_named, rules_in
 
 
@@ -31,6 +31,8 @@ class Waivers:
         }
 
     def apply(self, wheel: WheelReport, *, is_last: bool) -> WheelReport:
+        if wheel.error:
+            return wheel
         findings = [each for each in wheel.findings if each.rule not in self._skipped]
         waived = dict.fromkeys(filter(self._waives, findings))
         self._has_executed |= wheel.execution is not None and wheel.execution.executed
@@ -54,8 +56,9 @@ class Waivers:
         ]
 
     def _weighed(self, finding: Finding) -> Finding:
-        is_raised = self._options.strict and finding.severity == "warning"
-        return replace(finding, severity="error") if is_raised else finding
+        # Repair warns that it copies a wheel only when it was asked to.
+        is_fault = finding.severity == "warning" and finding.rule != UNSUPPORTED_PLATFORM.id
+        return replace(finding, severity="error") if self._options.strict and is_fault else finding
 
 
 def _with_nothing_run(finding: Finding) -> Finding:

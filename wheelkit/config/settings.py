@@ -12,14 +12,15 @@ from typing import Any
 from wheelkit.catalog import Catalog, load_catalog
 from wheelkit.config.options import Options, OptionSpec, specs_of
 from wheelkit.core.errors import UsageError
-from wheelkit.core.wording import listed, nearest
+from wheelkit.core.wording import suggestion
+from wheelkit.formats import FORMATS
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
 
-PLATFORM_TABLES = ("linux", "windows")
+PLATFORM_TABLES = tuple(files.system for files in FORMATS.values())
 CONFIG_VERSION = 1
 # The keys of [tool.wheelkit] that are not options.
 _OTHER_KEYS = (*PLATFORM_TABLES, "libraries", "check", "config-version")
@@ -85,7 +86,7 @@ def convert_explicit(given: Layer, specs: Mapping[str, OptionSpec]) -> dict[str,
     converted = {}
     for name, value in given.items():
         if name not in specs:
-            raise UsageError(f"There is no option '{name}'.", _suggestion(name, list(specs)))
+            raise UsageError(f"There is no option '{name}'.", suggestion(name, list(specs)))
         if value is not None:
             converted[name] = _convert(specs[name], value, "--" + name.replace("_", "-"))
     return converted
@@ -107,7 +108,7 @@ def convert_table(
         if key not in names:
             raise UsageError(
                 f"{path}: [{title}] has the unknown key '{key}'.",
-                _suggestion(key, [*names, *subtables]),
+                suggestion(key, [*names, *subtables]),
             )
         result = _convert(specs[names[key]], value, f"{path}: '{key}' in [{title}]")
         converted[names[key]] = _relative_to(path.parent, result)
@@ -125,11 +126,6 @@ def _convert(spec: OptionSpec, value: object, subject: str) -> object:
         return spec.convert(value)
     except ValueError as error:
         raise UsageError(f"{subject} cannot be {value!r}: {error}.") from None
-
-
-def _suggestion(name: str, known: list[str]) -> str:
-    close = nearest(name, known)
-    return f"Did you mean '{close[0]}'?" if close else f"Use {listed(known, len(known))}."
 
 
 def _checked(layer: Layer, where: str) -> Layer:

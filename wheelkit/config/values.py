@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from wheelkit.archive.filename import normalized
-from wheelkit.catalog.policy import parse_tag
+from wheelkit.archive.linux_tags import parse_tag
 
 
 def flag(value: object) -> bool:

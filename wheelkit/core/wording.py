@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
@@ -21,6 +21,11 @@ def nearest(name: str, candidates: Iterable[str], cutoff: float = 0.6) -> list[s
     from difflib import get_close_matches  # Only errors need it, and start-up time counts.
 
     return get_close_matches(name, sorted(set(candidates)), 3, cutoff)
+
+
+def suggestion(word: str, known: Collection[str]) -> str:
+    close = nearest(word, known)
+    return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(known)}."
 
 
 def sized(count: int) -> str:

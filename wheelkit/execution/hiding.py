@@ -11,7 +11,7 @@ from wheelkit.catalog import Catalog, Library
 from wheelkit.core.binary import Format
 from wheelkit.core.errors import WheelkitError
 from wheelkit.execution.environment.venv import Environment
-from wheelkit.graph.resolve import catalog_entry
+from wheelkit.formats import for_format
 from wheelkit.proxy.hook import has_hook
 
 _COMPILED = Path(__file__).with_name("compiled")
@@ -31,7 +31,7 @@ class GpuLibraries:
 
     def entry(self, file_name: str) -> Library | None:
         """The catalog's entry for any library, of a GPU or not."""
-        return catalog_entry(self.catalog, file_name, self.format)
+        return self.catalog.entry(file_name, self.format)
 
     def includes(self, file_name: str) -> bool:
         library = self.entry(file_name)
@@ -39,9 +39,9 @@ class GpuLibraries:
 
     @property
     def globs(self) -> list[str]:
-        other_format = ".so" if self.format == "pe" else ".dll"
-        globs = (glob for library in self._libraries for glob in library.files)
-        return [glob for glob in globs if other_format not in glob.lower()]
+        return list(
+            for_format((g for library in self._libraries for g in library.files), self.format)
+        )
 
     @property
     def distributions(self) -> list[str]:
@@ -69,9 +69,10 @@ def hiding_variables(gpu: GpuLibraries, environment: Environment) -> dict[str, s
         shipped = {path.stem.lower() for path in environment.prefix.rglob("*.[dD][lL][lL]")}
     inherited = interpreter.launcher.variables(n for n in _WINE_BUILTINS if n not in shipped)
     variables = {k: v for k, v in inherited.items() if not gpu.is_pointed_to_by(k)}
-    if interpreter.libc.startswith("glibc") and has_hook("glibc", interpreter.arch):
-        auditors = [str(_audit_library(interpreter.arch)), variables.get("LD_AUDIT")]
-        variables["LD_AUDIT"] = ":".join(filter(None, auditors))
+    target = interpreter.target
+    if (variable := target.hiding_variable) and has_hook(target.system, target.arch):
+        auditors = [str(_audit_library(target.arch)), variables.get(variable)]
+        variables[variable] = ":".join(filter(None, auditors))
         variables["WHEELKIT_HIDE"] = "".join(f"{glob}/" for glob in gpu.globs)
         variables["WHEELKIT_HIDE_EXCEPT"] = f"{environment.prefix}/"
     return variables

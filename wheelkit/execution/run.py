@@ -6,8 +6,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from wheelkit.archive import Wheel
-from wheelkit.catalog import Catalog
+from wheelkit.analysis import LoadModel
+from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import OutputError
 from wheelkit.core.results import Execution, Finding, Severity
 from wheelkit.execution.environment.discovery import fitting_interpreter, named_interpreter
@@ -19,47 +19,29 @@ from wheelkit.execution.hiding import GpuLibraries
 from wheelkit.execution.observing import gpu_use
 from wheelkit.execution.observing.failures import judge
 from wheelkit.execution.observing.installation import Installation
-from wheelkit.execution.packages import site_members, top_level_packages
 from wheelkit.execution.session import Session, run_session
-from wheelkit.graph.model import Graph
 from wheelkit.rules import running as rules
 
 Result = tuple[Execution, list[Finding]]
 
 
-def execute(
-    wheel: Wheel,
-    graph: Graph | None,
-    catalog: Catalog,
-    *,
-    code: str | None,
-    python: Path | None,
-    timeout: float,
-    scratch: Path,
-) -> Result:
+def execute(model: LoadModel, code: str | None, options: CheckOptions, scratch: Path) -> Result:
     """Run `code`, or without it import the top-level packages."""
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         # The loader reports real paths.
         folder = Path(tempfile.mkdtemp(prefix="run-", dir=scratch)).resolve()
-        return _execute(wheel, graph, catalog, code, python, timeout, folder)
+        return _execute(model, code, options, folder)
     except OSError as error:
         raise OutputError(
-            f"Cannot run {wheel.path.name} in {scratch}: {error.strerror or error}.",
+            f"Cannot run {model.wheel.path.name} in {scratch}: {error.strerror or error}.",
             "Set TMPDIR to a folder that has room and allows programs to run.",
         ) from error
 
 
-def _execute(
-    wheel: Wheel,
-    graph: Graph | None,
-    catalog: Catalog,
-    code: str | None,
-    python: Path | None,
-    timeout: float,
-    folder: Path,
-) -> Result:
-    found = named_interpreter(python, folder) if python else fitting_interpreter(wheel, folder)
+def _execute(model: LoadModel, code: str | None, options: CheckOptions, folder: Path) -> Result:
+    wheel, python, timeout = model.wheel, options.python, options.run_timeout
+    found = named_interpreter(python, folder) if python else fitting_interpreter(model, folder)
     if found is None:
         tag = wheel.filename.joined_tags
         return _not_executed(
@@ -70,22 +52,19 @@ def _execute(
     if misfit := found.misfit(wheel):
         reason = f"It {misfit}, which rules out {found}."
         return _not_executed(found, reason, "Name another with --python.", "error")
-    members = site_members(wheel)
-    packages = top_level_packages(members, graph)
+    packages = model.code.packages.top_level({n.member for n in model.view.nodes if n.is_module})
     if code is None and not packages:
         return _not_executed(found, "It has no module to import.", "Give --run-code.")
 
     environment = Environment.create(found, folder / "env")
     try:
-        for path in wheels_to_install(wheel, found, catalog, folder):
+        for path in wheels_to_install(wheel, found, model.catalog, folder):
             environment.install(path)
     except InstallError as error:
         reason = f"It cannot be installed: {error}."
         fix = "Correct that, or point pip at the requirement with PIP_FIND_LINKS or PIP_INDEX_URL."
         return _record(found, reason), [rules.INSTALL_FAILED.finding(None, reason, fix)]
-    installation = Installation(
-        members, graph, GpuLibraries(catalog, "pe" if found.is_windows else "elf")
-    )
+    installation = Installation(model, GpuLibraries(model.catalog, found.target.format or "elf"))
     session = run_session(environment, installation.gpu, packages, code, timeout)
     return _report(found, installation, session, timeout)
 

@@ -15,8 +15,8 @@ from wheelkit.execution.observing.transcript import Transcript
 from wheelkit.execution.process import Ending, run_process
 
 _CHILD = Path(__file__).with_name("child")
-# On Windows the child keeps the time, and this is for one that no longer can.
-_WINDOWS_GRACE_SECONDS = 15
+# Without signals the child keeps the time, and this is for one that no longer can.
+_GRACE_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ def run_session(
         transcript.add,
         variables=variables,
         folder=work,
-        timeout=timeout + _WINDOWS_GRACE_SECONDS * interpreter.is_windows,
-        ask_for_stacks=not interpreter.is_windows,
+        timeout=timeout + _GRACE_SECONDS * (not interpreter.has_signals),
+        ask_for_stacks=interpreter.has_signals,
     )
     with journal.open("rb") as lines:
         observations = Observations.read(lines)

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
 from wheelkit.core.errors import WheelkitError
 
-System = Literal["glibc", "musl", "windows"]
-
 COMPILED = Path(__file__).with_name("compiled")
-_ARCHITECTURES: dict[System, tuple[str, ...]] = {
+_ARCHITECTURES: dict[str, tuple[str, ...]] = {
     "glibc": ("x86_64", "aarch64"),
     "musl": ("x86_64", "aarch64"),
     "windows": ("x86_64", "aarch64", "i686"),
 }
 
 
-@dataclass(frozen=True)
-class Hook:
+class Hook(NamedTuple):
     path: Path
 
     @property
@@ -40,11 +36,11 @@ def entry_symbol(hook_name: str) -> str:
     return "wheelkit_enter_" + hook_name.partition(".")[0].rpartition("-")[2]
 
 
-def has_hook(system: System, arch: str) -> bool:
-    return arch in _ARCHITECTURES[system]
+def has_hook(system: str, arch: str) -> bool:
+    return arch in _ARCHITECTURES.get(system, ())
 
 
-def load_hook(system: System, arch: str) -> Hook:
+def load_hook(system: str, arch: str) -> Hook:
     for path in (COMPILED / f"{system}-{arch}").glob("*wheelkit-hook-*"):
         return Hook(path)
     raise WheelkitError(

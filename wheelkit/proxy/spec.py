@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -65,6 +66,12 @@ class Proxy:
     content: bytes
     # ELF: the proxy's own name for each function.
     symbols: Mapping[SymbolId, str]
+
+
+def proxy_tag(file_name: str) -> str | None:
+    """The hash in a proxy's name."""
+    match = re.search(rf"{NAME_MARK}([0-9a-f]{{{_TAG_LENGTH}}})\b", file_name)
+    return match[1] if match else None
 
 
 def named_by_content(write: Callable[[str], Proxy]) -> Proxy:

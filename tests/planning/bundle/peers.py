@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 from tests.support.processes import Outcome, run
-from wheelkit.graph.model import unhashed
+from wheelkit.formats import unhashed
 
 
 def _peer(name: str, *arguments: object, **variables: object) -> Outcome:

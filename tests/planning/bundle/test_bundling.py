@@ -9,7 +9,7 @@ from tests.support.parts import RUN, call, chain, ext, lib, package
 from tests.support.targets import LINUX, LINUX_ARM, WINDOWS, WINDOWS_ARM
 from tests.support.wheels import build_wheel, pip_install, read_members, unpack
 from wheelkit.core.errors import VerificationError
-from wheelkit.formats.toolkits import TOOLKITS
+from wheelkit.formats import toolkit
 
 
 def test_chain_is_bundled_under_hashed_names(python, target, bench, tmp_path):
@@ -240,7 +240,7 @@ def test_an_edit_that_fails_verification_leaves_no_wheel(
 ):
     library = lib(target, "a", 7)
     stock = package(tmp_path, target, ext(target, library))
-    monkeypatch.setattr(TOOLKITS[target.pick(elf="elf", pe="pe")], "edit", lambda path, edits: ())
+    monkeypatch.setattr(toolkit(target.pick(elf="elf", pe="pe")), "edit", lambda path, edits: ())
 
     result = bench.refusal(stock, add_path=bench.host(library), dry_run=dry_run)
 

@@ -95,6 +95,7 @@ def main() -> int:
                 errors=list(map(describe_exception, errors)),
                 importing=importing,
                 last_opened=demands.last_opened,
+                findable=system.findable(demands.added_folders),
             )
     journal.write("loaded", files=system.loaded_files())
     journal.write("finished", status=status)

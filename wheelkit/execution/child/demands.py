@@ -35,6 +35,7 @@ class DemandWatch:
         self._distributions = distributions
         self._top_folders = top_folders
         self._seen: set[object] = set()
+        self.added_folders: list[str] = []
         self.last_opened: str | None = None
 
     def install(self) -> None:
@@ -63,6 +64,7 @@ class DemandWatch:
                 self._note("load", name)
         elif event in _FOLDER_EVENTS:
             path = os.path.normpath(_as_text(arguments[0]))
+            self.added_folders += [path] if event == "os.add_dll_directory" else []
             parts = path[len(self._site) :].split(os.sep)
             in_site = path.startswith(self._site)
             if in_site and parts[0] in self._top_folders and not os.path.exists(path):

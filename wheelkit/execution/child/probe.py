@@ -12,12 +12,14 @@ if __name__ == "__main__":
         with suppress(OSError, ValueError):  # musl
             libc = os.confstr("CS_GNU_LIBC_VERSION") or ""
     # The platform module would ask WMI, which is slow and crashes Wine 8.
-    system = os.uname() if hasattr(os, "uname") else ("Windows", "", "", "", "")
+    system = os.uname() if hasattr(os, "uname") else ("Windows", "", "10", "", "")
     description = {
         "implementation": sys.implementation.name,
         "version": sys.version.split()[0],
         "release": sys.version_info[:3],
         "free_threaded": bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
+        "os_name": os.name,
+        "has_signals": hasattr(os, "killpg"),
         "sys_platform": sys.platform,
         "platform": sysconfig.get_platform(),
         "is_64_bit": sys.maxsize > 2**32,

@@ -31,6 +31,12 @@ if sys.platform == "win32":
         faulthandler.enable(stacks)
         faulthandler.dump_traceback_later(timeout, file=stacks, exit=True)
 
+    def findable(added_folders: list[str]) -> list[str]:
+        """A failed load leaves no trace of the DLLs that it did find."""
+        system32 = os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32")
+        folders = filter(os.path.isdir, (*added_folders, sys.base_prefix, system32))
+        return [name for folder in folders for name in os.listdir(folder)]
+
     def resident_bytes() -> int | None:
         # PROCESS_MEMORY_COUNTERS: two DWORDs, the peak working set, the working set, six more.
         first = 8 // ctypes.sizeof(ctypes.c_size_t)
@@ -59,6 +65,9 @@ else:
         faulthandler.enable(stacks)
         # wheelkit sends this at the limit. A watchdog thread would hang forked children at exit.
         faulthandler.register(signal.SIGUSR2, stacks, chain=True)
+
+    def findable(added_folders: list[str]) -> list[str]:
+        return []  # the loader names what it lacks
 
     def resident_bytes() -> int | None:
         pages = _read("/proc/self/statm").split()

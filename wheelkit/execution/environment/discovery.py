@@ -10,16 +10,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from wheelkit.archive import Wheel
+from wheelkit.analysis import LoadModel
 from wheelkit.core.errors import UsageError
 from wheelkit.execution.environment.interpreter import Interpreter
 
 _PYTHON_NAME = re.compile(r"python(3(\.\d+t?)?)?(\.exe)?", re.IGNORECASE)
 
 
-def named_interpreter(python: Path, scratch: Path) -> Interpreter:
+def named_interpreter(python: str | Path, scratch: Path) -> Interpreter:
     # Links are not resolved: a version manager's shim goes by its own name.
-    found = python if python.is_file() else shutil.which(str(python))
+    found = python if isinstance(python, Path) and python.is_file() else shutil.which(python)
     if found is None:
         raise UsageError(
             f"--python {python} is neither a file nor a program on PATH.",
@@ -28,19 +28,20 @@ def named_interpreter(python: Path, scratch: Path) -> Interpreter:
     return Interpreter.probe(Path(found).absolute(), scratch)
 
 
-def fitting_interpreter(wheel: Wheel, scratch: Path) -> Interpreter | None:
+def fitting_interpreter(model: LoadModel, scratch: Path) -> Interpreter | None:
     """The running interpreter if it fits, or else the first on PATH that does."""
-    for_windows = any(tag.startswith("win") for tag in wheel.filename.platform_tags)
     seen = set()
     for executable in _candidates():
         is_exe = executable.suffix.lower() == ".exe"
-        if executable.resolve() in seen or (sys.platform != "win32" and is_exe != for_windows):
+        if executable.resolve() in seen or (
+            sys.platform != "win32" and is_exe != bool(model.platform.program_suffix)
+        ):
             continue
         seen.add(executable.resolve())
         # PATH holds dead shims and old Pythons, which nobody asked for.
         with suppress(UsageError):
             interpreter = Interpreter.probe(executable, scratch)
-            if interpreter.misfit(wheel) is None:
+            if interpreter.misfit(model.wheel) is None:
                 return interpreter
     return None
 

@@ -11,12 +11,13 @@ from pathlib import Path
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from wheelkit.analysis import Platform
 from wheelkit.archive import Wheel, WheelName
 from wheelkit.archive.wheel.metadata import field_values
 from wheelkit.core.errors import UsageError
 from wheelkit.execution.environment.launcher import Launcher
 from wheelkit.execution.process import capture, last_line
-from wheelkit.graph.platform import WINDOWS_MACHINES
+from wheelkit.platforms import platform_for_tags
 
 _PROBE = Path(__file__).parents[1] / "child" / "probe.py"
 # Wine's first start sets up its prefix.
@@ -35,6 +36,8 @@ class Interpreter:
     version: str
     release: list[int]
     free_threaded: bool
+    os_name: str
+    has_signals: bool
     sys_platform: str
     platform: str
     is_64_bit: bool
@@ -59,9 +62,10 @@ class Interpreter:
             raise UsageError(f"{executable} is {found.implementation} {found.version}.", fix)
         return found
 
-    @property
-    def is_windows(self) -> bool:
-        return self.sys_platform == "win32"
+    @cached_property
+    def target(self) -> Platform:
+        folder = f"python{self.short_version}{'t' * self.free_threaded}"
+        return platform_for_tags(self.platform_tags[:1], folder)
 
     @property
     def under_wine(self) -> bool:
@@ -69,7 +73,7 @@ class Interpreter:
 
     @property
     def arch(self) -> str:
-        machine = WINDOWS_MACHINES.get(self.platform.replace("-", "_"), self.uname[4])
+        machine = self.uname[4]
         return machine if self.is_64_bit else _32_BIT.get(machine, machine)
 
     @property
@@ -114,10 +118,10 @@ class Interpreter:
         return {
             "implementation_name": self.implementation,
             "implementation_version": self.version.rstrip("+"),
-            "os_name": "nt" if self.is_windows else "posix",
-            "platform_machine": self.arch,
+            "os_name": self.os_name,
+            "platform_machine": self.arch or self.target.markers.get("platform_machine", ""),
             "platform_python_implementation": "CPython",
-            "platform_release": "10" if self.is_windows else self.uname[2],
+            "platform_release": self.uname[2],
             "platform_system": self.uname[0],
             "platform_version": self.uname[3],
             "python_full_version": self.version.rstrip("+"),

@@ -16,6 +16,7 @@ from installer.exceptions import InstallerError
 from installer.records import InvalidRecordEntry
 from installer.sources import WheelFile
 
+from wheelkit.archive import PREFIX
 from wheelkit.core.errors import UsageError
 from wheelkit.execution.environment.downloads import InstallError
 from wheelkit.execution.environment.interpreter import START_SECONDS, Interpreter
@@ -57,14 +58,12 @@ class Environment:
 
     @property
     def python(self) -> Path:
-        return self.prefix / ("Scripts/python.exe" if self.interpreter.is_windows else "bin/python")
+        target = self.interpreter.target
+        return self.prefix / target.scripts_folder / f"python{target.program_suffix}"
 
     @property
     def site(self) -> Path:
-        if self.interpreter.is_windows:
-            return self.prefix / "Lib" / "site-packages"
-        version = self.interpreter.short_version + "t" * self.interpreter.free_threaded
-        return self.prefix / "lib" / f"python{version}" / "site-packages"
+        return self.prefix / self.interpreter.target.site.removeprefix(f"{PREFIX}/")
 
     def install(self, wheel: Path) -> None:
         folders = {

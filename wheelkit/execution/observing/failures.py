@@ -6,10 +6,13 @@ import re
 import signal
 from collections.abc import Sequence
 
+from wheelkit.analysis import Link, LoadModel
+from wheelkit.analysis.laziness import why_eager
+from wheelkit.analysis.libraries import unreached
 from wheelkit.core.results import Finding, Outcome
 from wheelkit.core.wording import listed
 from wheelkit.execution.observing.installation import Installation
-from wheelkit.execution.observing.missing import Missing, missing_library
+from wheelkit.execution.observing.missing import missing_library
 from wheelkit.execution.observing.observations import Frame
 from wheelkit.execution.process import last_line
 from wheelkit.execution.session import Session
@@ -59,7 +62,9 @@ def _raised(session: Session, installation: Installation) -> Finding:
         verb = "is" if len(missing.libraries) == 1 else "are"
         message = f"{listed(missing.libraries)} {verb} needed at load time and absent. {message}"
         file = missing.chain[0] if missing.chain[0] in installation.members.values() else None
-        return rule.finding(file, message, _fix_for(missing, file, installation), missing.chain)
+        return rule.finding(
+            file, message, _fix_for(installation.model, missing.link), missing.chain
+        )
     raising = {installation.culprit(each.stack) for each in seen.errors}
     for demand in reversed(seen.demands):
         line = installation.culprit(demand.stack)
@@ -76,12 +81,14 @@ def _raised(session: Session, installation: Installation) -> Finding:
     return rule.finding(installation.member_at(frame), message, fix, map(str, _shown(error.stack)))
 
 
-def _fix_for(missing: Missing, file: str | None, installation: Installation) -> str:
-    if file is None:
+def _fix_for(model: LoadModel, link: Link | None) -> str:
+    if link is None:
         return "The binary belongs to a requirement: import that only where the GPU is first used."
-    if installation.gpu.includes(missing.libraries[0]):
-        return "Run `wheelkit repair`, which makes GPU libraries load on first call."
-    return "Run `wheelkit repair` to bundle it, or require the wheel that ships it."
+    if objection := unreached(model, link):
+        return objection.fix
+    if link.proxy or link.provider or not model.choices.is_lazy(link):
+        return "Bundle it, or require the wheel that ships it. If it is a GPU's, make it lazy."
+    return why_eager(model, [link])[link][1]
 
 
 def _crash_cause(session: Session) -> str | None:

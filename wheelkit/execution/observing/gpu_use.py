@@ -50,9 +50,9 @@ def call_findings(installation: Installation, calls: Sequence[LazyCall]) -> Iter
     for call in calls:
         if call.during_import and not call.registration:
             symbols[call.library].append(call.symbol)
-    graph = installation.graph
+    graph = installation.model.graph
     for library, names in symbols.items():
-        links = [k for k in graph.links if k.proxy and k.name == library] if graph else []
+        links = [k for k in graph.links if k.proxy and k.name == library]
         # The trace does not tell which of several importers made the call.
         importer = links[0].importer if len(links) == 1 else None
         yield rules.CALL_DURING_IMPORT.finding(
@@ -60,17 +60,12 @@ def call_findings(installation: Installation, calls: Sequence[LazyCall]) -> Iter
             f"Import calls {listed(names)} in {library}, so it loads that library wherever it is "
             "installed.",
             "Move the call out of static initialisers and module-level code.",
-            graph.chain(importer, library) if graph and importer else (),
+            [*(step.member for step in graph.path_to(importer)), library] if importer else (),
         )
 
 
 def not_hidden_finding(paths: Sequence[str], interpreter: Interpreter) -> Finding:
-    if interpreter.is_windows:
-        cause = "Windows cannot hide System32, or a file that is opened by its full path"
-    elif interpreter.libc:
-        cause = "It got past the loader's audit interface, or that is not set up for this CPU"
-    else:
-        cause = "Only glibc's loader can hide a file"
+    cause = interpreter.target.hiding_limit
     return rules.LIBRARY_NOT_HIDDEN.finding(
         None,
         f"The run loaded this host's {listed(paths)}, which a user may not have. {cause}.",

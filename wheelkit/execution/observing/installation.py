@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from wheelkit.analysis import LoadModel
 from wheelkit.execution.hiding import GpuLibraries
 from wheelkit.execution.observing.observations import Frame
-from wheelkit.graph.model import Graph
 
 
 @dataclass(frozen=True)
 class Installation:
-    # For each path under site-packages, the member installed there.
-    members: Mapping[str, str]
-    graph: Graph | None
+    model: LoadModel
     gpu: GpuLibraries
+
+    @property
+    def members(self) -> Mapping[str, str]:
+        return self.model.code.packages.site
 
     def member_at(self, frame: Frame | None) -> str | None:
         return self.members.get(frame.file) if frame and frame.installed else None

@@ -6,10 +6,10 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from wheelkit.catalog.system import is_libpython
+from wheelkit.analysis import Link, LoadModel, Node
+from wheelkit.analysis.nodes import is_eager
 from wheelkit.execution.observing.installation import Installation
 from wheelkit.execution.observing.observations import Observations, Raised
-from wheelkit.graph.model import Link, Node, closure, is_eager
 
 _NAMED_BY_LOADER = re.compile(
     r"([^\s:]+): cannot open shared object file|Error loading shared library ([^\s:]+):"
@@ -23,6 +23,7 @@ class Missing:
     # All that is missing, as far as is known; `chain` leads to the first.
     libraries: tuple[str, ...]
     chain: tuple[str, ...]
+    link: Link | None = None
 
 
 def missing_library(installation: Installation, seen: Observations) -> Missing | None:
@@ -38,9 +39,9 @@ def _missing_for(error: Raised, installation: Installation, seen: Observations) 
     if not file or not (named or _UNNAMED.search(error.message)):
         return None
     member = installation.members.get(posixpath.normpath(file))
-    nodes = installation.graph.nodes if installation.graph else ()
-    parents = closure([n for n in nodes if n.member == member], is_eager)
-    links = [link for node in parents for link in node.links if not link.needed.delayed]
+    model = installation.model
+    parents = model.graph.closure((n for n in model.graph.nodes if n.member == member), is_eager)
+    links = [k for node in parents for k in model.graph.links_of(node) if not k.needed.delayed]
     if named:
         name = posixpath.basename(named[1] or named[2])
         absent = [link for link in links if posixpath.basename(link.needed.name) == name]
@@ -49,18 +50,19 @@ def _missing_for(error: Raised, installation: Installation, seen: Observations) 
             is_direct = posixpath.basename(file) == name
             return None if is_direct else Missing((name,), (member or file, name))
     else:
-        loaded = {re.split(r"[\\/]", path)[-1].lower() for path in seen.loaded}
-        absent = [link for link in links if _is_absent(link) and link.name.lower() not in loaded]
+        there = {re.split(r"[\\/]", path)[-1].lower() for path in (*seen.loaded, *seen.findable)}
+        absent = [
+            k for k in links if _may_be_absent(model, k) and k.needed.name.lower() not in there
+        ]
         absent = [link for link in absent if link.is_gpu] or absent
         if not absent:
             return None
     names = tuple(dict.fromkeys(link.needed.name for link in absent))
-    return Missing(names, (*_path_to(absent[0].importer, parents), names[0]))
+    return Missing(names, (*_path_to(absent[0].importer, parents), names[0]), absent[0])
 
 
-def _is_absent(link: Link) -> bool:
-    outside = link.where in ("external", "missing") and not link.is_lazy
-    return (outside and not is_libpython(link.name)) or not link.found
+def _may_be_absent(model: LoadModel, link: Link) -> bool:
+    return bool(model.failures(link)) if link.provider or link.proxy else not link.is_system
 
 
 def _path_to(node: Node, parents: dict[Node, Node | None]) -> list[str]:

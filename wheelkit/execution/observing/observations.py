@@ -65,6 +65,8 @@ class Observations:
     errors: list[Raised] = field(default_factory=list)
     # The last library that ctypes opened, or tried to.
     last_opened: str | None = None
+    # The files in the folders that Windows searched when the run raised.
+    findable: list[str] = field(default_factory=list)
     _site: str = ""
     _prefix: str = ""
 
@@ -97,6 +99,7 @@ class Observations:
             case "raised":
                 self.importing = event["importing"]
                 self.last_opened = event["last_opened"] and self._short(event["last_opened"])
+                self.findable = event["findable"]
                 self.errors = list(map(self._raised, event["errors"]))
             case "finished":
                 self.finished_with = event["status"]

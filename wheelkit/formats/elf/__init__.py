@@ -1,8 +1,17 @@
-"""ELF: read, edit, proxy and verify, under the same names as in `wheelkit.pe`."""
+"""ELF: read, edit, proxy and verify, as `formats.Toolkit` asks."""
 
 from wheelkit.formats.elf.edit import edit
+from wheelkit.formats.elf.facts import read_sections
 from wheelkit.formats.elf.proxy import write_proxy
 from wheelkit.formats.elf.read import read, read_exports
 from wheelkit.formats.elf.verify import verify_edits, verify_proxy
 
-__all__ = ["edit", "read", "read_exports", "verify_edits", "verify_proxy", "write_proxy"]
+__all__ = [
+    "edit",
+    "read",
+    "read_exports",
+    "read_sections",
+    "verify_edits",
+    "verify_proxy",
+    "write_proxy",
+]

@@ -178,7 +178,25 @@ def _displaced_by_headers(image: Image, headers_size: int) -> range | None:
         )
         if section.offset in displaced and not (can_move and section.addralign <= _TABLE_ALIGNMENT):
             return None
-    return displaced if start <= min(moving, default=start) and end <= first.filesz else None
+    is_sound = start <= min(moving, default=start) and end <= first.filesz
+    return displaced if is_sound and _sections_agree(image, range(start, end)) else None
+
+
+def _sections_agree(image: Image, offsets: range) -> bool:
+    """No loader reads section headers, so they can be wrong about the tables that lie there."""
+    base = image.loads[0].vaddr
+    sections = {(s.type, s.addr - base): s for _, s in _loaded_sections(image)}
+    for kind, tag in _MOVABLE_SECTIONS.items():
+        if tag in image.tags and (offset := image.tags[tag] - base) in offsets:
+            section = sections.get((kind, offset))
+            needs = image.version_needs if tag == elf.DT_VERNEED else ()
+            if (
+                not section
+                or section.offset != offset
+                or any(n.offset not in offsets for n in needs)
+            ):
+                return False
+    return all(s.offset == offset for (_, offset), s in sections.items() if s.offset in offsets)
 
 
 def _copy(image: Image, displaced: range, patches: list[Splice], blob: Blob) -> int:

@@ -7,28 +7,31 @@ the new strings after it, into one appended segment.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
-from wheelkit.core.binary import Edits, SymbolId
+from wheelkit.core.binary import SymbolId
 from wheelkit.core.blob import Blob
 from wheelkit.core.errors import BadBinaryError, RefusedError
 from wheelkit.core.fileview import open_view
 from wheelkit.core.splice import Splice, in_order
 from wheelkit.formats.elf import layout as elf
 from wheelkit.formats.elf.append import append_segment
-from wheelkit.formats.elf.dynamic import Entries, fits, in_place
+from wheelkit.formats.elf.dynamic import Entries, dynamic_segment, fits, in_place
 from wheelkit.formats.elf.image import Image
 from wheelkit.formats.elf.layout import Segment
 from wheelkit.formats.elf.read import version_names
+from wheelkit.formats.elf.records import ElfEdits
 
 _VERNEED_FILE_FIELD = 4
 
 
-def edit(path: Path, edits: Edits) -> tuple[Splice, ...]:
+def edit(path: Path, edits: ElfEdits) -> tuple[Splice, ...]:
     with open_view(path) as view:
         image = Image(view)
         if not image.strings:
             raise RefusedError("it is not dynamically linked")
+        _require_sound_segments(image)
         strings = Blob(content=image.strings)
         entries = _dynamic_entries(image, edits, strings)
         splices = [
@@ -51,7 +54,21 @@ def edit(path: Path, edits: Edits) -> tuple[Splice, ...]:
             raise BadBinaryError("its headers and dynamic tables overlap") from None
 
 
-def _dynamic_entries(image: Image, edits: Edits, strings: Blob) -> Entries:
+def _require_sound_segments(image: Image) -> None:
+    """The reader lets these pass, so that `check` can say more of such a file."""
+    if any((s.vaddr - s.offset) % max(s.align, 1) for s in image.loads):
+        raise BadBinaryError("a segment's file offset and address do not agree")
+    for lower, upper in pairwise(image.loads):
+        if lower.vaddr + max(lower.memsz, lower.filesz) > upper.vaddr:
+            raise BadBinaryError("its segments overlap or are out of order")
+    dynamic, header = dynamic_segment(image), image.header
+    image.offset_of(dynamic.vaddr + dynamic.filesz - 1, "the end of its dynamic table")
+    headers = range(header.phoff, header.phoff + header.phnum * header.phentsize)
+    if any(need.offset in headers for need in image.version_needs):
+        raise BadBinaryError("its version needs lie among its program headers")
+
+
+def _dynamic_entries(image: Image, edits: ElfEdits, strings: Blob) -> Entries:
     entries: Entries = []
     for tag, value in image.dynamic:
         name = image.string(value) if tag == elf.DT_NEEDED else None
@@ -77,7 +94,7 @@ def _dynamic_entries(image: Image, edits: Edits, strings: Blob) -> Entries:
     return entries
 
 
-def _rename_version_needs(image: Image, edits: Edits, strings: Blob) -> Iterator[Splice]:
+def _rename_version_needs(image: Image, edits: ElfEdits, strings: Blob) -> Iterator[Splice]:
     """The loader dies on a version need that names no needed library."""
     for need in image.version_needs:
         if need.library in edits.remove_needed:
@@ -87,7 +104,7 @@ def _rename_version_needs(image: Image, edits: Edits, strings: Blob) -> Iterator
             yield Splice.overwrite(need.offset + _VERNEED_FILE_FIELD, name)
 
 
-def renamed_symbols(image: Image, edits: Edits) -> dict[int, str]:
+def renamed_symbols(image: Image, edits: ElfEdits) -> dict[int, str]:
     """The new name of each symbol to rename, by its position in the table."""
     if not edits.rename_symbols:
         return {}
@@ -100,14 +117,14 @@ def renamed_symbols(image: Image, edits: Edits) -> dict[int, str]:
     return renamed
 
 
-def _rename_symbols(image: Image, edits: Edits, strings: Blob) -> Iterator[Splice]:
+def _rename_symbols(image: Image, edits: ElfEdits, strings: Blob) -> Iterator[Splice]:
     # Hash tables need no change: lookups never return an undefined symbol.
     for position, name in renamed_symbols(image, edits).items():
         field = image.layout.int.pack(strings.text(name))
         yield Splice.overwrite(image.symbol_offset(position), field)
 
 
-def _with_stack_flags(segments: list[Segment], edits: Edits) -> list[Segment]:
+def _with_stack_flags(segments: list[Segment], edits: ElfEdits) -> list[Segment]:
     if not edits.clear_executable_stack:
         return segments
     if all(segment.type != elf.PT_GNU_STACK for segment in segments):

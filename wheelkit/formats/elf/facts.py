@@ -1,4 +1,4 @@
-"""What `check` and `show` need of an ELF file beyond the shared model."""
+"""What is read of an ELF file only on demand."""
 
 from __future__ import annotations
 

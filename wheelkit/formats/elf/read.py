@@ -7,11 +7,12 @@ from collections import defaultdict
 from itertools import chain, islice
 from pathlib import Path
 
-from wheelkit.core.binary import Binary, ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
+from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
 from wheelkit.core.fileview import MOST_IMPORTS, open_view, require_at_most
 from wheelkit.formats.elf import layout as elf
 from wheelkit.formats.elf.image import Image, Symbol
 from wheelkit.formats.elf.isa import isa_level
+from wheelkit.formats.elf.records import ElfBinary
 
 # By machine, word size and byte order.
 _ARCHITECTURES = {
@@ -31,7 +32,7 @@ _MODULE_INIT = re.compile(rb"Py(?:Init|ModExport)_(\w{1,255})\0")
 _COPY_RELOCATIONS = {elf.EM_X86_64: 5, elf.EM_AARCH64: 1024}
 
 
-def read(path: Path) -> Binary | None:
+def read(path: Path) -> ElfBinary | None:
     """None for ELF files that no system loader maps, such as objects and GPU kernels."""
     with open_view(path) as view:
         image = Image(view)
@@ -52,8 +53,7 @@ def read(path: Path) -> Binary | None:
         stack = image.segment(elf.PT_GNU_STACK)
         needed = dict.fromkeys(image.strings_tagged(elf.DT_NEEDED))
         soft_float = header.machine == elf.EM_ARM and bool(header.flags & _EF_ARM_ABI_FLOAT_SOFT)
-        return Binary(
-            format="elf",
+        return ElfBinary(
             arch=_ARCHITECTURES.get(
                 (header.machine, layout.bits, layout.order), f"machine-{header.machine}"
             ),

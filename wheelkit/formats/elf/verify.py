@@ -9,18 +9,18 @@ from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
-from wheelkit.core.binary import Binary, Edits
 from wheelkit.core.errors import VerificationError, WheelkitError
 from wheelkit.core.fileview import open_view
 from wheelkit.formats.elf.append import holds_only_tables
 from wheelkit.formats.elf.edit import renamed_symbols
 from wheelkit.formats.elf.image import Image
+from wheelkit.formats.elf.records import ElfBinary, ElfEdits
 from wheelkit.proxy.spec import CONTROL_SYMBOL, Proxy, ProxySpec
 
 _expect = VerificationError.unless_equal
 
 
-def verify_edits(original: Path, before: Binary, edits: Edits, edited: IO[bytes]) -> None:
+def verify_edits(original: Path, before: ElfBinary, edits: ElfEdits, edited: IO[bytes]) -> None:
     with open_view(original) as view:
         image = Image(view)
         new_names = renamed_symbols(image, edits)

@@ -1,7 +1,8 @@
-"""PE: read, edit, proxy and verify, under the same names as in `wheelkit.elf`."""
+"""PE: read, edit, proxy and verify, as `formats.Toolkit` asks."""
 
 from wheelkit.formats.pe.calls import called_imports
 from wheelkit.formats.pe.edit import edit
+from wheelkit.formats.pe.facts import read_sections
 from wheelkit.formats.pe.proxy import write_proxy
 from wheelkit.formats.pe.read import read, read_exports
 from wheelkit.formats.pe.verify import verify_edits, verify_proxy
@@ -11,6 +12,7 @@ __all__ = [
     "edit",
     "read",
     "read_exports",
+    "read_sections",
     "verify_edits",
     "verify_proxy",
     "write_proxy",

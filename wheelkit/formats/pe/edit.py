@@ -6,10 +6,10 @@ followed the last section still follows it, and the pointers to that data are co
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from wheelkit.core.binary import Edits
 from wheelkit.core.blob import Blob, align_up
 from wheelkit.core.errors import BadBinaryError, RefusedError
 from wheelkit.core.fileview import open_view
@@ -21,14 +21,17 @@ from wheelkit.formats.pe.image import Image, Import
 from wheelkit.formats.pe.import_tables import lookup_table
 from wheelkit.formats.pe.layout import Field
 from wheelkit.formats.pe.read import DEPENDENT_LOAD_FLAGS
+from wheelkit.formats.pe.records import PeEdits
 
 _SECTION_NAME = b".wheelk"
 _PAGE = 0x1000
+# pefile drops any other.
+_VERIFIABLE_NAME = re.compile(r"[\w.?@$()<>]*", re.ASCII)
 _DEBUG_ENTRY_SIZE, _DEBUG_POINTER_FIELD = 28, 24
 _SECTION_POINTER_FIELD = 20
 
 
-def edit(path: Path, edits: Edits) -> tuple[Splice, ...]:
+def edit(path: Path, edits: PeEdits) -> tuple[Splice, ...]:
     with open_view(path) as view:
         image = Image(view)
         _require_editable(image)
@@ -56,6 +59,12 @@ def _require_editable(image: Image) -> None:
     alignment = image.field(Field.SECTION_ALIGNMENT)
     if file_alignment not in [1 << bits for bits in range(9, 17)] or alignment < _PAGE:
         raise RefusedError("its sections are not aligned as a linker aligns them by default")
+    ends = [align_up(s.address + (s.virtual_size or s.raw_size), alignment) for s in image.sections]
+    if ends[:-1] != [section.address for section in image.sections[1:]]:
+        raise BadBinaryError("its sections do not follow each other")
+    for name in (symbol.name for entry in image.imports for symbol in entry.slots.values()):
+        if not _VERIFIABLE_NAME.fullmatch(name):
+            raise RefusedError(f"it imports {name!a}, a name that cannot be verified after an edit")
 
 
 def _u32(offset: int, value: int) -> Splice:
@@ -75,7 +84,8 @@ def _set_directory(image: Image, number: int, address: int, size: int) -> Splice
 
 
 def _sections_end(image: Image) -> int:
-    return max((s.raw_offset + s.raw_size for s in image.sections if s.raw_size), default=0)
+    ends = (s.raw_offset + s.raw_size for s in image.sections if s.raw_size)
+    return max((image.section_table + len(image.sections) * pe.SECTION.size, *ends))
 
 
 def _free_address(image: Image) -> int:
@@ -107,7 +117,7 @@ def _lower_keys(names: Mapping[str, str]) -> dict[str, str]:
     return {old.lower(): new for old, new in names.items()}
 
 
-def _edit_imports(image: Image, edits: Edits, section: Blob) -> Iterator[Splice]:
+def _edit_imports(image: Image, edits: PeEdits, section: Blob) -> Iterator[Splice]:
     renames, redirects = _lower_keys(edits.rename_needed), _lower_keys(edits.redirect_delayed)
     descriptors, redirected = [], []
     for entry in image.imports:
@@ -205,6 +215,8 @@ def _correct_file_pointers(image: Image, splices: Sequence[Splice]) -> list[Spli
     if debug and size:
         start = image.offset_of(debug, "its debug directory")
         image.view.require(start, size, "its debug directory")
+        if any(start <= entry.offset < start + size for entry in image.imports):
+            raise BadBinaryError("its debug directory and import table overlap")
         fields += range(start + _DEBUG_POINTER_FIELD, start + size - 3, _DEBUG_ENTRY_SIZE)
 
     resizes = [splice for splice in splices if len(splice.data) != splice.length]

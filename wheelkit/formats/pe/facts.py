@@ -1,4 +1,4 @@
-"""What `check` and `show` need of a PE file beyond the shared model."""
+"""What is read of a PE file only on demand."""
 
 from __future__ import annotations
 

@@ -32,7 +32,10 @@ class Image:
     def __init__(self, view: FileView) -> None:
         self.view = view
         (signature,) = view.unpack(pe.U32, 0x3C, "its DOS header")
-        if view.read(signature, 4, "its PE header") != b"PE\0\0":
+        if (
+            view.read(0, 2, "its DOS header") + view.read(signature, 4, "its PE header")
+            != b"MZPE\0\0"
+        ):
             raise BadBinaryError("it has no PE signature")
         self.header_offset: int = signature + 4
         self.header = FileHeader(*view.unpack(pe.FILE_HEADER, self.header_offset, "its PE header"))
@@ -144,6 +147,8 @@ class Image:
 
     def _import(self, name: int, delayed: bool, offset: int, lookup: int, slots: int) -> Import:
         library = self.text_at(name, "an imported library's name")
+        if not library:
+            raise BadBinaryError("an imported library has no name")
         what = f"its list of imports from {library}"
         symbols = {}
         # All the entries come first, as going back and forth would defeat the file's buffer.

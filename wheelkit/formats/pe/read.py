@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from wheelkit.core.binary import Binary, ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
+from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
 from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.fileview import open_view
 from wheelkit.formats.pe import layout as pe
 from wheelkit.formats.pe.image import Image
+from wheelkit.formats.pe.records import PeBinary
 
 # Offsets in the load configuration of PE32 and of PE32+.
 DEPENDENT_LOAD_FLAGS = (54, 78)
 _HYBRID_METADATA = (124, 200)
 
 
-def read(path: Path) -> Binary:
+def read(path: Path) -> PeBinary:
     """An import table does not say what is a function; `called_imports` finds proof."""
     with open_view(path) as view:
         image = Image(view)
@@ -26,8 +27,7 @@ def read(path: Path) -> Binary:
             libraries.setdefault(key, (entry.library, {}))[1].update(
                 dict.fromkeys(entry.slots.values())
             )
-        return Binary(
-            format="pe",
+        return PeBinary(
             arch=image.arch,
             executable=not image.header.characteristics & pe.FILE_DLL,
             needed=tuple(

@@ -9,19 +9,20 @@ from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
-from wheelkit.core.binary import Binary, Edits, SymbolId
+from wheelkit.core.binary import SymbolId
 from wheelkit.core.blob import align_up
 from wheelkit.core.errors import VerificationError, WheelkitError
 from wheelkit.core.fileview import open_view
 from wheelkit.formats.pe import layout as pe
 from wheelkit.formats.pe.image import Image
+from wheelkit.formats.pe.records import PeBinary, PeEdits
 from wheelkit.proxy.spec import CONTROL_SYMBOL, Proxy, ProxySpec
 
 _Imports = list[tuple[str, list[SymbolId]]]
 _expect = VerificationError.unless_equal
 
 
-def verify_edits(original: Path, before: Binary, edits: Edits, edited: IO[bytes]) -> None:
+def verify_edits(original: Path, before: PeBinary, edits: PeEdits, edited: IO[bytes]) -> None:
     renames = {old.lower(): new for old, new in edits.rename_needed.items()}
     redirects = {old.lower(): new for old, new in edits.redirect_delayed.items()}
     eager: _Imports = []

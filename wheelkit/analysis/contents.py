@@ -1,0 +1,49 @@
+"""Finds and reads the binaries in a wheel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from wheelkit.analysis.nodes import Node
+from wheelkit.analysis.platform import Platform
+from wheelkit.archive import Wheel
+from wheelkit.core.binary import Binary
+from wheelkit.core.errors import BadBinaryError, WheelkitError
+from wheelkit.formats import has_module_suffix, naming, read_binary, sniff
+from wheelkit.proxy.spec import NAME_MARK
+from wheelkit.proxy.table import read_table
+
+_LARGEST_PROXY = 64 << 20
+
+
+def may_be_binary(name: str, head: bytes) -> bool:
+    """The test to give `Wheel.unpack`."""
+    return sniff(head) is not None or has_module_suffix(name)
+
+
+def read_node(member: str, location: str, file: Path, binary: Binary) -> Node:
+    may_be_proxy = (
+        NAME_MARK in location.rpartition("/")[2] and file.stat().st_size <= _LARGEST_PROXY
+    )
+    with naming(member):
+        return Node(
+            member, location, file, binary, read_table(file.read_bytes()) if may_be_proxy else None
+        )
+
+
+def read_nodes(
+    wheel: Wheel,
+    platform: Platform,
+    files: Mapping[str, Path],
+    on_damage: Callable[[WheelkitError], None] | None = None,
+) -> Iterator[Node]:
+    """With `on_damage`, a damaged binary is left out."""
+    for member, file in sorted(files.items()):
+        try:
+            if binary := read_binary(member, file):
+                yield read_node(member, platform.location(wheel.installed(member)), file, binary)
+        except BadBinaryError as error:
+            if on_damage is None:
+                raise
+            on_damage(error)

@@ -1,0 +1,147 @@
+"""Whether each eager link will get its library, and the symbols that it asks of it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from wheelkit.analysis.model import LoadModel
+from wheelkit.analysis.nodes import Link, Node, Objection, cannot_load, is_eager
+from wheelkit.core.wording import counted, listed
+from wheelkit.proxy.spec import proxy_tag
+from wheelkit.rules.linking import MISSING_SYMBOL
+from wheelkit.rules.loading import MISSING_LIBRARY
+
+_ELSEWHERE = "If something else provides it, pass --provided-by LIB=FOLDER or --exclude LIB."
+
+
+def absent(model: LoadModel) -> Iterator[Objection]:
+    """The libraries that the wheel does not hold, other than those meant to be lazy."""
+    # Where a library comes from is one question, however many binaries need it.
+    alike: dict[tuple[str, str], list[Objection]] = defaultdict(list)
+    for link in model.graph.links:
+        if link.provider or link.proxy or link.is_system or link.is_gpu or proxy_tag(link.name):
+            continue
+        if model.choices.is_lazy(link):
+            continue
+        special = model.platform.absence(model, link)
+        for each in _absence(model, link) if special is None else special:
+            if each.blocks or link.needed.delayed:
+                yield each
+            else:
+                alike[model.platform.key(link.name), each.fix].append(each)
+    for group in alike.values():
+        # A module that must load speaks for the others.
+        first = next(
+            (o for o in group[1:] and group if o.node and model.breaks_import(o.node)), group[0]
+        )
+        more = counted(len(group) - 1, "more binary needs", "more binaries need")
+        yield first._replace(message=f"{first.message} {more} it.") if group[1:] else first
+
+
+def missing(model: LoadModel, link: Link) -> Objection:
+    state = "which is not in the wheel"
+    # Such as the text that a symbolic link becomes in some checkouts.
+    for member in filter(lambda each: each.endswith(f"/{link.name}"), model.wheel.members):
+        state = f"but {member} is no library that can be loaded"
+    for other in filter(lambda each: each.name.lower() == link.name.lower(), model.graph.foreign):
+        state = f"but {other.member} is for {other.binary.arch}"
+    cause = f"{link.importer.member} needs {link.name}, {state}"
+    fix = f"To bundle it, run `wheelkit repair --add-path DIR` with a copy's folder. {_ELSEWHERE}"
+    return cannot_load(MISSING_LIBRARY, link.importer, cause, fix, link.name)
+
+
+def _absence(model: LoadModel, link: Link) -> Iterator[Objection]:
+    if model.choices.is_provided(link):
+        return
+    objection = missing(model, link)
+    if link.needed.delayed:
+        yield objection.doubted(
+            "It is a delay import, so the first call into it will crash instead of the import."
+        )
+    elif supplier := model.requirements.supplier(link):
+        fix = "Prove it with --run, then accept it with --provided-by LIB=FOLDER."
+        yield objection._replace(fix=fix).doubted(f"The requirement {supplier} may supply it.")
+    elif loader := model.code.opens(link.name):
+        yield objection.doubted(f"{loader} may load it from elsewhere.")
+    else:
+        yield objection
+
+
+def out_of_reach(model: LoadModel) -> Iterator[Objection]:
+    """The libraries that the wheel holds, where the loader will not look."""
+    links = (link for link in model.graph.links if link.provider and is_eager(link))
+    return filter(None, (unreached(model, link) for link in links))
+
+
+def unreached(model: LoadModel, link: Link) -> Objection | None:
+    node, provider, code = link.importer, link.provider, model.code
+    entries = tuple(dict.fromkeys(each.opened for each in model.failures(link)))
+    if not (provider and entries) or model.choices.is_provided(link):
+        return None
+    copies = model.graph.named(provider.name)
+    is_plugin = model.imported.isdisjoint(entries) and not node.binary.executable
+    # The host of a plugin has loaded its own libraries by then.
+    if is_plugin and any(map(model.starts, copies)):
+        return None
+    cause = f"{node.member} needs {link.name}, but the loader will not look at {provider.member}"
+    fix = "Run `wheelkit repair` to make it reachable."
+    plain = cannot_load(MISSING_LIBRARY, node, cause, fix, link.name)._replace(entries=entries)
+    objection = model.platform.unfound(model, link, plain)
+    if objection is None or not objection.blocks:
+        return objection
+    if loader := code.opens(link.name):
+        return objection.doubted(f"{loader} may load it first.")
+    if supplier := model.requirements.supplier(link):
+        return objection.doubted(f"The requirement {supplier} may load its own copy first.")
+    itself = provider if provider.is_module and code.may_import(provider.member) else None
+    if helper := itself or _imported_earlier(model, entries, copies):
+        return objection.doubted(f"It works only if {helper.member} is imported first.")
+    # Code may open every file of a folder, or one file that needs this one.
+    openers = (entry for copy in copies for entry in model.finders(copy) if not entry.is_module)
+    if any(code.opens_files_in(c.folder) for c in copies) or any(
+        code.opens(e.name) for e in openers
+    ):
+        return objection.doubted("The package's Python code may load it first.")
+    return objection
+
+
+def _imported_earlier(
+    model: LoadModel, entries: Iterable[Node], copies: Iterable[Node]
+) -> Node | None:
+    """A module that does find the library, if the package may import one before each entry."""
+    name = model.code.packages.module_name
+    finders = [
+        e for copy in copies for e in model.finders(copy) if e.is_module and e in model.imported
+    ]
+    helper = None
+    for entry in (each for each in entries if finders and each in model.imported):
+        earlier = model.code.may_precede(entry.member, in_order=True)
+        # An extension module's own imports cannot be read.
+        if any(_imports_modules(each) for each in model.importable if name(each.member) in earlier):
+            earlier = model.code.may_precede(entry.member, in_order=False)
+        helper = next((m for m in finders if m is not entry and name(m.member) in earlier), None)
+        if helper is None:
+            break
+    return helper
+
+
+def _imports_modules(module: Node) -> bool:
+    return any(symbol.id.name.startswith("PyImport_") for symbol in module.binary.imports)
+
+
+def lacking_symbols(model: LoadModel, links: Iterable[Link]) -> Iterator[Objection]:
+    for link in links:
+        node, provider = link.importer, link.provider
+        # Of several copies out of the loader's reach, any may be the one that is loaded.
+        if provider is None or model.is_ambiguous(link) or proxy_tag(link.name):
+            continue
+        if lacking := model.platform.lacking(model, link, provider):
+            cause = (
+                f"{node.member} imports {listed(lacking)} from {provider.member}, which lacks that"
+            )
+            fix = "Bundle the version of the library that the importer was linked against."
+            objection = cannot_load(MISSING_SYMBOL, node, cause, fix, link.name)
+            yield (
+                objection._replace(severity="warning", blocks=False) if link.is_lazy else objection
+            )

@@ -1,0 +1,163 @@
+"""Which of the user's patterns applies to a library."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from wheelkit.analysis.manifest import Manifest
+from wheelkit.analysis.nodes import Link
+from wheelkit.catalog import Catalog, Library
+from wheelkit.config import Options
+from wheelkit.core.binary import Format
+from wheelkit.core.errors import UsageError
+from wheelkit.core.wording import listed, nearest
+from wheelkit.formats import FORMATS, for_format, unhashed
+
+
+class Precision(IntEnum):
+    """The more precise pattern wins."""
+
+    DEFAULT = 0
+    EARLIER_REPAIR = 1
+    ALL_GPU = 2
+    GROUP = 3
+    GLOB = 4
+    CATALOG_NAME = 5
+    FILE_NAME = 6
+
+
+class Choice(NamedTuple):
+    precision: Precision
+    # Between globs, the one that spells out more wins.
+    length: int = 0
+    option: str = ""
+    pattern: str = ""
+
+    @property
+    def is_named(self) -> bool:
+        """Asked for by name or glob, so failing to do it is an error."""
+        return self.precision >= Precision.GLOB
+
+
+class Choices(NamedTuple):
+    options: Options
+    catalog: Catalog
+    manifest: Manifest
+    format: Format
+
+    def vendor_of(self, link: Link) -> Library | None:
+        """The GPU library that makes this import. Except for a driver, that is its own business."""
+        itself = self.catalog.match(link.importer.name, link.importer.binary.format)
+        return itself if itself and itself.builtin and not link.is_driver else None
+
+    def loading(self, link: Link) -> Choice | None:
+        """The "lazy" or "eager" choice for a link; None leaves it as it is."""
+        defaults = []
+        # A linker's delay import of the wheel's own DLL would be searched for elsewhere.
+        if link.is_gpu or (link.needed.delayed and link.provider):
+            defaults.append(Choice(Precision.DEFAULT, option="lazy"))
+        if self._recorded(link, self.manifest.eager):
+            defaults.append(Choice(Precision.EARLIER_REPAIR, option="eager"))
+        return max([*defaults, *self._matches(link, "lazy", "eager")], default=None)
+
+    def placement(self, link: Link) -> Choice | None:
+        """The "vendor", "exclude" or "provided_by" choice for a link; None for the default."""
+        recorded = self._recorded(link, self.manifest.external)
+        defaults = [Choice(Precision.EARLIER_REPAIR, option="exclude")] if recorded else []
+        return max(
+            [*defaults, *self._matches(link, "vendor", "exclude", "provided_by")], default=None
+        )
+
+    def providing_folder(self, link: Link) -> str | None:
+        choice = self.placement(link)
+        if choice is None or choice.option != "provided_by":
+            return None
+        return dict(self.options.provided_by)[choice.pattern]
+
+    def is_lazy(self, link: Link) -> bool:
+        choice = self.loading(link)
+        return choice is not None and choice.option == "lazy"
+
+    def is_provided(self, link: Link, at_least: Precision = Precision.DEFAULT) -> bool:
+        """Whether an option or an earlier repair says that something else provides the library."""
+        choice = self.placement(link)
+        return choice is not None and choice.option != "vendor" and choice.precision >= at_least
+
+    def is_users_to_reach(self, link: Link) -> bool:
+        """Excluding a library that the wheel holds leaves the link to it as it is."""
+        if link.provider is None or link.provider.source or link.importer.source:
+            return False
+        choice = self.placement(link)
+        return choice is not None and choice.option == "exclude"
+
+    def is_left_outside(self, link: Link) -> bool:
+        """Whether the user accepts that the wheel does not hold the library."""
+        if placement := self.placement(link):
+            return placement.option != "vendor"
+        return link.where == "external" or self.is_lazy(link)
+
+    def unmatched(self, links: Iterable[Link]) -> Iterator[tuple[str, str]]:
+        """Raises for a pattern that matches nothing. A stale `exclude` gives a message and fix."""
+        distinct = list({link.name: link for link in links}.values())
+        for option in ("lazy", "eager", "vendor", "exclude", "provided_by"):
+            for pattern in self._patterns(option):
+                if (
+                    pattern.lower() in self.catalog.groups
+                    or self.is_for_another_platform(pattern)
+                    or any(self._precision(pattern, link) for link in distinct)
+                ):
+                    continue
+                message = (
+                    f"--{option.replace('_', '-')} {pattern} matches no library that is linked."
+                )
+                fix = self._suggestion(pattern, distinct)
+                if option in ("lazy", "eager", "vendor"):
+                    raise UsageError(message, fix)
+                yield message, fix
+
+    def is_for_another_platform(self, pattern: str) -> bool:
+        library = self.catalog.named(pattern)
+        return not for_format(library.files if library else [pattern], self.format)
+
+    def _suggestion(self, pattern: str, links: list[Link]) -> str:
+        names = [link.name for link in links] + [
+            link.library.name for link in links if link.library
+        ]
+        if close := nearest(pattern, [*names, *self.catalog.groups], 0.5):
+            return f"Did you mean {' or '.join(close)}?"
+        outside = [link.name for link in links if link.where != "system"]
+        return f"The wheel links {listed(outside) or 'only system libraries'}."
+
+    def _recorded(self, link: Link, names: Iterable[str]) -> bool:
+        key = FORMATS[self.format].key
+        return key(link.name) in map(key, names)
+
+    def _patterns(self, option: str) -> Iterable[str]:
+        patterns: Iterable[str] = getattr(self.options, option)
+        return dict(self.options.provided_by) if option == "provided_by" else patterns
+
+    def _matches(self, link: Link, *options: str) -> list[Choice]:
+        return [
+            Choice(precision, len(pattern.replace("*", "")), option, pattern)
+            for option in options
+            for pattern in self._patterns(option)
+            if (precision := self._precision(pattern, link))
+        ]
+
+    def _precision(self, pattern: str, link: Link) -> Precision | None:
+        word, library = pattern.lower(), link.library
+        if library and word == library.name.lower():
+            return Precision.CATALOG_NAME
+        if word in self.catalog.groups:
+            if library and library.in_group(word):
+                return Precision.ALL_GPU if word == "gpu" else Precision.GROUP
+            return None
+        glob, name = map(FORMATS[self.format].key, (pattern, link.name))
+        names = {name, posixpath.basename(name), unhashed(name)}
+        if glob in names:
+            return Precision.FILE_NAME
+        return Precision.GLOB if any(fnmatchcase(each, glob) for each in names) else None

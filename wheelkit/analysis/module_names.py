@@ -1,0 +1,59 @@
+"""Which Pythons import an extension module, going by its file name."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from wheelkit.analysis.platform import Platform
+from wheelkit.archive import WheelName
+
+_CPYTHON_SUFFIX = re.compile(
+    r"\.(?:cpython-|cp)(?P<python>\d+t?)[dmu]*(?:-(?P<platform>[^.]+))?\.(so|pyd)$", re.I
+)
+_PYPY_SUFFIX = re.compile(r"\.pypy[^.]+\.(so|pyd)$", re.I)
+
+
+def import_path(member: str) -> str:
+    """The member without its suffix: the same for all builds of one module."""
+    folder, file = posixpath.split(member)
+    return posixpath.join(folder, file.partition(".")[0])
+
+
+def python_of_suffix(member: str) -> str | None:
+    """Such as "312" or "313t"; None for a suffix that any CPython takes."""
+    match = _CPYTHON_SUFFIX.search(member)
+    return match["python"].lower() if match else None
+
+
+def pythons_of_tag(filename: WheelName) -> set[str]:
+    """In the form of `python_of_suffix`. Empty if the tag is open-ended, as py3 and abi3 are."""
+    if is_abi3(filename):
+        return set()
+    for tags in (filename.abi_tags, filename.python_tags):
+        if found := {m[1] for tag in tags if (m := re.fullmatch(r"cp(\d\d+t?)[dmu]*", tag))}:
+            return found
+    return set()
+
+
+def is_abi3(filename: WheelName) -> bool:
+    return any(tag.startswith("abi3") for tag in filename.abi_tags)
+
+
+def suffix_fault(member: str, filename: WheelName, platform: Platform) -> str | None:
+    """Why no Python that takes the wheel imports the file, as a clause."""
+    if not member.lower().endswith(platform.module_extension):
+        return f"its suffix is not one of Python on {platform.name.title()}"
+    implementations = {tag[:2] for tag in filename.python_tags}
+    if _PYPY_SUFFIX.search(member) and implementations == {"cp"}:
+        return "its suffix is PyPy's"
+    match = _CPYTHON_SUFFIX.search(member)
+    if match is None:
+        return None
+    if implementations == {"pp"}:
+        return "its suffix is CPython's"
+    named = match["platform"]
+    if named and not re.fullmatch(platform.in_module_suffix, named, re.I):
+        return f"its suffix is for {named}"
+    pythons, python = pythons_of_tag(filename), python_of_suffix(member)
+    return f"its suffix is for cp{python}" if pythons and python not in pythons else None

@@ -1,0 +1,179 @@
+"""A wheel's `Requires-Dist`, and what each may supply. None is downloaded, so this is evidence."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from wheelkit.analysis.graph import Graph
+from wheelkit.analysis.nodes import Link
+from wheelkit.archive import Wheel
+from wheelkit.archive.filename import normalized
+from wheelkit.catalog import Library
+from wheelkit.core.binary import SymbolId
+from wheelkit.formats import library_stem
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+# Libraries that a distribution ships under names unlike its own.
+_SHIPS = {
+    "torch": ("c10*", "caffe2*", "shm", "gomp", "iomp5*"),
+    "pyarrow": ("arrow*", "parquet*"),
+    "intel-openmp": ("iomp5*",),
+    "intel-cmplr-lib-rt": ("imf", "intlc", "irng", "svml*", "mmd", "ifcore*", "ifport*"),
+    "scipy-openblas*": ("scipy_openblas*",),
+    "pywin32": ("pywintypes*", "pythoncom*"),
+    "mpich": ("mpi",),
+    "openmpi": ("mpi",),
+    "impi-rt": ("mpi", "impi"),
+}
+# Distributions that open libraries with RTLD_GLOBAL, or exist to be opened so.
+_SHARES_SYMBOLS = re.compile(
+    r"torch|tensorflow|jax|paddle|mxnet|mindspore|tvm|mpi|mkl|blas|intel-|nvidia-|rocm|^lib|libs?$"
+)
+_PYTHON_MINORS = range(8, 20)
+_SHORTEST_PREFIX = 3
+# cupy_cuda12x, cumm_cu126, faiss_gpu_cu12
+_IN_PROJECT_NAME = re.compile(r"(?:^|_)cu(?:da)?(1\d)(?:\d|x)?(?:_|$)")
+
+
+def parse_requirement(text: str) -> Requirement | None:
+    """None for a malformed one, which is not wheelkit's to mend."""
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        return Requirement(text)
+    except InvalidRequirement:
+        return None
+
+
+def is_optional(requirement: Requirement) -> bool:
+    """Whether only an extra brings it."""
+    outside_strings = re.sub(r'"[^"]*"', "", str(requirement.marker or ""))
+    return bool(re.search(r"\bextra\b", outside_strings))
+
+
+class Requirements:
+    def __init__(self, wheel: Wheel, graph: Graph) -> None:
+        self._wheel = wheel
+        self._graph = graph
+        self._platform = graph.platform
+        self._catalog = graph.choices.catalog
+
+    @cached_property
+    def by_text(self) -> dict[str, Requirement]:
+        return {
+            text: each for text in self._wheel.requirements if (each := parse_requirement(text))
+        }
+
+    @cached_property
+    def installed(self) -> list[Requirement]:
+        """Those that a plain install brings on the wheel's platform."""
+        return list(filter(self._applies, self.by_text.values()))
+
+    @cached_property
+    def cuda_major(self) -> int | None:
+        """The one that the wheel was built for, by its links, its requirements or its name."""
+        in_name = _IN_PROJECT_NAME.search(self._wheel.filename.distribution.lower())
+        return (
+            _only(link.cuda_major for link in self._graph.links)
+            or _only(map(self._catalog.cuda_major_of_requirement, self.by_text.values()))
+            or (int(in_name[1]) if in_name else None)
+        )
+
+    def cuda_major_for(self, link: Link) -> int | None:
+        """The nearest evidence wins, since one wheel can hold builds for several majors."""
+        return (
+            link.cuda_major
+            or self._graph.choices.options.cuda_major
+            or _only(other.cuda_major for other in self._graph.links_of(link.importer))
+            or self.cuda_major
+        )
+
+    def needed_to_load(self, requirement: Requirement) -> bool:
+        """Whether it brings an eager library, or one that an eager library needs in turn."""
+        eager = (k.library for k in self._graph.links if not (k.provider or k.is_lazy))
+        needed = self._catalog.with_needs(filter(None, set(eager)))
+        # What comes along with it matters only if no requirement names that library itself.
+        named = {lib for each in self.installed for lib in self._catalog.supplied_by(each)}
+        along = set(self._catalog.brought_by(requirement)) - named
+        return not needed.isdisjoint({*self._catalog.supplied_by(requirement), *along})
+
+    def supplier(self, link: Link) -> str | None:
+        """The name of a requirement that may supply the library."""
+        if link.is_driver:
+            return None
+        for requirement in self.installed:
+            if link.library and self._supplies_catalogued(requirement, link, link.library):
+                return requirement.name
+        if link.library and link.library.distributions:
+            return None
+        alike = [each.name for each in self.installed if self._resembles(each, link)]
+        # Qt6Core comes from PyQt6-Qt6 rather than PyQt6-sip.
+        stem = library_stem(link.name).lower()
+        return max(alike, key=lambda name: normalized(name).split("-")[-1] in stem, default=None)
+
+    def may_share(self, symbols: Iterable[SymbolId]) -> bool:
+        """Whether a requirement may put these symbols where a binary finds them unlinked."""
+        project = normalized(self._wheel.filename.distribution).partition("-")[0]
+        text = " ".join(symbol.name for symbol in symbols).lower()
+        for name in (normalized(each.name) for each in self.installed):
+            word = name.partition("-")[0]
+            is_named = len(word) >= _SHORTEST_PREFIX and word.removeprefix("py") in text
+            if _SHARES_SYMBOLS.search(name) or word == project or is_named:
+                return True
+        return False
+
+    def _applies(self, requirement: Requirement) -> bool:
+        if requirement.marker is None:
+            return True
+        environment = {"extra": "", **self._platform.markers}
+        tagged = re.fullmatch(r"python3\.(\d+)t?", self._platform.python)
+        pythons = [
+            {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.0"}
+            for minor in ([int(tagged[1])] if tagged else _PYTHON_MINORS)
+        ]
+        try:
+            return any(requirement.marker.evaluate(environment | python) for python in pythons)
+        except (ValueError, KeyError):  # a comparison that pip could not make either
+            return False
+
+    def _supplies_catalogued(self, requirement: Requirement, link: Link, library: Library) -> bool:
+        if normalized(requirement.name) == "torch":
+            # Its CUDA and ROCm builds ship or require most of the toolkit.
+            return library.group in ("cuda", "rocm")
+        majors = {self._catalog.cuda_major_of_requirement(requirement), link.cuda_major}
+        return library in self._catalog.brought_by(requirement) and len(majors - {None}) < 2
+
+    def _resembles(self, requirement: Requirement, link: Link) -> bool:
+        name, stem = normalized(requirement.name), library_stem(link.name).lower()
+        shipped = (glob for key in _SHIPS if fnmatchcase(name, key) for glob in _SHIPS[key])
+        if any(fnmatchcase(stem, glob) for glob in shipped):
+            return True
+        # libshiboken6 comes from shiboken6, and what is sought in PyQt6/ may come from PyQt6-Qt6.
+        site = self._platform.site + "/"
+        folders = [
+            f.removeprefix(site)
+            for f in self._platform.own_folders([link.importer])
+            if f.startswith(site)
+        ]
+        words = [stem, *(folder.partition("/")[0].removesuffix(".libs") for folder in folders)]
+        return any(_share_a_start(name.removeprefix("lib"), word) for word in words)
+
+
+def _only(majors: Iterable[int | None]) -> int | None:
+    distinct = set(majors) - {None}
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def _share_a_start(requirement: str, word: str) -> bool:
+    """Whether one is the other, but for a version number or further words."""
+    word = normalized(word).removeprefix("lib")
+    shorter, longer = sorted((re.sub(r"-cu(da)?\d+x?$", "", requirement), word), key=len)
+    return len(shorter) >= _SHORTEST_PREFIX and bool(
+        re.fullmatch(re.escape(shorter) + r"([-\d].*)?", longer)
+    )

@@ -1,1 +1,0 @@
-"""The pre-release check: a module per family of rules."""

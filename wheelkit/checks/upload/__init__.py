@@ -1,0 +1,1 @@
+"""Whether the wheel will upload and install."""

@@ -1,0 +1,31 @@
+"""Debug information, which costs every user a download."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from wheelkit.analysis import LoadModel
+from wheelkit.core.results import Finding
+from wheelkit.core.wording import sized
+from wheelkit.formats import sections_named
+from wheelkit.rules.linking import DEBUG_SYMBOLS
+
+_NOTABLE_BYTES = 1 << 20
+
+
+def findings(model: LoadModel) -> Iterator[Finding]:
+    nodes, sizes = model.graph.nodes, {}
+    for node in nodes:
+        sections = sections_named(node.file, node.binary.format, (".debug_", ".zdebug_"))
+        sizes[node.member] = sum(map(len, sections))
+    for name in (each for each in model.wheel.members if each.lower().endswith(".pdb")):
+        # Chemists' Protein Data Bank files have the same extension.
+        if any(node.member.lower().startswith(name[:-3].lower()) for node in nodes):
+            sizes[name] = model.wheel.members[name].size
+    for member in filter(sizes.get, sizes):
+        yield DEBUG_SYMBOLS.finding(
+            member,
+            f"{member} holds {sized(sizes[member])} of debug information.",
+            "Build without it, or strip it before repairing.",
+            severity="warning" if sizes[member] >= _NOTABLE_BYTES else "note",
+        )

@@ -1,0 +1,68 @@
+"""From an open wheel to its model. Every command starts here."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from wheelkit.analysis import LoadModel
+from wheelkit.analysis.changes import WheelView
+from wheelkit.analysis.contents import may_be_binary, read_nodes
+from wheelkit.analysis.library_options import Choices
+from wheelkit.analysis.manifest import Manifest, read_manifest
+from wheelkit.archive import Problem, Wheel, WheelName
+from wheelkit.config import Options, Settings
+from wheelkit.core.errors import BadWheelError, WheelkitError
+from wheelkit.core.progress import Progress
+from wheelkit.formats import has_module_suffix
+from wheelkit.platforms import platform_for
+
+
+class Damage(NamedTuple):
+    """What `check` gathers, where the other commands stop at the first fault."""
+
+    problems: list[Problem]
+    errors: list[WheelkitError]
+    # Members that are named like extension modules, but are of no format that is known.
+    unread_modules: set[str]
+
+
+def read_model(
+    wheel: Wheel,
+    settings: Settings,
+    scratch: Path,
+    progress: Progress,
+    *,
+    verify: bool,
+    damage: Damage | None = None,
+    filename: WheelName | None = None,
+    options: Options | None = None,
+) -> LoadModel:
+    """`filename` and `options` take the place of the wheel's own name and of its platform's."""
+    filename = filename or wheel.filename
+    platform = platform_for(filename)
+    options, files = options or settings.options_for(platform.name), {}
+    if platform.format or damage:
+        with progress(f"Reading {wheel.path.name}", wheel.source.size) as advance:
+            files = wheel.unpack(
+                scratch,
+                may_be_binary if platform.format else lambda name, head: False,
+                jobs=options.jobs,
+                verify=verify,
+                progress=advance,
+                problems=damage and damage.problems,
+            )
+    nodes = tuple(read_nodes(wheel, platform, files, damage and damage.errors.append))
+    platform = platform.refined(filename.platform_tags, [node.binary for node in nodes], options)
+    manifest = Manifest()
+    try:
+        manifest = read_manifest(wheel) if platform.format else manifest
+    except BadWheelError as error:
+        if damage is None:
+            raise
+        damage.errors.append(error)
+    if damage:
+        known = {*(node.member for node in nodes), *(error.file for error in damage.errors)}
+        damage.unread_modules.update(filter(has_module_suffix, files.keys() - known))
+    choices = Choices(options, settings.catalog, manifest, platform.format)
+    return LoadModel(WheelView(wheel, filename, nodes), platform, choices)

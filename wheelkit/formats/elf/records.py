@@ -1,0 +1,47 @@
+"""What an ELF file adds to the shared model, and the edits that it takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from wheelkit.core.binary import Binary, Edits, NeededLibrary, SymbolId
+
+
+@dataclass(frozen=True)
+class ElfEdits(Edits):
+    add_needed: tuple[str, ...] = ()
+    remove_needed: tuple[str, ...] = ()
+    rename_symbols: Mapping[SymbolId, str] = field(default_factory=dict)
+    soname: str | None = None
+    run_path: tuple[str, ...] | None = None
+    clear_executable_stack: bool = False
+
+
+@dataclass(frozen=True)
+class ElfBinary(Binary):
+    format = "elf"
+    no_edits = ElfEdits()
+
+    run_path: tuple[str, ...] = ()
+    # Whether that is DT_RPATH, or there is none; otherwise it is DT_RUNPATH.
+    run_path_inherited: bool = True
+    executable_stack: bool = False
+    # The x86-64 level that it needs, from 1 to 4; 0 if it does not say.
+    isa_level: int = 0
+    # 32-bit Arm has two calling conventions under one machine number, and they do not mix.
+    soft_float: bool = False
+
+    def edited(self, edits: ElfEdits) -> Binary:
+        kept = (
+            each for each in super().edited(edits).needed if each.name not in edits.remove_needed
+        )
+        return replace(
+            self,
+            needed=(*kept, *map(NeededLibrary, edits.add_needed)),
+            soname=edits.soname or self.soname,
+            run_path=self.run_path if edits.run_path is None else edits.run_path,
+            # An empty run path is dropped with its tag.
+            run_path_inherited=self.run_path_inherited or edits.run_path == (),
+            executable_stack=self.executable_stack and not edits.clear_executable_stack,
+        )

@@ -1,0 +1,36 @@
+"""What a PE file adds to the shared model, and the edits that it takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from wheelkit.core.binary import Binary, Edits
+
+
+@dataclass(frozen=True)
+class PeEdits(Edits):
+    # Send a linker-made delay import through an eager import of this proxy.
+    redirect_delayed: Mapping[str, str] = field(default_factory=dict)
+    clear_dependent_load_flags: bool = False
+
+
+@dataclass(frozen=True)
+class PeBinary(Binary):
+    format = "pe"
+    no_edits = PeEdits()
+
+    dependent_load_flags: int = 0
+    linker_version: tuple[int, int] = (0, 0)
+    # ARM64EC or ARM64X: code for two architectures, with a second set of import tables.
+    hybrid: bool = False
+
+    def edited(self, edits: PeEdits) -> Binary:
+        needed = (
+            replace(each.renamed(edits.redirect_delayed[each.name]), delayed=False)
+            if each.delayed and each.name in edits.redirect_delayed
+            else each
+            for each in super().edited(edits).needed
+        )
+        flags = 0 if edits.clear_dependent_load_flags else self.dependent_load_flags
+        return replace(self, needed=tuple(needed), dependent_load_flags=flags)

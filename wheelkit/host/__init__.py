@@ -1,0 +1,1 @@
+"""The libraries of the machine that repairs a wheel, and where they came from."""

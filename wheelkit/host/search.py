@@ -1,0 +1,139 @@
+"""Finds libraries on the machine that repairs the wheel, where its loader would."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from wheelkit.analysis import Node, Platform
+from wheelkit.analysis.platform import Chain
+from wheelkit.catalog import Library
+from wheelkit.config import Options
+from wheelkit.core.binary import Binary
+from wheelkit.core.errors import BadBinaryError
+from wheelkit.core.file_identity import Stamp
+from wheelkit.core.wording import listed
+from wheelkit.formats import read_binary
+
+
+class HostLibrary(NamedTuple):
+    path: Path
+    real_path: Path
+    binary: Binary
+    # From before `binary` was read.
+    stamp: Stamp
+
+
+class HostSearch(NamedTuple):
+    # Usable copies, in the order of `folders`.
+    found: list[HostLibrary]
+    folders: list[Path]
+    # A sentence for each copy that cannot serve.
+    rejected: list[str]
+
+    def __str__(self) -> str:
+        """Ends a sentence with the places tried."""
+        return " ".join(
+            [f"{listed(self.folders, len(self.folders)) or 'no folder'}.", *self.rejected]
+        )
+
+
+class Host:
+    """It reads each folder and each file once."""
+
+    def __init__(self, platform: Platform, options: Options, wheel: Sequence[Node]) -> None:
+        self._platform = platform
+        self._options = options
+        self._wheel = wheel
+        self.add_path = [folder.absolute() for folder in options.add_path]
+        self.listing = cache(self._listing)
+        self.at = cache(self._at)
+
+    def folders(
+        self, name: str, chain: Chain, library: Library | None = None, cuda_major: int | None = None
+    ) -> list[Path]:
+        searched = map(Path, self._platform.host_folders(name, chain, self._options))
+        if library is None:
+            return [*self.add_path, *searched]
+        # Libraries of one family must come from one installation.
+        beside = [Path(each.folder) for each in chain[:1] if each.folder and library.builtin]
+        return [*self.add_path, *beside, *searched, *self._installations(library, cuda_major)]
+
+    def search(self, name: str, folders: Iterable[Path], *, every_copy: bool = False) -> HostSearch:
+        if "/" in name:
+            folders, name = [Path(name).absolute().parent, *folders], Path(name).name
+        key = self._platform.key(name)
+        return self._search(folders, lambda names: [key] if key in names else [], every_copy)
+
+    def search_glob(self, pattern: str, folders: Iterable[Path]) -> HostSearch:
+        """The matches in the first folder that has any; of a chain of links, the soname."""
+        glob = self._platform.key(pattern)
+        result = self._search(
+            folders, lambda names: [n for n in names if fnmatchcase(n, glob)], False
+        )
+        sonames = [each for each in result.found if each.binary.soname == each.path.name]
+        linked = {each.real_path for each in sonames}
+        return result._replace(
+            found=[e for e in result.found if e in sonames or e.real_path not in linked]
+        )
+
+    def _search(
+        self,
+        folders: Iterable[Path],
+        wanted: Callable[[dict[str, str]], list[str]],
+        every_copy: bool,
+    ) -> HostSearch:
+        result = HostSearch([], [], [])
+        for folder in dict.fromkeys(folders):
+            result.folders.append(folder)
+            for key in wanted(listing := self.listing(folder)):
+                if isinstance(copy := self.at(folder / listing[key]), str):
+                    result.rejected.append(f"{folder / listing[key]} {copy}.")
+                else:
+                    result.found.append(copy)
+            if result.found and not every_copy:
+                break
+        return result
+
+    def _listing(self, folder: Path) -> dict[str, str]:
+        """File names, by the form in which the loader compares them."""
+        try:
+            return {self._platform.key(name): name for name in sorted(os.listdir(folder))}  # noqa: PTH208
+        except (OSError, ValueError):
+            return {}
+
+    def _at(self, path: Path) -> HostLibrary | str:
+        """The library, or why it cannot serve."""
+        real_path = Path(os.path.realpath(path))
+        try:
+            stamp = Stamp.of(path) if path.is_file() else None
+            if not (stamp and (binary := read_binary(str(path), path))):
+                return "is not a library"
+            if "stubs" in (path.parent.name, real_path.parent.name):
+                return "is a link-time stub"
+            if binary.format != self._platform.format:
+                return f"is not for {self._platform.name.title()}"
+            fault = self._platform.unfit(path, binary, self._wheel)
+            return fault or HostLibrary(path, real_path, binary, stamp)
+        except (BadBinaryError, OSError):
+            return "is damaged or unreadable"
+
+    def _installations(self, library: Library, cuda_major: int | None) -> Iterator[Path]:
+        platform = self._platform
+        pip = library.pip_folders(platform.format, platform.arch, cuda_major)
+        roots = filter(None, map(os.environ.get, ("CONDA_PREFIX", *library.homes)))
+        folders = [Path(entry, folder) for folder in pip for entry in sys.path if entry]
+        folders += (
+            Path(root, folder) for root in roots for folder in platform.installation_folders
+        )
+        return map(Path.absolute, filter(os.path.isdir, folders))
+
+
+def variable_folders(name: str) -> list[str]:
+    entries = os.environ.get(name, "").split(os.pathsep)
+    return [str(Path(entry.strip('"')).absolute()) for entry in entries if entry]

@@ -1,0 +1,56 @@
+"""Private copies of the host's libraries, so that every step of a repair sees the same bytes."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from wheelkit.archive.problems import writing
+from wheelkit.archive.workers import consume_alongside
+from wheelkit.core.errors import RefusedError
+from wheelkit.host.search import HostLibrary
+
+_CHUNK = 1 << 20
+
+
+class Snapshot(NamedTuple):
+    file: Path
+    sha256: str
+
+
+class Snapshots:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._taken: dict[Path, Snapshot] = {}
+
+    def of(self, library: HostLibrary) -> Snapshot:
+        if library.path not in self._taken:
+            file, digest = self._scratch / f"host-{len(self._taken)}", hashlib.sha256()
+
+            def hashed() -> Iterator[bytes]:
+                for chunk in _unchanged_chunks(library):
+                    digest.update(chunk)
+                    yield chunk
+
+            with (
+                writing(f"a copy of {library.path}", self._scratch, "TMPDIR"),
+                file.open("xb") as output,
+            ):
+                consume_alongside(hashed(), output.write)
+            self._taken[library.path] = Snapshot(file, digest.hexdigest())
+        return self._taken[library.path]
+
+
+def _unchanged_chunks(library: HostLibrary) -> Iterator[bytes]:
+    try:
+        with library.path.open("rb") as file:
+            while chunk := file.read(_CHUNK):
+                yield chunk
+        library.stamp.require_unchanged()
+    except OSError as error:
+        raise RefusedError(
+            f"Cannot bundle {library.path}: {error.strerror or error}.",
+            "Make sure that it is readable and that nothing else is writing to it.",
+        ) from error

@@ -1,0 +1,1 @@
+"""Which of the host's libraries go into the wheel, where, and under what names."""

@@ -1,0 +1,199 @@
+"""The stages that bundle libraries, and say why one cannot be."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import cache, partial
+from itertools import filterfalse
+from pathlib import Path
+
+from wheelkit.analysis import Bind, Link, LoadModel, Node, Objection, Step
+from wheelkit.analysis.laziness import Reference
+from wheelkit.analysis.library_options import Precision
+from wheelkit.host.search import Host, HostLibrary, HostSearch
+from wheelkit.host.snapshots import Snapshots
+from wheelkit.planning.bundle.copies import Copies
+from wheelkit.planning.bundle.opened import add_companions, add_included, never_bundled
+from wheelkit.rules.loading import MISSING_LIBRARY
+from wheelkit.rules.repairing import ALREADY_LAZY, UNUSED_PATTERN
+
+
+class Bundler:
+    """It keeps nothing from stage to stage but what it has read of the host."""
+
+    def __init__(self, model: LoadModel, scratch: Path) -> None:
+        self._host = Host(model.platform, model.options, model.graph.nodes)
+        self._snapshots = Snapshots(scratch)
+        self._homes = cache(partial(model.platform.homes, model))
+
+    def included(self, model: LoadModel) -> Step:
+        # Any module may be the one that opens it.
+        modules = model.graph.modules if model.options.include else ()
+        homes = sorted({self._home(node) for node in modules}) or [model.libs_folder]
+        copies = self._copies(model)
+        return [*add_included(copies, homes), *copies.added]
+
+    def linked(self, model: LoadModel) -> Step:
+        """One more level of dependencies."""
+        copies, graph, key = self._copies(model), model.graph, model.platform.key
+        # A loader reuses what it has loaded under a name: by the file it started from, and name.
+        loaded = {
+            (graph.path_to(link.importer)[0], key(link.name)): link.provider.source.path
+            for link in graph.links
+            if link.provider and link.provider.source
+        }
+        binds, last = [], []
+        for node in graph.nodes:
+            for link in (each for each in graph.links_of(node) if _is_wanted(copies, each)):
+                if model.platform.preference(model, link.name):
+                    last.append(link)
+                    continue
+                slot = (graph.path_to(node)[0], key(link.name))
+                found = [] if slot in loaded else [c.path for c in _search(copies, link).found]
+                # It may count on another file having loaded the library first.
+                found += (path for (_, name), path in loaded.items() if name == slot[1])
+                if found:
+                    binds.append(self._bind(copies, link, loaded.setdefault(slot, found[0])))
+            add_companions(copies, node)
+        # A runtime comes last, when all that needs it is known. One copy serves the whole wheel.
+        for link in () if binds or copies.added else last:
+            found = [
+                s.path for _, s in copies.bundled.values() if key(s.path.name) == key(link.name)
+            ]
+            if found := found or [copy.path for copy in _search(copies, link).found]:
+                binds.append(self._bind(copies, link, found[0]))
+        return [*copies.added, *binds]
+
+    def shared(self, model: LoadModel) -> Step:
+        """A GPU library that came along with another also serves the files that link it."""
+        copies, key = self._copies(model), model.platform.key
+        came = {key(node.name): source for node, source in copies.bundled.values()}
+        for link in model.graph.links:
+            source = link.is_gpu and not (link.provider or link.proxy) and came.get(key(link.name))
+            if source and (node := copies.existing(source, self._home(link.importer))):
+                yield Bind(link, node)
+
+    def report(self, model: LoadModel) -> Step:
+        copies = self._copies(model)
+        found = [each for link in model.graph.links for each in _unbundled(copies, link)]
+        if all((each.severity or each.rule.severity) != "error" for each in found):
+            found += (
+                Objection(UNUSED_PATTERN, None, *e)
+                for e in model.choices.unmatched(model.graph.links)
+            )
+        return found
+
+    def references(self, model: LoadModel) -> Reference:
+        """Gives the host's copy of an external library that the catalog does not describe."""
+        copies, known = self._copies(model), dict[str, Node | None]()
+
+        def reference(link: Link) -> Node | None:
+            if link.provider or link.is_system or (link.library and link.library.builtin):
+                return None
+            if link.name not in known:
+                found = self._host.search(
+                    link.name, copies.folders(link.name, None, link.importer)
+                ).found
+                nodes = (Node(str(c.path), c.path.as_posix(), c.path, c.binary) for c in found)
+                known[link.name] = next(nodes, None)
+            return known[link.name]
+
+        return reference
+
+    def _copies(self, model: LoadModel) -> Copies:
+        return Copies(model, self._host, self._snapshots)
+
+    def _home(self, importer: Node) -> str:
+        return importer.folder if importer.source else self._homes()[importer]
+
+    def _bind(self, copies: Copies, link: Link, path: Path) -> Bind:
+        copy = self._host.at(path)
+        assert isinstance(copy, HostLibrary)
+        return Bind(link, copies.add(copy, self._home(link.importer), link.importer))
+
+
+def _is_wanted(copies: Copies, link: Link) -> bool:
+    model, importer = copies.model, link.importer
+    if link.provider or link.proxy or link.is_driver or link.kind in ("foundation", "foreign-libc"):
+        return False
+    placement = model.choices.placement(link)
+    if link.is_gpu and importer.source and model.choices.vendor_of(link):
+        return not model.choices.is_provided(link, Precision.ALL_GPU)
+    if placement:
+        return placement.option == "vendor" and (placement.is_named or not link.is_system)
+    if link.kind == "redistributable":
+        # msvcp140.dll has a delay import that only Windows XP follows.
+        return not (link.needed.delayed and model.platform.classify(importer.name) == link.kind)
+    if not link.is_system:
+        return not model.choices.is_left_outside(link)
+    if link.kind == "namesake" and link.library is None:
+        # Only where the user points, or beside a library that is bundled.
+        folders = [
+            *copies.host.add_path,
+            *([importer.source.path.parent] if importer.source else ()),
+        ]
+        own = (folder for folder in folders if folder.name.lower() not in ("system32", "syswow64"))
+        return bool(copies.host.search(link.name, own).found)
+    return link.kind == "promised" and not model.platform.tag_promises(model, link.name)
+
+
+def _search(copies: Copies, link: Link) -> HostSearch:
+    rank = copies.model.platform.preference(copies.model, link.name)
+    folders = copies.folders(link.name, link.library, link.importer)
+    search = copies.host.search(link.name, folders, every_copy=bool(rank))
+    if rank:
+        search.found.sort(key=lambda copy: rank(copy.path, copy.binary), reverse=True)
+    return search
+
+
+def _unbundled(copies: Copies, link: Link) -> Iterator[Objection]:
+    node, placement = link.importer, copies.model.choices.placement(link)
+    if _is_wanted(copies, link):
+        yield from _not_found(copies.model, link, _search(copies, link))
+    elif link.provider and link.provider.source and copies.is_driver(link.provider.source):
+        yield never_bundled(link.name, node, is_driver=True)
+    elif link.provider or placement is None or placement.option != "vendor":
+        return
+    elif link.is_driver or link.kind == "foundation":
+        if placement.precision >= (Precision.GLOB if link.is_driver else Precision.CATALOG_NAME):
+            yield never_bundled(link.name, node, is_driver=link.is_driver)
+    elif link.proxy:
+        yield Objection(
+            ALREADY_LAZY,
+            node,
+            f"An earlier repair made {link.name} lazy and external for {node.member},"
+            " so --vendor cannot apply.",
+            "Repair the wheel as it was built.",
+            link.name,
+            None if placement.is_named else "warning",
+        )
+
+
+def _not_found(model: LoadModel, link: Link, search: HostSearch) -> Iterator[Objection]:
+    name, options, is_asked = link.name, model.options, bool(model.choices.placement(link))
+    if link.kind == "redistributable" and not is_asked:
+        for each in model.platform.absence(model, link) or ():
+            yield each._replace(message=" ".join([each.message, *search.rejected]))
+        return
+    slips = [
+        *(
+            f"--add-path {f} is not a folder. "
+            for f in filterfalse(os.path.isdir, options.add_path)
+        ),
+        *(
+            f"--exclude {pattern} does not match it, but '{pattern}*' would. "
+            for pattern in options.exclude
+            if name.startswith((f"{pattern}.", f"{pattern}-"))
+        ),
+    ]
+    yield Objection(
+        MISSING_LIBRARY,
+        link.importer,
+        f"{link.importer.member} needs {name}, which is neither in the wheel nor in {search}",
+        "".join(slips) + "Pass the folder of a copy for the wheel's platform to --add-path. If"
+        " something else provides it, use --exclude or --provided-by; if it is optional, --lazy.",
+        name,
+        # The import works without a library that is delay-loaded.
+        "warning" if link.needed.delayed and not is_asked else None,
+    )

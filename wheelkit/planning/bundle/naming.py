@@ -1,0 +1,98 @@
+"""Gives bundled libraries names that no different library can have, and links them by those."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+from fnmatch import fnmatchcase
+from functools import cache
+
+from wheelkit.analysis import Edit, LoadModel, Move, Node, Objection, Step
+from wheelkit.analysis.nodes import Source
+from wheelkit.core.binary import Edits
+from wheelkit.core.results import Action
+from wheelkit.rules.repairing import NAME_CLASH
+
+_HASH_LENGTH = 16
+
+
+def name_bundled(model: LoadModel) -> Step:
+    """Loaders share libraries by name, so the hash covers all that a library goes on to load."""
+    graph, key = model.graph, model.platform.key
+    project = f"{model.wheel.filename.distribution} {model.wheel.filename.version}"
+    bundled = {node: node.source for node in graph.nodes if node.source}
+    kept = {node for node, source in bundled.items() if _keeps_name(model, node, source)}
+
+    @cache
+    def fingerprint(node: Node) -> bytes:
+        # A proxy searches on behalf of one project.
+        links = [
+            (
+                link.name,
+                link.where,
+                link.is_deferred and project,
+                model.choices.providing_folder(link),
+            )
+            for link in graph.links_of(node)
+        ]
+        edits = (links, node in kept, model.platform.fingerprint(node))
+        return hashlib.sha256(ascii((_digest(node), edits)).encode()).digest()
+
+    taken = {key(member) for member in model.wheel.members} if bundled else set()
+    first_at: dict[str, Node] = {}
+    for node, source in bundled.items():
+        name, member = None, node.member
+        if node not in kept:
+            tag = hashlib.sha256(b"".join(map(fingerprint, graph.closure([node])))).hexdigest()
+            stem, dot, rest = node.name.partition(".")
+            name = f"{stem}-{tag[:_HASH_LENGTH]}{dot}{rest}"
+            member = posixpath.join(posixpath.dirname(member), name)
+            yield Move(node, member, f"{node.folder}/{name}")
+        other, fix = (
+            first_at.setdefault(key(member), node),
+            "Choose one copy with --add-path, or leave it out with --exclude.",
+        )
+        if key(member) in taken:
+            yield Objection(
+                NAME_CLASH, node, f"{source.path} would replace the wheel's own {member}.", fix
+            )
+        elif other is node:
+            yield Action("bundle", member, f"from {source.path}")
+        elif _digest(other) != _digest(node):
+            message = f"{bundled[other].path} and {source.path} would both be {member}."
+            yield Objection(NAME_CLASH, node, message, fix)
+        yield from model.platform.name_bundled(model, node, name)
+
+
+def rename_links(model: LoadModel) -> Step:
+    """Also where a library of the wheel's own is linked by a name that is not its file's."""
+    key = model.platform.key
+    for link in model.graph.links:
+        provider, name = link.provider, link.needed.name
+        if provider and not link.is_proxied and key(provider.name) != key(name):
+            is_reached = not (provider.source or link.importer.source) and model.is_found(link)
+            if not (is_reached or model.choices.is_users_to_reach(link)):
+                yield Edit(link.importer, Edits({name: provider.name}))
+
+
+def _keeps_name(model: LoadModel, node: Node, source: Source) -> bool:
+    """GPU libraries open their own parts by name."""
+    library, key = model.catalog.match(node.name, node.binary.format), model.platform.key
+    if model.options.no_mangle_all or source.opened_by_name or (library and library.builtin):
+        return True
+    return any(
+        fnmatchcase(key(node.name), key(pattern))
+        or (library and (pattern == library.name or library.in_group(pattern)))
+        for pattern in model.options.no_mangle
+    )
+
+
+def _digest(node: Node) -> str:
+    """The SHA-256 of a binary as it is before any edit."""
+    if node.source and node.file == node.source.snapshot:
+        return node.source.sha256
+    digest = hashlib.sha256()
+    with node.file.open("rb") as stream:
+        while chunk := stream.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()

@@ -1,0 +1,70 @@
+"""Decides which imports become lazy."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from wheelkit.analysis import Defer, Link, LoadModel, Node, Objection, Step
+from wheelkit.analysis.laziness import Blocked, Reference, laziness
+from wheelkit.analysis.library_options import Choice, Precision
+from wheelkit.core.wording import listed
+from wheelkit.rules.repairing import ALREADY_LAZY, CANNOT_BE_LAZY, PLUGIN_LEFT_EAGER, STAYS_EAGER
+
+
+def choose_lazy(model: LoadModel, reference: Reference) -> Step:
+    choices, wanted = model.choices, []
+    in_plugins: dict[Node, dict[Link, Choice]] = defaultdict(dict)
+    for link in model.graph.links:
+        if (choice := choices.loading(link)) is None:
+            continue
+        if link.proxy:
+            yield from _already_lazy(link, choice)
+        elif choice.option == "lazy" and (choice.is_named or not choices.vendor_of(link)):
+            if not (link.is_gpu or choice.precision) and model.is_ambiguous(link):
+                continue  # Python code presumably chooses among the copies
+            if link.importer in model.graph.reached or model.options.lazy_plugins:
+                wanted.append(link)
+            else:
+                in_plugins[link.importer][link] = choice
+    blocked: dict[Blocked, None] = {}
+    for link, verdict in laziness(model, wanted, reference).items():
+        for each in verdict:
+            if isinstance(each, Blocked):
+                blocked[each] = None
+            else:
+                yield Defer(link, each.symbols, each.link.importer if each.borrowed else None)
+    for link, cause, fix in blocked:
+        is_named = (choice := choices.loading(link)) and choice.is_named
+        message = f"{link.importer.member} cannot load {link.name} lazily: {cause}."
+        yield Objection(
+            CANNOT_BE_LAZY if is_named else STAYS_EAGER, link.importer, message, fix, link.name
+        )
+    yield from _plugins(model, in_plugins)
+
+
+def _plugins(model: LoadModel, in_plugins: dict[Node, dict[Link, Choice]]) -> Step:
+    elsewhere = {k.name for k in model.graph.links if k.importer not in in_plugins or k.proxy}
+    for node, wanted in in_plugins.items():
+        named = {link.name for link, choice in wanted.items() if choice.is_named}
+        yield Objection(
+            # A request that would change nothing at all is refused.
+            CANNOT_BE_LAZY if named - elsewhere else PLUGIN_LEFT_EAGER,
+            node,
+            f"No extension module imports {node.member}, so its imports of"
+            f" {listed(link.name for link in wanted)} are left as they are.",
+            "If it should load without them, pass --lazy-plugins.",
+            severity=None if named else "note",
+        )
+
+
+def _already_lazy(link: Link, choice: Choice) -> Step:
+    if choice.option == "eager" and choice.precision > Precision.EARLIER_REPAIR:
+        yield Objection(
+            ALREADY_LAZY,
+            link.importer,
+            f"An earlier repair made {link.name} lazy for {link.importer.member},"
+            f" so --eager {choice.pattern} cannot apply.",
+            "Repair the wheel as it was built.",
+            link.name,
+            None if choice.is_named else "warning",
+        )

@@ -1,0 +1,66 @@
+"""Moves the requirements that only supply lazy libraries into an extra."""
+
+from __future__ import annotations
+
+from wheelkit.analysis import LoadModel, Objection, Step, Write
+from wheelkit.analysis.requirements import is_optional
+from wheelkit.archive import with_requirements
+from wheelkit.catalog import Library
+from wheelkit.core.results import Action
+from wheelkit.core.wording import listed
+from wheelkit.rules.repairing import GPU_REQUIREMENTS
+
+
+def move_requirements(model: LoadModel) -> Step:
+    extra, wheel, movable = model.options.gpu_extra, model.wheel, _movable(model)
+    if extra is None:
+        if movable:
+            message = f"No binary needs {listed(movable.values())} in order to load."
+            fix = "To make those optional, pass --gpu-extra NAME."
+            yield Objection(GPU_REQUIREMENTS, None, message, fix, severity="note")
+    elif movable:
+        metadata = with_requirements(
+            wheel.metadata, lambda text: _in_extra(text, extra) if text in movable else text, extra
+        )
+        yield Write(f"{wheel.dist_info}/METADATA", metadata.encode())
+        yield from (Action("gpu-extra", name, f"[{extra}]") for name in movable.values())
+    elif not any(f'extra == "{extra}"' in text for text in wheel.requirements):
+        yield Objection(
+            GPU_REQUIREMENTS,
+            None,
+            f"No requirement only supplies lazy libraries, so there is no extra '{extra}'.",
+            "List the GPU libraries' wheels as requirements; if plugins link them, pass"
+            " --lazy-plugins.",
+        )
+
+
+def install_command(model: LoadModel, library: Library) -> str | None:
+    """The extra keeps the project's version pins, which a bare distribution name would lose."""
+    extra = model.options.gpu_extra
+    for requirement in model.requirements.by_text.values() if extra else ():
+        if not is_optional(requirement) and library in model.catalog.supplied_by(requirement):
+            project = model.wheel.filename.distribution.replace("_", "-")
+            return f'pip install "{project}[{extra}]"'
+    return None
+
+
+def _movable(model: LoadModel) -> dict[str, str]:
+    """The distribution's name for each `Requires-Dist` that no eager import relies on."""
+    if not any(link.library and link.proxy and not link.provider for link in model.graph.links):
+        return {}
+    return {
+        text: each.name
+        for text, each in model.requirements.by_text.items()
+        if model.catalog.supplied_by(each) and not is_optional(each)
+        if not model.requirements.needed_to_load(each)
+    }
+
+
+def _in_extra(text: str, extra: str) -> str:
+    from packaging.markers import Marker
+    from packaging.requirements import Requirement
+
+    requirement = Requirement(text)
+    condition = f"({requirement.marker}) and " if requirement.marker else ""
+    requirement.marker = Marker(f'{condition}extra == "{extra}"')
+    return str(requirement)

@@ -1,0 +1,29 @@
+"""Turns a planned wheel into changes to the archive, and verifies every binary that it writes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from wheelkit.analysis.changes import WheelView
+from wheelkit.archive import Written
+from wheelkit.formats import naming, toolkit, verify_splices
+
+
+def changes_for(view: WheelView) -> dict[str, Written]:
+    changes = dict(view.written)
+    for node in (each for each in view.nodes if each.edits or each.is_rewritten):
+        with naming(node.member):
+            splices = toolkit(node.binary.format).edit(node.file, node.edits) if node.edits else ()
+        changes[node.member] = Written(
+            node.file, splices, node.member not in view.wheel.members or None
+        )
+    return changes
+
+
+def verify(view: WheelView, changes: Mapping[str, Written]) -> None:
+    for node in view.nodes:
+        with naming(node.member):
+            if node.made_from:
+                toolkit(node.binary.format).verify_proxy(*node.made_from)
+            elif node.edits:
+                verify_splices(node.file, node.original, node.edits, changes[node.member].splices)

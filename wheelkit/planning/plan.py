@@ -1,0 +1,97 @@
+"""The order of the stages. No output is written here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from wheelkit.analysis import LoadModel, Move, Objection, Step
+from wheelkit.analysis.changes import Intents
+from wheelkit.core.results import Action, Finding, WheelReport
+from wheelkit.planning import guards, records
+from wheelkit.planning.bundle.linked import Bundler
+from wheelkit.planning.bundle.naming import name_bundled, rename_links
+from wheelkit.planning.lazy.choosing import choose_lazy
+
+Stage = Callable[[LoadModel], Step]
+
+
+class Plan(NamedTuple):
+    # The wheel as it will be.
+    model: LoadModel
+    actions: tuple[Action, ...] = ()
+    objections: tuple[Objection, ...] = ()
+
+    def then(self, *stages: Stage) -> Plan:
+        """Each stage sees the wheel as those before it leave it."""
+        model, actions, objections = self
+        for stage in stages:
+            step = tuple(stage(model))
+            moved = {each.node.member: each.member for each in step if isinstance(each, Move)}
+            actions = tuple(replace(a, subject=moved.get(a.subject, a.subject)) for a in actions)
+            actions += tuple(each for each in step if isinstance(each, Action))
+            objections += tuple(each for each in step if isinstance(each, Objection))
+            model = model.after(step)
+        return Plan(model, actions, objections)
+
+    def until_settled(self, stage: Stage) -> Plan:
+        plan = self.then(stage)
+        return plan if plan.model.graph is self.model.graph else plan.until_settled(stage)
+
+    @property
+    def is_refused(self) -> bool:
+        return any((each.severity or each.rule.severity) == "error" for each in self.objections)
+
+    def report(self, model: LoadModel) -> WheelReport:
+        """With the files as they are in `model`: later stages may have given them other names."""
+
+        def finding(objection: Objection) -> Finding:
+            if (then := objection.node) and (now := model.graph.by_key.get(then.key)):
+                message = objection.message.replace(then.member, now.member)
+                objection = objection._replace(node=now, message=message)
+            return model.finding(objection)
+
+        binaries, findings = model.graph.describe(gpu_code=False), map(finding, self.objections)
+        actions = () if self.is_refused else self.actions
+        return WheelReport(str(model.wheel.path), None, binaries, tuple(findings), actions)
+
+
+def plan_repair(model: LoadModel, scratch: Path) -> tuple[LoadModel, WheelReport]:
+    """The wheel as it will be, unless the report has an error."""
+    platform, bundler = model.platform, Bundler(model, scratch)
+    plan = Plan(model).then(guards.admit, platform.admit)
+    if plan.is_refused:
+        return model, plan.report(model)
+
+    plan = plan.then(bundler.included).until_settled(bundler.linked)
+    bundled = plan.then(bundler.shared, bundler.report, platform.tidy)
+    plan = bundled.then(lambda now: choose_lazy(now, bundler.references(now)))
+    if plan.is_refused:
+        return model, plan.report(bundled.model)
+
+    if model.options.strip:
+        plan = plan.then(lambda now: platform.strip(now, scratch))
+    plan = plan.then(name_bundled, rename_links, platform.obstacles, platform.reach)
+    plan = _lazy_stages(plan.then(records.external_gpu_libraries), scratch)
+    # From here on, only what the edits bring about counts.
+    plan = plan._replace(model=plan.model.of(plan.model.view._replace(intents=Intents())))
+    plan = plan.then(platform.finish)
+    if not plan.is_refused:
+        plan = plan.then(partial(guards.hold_to_model, plan.objections))
+    if not plan.is_refused:
+        plan = plan.then(records.provenance, records.manifest, records.voided_signatures)
+    return plan.model, plan.report(plan.model)
+
+
+def _lazy_stages(plan: Plan, scratch: Path) -> Plan:
+    """A wheel with nothing lazy is spared the time to import them."""
+    options, links = plan.model.options, plan.model.graph.links
+    if not (options.gpu_extra or options.status_module or any(k.is_proxied for k in links)):
+        return plan
+    from wheelkit.planning.lazy import gpu_extra, proxies, status_module
+
+    add_proxies = partial(proxies.add_proxies, scratch=scratch)
+    return plan.then(add_proxies, gpu_extra.move_requirements, status_module.add_status_module)

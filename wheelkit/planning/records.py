@@ -1,0 +1,73 @@
+"""Stages that change no binary: they tell the user, and later runs, what was done."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from wheelkit.analysis import Link, LoadModel, Objection, Step, Write
+from wheelkit.analysis.manifest import manifest_member
+from wheelkit.archive import dropped_signatures
+from wheelkit.core.wording import listed
+from wheelkit.rules.repairing import GPU_LIBRARY_EXTERNAL, SIGNATURE_REMOVED
+
+
+def external_gpu_libraries(model: LoadModel) -> Step:
+    """auditwheel and delvewheel bundle these, so a script that came from them needs telling."""
+    outside = (
+        k for k in model.graph.links if k.is_gpu and not (k.is_driver or k.provider or k.proxy)
+    )
+    if names := sorted(link.name for link in outside if not model.choices.placement(link)):
+        yield Objection(
+            GPU_LIBRARY_EXTERNAL,
+            None,
+            f"GPU libraries are not bundled, so users supply {listed(names)}.",
+            "To bundle them, pass --vendor gpu; add --eager gpu to also load them at import, as"
+            " auditwheel and delvewheel do.",
+        )
+
+
+def provenance(model: LoadModel) -> Step:
+    if any(node.source for node in model.graph.nodes):
+        from wheelkit.planning.bundle.provenance import record_provenance
+
+        yield from record_provenance(model)
+
+
+def manifest(model: LoadModel) -> Step:
+    choices, graph, earlier = model.choices, model.graph, model.choices.manifest
+    bundled = {node.member for node in graph.nodes if node.source}
+    edited = {node.member for node in graph.nodes if node.edits or node.is_rewritten}
+
+    def is_chosen_eager(link: Link) -> bool:
+        return bool(choices.loading(link)) and not (choices.is_lazy(link) or link.proxy)
+
+    def is_chosen_external(link: Link) -> bool:
+        if graph.where(link) != "external":
+            return choices.is_users_to_reach(link) and not model.is_found(link)
+        return bool(link.where == "missing" or link.is_gpu or link.proxy or choices.placement(link))
+
+    new = replace(
+        earlier,
+        lazy=earlier.lazy | {node.proxy.library for node in graph.runtime if node.proxy},
+        external=frozenset(link.name for link in graph.links if is_chosen_external(link)),
+        eager=frozenset((k.provider or k).name for k in graph.links if is_chosen_eager(k)),
+        bundled=earlier.bundled | bundled,
+        edited=earlier.edited | edited - bundled,
+        added=earlier.added | {*edited, *model.view.written} - model.wheel.members.keys(),
+        signatures_removed=earlier.signatures_removed
+        | {node.member for node in graph.nodes if node.edits and node.binary.signed},
+    )
+    if new != earlier:
+        yield Write(manifest_member(model.wheel), new.to_bytes())
+
+
+def voided_signatures(model: LoadModel) -> Step:
+    changed = [node for node in model.graph.nodes if node.edits or node.is_rewritten]
+    for node in (each for each in changed if each.edits and each.binary.signed):
+        message = f"Editing {node.member} voids its signature, which is removed."
+        yield Objection(SIGNATURE_REMOVED, node, message, "Sign it after the repair.")
+    for member in dropped_signatures(
+        model.wheel, [*model.view.written, *(n.member for n in changed)]
+    ):
+        message = f"{member} signs the old RECORD, so it is removed."
+        yield Objection(SIGNATURE_REMOVED, None, message, "Sign after the repair.")

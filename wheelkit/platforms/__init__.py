@@ -1,0 +1,53 @@
+"""The platforms, each a subpackage with `platform_for(tags, python)` and `platform_of(binary)`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+
+from wheelkit.analysis.platform import UNKNOWN_PYTHON, Platform
+from wheelkit.archive import WheelName
+from wheelkit.core.binary import Binary
+from wheelkit.formats import FORMATS
+
+# For each subpackage, how its platform tags start.
+PLATFORMS = {"linux": ("linux", "manylinux", "musllinux"), "windows": ("win",)}
+
+
+class Unread(Platform):
+    """For a wheel tagged `any`, or for a platform whose binaries wheelkit cannot read."""
+
+    def __init__(self, tags: Sequence[str], python: str) -> None:
+        super().__init__("", python)
+        self.has_windows_names = any(tag.startswith(("any", "win")) for tag in tags)
+        self.ignores_case = self.has_windows_names or any("macosx" in tag for tag in tags)
+
+
+def platform_for(filename: WheelName) -> Platform:
+    version = re.fullmatch(r"cp3(\d+)m?(t?)", ".".join(filename.abi_tags))
+    python = f"python3.{version[1]}{version[2]}" if version else UNKNOWN_PYTHON
+    return platform_for_tags(filename.platform_tags, python)
+
+
+def platform_for_tags(tags: Sequence[str], python: str = UNKNOWN_PYTHON) -> Platform:
+    """All the tags must name one platform and one architecture."""
+    tags = [tag.lower() for tag in tags]
+    for name, starts in PLATFORMS.items():
+        if all(tag.startswith(starts) for tag in tags):
+            return import_module(f"{__name__}.{name}").platform_for(tags, python) or Unread(
+                tags, python
+            )
+    return Unread(tags, python)
+
+
+def platform_of(binary: Binary) -> Platform:
+    found: Platform = import_module(f"{__name__}.{FORMATS[binary.format].system}").platform_of(
+        binary
+    )
+    return found
+
+
+def every_platform() -> Iterator[Platform]:
+    """With no architecture."""
+    return (import_module(f"{__name__}.{name}").DEFAULT() for name in PLATFORMS)

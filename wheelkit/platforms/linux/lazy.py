@@ -1,0 +1,110 @@
+"""Lazy imports where all files share one space of symbols."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from wheelkit.analysis import Edit, Graph, Link, LoadModel, Node, Step
+from wheelkit.analysis.laziness import Blocker, LazyImport, Reference, searched_for, settled
+from wheelkit.core.binary import ImportedSymbol, NeededLibrary
+from wheelkit.core.wording import listed
+from wheelkit.formats import naming
+from wheelkit.formats.elf.interposition import replaceable, replacements
+from wheelkit.formats.elf.records import ElfEdits
+from wheelkit.platforms.linux.attribution import attribute, is_python_api
+from wheelkit.platforms.linux.run_paths import Need, extend
+from wheelkit.proxy.spec import Proxy
+
+# GCC's start-up code refers to these weakly in every file.
+_OPTIONAL = re.compile(r"__(de)?register_frame_info|__gmon_start__|_ITM_|__cxa_finalize|_Jv_")
+
+
+def imports(model: LoadModel, links: Sequence[Link], reference: Reference) -> Iterator[LazyImport]:
+    found = attribute(model.graph, links[0].importer, reference)
+    for link in links:
+        lazy = LazyImport(link, tuple(found.by_link[link]), tuple(found.doubts[link]))
+        yield settled(model, lazy, reference)
+
+
+def borrowers(model: LoadModel, link: Link, reference: Reference) -> Iterator[LazyImport]:
+    graph, source = model.graph, link.provider or reference(link)
+    own = graph.closure([source] if source else [])
+    others = [node for node in graph.nodes if node not in own]
+
+    def provided(symbols: Iterable[ImportedSymbol]) -> list[ImportedSymbol]:
+        loose = (s for s in symbols if s.untyped and not s.weak and not is_python_api(s))
+        if source:
+            return [symbol for symbol in loose if graph.defines([source], symbol)]
+        return [s for s in loose if link.library and link.library.owns(s.id.name)]
+
+    for node in (each for each in others if provided(each.binary.unattributed)):
+        found = attribute(graph, node, reference)
+        # It may also reach them through a library that it does link.
+        through = [
+            s for to in graph.links_of(node) if to.name != link.name for s in found.by_link[to]
+        ]
+        used = provided([*found.borrowed, *(through if link.provider else ())])
+        if symbols := tuple(symbol for symbol in used if not graph.defines(others, symbol)):
+            unlinked = replace(link, importer=node, needed=NeededLibrary(link.name))
+            yield settled(model, LazyImport(unlinked, symbols, borrowed=True), reference)
+
+
+def blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
+    if not model.platform.in_site(lazy.link.importer.location):
+        yield Blocker("it is installed outside site-packages, where no proxy is in reach")
+    if lazy.source and (taken := _taken(model.graph, lazy.link, lazy.source)):
+        yield Blocker(f"the library takes {listed(taken)} from the file that links it")
+
+
+def _taken(graph: Graph, link: Link, library: Node) -> list[str]:
+    """Loaded on its own, a library no longer sees the definitions of the files that led to it."""
+    own = graph.closure([library])
+    others = [node for node in graph.closure(graph.path_to(link.importer)) if node not in own]
+    undefined = [
+        symbol.id.name
+        for node in own
+        for symbol in node.binary.unattributed
+        if symbol.untyped and not is_python_api(symbol) and not _OPTIONAL.match(symbol.id.name)
+        if graph.defines(others, symbol) and not graph.defines(own, symbol)
+    ]
+    # Only files ahead of it in the lookup order replace its own definitions.
+    with naming(library.member):
+        overridable = replaceable(library.file)
+    overridden: set[str] = set()
+    for node in graph.path_to(link.importer) if overridable else ():
+        with naming(node.member):
+            overridden |= overridable & replacements(node.file)
+    return [*undefined, *sorted(overridden)]
+
+
+def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]]) -> Step:
+    for lazy, proxy, _ in proxied:
+        symbols = {symbol.id: proxy.symbols[symbol.id] for symbol in lazy.symbols}
+        edits = ElfEdits({lazy.link.needed.name: proxy.name}, rename_symbols=symbols)
+        if lazy.borrowed:
+            edits = ElfEdits(add_needed=(proxy.name,), rename_symbols=symbols)
+        yield Edit(lazy.link.importer, edits)
+    links = [lazy.link for lazy, _, _ in proxied]
+    names = {link.name for link in links}
+    eager = (link for link in model.graph.links if link.name in names and not link.is_proxied)
+    needs = [need for link in eager for need in _still_needed(model, link, links)]
+    yield from extend(model, [*needs, *(Need(lazy.link.importer, to) for lazy, _, to in proxied)])
+
+
+def _still_needed(model: LoadModel, eager: Link, lazy: Sequence[Link]) -> list[Need]:
+    """An importer that stays eager may have relied on a lazy one to load the library first."""
+    platform = model.platform
+    lazy = [link for link in lazy if link.name == eager.name]
+    major = model.requirements.cuda_major_for(lazy[0])
+    if eager.provider:
+        folders = [] if model.is_ambiguous(eager) else [eager.provider.folder]
+    else:
+        folders = [to for link in lazy for to, own in searched_for(model, link, major) if own]
+        if eager.library and (known := eager.library.pip_folders("elf", platform.arch, major)):
+            folders = [folder for folder in folders if folder.endswith(known)]
+    searched = {folder for folder, _ in searched_for(model, eager, major)}
+    if not platform.in_site(eager.importer.location) or searched.intersection(folders):
+        return []
+    return [Need(eager.importer, folder, eager.name) for folder in folders]

@@ -1,0 +1,149 @@
+"""Run paths: those of the build machine, and those that lead to the wheel's libraries."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Step
+from wheelkit.analysis.platform import UNKNOWN_PYTHON
+from wheelkit.core.results import Action
+from wheelkit.core.wording import listed
+from wheelkit.formats.elf.records import ElfEdits
+from wheelkit.platforms.linux.files import ORIGIN, elf, origin_folder, way_to
+from wheelkit.platforms.linux.scripts import is_script
+from wheelkit.rules.linking import ABSOLUTE_RUN_PATH
+from wheelkit.rules.repairing import UNREACHABLE_LIBRARY
+
+_ROOTS_FOLDER = re.compile(r"/(usr|opt|lib|lib64)(/|$)(?!.*\bstubs\b)")
+
+
+class Need(NamedTuple):
+    node: Node
+    folder: str
+    # The library to name when the user is told; empty if that goes without saying.
+    library: str = ""
+
+
+def of_builder(model: LoadModel) -> Iterator[Objection]:
+    for node in model.graph.nodes:
+        if entries := [entry for entry in elf(node).run_path if not ORIGIN.match(entry)]:
+            fix = (
+                "Use paths that start with $ORIGIN, or run `wheelkit repair` to remove the others."
+            )
+            if not _needless(model, node):
+                fix = "Users may have their GPU toolkit there. If not, link without the path."
+            message = f"{node.member} looks for libraries in {_shown(entries)}."
+            is_safe = all(map(_ROOTS_FOLDER.match, entries))
+            yield Objection(
+                ABSOLUTE_RUN_PATH, node, message, fix, severity="note" if is_safe else None
+            )
+
+
+def tidy(model: LoadModel) -> Step:
+    for node in model.graph.nodes:
+        entries = elf(node).run_path
+        if node.source:
+            # Of the folders that it knew, only its own has come along.
+            kept = [e for e in entries if origin_folder(e, node.folder) == node.folder][:1]
+        else:
+            dropped = _needless(model, node)
+            kept = [entry for entry in entries if entry not in dropped]
+            if dropped:
+                yield Action("drop-run-path", node.member, _shown(dropped))
+        if tuple(kept) != entries:
+            yield Edit(node, ElfEdits(run_path=tuple(kept)))
+
+
+def _needless(model: LoadModel, node: Node) -> list[str]:
+    """Users have GPU toolkits in the same places as builders."""
+    toolkits: tuple[str, ...] = ()
+    if any(link.is_gpu and not link.provider for link in model.graph.links_of(node)):
+        toolkits = tuple(prefix for each in model.catalog.libraries for prefix in each.prefixes)
+    fixed = (entry for entry in elf(node).run_path if not ORIGIN.match(entry))
+    return [entry for entry in fixed if not entry.startswith(toolkits) or "/stubs" in entry]
+
+
+def _shown(entries: Iterable[str]) -> str:
+    return listed(entry or "the current folder" for entry in entries)
+
+
+def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection:
+    assert link.provider is not None
+    if link.provider.name == link.name:
+        entry = way_to(model, link.provider.folder, link.importer.folder)
+        message = f"{objection.message[:-1]} without {entry} in the run path."
+        objection = objection._replace(message=message)
+    if not model.is_ambiguous(link):
+        return objection
+    return objection._replace(
+        fix=f"The wheel has several copies of {link.name}. Link with the right one's folder in"
+        f" the run path or, if other code loads it first, pass --exclude {link.name}."
+    )
+
+
+def obstacles(model: LoadModel) -> Iterator[Objection]:
+    platform = model.platform
+    for link, folder in _folders_needed(model):
+        node = link.importer
+        enters_site = platform.in_site(folder) and not platform.in_site(node.location)
+        if enters_site and platform.python == UNKNOWN_PYTHON and not is_script(model, node):
+            yield Objection(
+                UNREACHABLE_LIBRARY,
+                node,
+                f"{node.member} is installed outside site-packages and needs {link.name} from"
+                " inside it. The path between them holds the Python version, and this wheel"
+                " serves several.",
+                f"Install both in the package or both outside it, or pass --exclude {link.name}.",
+                link.name,
+            )
+        elif ":" in folder:
+            message = f"A run path cannot lead to {folder}, as ':' separates its entries."
+            yield Objection(UNREACHABLE_LIBRARY, node, message, "Rename it.", link.name)
+
+
+def reach(model: LoadModel) -> Step:
+    graph, in_site = model.graph, model.platform.in_site
+    needs = [
+        Need(link.importer, folder, "" if _is_bundled(link) else link.name)
+        for link, folder in _folders_needed(model)
+    ]
+    # dlopen searches the run path of the file that calls it.
+    opened = {node.folder for node in graph.nodes if node.source and node.source.opened_by_name}
+    needs += (
+        Need(node, folder)
+        for folder in sorted(opened)
+        for node in graph.nodes
+        if (node.source or model.options.include) and in_site(node.location) == in_site(folder)
+        if any(symbol.id.name in ("dlopen", "dlmopen") for symbol in node.binary.imports)
+    )
+    return extend(model, needs)
+
+
+def extend(model: LoadModel, needs: Iterable[Need]) -> Step:
+    """Puts each folder at the end of its file's run path, unless it is there."""
+    paths: dict[Node, tuple[str, ...]] = {}
+    for node, folder, library in needs:
+        entries = paths.get(node, elf(node).run_path)
+        if all(origin_folder(entry, node.folder) != folder for entry in entries):
+            paths[node] = (*entries, way_to(model, folder, node.folder))
+            if library:
+                yield Action("run-path", node.member, f"{paths[node][-1]}, for {library}")
+    yield from (Edit(node, ElfEdits(run_path=path)) for node, path in paths.items())
+
+
+def _folders_needed(model: LoadModel) -> Iterator[tuple[Link, str]]:
+    for link in model.graph.links:
+        if link.is_proxied or model.choices.is_users_to_reach(link):
+            continue
+        if link.provider is None:
+            if folder := model.choices.providing_folder(link):
+                yield link, f"{model.platform.site}/{folder}"
+        # A bundled file may also be opened by itself, so it inherits nothing.
+        elif _is_bundled(link) or not (model.is_found(link) or model.is_ambiguous(link)):
+            yield link, link.provider.folder
+
+
+def _is_bundled(link: Link) -> bool:
+    return bool(link.importer.source or (link.provider and link.provider.source))

@@ -1,0 +1,30 @@
+"""Requests for an executable stack."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from wheelkit.analysis import Edit, LoadModel, Objection, Step, cannot_load
+from wheelkit.core.results import Action
+from wheelkit.formats.elf.records import ElfEdits
+from wheelkit.platforms.linux.files import elf
+from wheelkit.rules.platform import EXECUTABLE_STACK
+
+
+def objections(model: LoadModel) -> Iterator[Objection]:
+    for node in (*model.graph.nodes, *model.graph.runtime):
+        if elf(node).executable_stack and not node.binary.executable:
+            yield cannot_load(
+                EXECUTABLE_STACK,
+                node,
+                f"{node.member} asks for an executable stack, which glibc 2.41 and later refuse",
+                "Link with -Wl,-z,noexecstack or, if it runs no code on the stack, run"
+                " `wheelkit repair --clear-execstack`.",
+            )
+
+
+def clear(model: LoadModel) -> Step:
+    for node in model.graph.nodes if model.options.clear_execstack else ():
+        if elf(node).executable_stack:
+            yield Edit(node, ElfEdits(clear_executable_stack=True))
+            yield Action("clear-execstack", node.member, "stack not executable")

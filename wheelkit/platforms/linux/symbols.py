@@ -1,0 +1,132 @@
+"""Symbols that an ELF file imports and that will not be there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from wheelkit.analysis import Graph, Link, LoadModel, Node, Objection, cannot_load
+from wheelkit.analysis.nodes import is_eager
+from wheelkit.core.binary import ImportedSymbol, SymbolId
+from wheelkit.core.wording import listed
+from wheelkit.platforms.linux.attribution import is_python_api
+from wheelkit.platforms.linux.files import load_facts
+from wheelkit.platforms.linux.system_symbols import MUSL_LIBC, exports_unversioned
+from wheelkit.rules.linking import MISSING_SYMBOL, UNDEFINED_SYMBOL
+
+_OF_PROXY = re.compile(r"\.lazy[0-9a-f]{12}\b")
+# Their exports have versions, so a symbol without one was not found in them at link time.
+_RUNTIMES = re.compile(
+    r"ld-linux.*|ld64.*|lib(c|m|mvec|dl|rt|anl|nsl|util|pthread|resolv|gcc_s|stdc\+\+|atomic)\.so\.\d"
+)
+# Python has loaded libm, libdl, libpthread, librt and libutil, so a module need not link them.
+_IN_EVERY_PYTHON = re.compile(
+    r"_{0,2}(pthread|sem|shm|mq|aio|lio|timer|clock|thrd|mtx|cnd|tss)_\w+|call_once"
+    r"|dl(open|mopen|close|v?sym|error|addr1?|info)|openpty|forkpty|log(in|out|wtmp)(_tty)?"
+    r"|fe(clear|raise|test|hold|get|set|update|enable|disable)(except(flag)?|round|env|mode)"
+    r"|_{0,2}(c?a?(sin|cos|tan)h?|atan2|sincos|c?(exp|log)(2|10|m1|1p|b)?|c?pow|c?sqrt|cbrt|hypot"
+    r"|[cf]abs|carg|cproj|conj|ceil|floor|trunc|l{0,2}(round|rint)|roundeven|nearbyint|fmod|remainder"
+    r"|remquo|drem|fm(a|ax|in)|fdim|erfc?|[lt]?gamma|[jy][01n]|next(after|toward|up|down)|nan"
+    r"|ilogb|scalbl?n?|significand|fpclassify|issignaling)(f|l|f\d+x?)?(_r|_finite)?|signgam"
+    r"|__tls_get_addr|__stack_chk_guard|__libc_\w+|_end|_edata|__bss_start"
+)
+_OF_CPP_RUNTIME = re.compile(
+    r"_Z(T[VISTC]|GV)?N?K?(S[tabsiod]|9__gnu|10__cxx)|_Z[nd]|__\w+|_Unwind"
+)
+
+
+def undefined_in(
+    graph: Graph, nodes: Iterable[Node], symbols: Iterable[SymbolId]
+) -> list[SymbolId]:
+    remaining = [symbol.unversioned for symbol in symbols]
+    for node in nodes:
+        if not remaining:
+            break
+        remaining = [symbol for symbol in remaining if symbol not in graph.exports(node)]
+    return remaining
+
+
+def lacking_in(graph: Graph, link: Link, provider: Node) -> list[SymbolId]:
+    """The loader takes a symbol from any library that it has, whichever its version names."""
+    if not (rest := undefined_in(graph, [provider], link.wanted)):
+        return []
+    scope = graph.closure([provider]) if link.proxy else graph.closure([link.importer], is_eager)
+    return undefined_in(graph, scope, rest)
+
+
+def lacking_versions(link: Link, provider: Node) -> list[str]:
+    asked = dict.fromkeys(symbol.version for symbol in link.wanted if symbol.version)
+    defined = load_facts(provider).defined_versions if asked else ()
+    return [f"the version {each}" for each in asked if defined and each not in defined]
+
+
+def undefined(model: LoadModel) -> Iterator[Objection]:
+    for node in model.graph.nodes:
+        yield from _unversioned(model, node)
+
+
+def _unversioned(model: LoadModel, node: Node) -> Iterator[Objection]:
+    graph = model.graph
+    scope = graph.closure([node], is_eager)
+    outside = [
+        link for each in scope for link in graph.links_of(each) if not (link.provider or link.proxy)
+    ]
+    runtimes = {link.name for link in outside}
+    if not all(_RUNTIMES.fullmatch(name) or MUSL_LIBC.fullmatch(name) for name in runtimes):
+        return
+    if model.platform.system == "musl":
+        runtimes.add("libc.so")  # it is the loader too, so it is there unlinked
+    has_cpp = any(link.name.startswith(("libstdc++", "libgcc_s")) for link in outside)
+
+    def is_wanted(symbol: ImportedSymbol) -> bool:
+        name = symbol.id.name
+        return not (
+            symbol.weak
+            or is_python_api(symbol)
+            or _OF_PROXY.search(name)
+            or _IN_EVERY_PYTHON.fullmatch(name)
+            or any(exports_unversioned(library, name) for library in runtimes)
+            or (has_cpp and _OF_CPP_RUNTIME.match(name))
+        )
+
+    wanted = {symbol.id: symbol for symbol in node.binary.unattributed if is_wanted(symbol)}
+    lacking = undefined_in(graph, scope, wanted)
+    unexplained = undefined_in(graph, (n for n in graph.nodes if n not in scope), lacking)
+    # A library may take symbols from the file that loads it, and a plugin from its host.
+    # Python opens a module by itself, so that sees only what it links.
+    if not node.is_module or model.code.shares_symbols():
+        lacking = unexplained
+    if not lacking:
+        return
+    providers = [link.provider.member for link in graph.links_of(node) if link.provider]
+    # The linker gives a symbol a type when it sees the definition.
+    if providers and (lost := [symbol for symbol in lacking if not wanted[symbol].untyped]):
+        rule, fix = (
+            MISSING_SYMBOL,
+            "Bundle the versions of the libraries that it was linked against.",
+        )
+        cause = f"{node.member} imports {listed(lost)}, which is not in {listed(providers)}"
+    else:
+        rule, fix = UNDEFINED_SYMBOL, "Compile the file or link the library that defines it."
+        cause = f"{node.member} uses {listed(lacking)}, which nothing that it links provides"
+
+    # Another module's C code can open the wheel's own definition with RTLD_GLOBAL.
+    may_be_shared = (not unexplained and len(model.importable) > 1) or (
+        rule is UNDEFINED_SYMBOL
+        and (model.code.shares_symbols() or model.requirements.may_share(lacking))
+    )
+    if _knows_libc(model, node, lacking) and not may_be_shared:
+        yield cannot_load(rule, node, cause, fix)
+    else:
+        yield cannot_load(rule, node, cause, fix).doubted(
+            "It works only if the process has that already."
+        )
+
+
+def _knows_libc(model: LoadModel, node: Node, symbols: list[SymbolId]) -> bool:
+    """Whether the symbols are surely not the C library's."""
+    if model.platform.system == "musl":
+        # The list of its exports lacks the aliases for large files and for 32-bit systems.
+        return not all("64" in symbol.name for symbol in symbols)
+    # A file that was linked without glibc's versions names its symbols without them.
+    return any(each.name == "libc.so.6" and each.versions for each in node.binary.needed)

@@ -1,0 +1,26 @@
+"""A node as a PE file, and the names of its architecture."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, cast
+
+from wheelkit.analysis import Node
+from wheelkit.formats.pe.records import PeBinary
+
+
+class Machine(NamedTuple):
+    tag: str
+    # As `platform.machine()` has it, and as Microsoft's tools and folders do.
+    python: str
+    microsoft: str
+
+
+MACHINES = {
+    "x86_64": Machine("win_amd64", "AMD64", "x64"),
+    "aarch64": Machine("win_arm64", "ARM64", "arm64"),
+    "i686": Machine("win32", "x86", "x86"),
+}
+
+
+def pe(node: Node) -> PeBinary:
+    return cast(PeBinary, node.binary)

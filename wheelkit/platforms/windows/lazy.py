@@ -1,0 +1,65 @@
+"""Lazy imports where each symbol names its DLL, but nothing says which are functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from wheelkit.analysis import Edit, Link, LoadModel, Objection, Step
+from wheelkit.analysis.laziness import Blocker, LazyImport, Reference, settled, why_eager
+from wheelkit.formats import naming
+from wheelkit.formats.pe import called_imports
+from wheelkit.formats.pe.records import PeEdits
+from wheelkit.platforms.windows.files import pe
+from wheelkit.proxy.spec import Proxy
+from wheelkit.rules.loading import DELAY_IMPORT_SEARCH
+
+
+def imports(model: LoadModel, links: Sequence[Link], reference: Reference) -> Iterator[LazyImport]:
+    node = links[0].importer
+    found = [settled(model, LazyImport(link, link.needed.symbols), reference) for link in links]
+    # Reading the code is slow, and rarely needed for a library in the catalog.
+    in_doubt = {
+        e.link.needed.name.lower() for e in found for s in e.symbols if s.kind == "unproven"
+    }
+    with naming(node.member):
+        called = called_imports(node.file, in_doubt) if in_doubt else set()
+    for lazy in found:
+        name = lazy.link.needed.name.lower()
+        symbols = (
+            replace(s, kind="function") if s.kind == "unproven" and (name, s.id) in called else s
+            for s in lazy.symbols
+        )
+        yield lazy._replace(symbols=tuple(symbols))
+
+
+def blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
+    if pe(lazy.link.importer).hybrid:
+        yield Blocker("wheelkit has no hook for hybrid ARM64 code on Windows")
+
+
+def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]]) -> Step:
+    """The proxy lies beside its importer, so no Python code has to change."""
+    for lazy, proxy, _ in proxied:
+        names = {lazy.link.needed.name: proxy.name}
+        edits = PeEdits(redirect_delayed=names) if lazy.link.needed.delayed else PeEdits(names)
+        yield Edit(lazy.link.importer, edits)
+
+
+def delay_imports(model: LoadModel) -> Iterator[Objection]:
+    """The linker's own helper does not look in the package."""
+    delayed = {
+        k: k.provider for k in model.graph.links if k.provider and k.needed.delayed and not k.proxy
+    }
+    links = [link for link, provider in delayed.items() if {*model.starts(provider)} <= {provider}]
+    reasons = why_eager(model, filter(model.choices.is_lazy, links))
+    for link in links:
+        fix = "Load it by its full path before the first call."
+        yield Objection(
+            DELAY_IMPORT_SEARCH,
+            link.importer,
+            f"{link.importer.member} delay-loads {link.name} by name alone,"
+            f" so Windows will not look for it at {delayed[link].member}.",
+            reasons[link][1] if link in reasons and not reasons[link][0] else fix,
+            link.name,
+        )

@@ -1,0 +1,37 @@
+"""Which DLLs every Windows machine has, from delvewheel's lists."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+from wheelkit.analysis.nodes import Kind
+
+# A wheel that links this name means OpenSSL, not the LibreSSL of Windows' own ssh.
+_PRIVATE_TO_WINDOWS = frozenset({"libcrypto.dll"})
+_WINDOWS_8_CORE = frozenset({"combase.dll", "shcore.dll", "ucrtbase.dll"})
+# Python ships these, or Windows resolves them without a file.
+_WITH_PYTHON = re.compile(
+    r"python\d+t?(_d)?\.dll|libpypy.*-c\.dll|python-native\.dll|(api|ext)-ms-.*"
+    r"|vcruntime140(_1)?\.dll|ucrtbase\.dll"
+)
+# The redistributable C++ and OpenMP runtimes, which Windows itself lacks.
+_MICROSOFT_RUNTIME = re.compile(
+    r"(msvcp|msvcr|vcruntime|vccorlib|concrt|vcamp|vcomp|mfcm?|libomp)\d+[\w.]*"
+    r"(?<!_win)(?<!p60)\.dll"
+)
+
+
+@cache
+def classify(name: str) -> Kind:
+    from delvewheel._dll_list import ignore_names
+
+    name, lists = name.lower(), {machine.name: names for machine, names in ignore_names.items()}
+    if _MICROSOFT_RUNTIME.fullmatch(name):
+        return "system" if _WITH_PYTHON.fullmatch(name) else "redistributable"
+    is_listed = any(name in each for each in lists.values()) and name not in _PRIVATE_TO_WINDOWS
+    if not (is_listed or _WITH_PYTHON.fullmatch(name)):
+        return "other"
+    # The x64 list is Windows 7's. Since then it has gained names that projects use, as icuuc.dll.
+    is_new = name in lists["ARM64"] and name not in lists["AMD64"] and name not in _WINDOWS_8_CORE
+    return "namesake" if is_new else "foundation"

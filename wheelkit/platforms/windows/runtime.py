@@ -1,0 +1,127 @@
+"""Microsoft's C++ runtime: whether users have it, and which copy is new enough."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from wheelkit.analysis import Link, LoadModel, Objection, cannot_load
+from wheelkit.analysis.library_options import Precision
+from wheelkit.core.binary import Binary
+from wheelkit.core.wording import listed
+from wheelkit.formats import unhashed
+from wheelkit.formats.pe.records import PeBinary
+from wheelkit.platforms.windows.files import MACHINES, pe
+from wheelkit.platforms.windows.libraries import classify
+from wheelkit.rules.linking import DEBUG_RUNTIME, STALE_CPP_RUNTIME
+from wheelkit.rules.loading import MSVC_RUNTIME
+from wheelkit.rules.repairing import STALE_MSVC_RUNTIME
+
+_VISUAL_CPP_MAJOR = 14
+_CONSTEXPR_MUTEX_TOOLSET = (14, 40)
+_CPP_RUNTIME = r"(?i)msvcp140(_\w+)?\.dll"
+_DEBUG_RUNTIME = (
+    r"(?i)ucrtbased\.dll|(msvc[pr]|vcruntime|vccorlib|concrt|vcomp)\d+(_\d)?d(_\w+)?\.dll"
+    r"|libomp140d\.\w+\.dll|python\d+t?_d\.dll"
+)
+
+
+def absence(model: LoadModel, link: Link) -> Iterable[Objection] | None:
+    if _is_debug(link.name):
+        return ()  # among `debug_builds`
+    if link.kind != "redistributable":
+        return None
+    # An earlier repair leaves it outside for want of a copy, not on purpose.
+    if model.choices.is_provided(link, Precision.ALL_GPU):
+        return ()
+    message = f"{link.importer.member} needs {link.name}, which only some Windows machines have."
+    fix = (
+        "To bundle it, run `wheelkit repair --add-path DIR` with a copy's folder; or have users"
+        " install the Visual C++ Redistributable."
+    )
+    return [Objection(MSVC_RUNTIME, link.importer, message, fix, link.name)]
+
+
+def redistributables(name: str, arch: str) -> Iterator[str]:
+    """Visual Studio keeps the runtime of every architecture it can build for."""
+    if not (_follows_toolset(name) and arch in MACHINES):
+        return
+    parts = f"{MACHINES[arch].microsoft}/Microsoft.VC*"
+    studio = f"Microsoft Visual Studio/*/*/VC/Redist/MSVC/*/{parts}"
+    places = {"VCTOOLSREDISTDIR": parts, "PROGRAMFILES": studio, "PROGRAMFILES(X86)": studio}
+    for variable, glob in places.items():
+        if root := os.environ.get(variable):
+            yield from map(str, sorted(Path(root).glob(glob)))
+
+
+def preference(model: LoadModel, name: str) -> Callable[[Path, Binary], object] | None:
+    """The newest copy that is new enough; PATH often leads with a JDK's stale one."""
+
+    def key(path: Path, runtime: Binary) -> object:
+        assert isinstance(runtime, PeBinary)
+        is_asked = path.parent in map(Path.absolute, model.options.add_path)
+        is_stale = any(_is_too_old(runtime, pe(node)) for node in model.graph.nodes)
+        return not is_stale, is_asked, runtime.linker_version
+
+    return key if _follows_toolset(name) else None
+
+
+def too_old(model: LoadModel) -> Iterator[Objection]:
+    for link in model.graph.links:
+        if not (link.provider and _follows_toolset(unhashed(link.name))):
+            continue
+        node, source = link.importer, link.provider.source
+        toolset, runtime = pe(node).linker_version, pe(link.provider).linker_version
+        message = "{} was built with toolset {}.{}, but {} is from {}.{}.".format(
+            node.member, *toolset, source.path if source else link.provider.member, *runtime
+        )
+        if source and _is_too_old(pe(link.provider), pe(node)):
+            fix = f"Pass the folder of a newer copy to --add-path, or use --exclude {link.name}."
+            yield Objection(
+                STALE_MSVC_RUNTIME, node, f"{message} That could crash it.", fix, link.name
+            )
+        elif (toolset[0], 0) <= runtime < toolset and re.fullmatch(
+            _CPP_RUNTIME, unhashed(link.name)
+        ):
+            crashes = runtime < _CONSTEXPR_MUTEX_TOOLSET <= toolset
+            fix = "Bundle the runtime from the compiler's own redistributable folder."
+            yield Objection(
+                STALE_CPP_RUNTIME, node, message, fix, link.name, None if crashes else "note"
+            )
+
+
+def debug_builds(model: LoadModel) -> Iterator[Objection]:
+    for node in model.graph.nodes:
+        links = [link for link in model.graph.links_of(node) if _is_debug(link.name)]
+        # A debug Python imports foo_d.pyd in place of foo.pyd.
+        for_debug_python = any(tag.endswith("d") for tag in model.view.filename.abi_tags) or (
+            node.is_module and re.search(r"_d\.[^/]+$", node.name)
+        )
+        if links and not (for_debug_python or _is_debug(node.name)):
+            cause = (
+                f"{node.member} is a debug build: it needs {listed(link.name for link in links)}"
+            )
+            fix = "Build in the Release configuration, with /MD."
+            if all(link.provider for link in links):
+                yield Objection(DEBUG_RUNTIME, node, f"{cause}.", fix, severity="warning")
+            else:
+                yield cannot_load(DEBUG_RUNTIME, node, cause, fix, links[0].name)
+
+
+def _is_too_old(runtime: PeBinary, importer: PeBinary) -> bool:
+    """Only the tens count: Microsoft's 14.51 runtime, for one, is itself linked by 14.50."""
+    (major, minor), toolset = runtime.linker_version, importer.linker_version
+    # Other linkers put their own version in this field.
+    return toolset[0] == _VISUAL_CPP_MAJOR and (major, minor // 10) < (toolset[0], toolset[1] // 10)
+
+
+def _follows_toolset(name: str) -> bool:
+    """Older runtimes have one file name per release."""
+    is_runtime = classify(name) in ("redistributable", "system")
+    return is_runtime and "140" in name and not name.lower().startswith("libomp")
+
+
+def _is_debug(name: str) -> bool:
+    return bool(re.fullmatch(_DEBUG_RUNTIME, unhashed(name)))

@@ -1,0 +1,1 @@
+"""Reads and edits a wheel's Python files. Nothing is executed."""

@@ -1,0 +1,152 @@
+"""What a wheel's Python files do that bears on loading its binaries."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property
+
+from wheelkit.archive import Wheel
+from wheelkit.core.errors import BadWheelError
+from wheelkit.formats import library_stem
+from wheelkit.pysource.dll_folders import Added, added_folders
+from wheelkit.pysource.imports import Import, parse_imports
+from wheelkit.pysource.packages import Packages
+
+_OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")
+_IMPORT_STATEMENT = re.compile(rb"(?:from|import)\b(?:\\\r?\n|\([^()]*\)|[^\n])*")
+_COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.M)
+
+
+class PythonFacts:
+    """Each is worked out when it is first asked for. `patched` replaces members' content."""
+
+    def __init__(
+        self, wheel: Wheel, patched: Mapping[str, bytes], namespaces: Iterable[str]
+    ) -> None:
+        self._wheel = wheel
+        self._patched = patched
+        self.packages = Packages(wheel, self.read, namespaces)
+        self.imports_in: Callable[[str], list[Import]] = cache(self._imports_in)
+        self._importers_of = cache(self._find_importers)
+        self._dll_folders: dict[str, list[Added]] = {}
+        self._mentions: dict[tuple[bytes, ...], dict[str, bytes]] = {}
+
+    def read(self, member: str) -> bytes:
+        try:
+            return self._patched.get(member) or self._wheel.read(member)
+        except BadWheelError:  # the archive rules report it
+            return b""
+
+    def files(self, suffixes: tuple[str, ...] = (".py", ".pth")) -> Iterator[tuple[str, bytes]]:
+        return ((m, self.read(m)) for m in self._wheel.members if m.endswith(suffixes))
+
+    def having(self, words: tuple[bytes, ...]) -> dict[str, bytes]:
+        """The files, other than tests, that have one of the words outside a comment."""
+        if words not in self._mentions:
+            rough = ((m, text) for m, text in self.files() if any(word in text for word in words))
+            self._mentions[words] = {
+                member: code
+                for member, text in rough
+                if not self.packages.is_in_test_folder(member)
+                if (code := _COMMENT_LINE.sub(b"", text)) and any(word in code for word in words)
+            }
+        return self._mentions[words]
+
+    def is_test_data(self, member: str) -> bool:
+        """In a folder of tests or examples, and no module that other code insists on."""
+        return self.packages.is_in_test_folder(member) and not self.is_required(member)
+
+    def opens(self, library: str) -> str | None:
+        """A file that opens libraries and has this one's name in a string."""
+        stem = re.escape(library_stem(library).encode(errors="replace"))
+        named = re.compile(
+            rb"""["'/\\](lib)?%s(-[\w*]+)?(["']|\.so|\.dll|\.?[*{%%])""" % stem, re.I
+        )
+        having = self.having(_OPENS_LIBRARY)
+        return next((member for member, text in having.items() if named.search(text)), None)
+
+    def opens_files_in(self, folder: str) -> bool:
+        return any(names_folder(text, folder) for text in self.having(_OPENS_LIBRARY).values())
+
+    def may_import(self, member: str) -> bool:
+        """Whether an import statement has the module's own name, in whatever package."""
+        word = self.packages.module_name(member).rpartition(".")[2].encode()
+        return any(word in text for text in self._import_statements.values())
+
+    def shares_symbols(self) -> bool:
+        return bool(self.having((b"RTLD_GLOBAL",)))
+
+    def is_optional(self, member: str) -> bool:
+        """Whether the package imports this extension module, and always copes without it."""
+        return bool(self._importers_of(member)) and not self.is_required(member)
+
+    def is_required(self, member: str) -> bool:
+        """Whether the package imports this extension module with no way to cope without it."""
+        return not all(optional for _, optional in self._importers_of(member))
+
+    def may_precede(self, member: str, *, in_order: bool) -> set[str]:
+        """The modules that the package's own code may import before this one.
+
+        `in_order` stops where one of its own packages is sure to have imported it.
+        """
+        module = self.packages.module_name(member)
+        stack = [(name, False) for each, _ in self._importers_of(member) for name in _lineage(each)]
+        stack += ((name, in_order) for name in _lineage(module.rpartition(".")[0]))
+        seen = set()
+        while stack and stack[-1] != (module, True):
+            name, is_certain = stack.pop()
+            if name not in seen and name in self._sources:
+                for each in reversed(self.imports_in(self._sources[name])):
+                    stack += ((n, is_certain and each.is_certain) for n in _lineage(each.module))
+            seen.add(name)
+        return seen
+
+    def dll_folders(self, member: str, location: str) -> list[Added]:
+        """What a file adds to the search for DLLs, when it is installed at `location`."""
+        if member not in self._dll_folders:
+            source = _COMMENT_LINE.sub(b"", self.read(member))
+            self._dll_folders[member] = added_folders(source, location)
+        return self._dll_folders[member]
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
+        members = (member for member in self._wheel.members if member.endswith(".py"))
+        return {self.packages.module_name(member): member for member in members}
+
+    @cached_property
+    def _import_statements(self) -> dict[str, bytes]:
+        """Roughly, and only to choose the files that are worth parsing."""
+        return {
+            member: b" ".join(_IMPORT_STATEMENT.findall(text))
+            for member, text in self.files((".py",))
+            if not self.packages.is_in_test_folder(member)
+        }
+
+    def _find_importers(self, member: str) -> list[tuple[str, bool]]:
+        module = self.packages.module_name(member)
+        word = module.rpartition(".")[2].encode()
+        return [
+            (self.packages.module_name(source), each.optional)
+            for source, text in self._import_statements.items()
+            if word in text
+            for each in self.imports_in(source)
+            if each.module == module
+        ]
+
+    def _imports_in(self, member: str) -> list[Import]:
+        package = posixpath.dirname(self._wheel.installed(member).path).split("/")
+        return parse_imports(self.read(member), package)
+
+
+def names_folder(source: bytes, folder: str) -> bool:
+    name = re.escape(posixpath.basename(folder).encode())
+    return bool(re.search(rb"""["'/\\]%s["'/\\]""" % name, source, re.I))
+
+
+def _lineage(module: str) -> Iterator[str]:
+    """The module, then each package above it."""
+    while module:
+        yield module
+        module = module.rpartition(".")[0]

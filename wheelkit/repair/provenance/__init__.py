@@ -1,1 +1,0 @@
-"""Where bundled libraries came from: the SBOM and their licence texts."""

@@ -1,1 +1,0 @@
-"""Describes a wheel or a binary without changing it."""
