@@ -34,8 +34,8 @@ set_up_venv() {
         cp pyproject.toml .venv/installed.toml
     elif [ ! -d wheelkit/proxy/compiled ] ||
         [ -n "$(find hooks -type f -not -name '*.pyc' -newer .venv/installed.toml)" ]; then
-        .venv/bin/python hooks/build_hook.py
-        .venv/bin/python hooks/build_audit.py
+        .venv/bin/python hooks/build/build_hook.py
+        .venv/bin/python hooks/build/build_audit.py
         touch .venv/installed.toml
     fi
     # Where Python is told not to write bytecode, every start of wheelkit would compile it again.

@@ -104,5 +104,5 @@ def test_the_sdist_holds_sources_and_no_binary(sdist):
         starts = {
             member.name.partition("/")[2]: archive.extractfile(member).read(4) for member in archive
         }
-    assert {"hooks/build_hook.py", "LICENSE", "NOTICE", "docs/tutorial.md"} <= starts.keys()
+    assert {"hooks/build/build_hook.py", "LICENSE", "NOTICE", "docs/tutorial.md"} <= starts.keys()
     assert [name for name, start in starts.items() if start.startswith((b"\x7fELF", b"MZ"))] == []

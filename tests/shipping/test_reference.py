@@ -21,7 +21,7 @@ def test_the_generated_parts_are_current(page):
 
 
 def test_the_reference_has_every_variable_of_the_hook():
-    sources = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("hooks/*.c"))
+    sources = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("hooks/[!a]*/**/*.c"))
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     documented = set(re.findall(r"^\| `(WHEELKIT_\w+)`", reference, re.MULTILINE))
     assert documented == set(re.findall(r'"(WHEELKIT_\w+)"', sources))

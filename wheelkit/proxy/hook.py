@@ -1,4 +1,4 @@
-"""The compiled hooks that wheelkit carries; hooks/build_hook.py makes them."""
+"""The compiled hooks that wheelkit carries; hooks/build/build_hook.py makes them."""
 
 from __future__ import annotations
 
@@ -45,5 +45,5 @@ def load_hook(system: str, arch: str) -> Hook:
         return Hook(path)
     raise WheelkitError(
         f"This copy of wheelkit has no compiled hook for {system} {arch}.",
-        "Install wheelkit with pip, which compiles it, or run `python hooks/build_hook.py`.",
+        "Install wheelkit with pip, which compiles it, or run `python hooks/build/build_hook.py`.",
     )

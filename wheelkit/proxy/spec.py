@@ -29,7 +29,7 @@ class LazyFunction:
 
 @dataclass(frozen=True)
 class Search:
-    """Where the hook looks. hooks/table.h explains each field."""
+    """Where the hook looks. hooks/base/table.h explains each field."""
 
     driver: bool = False
     family: str = ""

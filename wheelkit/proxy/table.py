@@ -1,4 +1,4 @@
-"""The table that tells the hook about a proxy. hooks/table.h is its other half."""
+"""The table that tells the hook about a proxy. hooks/base/table.h is its other half."""
 
 from __future__ import annotations
 

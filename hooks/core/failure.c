@@ -1,0 +1,66 @@
+#include "core/proxy.h"
+#include "os/lock.h"
+#include "os/os.h"
+
+static int64_t value_of(const wk_table *table, unsigned kind, int64_t value) {
+    return kind == WK_POINTER ? (intptr_t)wk_at(table, (uint32_t)value) : value;
+}
+
+void wk_return_failure(const wk_table *table, const wk_function *function, wk_frame *frame) {
+    const wk_write *writes = (const wk_write *)wk_at(table, function->writes);
+    for (const wk_write *write = writes; write < writes + function->write_count; write++) {
+        void *destination = (void *)*wk_argument(frame, write->argument);
+        int64_t value = value_of(table, write->value_kind, write->value);
+        if (destination) memcpy(destination, &value, write->size); /* little-endian */
+    }
+    if (function->result_kind == WK_STRUCT)
+        frame->result = (intptr_t)memset(wk_struct_result(frame), 0, (size_t)function->result);
+    else frame->result = value_of(table, function->result_kind, function->result);
+}
+
+const char *wk_function_label(wk_arena *arena, const wk_table *table, const wk_function *function) {
+    const char *name = wk_at(table, function->name);
+    return *name ? name : wk_concat(arena, "#", wk_decimal(arena, function->ordinal));
+}
+
+static const char *describe_missing_function(wk_arena *arena, const wk_proxy *proxy,
+                                             const wk_function *function) {
+    const wk_table *table = proxy->table;
+    const char *version = wk_at(table, function->version);
+    return wk_concat(arena, proxy->path, " has no such function", *version ? " in version " : "",
+                     version, ", which ", wk_at(table, table->importer),
+                     " needs.\n  Fix: install the version of ", wk_library_name(table),
+                     " that the package was built for, or a newer one.\n");
+}
+
+void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
+    const wk_table *table = proxy->table;
+    wk_arena arena = {0};
+    const char *policy = wk_os_variable(&arena, "WHEELKIT_ON_MISSING");
+    bool has_value = function->result_kind != WK_NO_RESULT;
+    bool raises = !has_value && table->flags & WK_WAS_DELAYED && !wk_equal(policy, "abort");
+    bool fatal = !raises && (!has_value || wk_equal(policy, "abort"));
+
+    wk_lock();
+    const char *reason = proxy->library ? NULL : proxy->reason;
+    wk_unlock();
+    bool *reported = &proxy->reported[function - wk_functions(table)];
+    bool first =
+        reason ? wk_claim_report(proxy) : !__atomic_exchange_n(reported, true, __ATOMIC_RELAXED);
+
+    if (fatal || raises || (first && !wk_equal(policy, "quiet"))) {
+        const char *ending = !fatal      ? ""
+                             : has_value ? "  Ending the process, as WHEELKIT_ON_MISSING asks.\n"
+                                         : "  Ending the process: this function has no known way "
+                                           "to report an error.\n";
+        wk_os_print(wk_concat(
+            &arena, "wheelkit: ", wk_function_label(&arena, table, function), ": ",
+            reason ? reason : describe_missing_function(&arena, proxy, function), ending));
+    }
+    wk_release(&arena);
+    if (raises)
+        wk_os_raise_delay_load_error(wk_library_name(table), wk_at(table, function->name),
+                                     function->ordinal, !reason);
+    if (fatal || raises) wk_os_abort();
+    wk_return_failure(table, function, frame);
+}

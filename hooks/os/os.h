@@ -1,0 +1,52 @@
+/* All that differs between Linux and Windows. Functions that return text return NULL for none. */
+#pragma once
+#include <stdint.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#ifdef _WIN32
+#define WK_PATH_LIST_SEPARATOR ';'
+#else
+#define WK_PATH_LIST_SEPARATOR ':'
+#endif
+
+void wk_os_print(const char *text); /* to standard error */
+void wk_os_yield(void);
+unsigned wk_os_process_id(void);
+unsigned wk_os_last_error(void);
+void wk_os_set_last_error(unsigned error);
+const char *wk_os_variable(wk_arena *arena, const char *name); /* "" when unset */
+
+/* Runs before the destructors of every library that is loaded now. */
+void wk_os_at_exit(void (*callback)(void *), void *argument);
+/* Whether libraries may have run their destructors, given whether that callback has run. */
+bool wk_os_libraries_are_closing(bool exit_callback_ran);
+
+char *wk_os_real_path(wk_arena *arena, const char *path);
+bool wk_os_is_file(const char *path);
+const char *wk_os_matching_files(wk_arena *arena, const char *folder, const char *glob); /* list */
+
+typedef intptr_t wk_file; /* -1 for none */
+wk_file wk_os_open(const char *path);
+size_t wk_os_read(wk_file file, uint64_t offset, void *buffer, size_t size);
+void wk_os_close(wk_file file);
+/* The libraries that the file links, as a list. */
+const char *wk_needed_libraries(wk_arena *arena, wk_file file);
+
+/* The path of the library that holds `address`, which stays loaded from now on. */
+char *wk_os_pin_library_at(wk_arena *arena, const void *address);
+char *wk_os_loaded_path(wk_arena *arena, const char *name);
+void *wk_os_load(wk_arena *arena, const char *path, const char **error);
+void *wk_os_load_by_name(wk_arena *arena, const char *name, bool driver, const char **error);
+void wk_os_unload(void *library);
+char *wk_os_library_path(wk_arena *arena, void *library);
+/* `proxy` is an address in the proxy that asks. */
+void *wk_os_symbol(void *library, const char *name, const char *version, unsigned ordinal,
+                   const void *proxy);
+/* The folders that os.add_dll_directory has added, as a list. */
+const char *wk_os_added_folders(wk_arena *arena);
+/* Raises the exception with which a linker's delay-load helper reports a failure. */
+void wk_os_raise_delay_load_error(const char *library, const char *name, unsigned ordinal,
+                                  bool library_loaded);
+void *wk_os_python_symbol(const char *name);

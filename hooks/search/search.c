@@ -1,0 +1,105 @@
+#include "search/search.h"
+
+#include "base/path.h"
+#include "os/os.h"
+
+static bool is_shipped(const wk_table *table) { return *wk_at(table, table->shipped_in); }
+
+static bool is_stub(wk_arena *arena, const char *path) {
+    const char *real = wk_os_real_path(arena, path);
+    return wk_is_stub_folder(arena, wk_parent(arena, real ? real : path));
+}
+
+static void note(wk_search *search, const char *place, const char *outcome) {
+    search->tried =
+        wk_concat(search->arena, search->tried, "    ", place, *outcome ? ": " : "", outcome, "\n");
+}
+
+static bool accept(wk_search *search, void *library, const char *path) {
+    search->library = library;
+    search->path = path;
+    return true;
+}
+
+const char *wk_usable_loaded_copy(wk_arena *arena, const wk_table *table) {
+    if (is_shipped(table)) return NULL;
+    const char *path = wk_os_loaded_path(arena, wk_library_name(table));
+    return path && !is_stub(arena, path) ? path : NULL;
+}
+
+static bool try_loaded_copy(wk_search *search) {
+    const char *error, *path = wk_usable_loaded_copy(search->arena, search->table);
+    /* Loading it again waits for another thread that is still initialising it. */
+    void *library = path ? wk_os_load(search->arena, path, &error) : NULL;
+    if (library) note(search, path, "already loaded");
+    return library && accept(search, library, path);
+}
+
+/* `seen` lists the files already tried, since the places overlap. */
+static bool try_folders(wk_search *search, const char **seen, const char *folders) {
+    wk_arena *arena = search->arena;
+    WK_EACH(folder, folders) {
+        const char *path = wk_join(arena, folder, wk_library_name(search->table));
+        bool repeated = false;
+        WK_EACH(earlier, *seen) repeated |= wk_same_path(earlier, path);
+        if (repeated) continue;
+        *seen = wk_list_add(arena, *seen, path);
+        if (!wk_os_is_file(path)) {
+            note(search, folder, "");
+        } else if (is_stub(arena, path)) {
+            note(search, path, "skipped, a link-time stub");
+        } else {
+            const char *error = "";
+            void *library = wk_load_with_dependencies(search, path, &error);
+            note(search, path, error);
+            if (library) return accept(search, library, path);
+        }
+    }
+    return false;
+}
+
+static bool try_system_loader(wk_search *search) {
+    wk_arena *arena = search->arena;
+    const char *error = "", *name = wk_library_name(search->table);
+    void *library = wk_os_load_by_name(arena, name, search->table->flags & WK_DRIVER, &error);
+    const char *path = library ? wk_os_library_path(arena, library) : NULL;
+    if (path && is_stub(arena, path)) {
+        wk_os_unload(library);
+        library = NULL;
+        error = wk_concat(arena, "it finds the link-time stub ", path);
+    }
+    note(search, "the system loader", error);
+    return library && accept(search, library, path ? path : name);
+}
+
+static const char *family_folders(wk_search *search, const char *pip_folders) {
+    if (!search->family_folder) return "";
+    return wk_installation_folders(search, search->family_folder, pip_folders);
+}
+
+static bool find(wk_search *search) {
+    const wk_table *table = search->table;
+    wk_arena *arena = search->arena;
+    const char *seen = "", *pip_folders = wk_at(table, table->pip_folders);
+
+    if (try_loaded_copy(search)) return true;
+    if (table->flags & WK_DRIVER) return try_system_loader(search);
+    if (is_shipped(table)) {
+        const char *folder = wk_join(arena, search->proxy_folder, wk_at(table, table->shipped_in));
+        if (try_folders(search, &seen, wk_list_add(arena, "", folder))) return true;
+        /* The wheel was built for its own copy; another would hide why that one fails. */
+        if (wk_os_is_file(seen)) return false;
+    }
+    return try_folders(search, &seen,
+                       wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true)) ||
+           try_folders(search, &seen, wk_run_path_folders(search)) ||
+           try_folders(search, &seen, family_folders(search, pip_folders)) ||
+           try_folders(search, &seen, wk_pip_folders(search, pip_folders)) ||
+           try_folders(search, &seen, wk_conda_folders(search)) || try_system_loader(search) ||
+           try_folders(search, &seen, wk_last_folders(search));
+}
+
+void wk_find_library(wk_search *search) {
+    search->tried = search->causes = "";
+    if (find(search)) wk_load_companions(search);
+}

@@ -1,0 +1,39 @@
+/* One attempt to find and load a proxy's library. */
+#pragma once
+#include "base/table.h"
+#include "base/text.h"
+
+typedef struct {
+    wk_arena *arena;
+    const wk_table *table;
+    const char *proxy_folder;
+    const char *family_folder; /* where another library of its family came from, or NULL */
+    const char *added_folders; /* os.add_dll_directory's, when the proxy loaded */
+
+    struct wk_preloaded *preloaded;
+    void *library;
+    const char *path;
+    const char *tried;  /* one line per place */
+    const char *causes; /* one line per reason why a file that exists did not load */
+} wk_search;
+
+/* search.c: where to look, in order. */
+void wk_find_library(wk_search *search);
+/* The path of a copy in this process that the proxy may use, or NULL. */
+const char *wk_usable_loaded_copy(wk_arena *arena, const wk_table *table);
+
+/* places.c: lists of folders. */
+const char *wk_folders_from_variable(wk_search *search, const char *name, bool allow_relative);
+const char *wk_run_path_folders(wk_search *search);
+const char *wk_pip_folders(wk_search *search, const char *relative_folders);
+const char *wk_conda_folders(wk_search *search);
+/* What comes after the system loader: Windows' other folders, then the installation homes. */
+const char *wk_last_folders(wk_search *search);
+/* `folder`, then those of `relative_folders` in the same site-packages, if it is a pip folder. */
+const char *wk_installation_folders(wk_search *search, const char *folder,
+                                    const char *relative_folders);
+bool wk_is_stub_folder(wk_arena *arena, const char *folder);
+
+/* load.c: loading one file with the rest of its installation. */
+void *wk_load_with_dependencies(wk_search *search, const char *path, const char **error);
+void wk_load_companions(wk_search *search);
