@@ -141,3 +141,24 @@ def test_sdist_cannot_write_outside_its_folder(tmp_path):
         sdist.addfile(tarfile.TarInfo("../outside"))
     with pytest.raises(wheelkit.WheelkitError, match="outside the destination"):
         wheelkit.build(tmp_path / "a.tar.gz", tmp_path / "out")
+
+
+@pytest.mark.parametrize("checking", [[], ["--no-check"]], ids=["checked", "unchecked"])
+def test_waivers_and_strict_apply_to_the_repairs_findings_too(tmp_path, checking):
+    def built(*options):
+        arguments = ["-n", "--format=json", "--exclude=libnothing.so", *checking, *options]
+        outcome = command("build", *arguments, cwd=project(tmp_path))
+        (report,) = outcome.json["wheels"]
+        rules = [
+            [f["rule"] for f in report[key] if f["severity"] != "note"]
+            for key in ("findings", "waived")
+        ]
+        return outcome.status, *rules, len(list(tmp_path.glob("wheelhouse/*")))
+
+    assert built("--strict") == (1, ["unused-pattern"], [], 0)
+    assert built("--strict", "--ignore=unused-pattern") == (0, [], ["unused-pattern"], 1)
+
+
+def test_a_refusal_cannot_be_waived(tmp_path):
+    outcome = command("build", "-n", "--ignore=missing-library", cwd=project(tmp_path, config=""))
+    assert (outcome.status, "missing-library" in outcome.stderr) == (1, True)

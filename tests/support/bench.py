@@ -16,6 +16,11 @@ from wheelkit.formats import unhashed
 _WAIVERS = ("disable_isa_ext_check", "no_update_tags")
 
 
+def assert_repair_is_not_advised(checked: WheelReport) -> None:
+    """For a wheel that has been repaired. Advice with an option may still change it."""
+    assert [each for each in checked.findings if "`wheelkit repair`" in each.fix] == []
+
+
 @dataclass
 class Result:
     report: WheelReport
@@ -70,8 +75,9 @@ class Bench:
         shutil.rmtree(self.folder / "host", ignore_errors=True)
         self._assert_settled(result, options)
         self._assert_settled(result, {k: v for k, v in options.items() if k in _WAIVERS})
+        (checked,) = wheelkit.check(result.wheel, private_index=True).wheels
+        assert_repair_is_not_advised(checked)
         if passes_check:
-            (checked,) = wheelkit.check(result.wheel, private_index=True).wheels
             assert [each for each in checked.findings if each.severity == "error"] == []
         return result
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from wheelkit.analysis.model import LoadModel
-from wheelkit.analysis.nodes import Link, Node, Objection, cannot_load, is_eager
+from wheelkit.analysis.nodes import Link, Objection, cannot_load, is_eager
 from wheelkit.core.wording import counted, listed
 from wheelkit.proxy.spec import proxy_tag
 from wheelkit.rules.linking import MISSING_SYMBOL
@@ -95,7 +95,7 @@ def unreached(model: LoadModel, link: Link) -> Objection | None:
     if supplier := model.requirements.supplier(link):
         return objection.doubted(f"The requirement {supplier} may load its own copy first.")
     itself = provider if provider.is_module and code.may_import(provider.member) else None
-    if helper := itself or _imported_earlier(model, entries, copies):
+    if helper := itself or model.imported_earlier(entries, copies):
         return objection.doubted(f"It works only if {helper.member} is imported first.")
     # Code may open every file of a folder, or one file that needs this one.
     openers = (entry for copy in copies for entry in model.finders(copy) if not entry.is_module)
@@ -104,30 +104,6 @@ def unreached(model: LoadModel, link: Link) -> Objection | None:
     ):
         return objection.doubted("The package's Python code may load it first.")
     return objection
-
-
-def _imported_earlier(
-    model: LoadModel, entries: Iterable[Node], copies: Iterable[Node]
-) -> Node | None:
-    """A module that does find the library, if the package may import one before each entry."""
-    name = model.code.packages.module_name
-    finders = [
-        e for copy in copies for e in model.finders(copy) if e.is_module and e in model.imported
-    ]
-    helper = None
-    for entry in (each for each in entries if finders and each in model.imported):
-        earlier = model.code.may_precede(entry.member, in_order=True)
-        # An extension module's own imports cannot be read.
-        if any(_imports_modules(each) for each in model.importable if name(each.member) in earlier):
-            earlier = model.code.may_precede(entry.member, in_order=False)
-        helper = next((m for m in finders if m is not entry and name(m.member) in earlier), None)
-        if helper is None:
-            break
-    return helper
-
-
-def _imports_modules(module: Node) -> bool:
-    return any(symbol.id.name.startswith("PyImport_") for symbol in module.binary.imports)
 
 
 def lacking_symbols(model: LoadModel, links: Iterable[Link]) -> Iterator[Objection]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
 
@@ -118,6 +118,34 @@ class LoadModel:
         """The entries that load the file at once, and find it."""
         return [entry for entry, is_found in self._loads[0].get(node, {}).items() if is_found]
 
+    def earlier(self, entry: Node) -> set[str]:
+        """The names of the modules that may be imported before it, as `PythonFacts.may_precede`."""
+        names, name = (
+            self.code.may_precede(entry.member, in_order=True),
+            self.code.packages.module_name,
+        )
+        # An extension module's own imports cannot be read.
+        native = (
+            s for each in self.importable if name(each.member) in names for s in each.binary.imports
+        )
+        is_unknown = any(symbol.id.name.startswith("PyImport_") for symbol in native)
+        return self.code.may_precede(entry.member, in_order=False) if is_unknown else names
+
+    def imported_earlier(self, entries: Iterable[Node], copies: Iterable[Node]) -> Node | None:
+        """A module that finds a copy, if the package may import one before each entry."""
+        name, helper = self.code.packages.module_name, None
+        finders = [
+            e for copy in copies for e in self.finders(copy) if e.is_module and e in self.imported
+        ]
+        for entry in (each for each in entries if finders and each in self.imported):
+            earlier = self.earlier(entry)
+            helper = next(
+                (m for m in finders if m is not entry and name(m.member) in earlier), None
+            )
+            if helper is None:
+                break
+        return helper
+
     def failures(self, link: Link) -> Sequence[Resolution]:
         """Each time that the loader does not find the wheel's file."""
         return () if link in self.graph.unaided else self._loads[1].get(link, ())
@@ -187,7 +215,10 @@ class LoadModel:
                 return "The package catches the ImportError."
             return "No import is known to load that file."
         # The first copy loaded serves every importer, whatever lies beside them.
-        for copy in () if node.is_module else self.graph.named(node.name):
+        copies = [c for c in self.graph.named(node.name) if c is not node and not node.is_module]
+        if helper := self.imported_earlier(entries or self.starts(node), copies):
+            return f"It works only if {helper.member} is imported first, and loads its own copy."
+        for copy in copies:
             is_whole = all(to.where != "missing" for to in self.graph.links_of(copy))
             is_spare = is_whole and not self.starts(copy) and self.code.opens(node.name)
             if is_spare and self.code.opens_files_in(copy.folder):

@@ -171,6 +171,15 @@ class Objection(NamedTuple):
     def doubted(self, doubt: str) -> Objection:
         return self._replace(message=f"{self.message} {doubt}", severity="warning", blocks=False)
 
+    def left_uncured(self) -> Objection:
+        """Bundling must not bring a fault in. One that the wheel came with is only reported."""
+        is_new = self.node is not None and self.node.source is not None
+        return self._replace(severity="error" if is_new else "warning", blocks=False)
+
+    @property
+    def is_error(self) -> bool:
+        return (self.severity or self.rule.severity) == "error"
+
 
 def cannot_load(rule: Rule, node: Node, cause: str, fix: str, library: str = "") -> Objection:
     return Objection(rule, node, f"{cause}.", fix, library, blocks=True)

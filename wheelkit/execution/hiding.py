@@ -83,6 +83,6 @@ def _audit_library(arch: str) -> Path:
     if not path.is_file():
         raise WheelkitError(
             f"This copy of wheelkit lacks {path.name}, which hides GPU libraries from a run.",
-            "Install wheelkit with pip, which compiles it, or run `python hooks/build/build_audit.py`.",
+            "Install wheelkit with pip, or run `python hooks/build/build_audit.py`.",
         )
     return path

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from wheelkit.analysis import LoadModel, Objection, Step, libraries
+from wheelkit.analysis import LoadModel, Objection, Step
 from wheelkit.analysis.fitness import foreign, foreign_binaries
+from wheelkit.analysis.libraries import absent, lacking_symbols, out_of_reach
 from wheelkit.analysis.nodes import is_eager
 
 
@@ -21,16 +22,18 @@ def hold_to_model(said: Iterable[Objection], model: LoadModel) -> Step:
     A library that is still out of reach, or a fault that bundling brought in, is a refusal. A
     fault that the wheel came with, and that no stage mends, is a warning.
     """
-    known = {(each.node.key, each.library) for each in said if each.node}
+    known = {(each.node.key, each.library or each.rule) for each in said if each.node}
+
+    def are_new(*objections: Objection) -> Iterator[Objection]:
+        return (o for o in objections if o.node and (o.node.key, o.library or o.rule) not in known)
+
     bundled = (k for k in model.graph.links if k.provider and k.provider.source and is_eager(k))
-    links = [*libraries.absent(model), *libraries.out_of_reach(model)]
-    for each in (*links, *libraries.lacking_symbols(model, bundled)):
-        is_new = each.node and (each.node.key, each.library) not in known
-        if is_new and each.blocks and model.finding(each).severity == "error":
+    for each in are_new(*absent(model), *out_of_reach(model), *lacking_symbols(model, bundled)):
+        if each.blocks and model.finding(each).severity == "error":
             yield each._replace(blocks=False)
-    for each in (*model.platform.objections(model), *foreign_binaries(model)):
-        if each.blocks or (each.node in model.graph.foreign and each.severity == "error"):
-            is_bundled = each.node is not None and each.node.source is not None
-            yield each._replace(severity="error" if is_bundled else "warning", blocks=False)
-        elif (each.severity or each.rule.severity) == "error":
-            yield each
+    others = are_new(*model.platform.objections(model), *foreign_binaries(model))
+    yield from (
+        each.left_uncured() if each.blocks or each.node in model.graph.foreign else each
+        for each in others
+        if each.is_error
+    )

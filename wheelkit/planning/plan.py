@@ -43,7 +43,7 @@ class Plan(NamedTuple):
 
     @property
     def is_refused(self) -> bool:
-        return any((each.severity or each.rule.severity) == "error" for each in self.objections)
+        return any(each.is_error for each in self.objections)
 
     def report(self, model: LoadModel) -> WheelReport:
         """With the files as they are in `model`: later stages may have given them other names."""

@@ -129,7 +129,8 @@ class _Reader:
             case ast.IfExp(_, one, other):
                 return set().union(*of(one, other))
             case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops):
-                return of(*loops, item)[-1]
+                own = dict(names)
+                return [self._texts(each, own) for each in (*loops, item)][-1]
             case ast.Call():
                 return self._call(node, of(*node.args), names)
             case ast.FunctionDef(name):
@@ -144,7 +145,10 @@ class _Reader:
                 | ast.comprehension(target, value)
                 | ast.For(target, value)
             ):
-                self._bind(target, of(value)[0], names)
+                texts = of(value)[0]
+                if isinstance(node, ast.For | ast.comprehension):
+                    names.pop(ast.unparse(target), None)
+                self._bind(target, texts, names)
                 of(*getattr(node, "body", ()))
                 return of(target)[0]
             case _:

@@ -89,7 +89,8 @@ class PythonFacts:
     def may_precede(self, member: str, *, in_order: bool) -> set[str]:
         """The modules that the package's own code may import before this one.
 
-        `in_order` stops where one of its own packages is sure to have imported it.
+        `in_order` stops where one of its own packages is sure to have imported it. Failing
+        that, its own name is among them, as users may import anything first.
         """
         module = self.packages.module_name(member)
         stack = [(name, False) for each, _ in self._importers_of(member) for name in _lineage(each)]
@@ -101,7 +102,7 @@ class PythonFacts:
                 for each in reversed(self.imports_in(self._sources[name])):
                     stack += ((n, is_certain and each.is_certain) for n in _lineage(each.module))
             seen.add(name)
-        return seen
+        return seen - {module} if stack else seen | {module}
 
     def dll_folders(self, member: str, location: str) -> list[Added]:
         """What a file adds to the search for DLLs, when it is installed at `location`."""

@@ -77,7 +77,7 @@ class Bundler:
     def report(self, model: LoadModel) -> Step:
         copies = self._copies(model)
         found = [each for link in model.graph.links for each in _unbundled(copies, link)]
-        if all((each.severity or each.rule.severity) != "error" for each in found):
+        if not any(each.is_error for each in found):
             found += (
                 Objection(UNUSED_PATTERN, None, *e)
                 for e in model.choices.unmatched(model.graph.links)

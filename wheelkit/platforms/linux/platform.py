@@ -185,10 +185,8 @@ class Glibc(Linux):
         return [*super().objections(model), *stack.objections(model)]
 
     def tidy(self, model: LoadModel) -> Step:
-        # Bundling must not give the wheel a fault that it did not have.
         stacks = () if model.options.clear_execstack else stack.objections(model)
-        bundled = (each._replace(blocks=False) for each in stacks if each.node and each.node.source)
-        return [*super().tidy(model), *bundled]
+        return [*super().tidy(model), *(each.left_uncured() for each in stacks)]
 
     def inspections(self, model: LoadModel) -> Iterable[Callable[[LoadModel], Iterable[Objection]]]:
         from wheelkit.platforms.linux.inspections import orphan_version_needs

@@ -64,7 +64,11 @@ def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection | N
         return None
     if all(verdicts):
         return objection.doubted("The package's Python code may add its folder to the search.")
-    # With no run path, subpackages commonly count on a module of a parent package.
+    # With no run path, subpackages commonly count on a module of a parent package, unless the
+    # order of imports shows otherwise.
+    name = model.code.packages.module_name
+    if not all(name(entry.member) in model.earlier(entry) for entry in objection.entries):
+        return objection
     for module in (each for copy in copies for each in model.finders(copy) if each.is_module):
         if (
             link.importer.folder.startswith(f"{module.folder}/")
