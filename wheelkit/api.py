@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wheelkit.commands.inputs import expand
-from wheelkit.config import Settings, load_settings
-from wheelkit.config.build_options import BuildOptions, load_build_options
-from wheelkit.config.check_options import CheckOptions, load_check_options
+from wheelkit.config import load_settings
 from wheelkit.config.keywords import PathLike
-from wheelkit.config.options import specs_of
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import Report, WheelReport
 
@@ -34,17 +31,10 @@ def build(
 
     A failed build is an error finding, and the wheel's `error.output` is what the backend printed.
     """
-    from wheelkit.backend.source import source_tree
+
     from wheelkit.commands.build import build_project
 
-    given = dict(options)
-    own = load_build_options({name: given.pop(name, None) for name in specs_of(BuildOptions)})
-    for_check = {name: given.pop(name, None) for name in specs_of(CheckOptions)}
-    path, folder = Path(source), Path(wheel_dir)
-    with source_tree(path) as tree:
-        settings = load_settings(given, None if config is None else Path(config), tree)
-        checks = load_check_options(for_check, settings)
-        return _report([build_project(path, tree, folder, settings, own, checks, no_progress)])
+    return _report([build_project(Path(source), Path(wheel_dir), options, config, no_progress)])
 
 
 def repair(
@@ -61,7 +51,7 @@ def repair(
     """
     from wheelkit.commands.repair import repair_all
 
-    settings = _settings(options, config)
+    settings = load_settings(options, config)
     return _report(
         repair_all(expand(wheels), Path(wheel_dir), settings, no_progress, dry_run=dry_run)
     )
@@ -73,7 +63,7 @@ def show(
     """What each wheel or binary imports, where it comes from and when it loads."""
     from wheelkit.commands.show import show_all
 
-    return _report(show_all(expand(files), _settings(options, config), no_progress))
+    return _report(show_all(expand(files), load_settings(options, config), no_progress))
 
 
 def check(
@@ -82,15 +72,7 @@ def check(
     """Whether each wheel will import. A damaged wheel is a finding; bad options raise."""
     from wheelkit.commands.check import Checker
 
-    given = dict(options)
-    own = {name: given.pop(name, None) for name in specs_of(CheckOptions)}
-    settings = _settings(given, config)
-    checks = load_check_options(own, settings)
-    return _report(Checker(settings, checks, no_progress).check_all(expand(wheels)))
-
-
-def _settings(options: Mapping[str, object], config: PathLike | None) -> Settings:
-    return load_settings(options, None if config is None else Path(config))
+    return _report(Checker(options, config, no_progress).check_all(expand(wheels)))
 
 
 def _report(wheels: Iterable[WheelReport]) -> Report:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import json
 import textwrap
 import types
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from wheelkit.core.results import SCHEMA_VERSION, WheelReport
-from wheelkit.rules.registry import FAMILIES
+from wheelkit.rules.registry import RULES, explanations
 
 ROOT = Path(__file__).parents[2]
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
@@ -31,15 +32,15 @@ for a plugin, a helper program, test data, or a module that the package always i
 
 def rules_page() -> str:
     blocks = [_RULES_HEAD.rstrip()]
-    for family, rules in FAMILIES.items():
-        rows = [f"| [{r.id}](#{r.id}) | {r.severity_label} | {r.summary} |" for r in rules]
-        blocks += [
-            f"## {family}",
-            "\n".join(["| Rule | Severity | Means |", "|---|---|---|", *rows]),
+    for family, group in itertools.groupby(explanations().items(), lambda each: each[1].family):
+        told = dict(group)
+        rows = [
+            f"| [{id}](#{id}) | {RULES[id].severity_label} | {told[id].summary} |" for id in told
         ]
-        for rule in rules:
-            blocks.append(f"### {rule.id}")
-            blocks += map(_wrapped, f"{rule.summary}. {rule.explanation}".split("\n\n"))
+        table = "\n".join(["| Rule | Severity | Means |", "|---|---|---|", *rows])
+        blocks += [f"## {family}", table]
+        for id, each in told.items():
+            blocks += [f"### {id}", *map(_wrapped, f"{each.summary}. {each.text}".split("\n\n"))]
     return "\n\n".join(blocks) + "\n"
 
 

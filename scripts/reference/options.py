@@ -60,7 +60,7 @@ def options() -> str:
 
 
 def _section_and_key(action: argparse.Action) -> tuple[str, str]:
-    name = action.dest.removeprefix("check_")
+    name = action.dest
     key = name.replace("_", "-")
     if (spec := specs_of(Options).get(action.dest)) and spec.group != IGNORED:
         return spec.group or "repairing", code(key)

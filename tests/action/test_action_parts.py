@@ -55,13 +55,13 @@ def test_args_keep_backslashes_and_expand_nothing():
 
 
 def test_an_empty_input_leaves_the_matter_to_the_config():
-    assert _request().options.check_strict is None
-    assert _request(strict="false").options.check_strict is False
+    assert _request().options.strict is None
+    assert _request(strict="false").options.strict is False
 
 
 def test_run_false_wins_over_code_in_args():
-    assert _request(args="--run-code pass").options.check_run_code == "pass"
-    assert _request(args="--run-code pass", run="false").options.check_run_code is None
+    assert _request(args="--run-code pass").options.run_code == "pass"
+    assert _request(args="--run-code pass", run="false").options.run_code is None
 
 
 @pytest.mark.parametrize(

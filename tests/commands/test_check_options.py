@@ -12,7 +12,7 @@ from wheelkit.cli.output import FORMATS
 from wheelkit.commands.waivers import Waivers
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.results import Execution, Report, WheelReport
-from wheelkit.rules.running import NOT_EXECUTED
+from wheelkit.rules import NOT_EXECUTED
 
 LONG = "pkg/data/" + "x" * 200
 

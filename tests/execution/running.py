@@ -10,7 +10,7 @@ from unittest import mock
 import wheelkit
 from tests.support.interpreters import Python
 from tests.support.wheels import build_wheel
-from wheelkit.rules.registry import FAMILIES
+from wheelkit.rules.registry import RULES
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def check_run(
         executable = python and python.executable
         report = wheelkit.check(wheel, run=True, run_code=code, python=executable, **options)
     (data,) = report.to_json()["wheels"]
-    ours = {rule.id for rule in FAMILIES["Running"]}
+    ours = {rule.id for rule in RULES.values() if rule.option == "run"}
     findings = [each for each in data["findings"] if each["rule"] in ours]
     return Checked(report.exit_code, data["execution"], findings)
 

@@ -27,7 +27,8 @@ def added(source, *, sure=True):
         ("os.add_dll_directory(os.path.split(__file__)[0])", {"pkg"}),
         ("if os.path.isdir(a := here + '/a'):\n os.add_dll_directory(a)", {"pkg/a"}),
         (
-            "ps = [here + p for p in ('/a', '/b')]\nps.append(here)\nfor p in ps:\n os.add_dll_directory(p)",
+            "ps = [here + p for p in ('/a', '/b')]\nps.append(here)\n"
+            "for p in ps:\n os.add_dll_directory(p)",
             {"pkg/a", "pkg/b", "pkg"},
         ),
         ("def f():\n return here + '/a'\nos.add_dll_directory(f())", {"pkg/a"}),

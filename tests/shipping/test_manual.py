@@ -20,7 +20,7 @@ pytestmark = pytest.mark.on_host(LINUX)
 TUTORIAL = "docs/tutorial.md"
 README_BLOCKS = code_blocks("README.md", "sh")
 # scripts/test would otherwise come back to this file.
-ONE_QUICK_FILE = "tests/shipping/test_hook_terms.py"
+ONE_QUICK_FILE = "tests/hooks/test_terms.py"
 EXPECTED_OF_SCRIPTS = {"scripts/demo": "sums to 1024", "scripts/test": "7 passed"}
 
 

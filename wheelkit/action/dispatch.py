@@ -3,35 +3,37 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from pathlib import Path
 
 from wheelkit.action.inputs import Request
-from wheelkit.backend.source import source_tree
-from wheelkit.cli.arguments import settings_from
-from wheelkit.cli.build import build_options_from
-from wheelkit.cli.check import check_options_from
+from wheelkit.cli.arguments import given
 from wheelkit.commands.build import build_project
 from wheelkit.commands.check import Checker
 from wheelkit.commands.inputs import expand
 from wheelkit.commands.repair import repair_all
+from wheelkit.config import Options
+from wheelkit.config.build_options import BuildOptions
+from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import WheelReport
 
 
 def carry_out(request: Request) -> list[WheelReport]:
+    folder, config = request.output_dir, request.options.config
     if request.command == "build":
-        return [_build(request)]
-    settings = settings_from(request.options)
-    checks = check_options_from(request.options, settings)
+        options, log = (
+            given(request.options, Options, CheckOptions, BuildOptions),
+            partial(print, flush=True),
+        )
+        return [build_project(request.source, folder, options, config, no_progress, log)]
+    checker = Checker(given(request.options, Options, CheckOptions), config, no_progress)
     paths = expand(request.wheels)
-    checker = Checker(settings, checks, no_progress)
     if request.command == "check":
         return list(checker.check_all(paths))
-    _require_another_folder(paths, request.output_dir)
-    return list(
-        checker.check_repairs(list(repair_all(paths, request.output_dir, settings, no_progress)))
-    )
+    _require_another_folder(paths, folder)
+    return list(checker.check_repairs([*repair_all(paths, folder, checker.settings, no_progress)]))
 
 
 def _require_another_folder(wheels: list[Path], folder: Path) -> None:
@@ -41,16 +43,3 @@ def _require_another_folder(wheels: list[Path], folder: Path) -> None:
             f"The wheels to repair are in {folder}, where the repaired ones would go.",
             "Set the input `output-dir` to another folder.",
         )
-
-
-def _build(request: Request) -> WheelReport:
-    source, folder = request.source, request.output_dir
-    options = build_options_from(request.options)
-    with source_tree(source) as tree:
-        settings = settings_from(request.options, tree)
-        checks = check_options_from(request.options, settings)
-        return build_project(source, tree, folder, settings, options, checks, no_progress, _log)
-
-
-def _log(line: str) -> None:
-    print(line, flush=True)

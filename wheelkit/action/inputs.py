@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from wheelkit.cli.arguments import add_options
-from wheelkit.cli.check import REPAIR_OPTIONS_OF_CHECK, add_check_options
+from wheelkit.cli.check import REPAIR_OPTIONS_OF_CHECK
 from wheelkit.config.build_options import BuildOptions
+from wheelkit.config.check_options import CheckOptions
 from wheelkit.config.options import Options, specs_of
 from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import listed
@@ -68,15 +69,15 @@ def read_request(environment: Mapping[str, str]) -> Request:
     if lines("lazy"):
         options.lazy = [*lines("lazy"), *(options.lazy or ())]
     if given("against"):
-        options.check_against = given("against")
+        options.against = given("against")
     for name in ("run", "strict"):
         if given(name).lower() not in _FLAGS:
             raise UsageError(f"The input `{name}` cannot be {given(name)!r}.", "Use true or false.")
         if given(name):
-            setattr(options, f"check_{name}", _FLAGS[given(name).lower()])
-    if options.check_run is False:
+            setattr(options, name, _FLAGS[given(name).lower()])
+    if options.run is False:
         # They would turn the run back on, where a matrix shares `args` and varies `run`.
-        options.check_run_code = options.check_run_file = None
+        options.run_code = options.run_file = None
     return Request(
         command,
         lines("wheels") or ["dist/*.whl"],
@@ -89,7 +90,7 @@ def read_request(environment: Mapping[str, str]) -> Request:
 def _parse_args(text: str, command: str) -> argparse.Namespace:
     parser = _Parser(add_help=False, allow_abbrev=False)
     add_options(parser, specs_of(Options), REPAIR_OPTIONS_OF_CHECK if command == "check" else None)
-    add_check_options(parser)
+    add_options(parser, specs_of(CheckOptions))
     if command == "build":
         add_options(parser, specs_of(BuildOptions))
     words = shlex.shlex(text, posix=True)

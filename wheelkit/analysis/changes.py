@@ -108,9 +108,8 @@ class WheelView(NamedTuple):
                     edits = (node.edits or node.original.no_edits).then(more)
                     nodes[node.key] = replace(node, edits=edits, edited=node.original.edited(edits))
                 case Move(node, member, location):
-                    nodes[node.key] = replace(
-                        nodes[node.key], member=member, location=location, is_rewritten=True
-                    )
+                    moved = replace(nodes[node.key], member=member, location=location)
+                    nodes[node.key] = replace(moved, is_rewritten=True)
                 case Swap(node, file):
                     nodes[node.key] = replace(nodes[node.key], file=file, is_rewritten=True)
                 case Bind(link, provider):
@@ -121,9 +120,8 @@ class WheelView(NamedTuple):
                     filename = name
         changed = {name: new for name, new in written.items() if not self.holds(name, new.content)}
         intents = Intents({**providers, **bound}, deferred, unseen)
-        return WheelView(
-            self.wheel, filename, tuple(nodes.values()), {**self.written, **changed}, intents
-        )
+        written = {**self.written, **changed}
+        return WheelView(self.wheel, filename, tuple(nodes.values()), written, intents)
 
     def holds(self, member: str, content: bytes | Path) -> bool:
         """Whether the input has that content there already."""

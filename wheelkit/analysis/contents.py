@@ -23,13 +23,11 @@ def may_be_binary(name: str, head: bytes) -> bool:
 
 
 def read_node(member: str, location: str, file: Path, binary: Binary) -> Node:
-    may_be_proxy = (
-        NAME_MARK in location.rpartition("/")[2] and file.stat().st_size <= _LARGEST_PROXY
-    )
-    with naming(member):
-        return Node(
-            member, location, file, binary, read_table(file.read_bytes()) if may_be_proxy else None
-        )
+    proxy = None
+    if NAME_MARK in location.rpartition("/")[2] and file.stat().st_size <= _LARGEST_PROXY:
+        with naming(member):
+            proxy = read_table(file.read_bytes())
+    return Node(member, location, file, binary, proxy)
 
 
 def read_nodes(

@@ -10,7 +10,7 @@ from wheelkit.analysis.module_names import import_path
 from wheelkit.analysis.nodes import Node, Objection
 from wheelkit.core.results import Severity
 from wheelkit.formats import FORMATS
-from wheelkit.rules.platform import WRONG_ARCHITECTURE
+from wheelkit.rules import WRONG_ARCHITECTURE
 
 REBUILD = "Clean the build folder, and check which platform the compiler targets."
 _PLATFORM_FOLDER = re.compile(r"(x86|x64|amd64|arm|aarch|i[36]86|win|linux).*/", re.I)
@@ -19,14 +19,12 @@ _PLATFORM_FOLDER = re.compile(r"(x86|x64|amd64|arm|aarch|i[36]86|win|linux).*/",
 def foreign_binaries(model: LoadModel) -> Iterator[Objection]:
     graph = model.graph
     importable = {import_path(node.member) for node in model.importable} if graph.foreign else ()
-    native_names = {node.name.partition(".")[0] for node in graph.nodes}
+    native = {node.name.partition(".")[0] for node in graph.nodes}
     for node in graph.foreign:
         if any(needed.name.lower() == "mscoree.dll" for needed in node.binary.needed):
             continue  # .NET code runs on any architecture, whatever its header says
         # A wheel for several platforms has each one's build in a folder of its own.
-        has_twin = (
-            _PLATFORM_FOLDER.search(node.member) and node.name.partition(".")[0] in native_names
-        )
+        has_twin = _PLATFORM_FOLDER.search(node.member) and node.name.partition(".")[0] in native
         severity: Severity = "note"
         if node.is_module:
             if not (import_path(node.member) in importable or has_twin):

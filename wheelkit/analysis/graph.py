@@ -10,22 +10,16 @@ from functools import cached_property
 
 from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.library_options import Choices
-from wheelkit.analysis.nodes import SYSTEM_KINDS, Link, Node, is_eager
+from wheelkit.analysis.nodes import SYSTEM_KINDS, Link, Node, is_eager, lineage
 from wheelkit.analysis.platform import Chain, Platform, Process
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
-from wheelkit.core.results import BinaryReport, ImportReport, Role, Where
+from wheelkit.core.results import BinaryReport, ImportReport, Load, Role, Where
 from wheelkit.formats import naming, toolkit, unhashed
-
-_NO_INTENTS = Intents()
 
 
 class Graph:
     def __init__(
-        self,
-        platform: Platform,
-        nodes: Sequence[Node],
-        choices: Choices,
-        intents: Intents = _NO_INTENTS,
+        self, platform: Platform, nodes: Sequence[Node], choices: Choices, intents: Intents
     ) -> None:
         self.platform = platform
         self.choices = choices
@@ -107,12 +101,14 @@ class Graph:
         """All but the plugins. A wheel without modules (ctypes, cffi) has none."""
         return set(self.closure(self.modules or self.nodes))
 
+    @property
+    def opened_folders(self) -> set[str]:
+        """Those with a bundled library that something opens by its name."""
+        return {node.folder for node in self.nodes if node.source and node.source.opened_by_name}
+
     def path_to(self, node: Node) -> list[Node]:
         """The shortest way to `node`, from a module and by eager links where there is one."""
-        steps = [node]
-        while (parent := self._parents.get(steps[-1])) and parent not in steps:
-            steps.append(parent)
-        return steps[::-1]
+        return lineage(node, self._parents)[::-1]
 
     def where(self, link: Link) -> Where:
         is_accepted = link.where == "missing" and self.choices.is_left_outside(link)
@@ -123,9 +119,8 @@ class Graph:
 
         def import_of(link: Link) -> ImportReport:
             path = link.provider.member if link.provider else None
-            return ImportReport(
-                link.name, self.where(link), "lazy" if link.is_lazy else "eager", path
-            )
+            load: Load = "lazy" if link.is_lazy else "eager"
+            return ImportReport(link.name, self.where(link), load, path)
 
         return tuple(
             BinaryReport(
@@ -145,25 +140,21 @@ class Graph:
         library = self.choices.catalog.entry(name, self.platform.format)
         kind = self.platform.classify(name)
         where: Where = "missing"
-        if library.system if library and library.builtin else kind in SYSTEM_KINDS:
+        builtin = library if library and library.builtin else None
+        is_python = kind == "python" and not importer.binary.executable
+        if builtin.system if builtin else kind in SYSTEM_KINDS:
             where = "system"
             # A copy that the loader would not find does not displace the system's.
             provider = provider if is_unaided or needed.linked_as else None
-        elif (
-            proxy
-            or (library and library.builtin)
-            or kind == "redistributable"
-            or (kind == "python" and not importer.binary.executable)
-        ):
+        elif proxy or builtin or is_python or kind == "redistributable":
             where = "external"
 
         key = (importer.key, name, needed.delayed)
         if bound := self.by_key.get(self._intents.providers.get(key)):
             provider, is_unaided = bound, is_unaided and (proxy is not None or bound is provider)
         where = "wheel" if provider else where
-        link = Link(
-            importer, needed, name, library, kind, where, provider, proxy, key in self._deferred
-        )
+        is_deferred = key in self._deferred
+        link = Link(importer, needed, name, library, kind, where, provider, proxy, is_deferred)
         if where == "system" and kind == "promised" and self.choices.is_provided(link):
             link = replace(link, where="external")  # so that it has no say in the tag
         if is_unaided:
@@ -173,14 +164,11 @@ class Graph:
     def _read_links(self, node: Node) -> list[Link]:
         links = [self.link(node, needed) for needed in node.binary.needed]
         # A delay import that has been redirected lives on beside the import of its proxy.
-        proxied = {self.platform.key(unhashed(link.name)) for link in links if link.proxy}
-        return [
-            link
-            for link in links
-            if link.proxy
-            or not link.needed.delayed
-            or self.platform.key(unhashed(link.name)) not in proxied
-        ]
+        key = self.platform.key
+        proxied = {key(unhashed(link.name)) for link in links if link.proxy}
+        delayed = (link for link in links if link.needed.delayed and not link.proxy)
+        replaced = {link for link in delayed if key(unhashed(link.name)) in proxied}
+        return [link for link in links if link not in replaced]
 
     def _meant(self, importer: Node, name: str) -> tuple[Node | None, bool]:
         """The copy that the importer's own search finds, or else the nearest."""

@@ -94,10 +94,7 @@ def why_eager(model: LoadModel, links: Iterable[Link]) -> dict[Link, tuple[str, 
         elif vendor:
             answers[link] = f"it is {vendor.title}'s own import", f"Accept it with --eager {name}."
         else:
-            answers[link] = (
-                "",
-                f"Run `{command}` to load it on first call, or accept it with --eager LIB.",
-            )
+            answers[link] = "", f"Run `{command}` to load it on first call, or pass --eager LIB."
     return answers
 
 
@@ -116,9 +113,8 @@ def settled(model: LoadModel, lazy: LazyImport, reference: Reference) -> LazyImp
         is_declared = library is not None and library.is_known_function(symbol.id.name)
         return "function" if exported == "function" or is_declared else "unproven"
 
-    return lazy._replace(
-        symbols=tuple(replace(s, kind=kind(s)) for s in lazy.symbols), source=source
-    )
+    symbols = tuple(replace(symbol, kind=kind(symbol)) for symbol in lazy.symbols)
+    return lazy._replace(symbols=symbols, source=source)
 
 
 def searched_for(model: LoadModel, link: Link, major: int | None) -> Iterator[tuple[str, bool]]:
@@ -154,9 +150,7 @@ def _blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
         yield Blocker("it is linked by path, not by name", "Give the library a soname and relink.")
     for problem, (noun, reason) in _SYMBOL_PROBLEMS.items():
         if names := [s.id for s in lazy.symbols if problem == ("weak" if s.weak else s.kind)]:
-            fix = (
-                "Reach them through a function or dlsym, or move that code to a module of its own."
-            )
+            fix = "Reach them through a function or dlsym, or move that code to its own module."
             if problem == "unproven":
                 fix = "If they are functions, a direct call to each is proof."
             if problem == "unproven" and not link.provider and not link.is_gpu:

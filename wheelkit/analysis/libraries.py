@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from wheelkit.analysis.grading import breaks_import, imported_earlier
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Link, Objection, cannot_load, is_eager
 from wheelkit.core.wording import counted, listed
 from wheelkit.proxy.spec import proxy_tag
-from wheelkit.rules.linking import MISSING_SYMBOL
-from wheelkit.rules.loading import MISSING_LIBRARY
+from wheelkit.rules import MISSING_LIBRARY, MISSING_SYMBOL
 
 _ELSEWHERE = "If something else provides it, pass --provided-by LIB=FOLDER or --exclude LIB."
 
@@ -20,9 +20,8 @@ def absent(model: LoadModel) -> Iterator[Objection]:
     # Where a library comes from is one question, however many binaries need it.
     alike: dict[tuple[str, str], list[Objection]] = defaultdict(list)
     for link in model.graph.links:
-        if link.provider or link.proxy or link.is_system or link.is_gpu or proxy_tag(link.name):
-            continue
-        if model.choices.is_lazy(link):
+        is_settled = link.provider or link.proxy or link.is_system or proxy_tag(link.name)
+        if is_settled or link.is_gpu or model.choices.is_lazy(link):
             continue
         special = model.platform.absence(model, link)
         for each in _absence(model, link) if special is None else special:
@@ -30,13 +29,13 @@ def absent(model: LoadModel) -> Iterator[Objection]:
                 yield each
             else:
                 alike[model.platform.key(link.name), each.fix].append(each)
-    for group in alike.values():
-        # A module that must load speaks for the others.
-        first = next(
-            (o for o in group[1:] and group if o.node and model.breaks_import(o.node)), group[0]
-        )
-        more = counted(len(group) - 1, "more binary needs", "more binaries need")
-        yield first._replace(message=f"{first.message} {more} it.") if group[1:] else first
+    for first, *others in alike.values():
+        if others:
+            # A module that must load speaks for the rest.
+            first = max(first, *others, key=lambda o: bool(o.node and breaks_import(model, o.node)))
+            more = counted(len(others), "more binary needs", "more binaries need")
+            first = first._replace(message=f"{first.message} {more} it.")
+        yield first
 
 
 def missing(model: LoadModel, link: Link) -> Objection:
@@ -56,9 +55,7 @@ def _absence(model: LoadModel, link: Link) -> Iterator[Objection]:
         return
     objection = missing(model, link)
     if link.needed.delayed:
-        yield objection.doubted(
-            "It is a delay import, so the first call into it will crash instead of the import."
-        )
+        yield objection.doubted("It is a delay import, so the first call into it will crash.")
     elif supplier := model.requirements.supplier(link):
         fix = "Prove it with --run, then accept it with --provided-by LIB=FOLDER."
         yield objection._replace(fix=fix).doubted(f"The requirement {supplier} may supply it.")
@@ -95,13 +92,12 @@ def unreached(model: LoadModel, link: Link) -> Objection | None:
     if supplier := model.requirements.supplier(link):
         return objection.doubted(f"The requirement {supplier} may load its own copy first.")
     itself = provider if provider.is_module and code.may_import(provider.member) else None
-    if helper := itself or model.imported_earlier(entries, copies):
+    if helper := itself or imported_earlier(model, entries, copies):
         return objection.doubted(f"It works only if {helper.member} is imported first.")
     # Code may open every file of a folder, or one file that needs this one.
     openers = (entry for copy in copies for entry in model.finders(copy) if not entry.is_module)
-    if any(code.opens_files_in(c.folder) for c in copies) or any(
-        code.opens(e.name) for e in openers
-    ):
+    is_opened = any(code.opens_files_in(copy.folder) for copy in copies)
+    if is_opened or any(code.opens(entry.name) for entry in openers):
         return objection.doubted("The package's Python code may load it first.")
     return objection
 
@@ -113,11 +109,7 @@ def lacking_symbols(model: LoadModel, links: Iterable[Link]) -> Iterator[Objecti
         if provider is None or model.is_ambiguous(link) or proxy_tag(link.name):
             continue
         if lacking := model.platform.lacking(model, link, provider):
-            cause = (
-                f"{node.member} imports {listed(lacking)} from {provider.member}, which lacks that"
-            )
+            cause = f"{node.member} imports {listed(lacking)}, which {provider.member} lacks"
             fix = "Bundle the version of the library that the importer was linked against."
             objection = cannot_load(MISSING_SYMBOL, node, cause, fix, link.name)
-            yield (
-                objection._replace(severity="warning", blocks=False) if link.is_lazy else objection
-            )
+            yield objection.doubted("Only a call fails.") if link.is_lazy else objection

@@ -68,9 +68,8 @@ class Choices(NamedTuple):
         """The "vendor", "exclude" or "provided_by" choice for a link; None for the default."""
         recorded = self._recorded(link, self.manifest.external)
         defaults = [Choice(Precision.EARLIER_REPAIR, option="exclude")] if recorded else []
-        return max(
-            [*defaults, *self._matches(link, "vendor", "exclude", "provided_by")], default=None
-        )
+        matches = self._matches(link, "vendor", "exclude", "provided_by")
+        return max([*defaults, *matches], default=None)
 
     def providing_folder(self, link: Link) -> str | None:
         choice = self.placement(link)
@@ -124,9 +123,7 @@ class Choices(NamedTuple):
         return not for_format(library.files if library else [pattern], self.format)
 
     def _suggestion(self, pattern: str, links: list[Link]) -> str:
-        names = [link.name for link in links] + [
-            link.library.name for link in links if link.library
-        ]
+        names = [each.name for link in links for each in (link, link.library) if each]
         if close := nearest(pattern, [*names, *self.catalog.groups], 0.5):
             return f"Did you mean {' or '.join(close)}?"
         outside = [link.name for link in links if link.where != "system"]

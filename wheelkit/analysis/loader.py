@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from wheelkit.analysis.graph import Graph
-from wheelkit.analysis.nodes import Link, Node
+from wheelkit.analysis.nodes import Link, Node, lineage
 from wheelkit.analysis.platform import Process
 
 
@@ -42,7 +42,7 @@ def load(graph: Graph, entry: Node, process: Callable[[Node], Process]) -> Itera
                 if found is None and link in graph.unaided and len(copies) == 1:
                     found = meant
                 elif found is None:
-                    found = graph.find(name, _chain(node, parents), process(opened))
+                    found = graph.find(name, lineage(node, parents), process(opened))
                 if (target := found or meant) is None:
                     continue
                 yield Resolution(link, target, found is not None, opened)
@@ -57,10 +57,3 @@ def load(graph: Graph, entry: Node, process: Callable[[Node], Process]) -> Itera
                 seen.add(provider)
                 openings.append((provider, names, parents))
                 yield Resolution(link, provider, True, provider)
-
-
-def _chain(node: Node, parents: dict[Node, Node | None]) -> list[Node]:
-    chain = [node]
-    while parent := parents[chain[-1]]:
-        chain.append(parent)
-    return chain

@@ -1,11 +1,11 @@
-"""What the loader will do with an installed wheel, and how much each failure matters."""
+"""What the loader will do with an installed wheel."""
 
 from __future__ import annotations
 
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
 
@@ -14,11 +14,9 @@ from wheelkit.analysis.graph import Graph
 from wheelkit.analysis.library_options import Choices
 from wheelkit.analysis.loader import Resolution, load
 from wheelkit.analysis.module_names import suffix_fault
-from wheelkit.analysis.nodes import Link, Node, Objection
+from wheelkit.analysis.nodes import Link, Node
 from wheelkit.analysis.platform import Platform
 from wheelkit.analysis.requirements import Requirements
-from wheelkit.core.results import Finding
-from wheelkit.formats import library_stem
 from wheelkit.pysource.facts import PythonFacts
 
 _PLUGIN_FOLDER = re.compile(r"(^|/)(plugins?|qml|stubs)/", re.I)
@@ -34,16 +32,15 @@ class LoadModel:
         self.view, self.wheel = view, view.wheel
         self.platform = platform
         self.choices, self.options, self.catalog = choices, choices.options, choices.catalog
+        written = ((member, each.content) for member, each in view.written.items())
         self._patches = {
-            member: each.content
-            for member, each in view.written.items()
-            if member in self.wheel.members and isinstance(each.content, bytes)
+            m: text
+            for m, text in written
+            if isinstance(text, bytes) and m.endswith((".py", ".pth"))
         }
-        self.code: PythonFacts = (
-            like.code
-            if like and like._patches == self._patches
-            else PythonFacts(self.wheel, self._patches, self.options.namespace_pkg)
-        )
+        self.code: PythonFacts = PythonFacts(self.wheel, self._patches, self.options.namespace_pkg)
+        if like and like._patches == self._patches:
+            self.code = like.code
         self.graph: Graph
         if like and like.view.nodes == view.nodes and like.view.intents == view.intents:
             self.graph = like.graph
@@ -79,12 +76,11 @@ class LoadModel:
 
     def member_at(self, location: str, near: Node | None) -> str:
         """The path in the wheel that installs to `location`, under the same root as `near`."""
-        installed = self.wheel.installed(near.member) if near else None
-        if not (near and installed) or (
-            self.platform.in_site(location) and installed.scheme != "site"
-        ):
-            return posixpath.relpath(location, self.platform.site)
-        root = self.platform.location(installed).removesuffix(installed.path)
+        platform = self.platform
+        if near is None or (platform.in_site(location) and not platform.in_site(near.location)):
+            return posixpath.relpath(location, platform.site)
+        installed = self.wheel.installed(near.member)
+        root = platform.location(installed).removesuffix(installed.path)
         return near.member.removesuffix(installed.path) + posixpath.relpath(location, root)
 
     # --- What is loaded
@@ -110,41 +106,14 @@ class LoadModel:
             entries = [e for e in self.graph.entries if not _PLUGIN_FOLDER.search(e.member)]
         return {entry for entry in entries if not self.code.is_test_data(entry.member)}
 
-    def starts(self, node: Node) -> list[Node]:
-        """The entries of `imported` that load the file at once."""
-        return [entry for entry in self._loads[0].get(node, ()) if entry in self.imported]
+    def starts(self, node: Node, among: Sequence[Node] = ()) -> list[Node]:
+        """The entries of `imported` that load the file at once; of `among`, if any are given."""
+        entries = self._loads[0].get(node, ())
+        return [each for each in among or entries if each in entries and each in self.imported]
 
     def finders(self, node: Node) -> list[Node]:
         """The entries that load the file at once, and find it."""
         return [entry for entry, is_found in self._loads[0].get(node, {}).items() if is_found]
-
-    def earlier(self, entry: Node) -> set[str]:
-        """The names of the modules that may be imported before it, as `PythonFacts.may_precede`."""
-        names, name = (
-            self.code.may_precede(entry.member, in_order=True),
-            self.code.packages.module_name,
-        )
-        # An extension module's own imports cannot be read.
-        native = (
-            s for each in self.importable if name(each.member) in names for s in each.binary.imports
-        )
-        is_unknown = any(symbol.id.name.startswith("PyImport_") for symbol in native)
-        return self.code.may_precede(entry.member, in_order=False) if is_unknown else names
-
-    def imported_earlier(self, entries: Iterable[Node], copies: Iterable[Node]) -> Node | None:
-        """A module that finds a copy, if the package may import one before each entry."""
-        name, helper = self.code.packages.module_name, None
-        finders = [
-            e for copy in copies for e in self.finders(copy) if e.is_module and e in self.imported
-        ]
-        for entry in (each for each in entries if finders and each in self.imported):
-            earlier = self.earlier(entry)
-            helper = next(
-                (m for m in finders if m is not entry and name(m.member) in earlier), None
-            )
-            if helper is None:
-                break
-        return helper
 
     def failures(self, link: Link) -> Sequence[Resolution]:
         """Each time that the loader does not find the wheel's file."""
@@ -179,52 +148,3 @@ class LoadModel:
                 if not each.is_found:
                     failures[each.link].append(each)
         return loaded_by, failures
-
-    # --- How much it matters
-
-    def breaks_import(self, node: Node, entries: Sequence[Node] = ()) -> bool:
-        """Whether an import that the package does not guard fails if `node` cannot load."""
-        return not all(
-            self._is_optional(e) for e in self.starts(node) if e in entries or not entries
-        )
-
-    def finding(self, objection: Objection) -> Finding:
-        rule, node, message, fix, library, severity, blocks, entries = objection
-        if node is None:
-            return rule.finding(None, message, fix, severity=severity)
-        if blocks and (excuse := self._excuse(node, entries)):
-            message, severity = f"{message} {excuse}", "warning"
-        is_linked = self.platform.runs(node.binary) and not node.is_wheelkits
-        steps = [step.member for step in self.graph.path_to(node) if is_linked]
-        return rule.finding(
-            node.member, message, fix, filter(None, [*steps, library]), severity=severity
-        )
-
-    def _is_optional(self, entry: Node) -> bool:
-        if entry.is_module:
-            return self.code.is_optional(entry.member)
-        # Without modules, only a name tells a plugin: libcufile_rdma beside libcufile.
-        words = _words(entry)
-        hosts = (_words(other) for other in self.graph.nodes if not other.binary.executable)
-        is_extension = any(host[0] == words[0] and len(host) < len(words) for host in hosts)
-        return is_extension and not (entry.binary.executable or self.code.opens(entry.name))
-
-    def _excuse(self, node: Node, entries: Sequence[Node]) -> str | None:
-        if not self.breaks_import(node, entries):
-            if any(e.is_module and (e in entries or not entries) for e in self.starts(node)):
-                return "The package catches the ImportError."
-            return "No import is known to load that file."
-        # The first copy loaded serves every importer, whatever lies beside them.
-        copies = [c for c in self.graph.named(node.name) if c is not node and not node.is_module]
-        if helper := self.imported_earlier(entries or self.starts(node), copies):
-            return f"It works only if {helper.member} is imported first, and loads its own copy."
-        for copy in copies:
-            is_whole = all(to.where != "missing" for to in self.graph.links_of(copy))
-            is_spare = is_whole and not self.starts(copy) and self.code.opens(node.name)
-            if is_spare and self.code.opens_files_in(copy.folder):
-                return f"The package's Python code may load {copy.member} instead."
-        return None
-
-
-def _words(node: Node) -> list[str]:
-    return re.split("[-_]", library_stem(node.name).lower())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -150,6 +151,14 @@ class Link:
 
 def is_eager(link: Link) -> bool:
     return not link.is_lazy
+
+
+def lineage(node: Node, parents: Mapping[Node, Node | None]) -> list[Node]:
+    """The node, the one that led to it, and so on."""
+    steps = [node]
+    while (parent := parents.get(steps[-1])) and parent not in steps:
+        steps.append(parent)
+    return steps
 
 
 class Objection(NamedTuple):

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 # The loader's importer first, then the file that led to that, up to the one that was opened.
 Chain = Sequence[Node | Placed]
+Check = Callable[["LoadModel"], Iterable[Objection]]
 UNKNOWN_PYTHON = "python3.x"
 
 
@@ -65,9 +66,7 @@ class Platform:
 
     # --- Which wheels are its own, and where their files go
 
-    def refined(
-        self, tags: Sequence[str], binaries: Sequence[Binary], options: Options
-    ) -> Platform:
+    def refined(self, tags: Sequence[str], binaries: list[Binary], options: Options) -> Platform:
         """The platform for certain, where the tags leave something to the binaries."""
         return self
 
@@ -140,7 +139,7 @@ class Platform:
         """What else keeps a file from loading. Repair holds its output to these, so be quick."""
         return ()
 
-    def inspections(self, model: LoadModel) -> Iterable[Callable[[LoadModel], Iterable[Objection]]]:
+    def inspections(self, model: LoadModel) -> Iterable[Check]:
         """What only `check` takes the time for."""
         return ()
 
@@ -163,13 +162,11 @@ class Platform:
 
     # --- Lazy imports
 
-    def imports(
-        self, model: LoadModel, links: Sequence[Link], reference: Reference
-    ) -> Iterable[LazyImport]:
+    def imports(self, model: LoadModel, links: list[Link], host: Reference) -> Iterable[LazyImport]:
         """What one file takes from each of these links of its own."""
         return ()
 
-    def borrowers(self, model: LoadModel, link: Link, reference: Reference) -> Iterable[LazyImport]:
+    def borrowers(self, model: LoadModel, link: Link, host: Reference) -> Iterable[LazyImport]:
         """What other files take from the link's library without linking it."""
         return ()
 

@@ -66,9 +66,7 @@ class Requirements:
 
     @cached_property
     def by_text(self) -> dict[str, Requirement]:
-        return {
-            text: each for text in self._wheel.requirements if (each := parse_requirement(text))
-        }
+        return {t: each for t in self._wheel.requirements if (each := parse_requirement(t))}
 
     @cached_property
     def installed(self) -> list[Requirement]:

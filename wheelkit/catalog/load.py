@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -15,12 +14,8 @@ from wheelkit.catalog.field import Field
 from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.library import DATA, Library
 from wheelkit.core.errors import UsageError
+from wheelkit.core.toml import tomllib
 from wheelkit.core.wording import suggestion
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 _ENTRIES_FILE = DATA / "libraries.toml"
 _NAME = re.compile(r"[\w+-]+")

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
-from wheelkit.analysis import LoadModel, Objection
+from wheelkit.analysis import LoadModel
 from wheelkit.analysis.fitness import foreign_binaries
+from wheelkit.analysis.grading import graded
+from wheelkit.analysis.platform import Check
 from wheelkit.checks.loading import abi3, gpu, libraries, modules, proxies
 from wheelkit.checks.upload import debug_information, distribution, member_names, metadata
 from wheelkit.core.errors import BadBinaryError, WheelkitError
 from wheelkit.core.results import Finding
 from wheelkit.formats import readable_systems
-from wheelkit.rules.archive import DAMAGED_BINARY
-from wheelkit.rules.general import UNSUPPORTED_PLATFORM
-
-Check = Callable[[LoadModel], Iterable[Objection]]
+from wheelkit.rules import UNSUPPORTED_PLATFORM
 
 _OF_BINARIES: tuple[Check, ...] = (
     *(libraries.unfound, libraries.duplicates, libraries.symbols, proxies.damaged),
@@ -31,7 +31,7 @@ def judge(
     if platform.format:
         for check in (*_OF_BINARIES, platform.objections, *platform.inspections(model)):
             try:
-                yield from map(model.finding, check(model))
+                yield from (graded(model, each) for each in check(model))
             except BadBinaryError as error:  # in a table that is read only on demand
                 yield damage(model, error)
         yield from (*modules.suffixes(model, unread_modules), *debug_information.findings(model))
@@ -49,9 +49,7 @@ def judge(
 
 
 def damage(model: LoadModel, error: WheelkitError) -> Finding:
-    if not isinstance(error, BadBinaryError):
-        return Finding.of_error(error)
+    """A file that cannot be read. Test data is often damaged on purpose."""
     is_test_data = error.file is not None and model.code.is_test_data(error.file)
-    return DAMAGED_BINARY.finding(
-        error.file, error.message, error.fix, severity="warning" if is_test_data else "error"
-    )
+    finding = Finding.of_error(error)
+    return replace(finding, severity="warning") if is_test_data else finding

@@ -12,7 +12,7 @@ from wheelkit.archive import Wheel, WheelName
 from wheelkit.core.results import BinaryReport, Finding, ImportReport
 from wheelkit.core.wording import listed, sized
 from wheelkit.formats import has_library_suffix, has_module_suffix, unhashed
-from wheelkit.rules.comparing import (
+from wheelkit.rules import (
     GPU_ARCHITECTURE_DROPPED,
     LIBC_FLOOR_RAISED,
     LIBRARY_ADDED,

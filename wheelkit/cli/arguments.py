@@ -5,13 +5,11 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
-from wheelkit.config import Options, Settings, load_settings
 from wheelkit.config.options import OptionSpec, specs_of
 
-if TYPE_CHECKING:
-    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 LIB_HELP = """\
 A LIB is a catalog name (cublas), a group (gpu, cuda, rocm, directx, opencl, vulkan)
@@ -43,7 +41,6 @@ def add_options(
     parser: argparse.ArgumentParser,
     specs: Mapping[str, OptionSpec],
     only: Iterable[str] | None = None,
-    prefix: str = "",
 ) -> None:
     """An option that is not given stays None, so that the config file can speak."""
     groups: dict[str, argparse._ActionsContainer] = {"": parser}
@@ -56,9 +53,9 @@ def add_options(
         if spec.metavar:
             kind = {"action": "append" if spec.repeats else "store", "metavar": spec.metavar}
         help = f"{spec.help} [${spec.variable}]" if spec.variable else spec.help
-        groups[spec.group].add_argument(*flags, dest=prefix + name, default=None, help=help, **kind)
+        groups[spec.group].add_argument(*flags, dest=name, default=None, help=help, **kind)
 
 
-def settings_from(arguments: argparse.Namespace, project: Path = Path()) -> Settings:
-    given = {name: getattr(arguments, name, None) for name in specs_of(Options)}
-    return load_settings(given, arguments.config, project)
+def given(arguments: argparse.Namespace, *kinds: type) -> dict[str, object]:
+    """The values of the options that these classes declare."""
+    return {name: getattr(arguments, name, None) for kind in kinds for name in specs_of(kind)}

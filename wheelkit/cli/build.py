@@ -6,22 +6,17 @@ import argparse
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from wheelkit.cli.arguments import LIB_HELP, add_command, add_options, settings_from
-from wheelkit.cli.check import check_options_from
+from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
 from wheelkit.cli.output import FORMATS, print_reports
 from wheelkit.cli.progress import progress_bar
 from wheelkit.cli.repair import add_wheel_dir
-from wheelkit.config.build_options import BuildOptions, load_build_options
+from wheelkit.config.build_options import BuildOptions
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.config.options import IGNORED, Options, specs_of
 from wheelkit.core.errors import BuildError
 from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_repair
-
-if TYPE_CHECKING:
-    from wheelkit.cli.arguments import Commands
 
 _EPILOG = f"""\
 {LIB_HELP}
@@ -53,28 +48,19 @@ def add_parser(commands: Commands) -> None:
     repairing = {name: spec for name, spec in specs_of(Options).items() if spec.group != IGNORED}
     add_options(parser, {n: replace(s, group=s.group or "repair") for n, s in repairing.items()})
     checking = {name: replace(spec, group="check") for name, spec in specs_of(CheckOptions).items()}
-    add_options(parser, checking, prefix="check_")
-    parser.set_defaults(run=run)
-
-
-def build_options_from(arguments: argparse.Namespace) -> BuildOptions:
-    return load_build_options({name: getattr(arguments, name) for name in specs_of(BuildOptions)})
+    add_options(parser, checking)
+    parser.set_defaults(carry_out=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from wheelkit.backend.source import source_tree
+
     from wheelkit.commands.build import build_project
 
     source, errors = arguments.source, Terminal(sys.stderr)
-    options = build_options_from(arguments)
-    with source_tree(source) as tree:
-        settings = settings_from(arguments, tree)
-        checks = check_options_from(arguments, settings)
-        errors.line((f"Building {source}", "dim"))
-        log = (lambda line: errors.line(line.expandtabs())) if arguments.verbose else None
-        report = build_project(
-            source, tree, arguments.wheel_dir, settings, options, checks, progress_bar, log
-        )
+    errors.line((f"Building {source}", "dim"))
+    log = (lambda line: errors.line(line.expandtabs())) if arguments.verbose else None
+    options, folder = given(arguments, Options, CheckOptions, BuildOptions), arguments.wheel_dir
+    report = build_project(source, folder, options, arguments.config, progress_bar, log)
     if isinstance(report.error, BuildError):
         for line in report.error.output.splitlines():
             errors.line(line.expandtabs())

@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         raise_on_signals()
         parsed = build_parser().parse_args(arguments)
-        status: int = parsed.run(parsed)
+        status: int = parsed.carry_out(parsed)
         sys.stdout.flush()
     except WheelkitError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from wheelkit.cli.arguments import LIB_HELP, add_command, add_options, settings_from
+from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
 from wheelkit.cli.output import print_reports
 from wheelkit.cli.progress import progress_bar
 from wheelkit.commands.inputs import expand
+from wheelkit.config import load_settings
 from wheelkit.config.options import Options, specs_of
 from wheelkit.report.text import write_repair
-
-if TYPE_CHECKING:
-    from wheelkit.cli.arguments import Commands
 
 _EPILOG = f"""\
 {LIB_HELP}
@@ -34,7 +31,7 @@ def add_parser(commands: Commands) -> None:
     add_wheel_dir(parser)
     parser.add_argument("--dry-run", action="store_true", help="print the plan and write nothing")
     add_options(parser, specs_of(Options))
-    parser.set_defaults(run=run)
+    parser.set_defaults(carry_out=run)
 
 
 def add_wheel_dir(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +48,7 @@ def add_wheel_dir(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from wheelkit.commands.repair import repair_all
 
-    settings = settings_from(arguments)
+    settings = load_settings(given(arguments, Options), arguments.config)
     paths, folder = expand(arguments.wheels), arguments.wheel_dir
     wheels = repair_all(paths, folder, settings, progress_bar, dry_run=arguments.dry_run)
     return print_reports(wheels, arguments.format, write_repair)

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING
 
-from wheelkit.cli.arguments import add_command, add_options, settings_from
+from wheelkit.cli.arguments import Commands, add_command, add_options, given
 from wheelkit.cli.output import print_reports
 from wheelkit.cli.progress import progress_bar
 from wheelkit.commands.inputs import expand
+from wheelkit.config import load_settings
 from wheelkit.config.options import Options, specs_of
 from wheelkit.report.tree import write_tree
-
-if TYPE_CHECKING:
-    from wheelkit.cli.arguments import Commands
 
 _EPILOG = """\
 examples:
@@ -29,12 +26,12 @@ def add_parser(commands: Commands) -> None:
         "files", nargs="+", metavar="WHEEL|BINARY", help="a file, a folder of wheels or a glob"
     )
     add_options(parser, specs_of(Options), ["exclude", "provided_by", "add_path", "jobs"])
-    parser.set_defaults(run=run)
+    parser.set_defaults(carry_out=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from wheelkit.commands.show import show_all
 
-    settings = settings_from(arguments)
+    settings = load_settings(given(arguments, Options), arguments.config)
     wheels = show_all(expand(arguments.files), settings, progress_bar)
     return print_reports(wheels, arguments.format, write_tree)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from wheelkit.archive.wheel.output import staged
 from wheelkit.backend.builder import Log, built_wheel
+from wheelkit.backend.source import source_tree
 from wheelkit.commands.check import Checker
 from wheelkit.commands.repair import repair_all
-from wheelkit.config import Settings
-from wheelkit.config.build_options import BuildOptions
-from wheelkit.config.check_options import CheckOptions
+from wheelkit.config.build_options import BuildOptions, load_build_options
+from wheelkit.config.keywords import PathLike
+from wheelkit.config.options import specs_of
 from wheelkit.core.errors import OutputError
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import WheelReport, attempt
@@ -21,24 +24,22 @@ from wheelkit.core.scratch import scratch_folder
 
 def build_project(
     source: Path,
-    tree: Path,
     folder: Path,
-    settings: Settings,
-    options: BuildOptions,
-    checks: CheckOptions,
+    given: Mapping[str, object],
+    config: PathLike | None,
     progress: Progress,
     log: Log | None = None,
 ) -> WheelReport:
-    """`source` is what the user named, and `tree` its folder."""
-    name = str(source)
-    checker = Checker(settings, checks, progress)
+    """`given` has the options of every step. Bad ones raise now, not after a long build."""
+    name, others = str(source), dict(given)
+    options = load_build_options({key: others.pop(key, None) for key in specs_of(BuildOptions)})
 
-    def build() -> WheelReport:
+    def build(tree: Path, checker: Checker) -> WheelReport:
         with (
             scratch_folder() as scratch,
             built_wheel(tree, name, scratch / "built", options, log) as built,
         ):
-            (report,) = repair_all([built], scratch / "repaired", settings, progress)
+            (report,) = repair_all([built], scratch / "repaired", checker.settings, progress)
             if report.output and options.no_check:
                 report = checker.waivers.apply(report, is_last=False)
             else:
@@ -47,7 +48,8 @@ def build_project(
                 return replace(report, path=name, output=None)
             return replace(report, path=name, output=str(_deliver(Path(report.output), folder)))
 
-    return attempt(name, build)
+    with source_tree(source) as tree:
+        return attempt(name, partial(build, tree, Checker(others, config, progress, tree)))
 
 
 def _deliver(wheel: Path, folder: Path) -> Path:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tokenize
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,15 +15,14 @@ from wheelkit.checks.upload import archive
 from wheelkit.commands.inputs import expand
 from wheelkit.commands.reading import Damage, read_model
 from wheelkit.commands.waivers import Waivers
-from wheelkit.config import Settings
-from wheelkit.config.check_options import CheckOptions
+from wheelkit.config.check_options import CheckOptions, load_check_options
+from wheelkit.config.keywords import PathLike
 from wheelkit.core.errors import BadWheelError, UsageError
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import Execution, Finding, WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
 from wheelkit.platforms import platform_for
-from wheelkit.rules.archive import UNREADABLE_WHEEL
-from wheelkit.rules.comparing import NOTHING_TO_COMPARE
+from wheelkit.rules import NOTHING_TO_COMPARE, UNREADABLE_WHEEL
 
 _UNREAD = Execution(executed=False, reason="The wheel cannot be read.")
 
@@ -31,8 +30,15 @@ _UNREAD = Execution(executed=False, reason="The wheel cannot be read.")
 class Checker:
     """Serves one batch. Bad options raise when it is made, before any work is done."""
 
-    def __init__(self, settings: Settings, options: CheckOptions, progress: Progress) -> None:
-        self._settings, self._options, self._progress = settings, options, progress
+    def __init__(
+        self,
+        given: Mapping[str, object],
+        config: PathLike | None,
+        progress: Progress,
+        project: Path = Path(),
+    ) -> None:
+        self.settings, options = load_check_options(given, config, project)
+        self._options, self._progress = options, progress
         self.waivers = Waivers(options)
         self._previous = expand(options.against) if options.against else []
         self._snippet = _snippet(options)
@@ -57,26 +63,21 @@ class Checker:
         # What cannot be opened, or is not named like a wheel, is a wrong argument, not damage.
         found, options = Damage(framing_problems(path), [], set()), self._options
         WheelName.parse(path.name)
+        execution = _UNREAD if options.run else None
         of_archive = partial(archive.findings, found.problems, private_index=options.private_index)
         try:
             wheel = open_wheel(path)
         except BadWheelError as error:
-            same = UNREADABLE_WHEEL.finding(
-                None, error.message.removeprefix(f"{path.name}: "), error.fix
-            )
+            message = error.message.removeprefix(f"{path.name}: ")
+            same = UNREADABLE_WHEEL.finding(None, message, error.fix)
             # Even where framing gives the reason, waiving that rule must not pass an unread wheel.
-            others = (f for f in of_archive() if (f.rule, f.message) != (same.rule, same.message))
-            return WheelReport(
-                str(path), findings=(*others, same), execution=_UNREAD if options.run else None
-            )
+            others = (f for f in of_archive() if (f.rule, f.message) != (same.rule, message))
+            return WheelReport(str(path), findings=(*others, same), execution=execution)
         with wheel, scratch_folder() as scratch:
-            model = read_model(
-                wheel, self._settings, scratch, self._progress, verify=True, damage=found
-            )
+            model = read_model(wheel, self.settings, scratch, self._progress, damage=found)
             findings = [*of_archive(), *(damage(model, error) for error in found.errors)]
             findings += judge(model, found.unread_modules, private_index=options.private_index)
             findings += self._compare(model, scratch) if self._previous else ()
-            execution = _UNREAD if options.run else None
             if options.run and all(finding.rule != UNREADABLE_WHEEL.id for finding in findings):
                 from wheelkit.execution import execute
 
@@ -94,7 +95,7 @@ class Checker:
             fix = "Pass the previous release's wheel for each platform, in one folder."
             return [NOTHING_TO_COMPARE.finding(None, message, fix)]
         with open_wheel(path) as wheel:
-            old = read_model(wheel, self._settings, scratch, self._progress, verify=False)
+            old = read_model(wheel, self.settings, scratch, self._progress, verify=False)
             return list(regressions.findings(old, new))
 
 

@@ -33,7 +33,7 @@ def read_model(
     scratch: Path,
     progress: Progress,
     *,
-    verify: bool,
+    verify: bool = True,
     damage: Damage | None = None,
     filename: WheelName | None = None,
     options: Options | None = None,

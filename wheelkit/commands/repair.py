@@ -22,8 +22,7 @@ from wheelkit.formats import readable_systems
 from wheelkit.planning.output import changes_for, verify
 from wheelkit.planning.plan import plan_repair
 from wheelkit.platforms import every_platform, platform_for
-from wheelkit.rules.general import UNSUPPORTED_PLATFORM
-from wheelkit.rules.repairing import LIBRARIES_IN_PURE_WHEEL
+from wheelkit.rules import LIBRARIES_IN_PURE_WHEEL, UNSUPPORTED_PLATFORM
 
 _APART = "Repair them into different folders."
 
@@ -67,7 +66,7 @@ def _plan(
     if name.is_pure:
         platform = next((p for p in every_platform() if p.claims_pure(wheel, scratch)), platform)
     options = with_variables(settings.options_for(platform.name), platform.variables)
-    read = partial(read_model, wheel, settings, scratch, progress, verify=True, options=options)
+    read = partial(read_model, wheel, settings, scratch, progress, options=options)
     tag = platform.requested_tag(options) if name.is_pure else None
     model = read(filename=name.with_platforms([tag]) if tag else None)
     if model.platform.format and (model.graph.nodes or not tag):

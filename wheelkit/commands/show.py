@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from wheelkit.analysis import Graph
+from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.contents import read_node
 from wheelkit.analysis.library_options import Choices
 from wheelkit.analysis.manifest import Manifest
@@ -21,7 +22,7 @@ from wheelkit.core.scratch import scratch_folder
 from wheelkit.formats import read_binary, readable_systems, sniff
 from wheelkit.host.search import Host
 from wheelkit.platforms import platform_of
-from wheelkit.rules.general import UNSUPPORTED_PLATFORM
+from wheelkit.rules import UNSUPPORTED_PLATFORM
 
 
 def show_all(paths: list[Path], settings: Settings, progress: Progress) -> Iterator[WheelReport]:
@@ -36,9 +37,8 @@ def _show(path: Path, settings: Settings, progress: Progress) -> WheelReport:
         if model.platform.format or wheel.filename.is_pure:
             return WheelReport(str(path), binaries=model.graph.describe(gpu_code=True))
     message = f"Only {readable_systems()} binaries can be read, so none in this wheel was."
-    return WheelReport(
-        str(path), findings=(UNSUPPORTED_PLATFORM.finding(None, message, severity="note"),)
-    )
+    note = UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
+    return WheelReport(str(path), findings=(note,))
 
 
 def _lone_binary(path: Path, settings: Settings) -> Graph:
@@ -64,4 +64,6 @@ def _lone_binary(path: Path, settings: Settings) -> Graph:
             nodes += [other] if other.proxy else []
             found |= {name} if platform.classify(name) in ("other", "python") else set()
     manifest = Manifest(external=frozenset(found))
-    return Graph(platform, nodes, Choices(options, settings.catalog, manifest, binary.format))
+    return Graph(
+        platform, nodes, Choices(options, settings.catalog, manifest, binary.format), Intents()
+    )

@@ -7,9 +7,8 @@ from fnmatch import fnmatchcase
 
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.results import Finding, WheelReport
-from wheelkit.rules import comparing, running
-from wheelkit.rules.general import UNSUPPORTED_PLATFORM, UNUSED_WAIVER
-from wheelkit.rules.registry import RULES, rule_named, rules_in
+from wheelkit.rules import NOT_EXECUTED, UNSUPPORTED_PLATFORM, UNUSED_WAIVER
+from wheelkit.rules.registry import RULES, rule_named
 
 
 class Waivers:
@@ -18,11 +17,8 @@ class Waivers:
     def __init__(self, options: CheckOptions) -> None:
         self._options = options
         self._skipped = {r.id for r in RULES.values() if r.pypi_only and options.private_index}
-        idle = [
-            *(() if options.run else rules_in(running)),
-            *(() if options.against else rules_in(comparing)),
-        ]
-        cannot_apply = self._skipped | {rule.id for rule in idle} | {UNUSED_WAIVER.id}
+        idle = {r.id for r in RULES.values() if r.option and not getattr(options, r.option)}
+        cannot_apply = {*self._skipped, *idle, UNUSED_WAIVER.id}
         self._has_executed = False
         self._unused = {
             waiver: None
@@ -63,7 +59,7 @@ class Waivers:
 
 def _with_nothing_run(finding: Finding) -> Finding:
     """A host may run only some wheels of a release, but `--run` must not pass by running none."""
-    if finding.rule != running.NOT_EXECUTED.id or finding.severity == "error":
+    if finding.rule != NOT_EXECUTED.id or finding.severity == "error":
         return finding
     return replace(finding, severity="error", message=f"{finding.message} So --run ran no wheel.")
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelkit.config import values
+from wheelkit.config.keywords import PathLike
 from wheelkit.config.options import OptionSpec, option, repeated, single, specs_of, switch
-from wheelkit.config.settings import Settings, convert_explicit, convert_table
+from wheelkit.config.settings import Settings, convert_explicit, convert_table, load_settings
 from wheelkit.core.errors import UsageError
 
 _SNIPPETS = ("run_code", "run_file")
@@ -62,11 +63,14 @@ class CheckOptions:
     strict: bool = switch("count warnings as errors")
 
 
-def load_check_options(explicit: Mapping[str, object], settings: Settings) -> CheckOptions:
-    """`explicit` has the field names of `CheckOptions`, with None for what was not given."""
+def load_check_options(
+    explicit: Mapping[str, object], config: PathLike | None, project: Path
+) -> tuple[Settings, CheckOptions]:
+    """`explicit` has the field names of `Options` and `CheckOptions`; None means not given."""
     specs = specs_of(CheckOptions)
+    settings = load_settings({k: v for k, v in explicit.items() if k not in specs}, config, project)
     configured = convert_table(settings.check, specs, Path(settings.source), "tool.wheelkit.check")
-    given = convert_explicit(explicit, specs)
+    given = convert_explicit({name: explicit.get(name) for name in specs}, specs)
     for layer, where in ((configured, f"{settings.source}: "), (given, "")):
         if all(name in layer for name in _SNIPPETS):
             raise UsageError(f"{where}run-code and run-file are both given.", "Keep one.")
@@ -75,4 +79,4 @@ def load_check_options(explicit: Mapping[str, object], settings: Settings) -> Ch
         given["run"] = True
     # Waivers add up: one more on the command line should not bring the others' findings back.
     ignore = dict.fromkeys((*configured.get("ignore", ()), *given.get("ignore", ())))
-    return CheckOptions(**{**configured, **given, "ignore": tuple(ignore)})
+    return settings, CheckOptions(**{**configured, **given, "ignore": tuple(ignore)})

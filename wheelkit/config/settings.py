@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import codecs
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from wheelkit.catalog import Catalog, load_catalog
+from wheelkit.config.keywords import PathLike
 from wheelkit.config.options import Options, OptionSpec, specs_of
 from wheelkit.core.errors import UsageError
+from wheelkit.core.toml import tomllib
 from wheelkit.core.wording import suggestion
 from wheelkit.formats import FORMATS
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 PLATFORM_TABLES = tuple(files.system for files in FORMATS.values())
 CONFIG_VERSION = 1
@@ -51,9 +47,11 @@ class Settings:
         return Options(**merged)
 
 
-def load_settings(explicit: Layer, config: Path | None = None, project: Path = Path()) -> Settings:
+def load_settings(
+    explicit: Layer, config: PathLike | None = None, project: Path = Path()
+) -> Settings:
     """`explicit` has `Options`' field names. `config` defaults to the project's pyproject."""
-    path = config or project / "pyproject.toml"
+    path = Path(config or project / "pyproject.toml")
     table = _read_table(path, required=config is not None)
     source = str(path) if table else ""
     if (version := table.get("config-version", CONFIG_VERSION)) != CONFIG_VERSION:

@@ -6,6 +6,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from wheelkit import rules
 from wheelkit.analysis import LoadModel
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import OutputError
@@ -20,7 +21,6 @@ from wheelkit.execution.observing import gpu_use
 from wheelkit.execution.observing.failures import judge
 from wheelkit.execution.observing.installation import Installation
 from wheelkit.execution.session import Session, run_session
-from wheelkit.rules import running as rules
 
 Result = tuple[Execution, list[Finding]]
 

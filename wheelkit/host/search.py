@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -38,9 +38,8 @@ class HostSearch(NamedTuple):
 
     def __str__(self) -> str:
         """Ends a sentence with the places tried."""
-        return " ".join(
-            [f"{listed(self.folders, len(self.folders)) or 'no folder'}.", *self.rejected]
-        )
+        places = listed(self.folders, len(self.folders)) or "no folder"
+        return " ".join([f"{places}.", *self.rejected])
 
 
 class Host:
@@ -67,31 +66,27 @@ class Host:
     def search(self, name: str, folders: Iterable[Path], *, every_copy: bool = False) -> HostSearch:
         if "/" in name:
             folders, name = [Path(name).absolute().parent, *folders], Path(name).name
-        key = self._platform.key(name)
-        return self._search(folders, lambda names: [key] if key in names else [], every_copy)
+        return self._search(folders, self._platform.key(name), every_copy)
 
     def search_glob(self, pattern: str, folders: Iterable[Path]) -> HostSearch:
         """The matches in the first folder that has any; of a chain of links, the soname."""
         glob = self._platform.key(pattern)
-        result = self._search(
-            folders, lambda names: [n for n in names if fnmatchcase(n, glob)], False
-        )
-        sonames = [each for each in result.found if each.binary.soname == each.path.name]
+        found, tried, rejected = self._search(folders, glob, is_glob=True)
+        sonames = [each for each in found if each.binary.soname == each.path.name]
         linked = {each.real_path for each in sonames}
-        return result._replace(
-            found=[e for e in result.found if e in sonames or e.real_path not in linked]
-        )
+        found = [each for each in found if each in sonames or each.real_path not in linked]
+        return HostSearch(found, tried, rejected)
 
     def _search(
-        self,
-        folders: Iterable[Path],
-        wanted: Callable[[dict[str, str]], list[str]],
-        every_copy: bool,
+        self, folders: Iterable[Path], name: str, every_copy: bool = False, is_glob: bool = False
     ) -> HostSearch:
         result = HostSearch([], [], [])
         for folder in dict.fromkeys(folders):
             result.folders.append(folder)
-            for key in wanted(listing := self.listing(folder)):
+            listing = self.listing(folder)
+            for key in (
+                [n for n in listing if fnmatchcase(n, name)] if is_glob else {name} & listing.keys()
+            ):
                 if isinstance(copy := self.at(folder / listing[key]), str):
                     result.rejected.append(f"{folder / listing[key]} {copy}.")
                 else:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from wheelkit.analysis import LoadModel, Objection, Step
 from wheelkit.analysis.fitness import foreign, foreign_binaries
+from wheelkit.analysis.grading import graded
 from wheelkit.analysis.libraries import absent, lacking_symbols, out_of_reach
 from wheelkit.analysis.nodes import is_eager
 
@@ -29,11 +30,8 @@ def hold_to_model(said: Iterable[Objection], model: LoadModel) -> Step:
 
     bundled = (k for k in model.graph.links if k.provider and k.provider.source and is_eager(k))
     for each in are_new(*absent(model), *out_of_reach(model), *lacking_symbols(model, bundled)):
-        if each.blocks and model.finding(each).severity == "error":
+        if each.blocks and graded(model, each).severity == "error":
             yield each._replace(blocks=False)
-    others = are_new(*model.platform.objections(model), *foreign_binaries(model))
-    yield from (
-        each.left_uncured() if each.blocks or each.node in model.graph.foreign else each
-        for each in others
-        if each.is_error
-    )
+    for each in are_new(*model.platform.objections(model), *foreign_binaries(model)):
+        if each.is_error:
+            yield each.left_uncured() if each.blocks or each.node in model.graph.foreign else each

@@ -14,9 +14,8 @@ def changes_for(view: WheelView) -> dict[str, Written]:
     for node in (each for each in view.nodes if each.edits or each.is_rewritten):
         with naming(node.member):
             splices = toolkit(node.binary.format).edit(node.file, node.edits) if node.edits else ()
-        changes[node.member] = Written(
-            node.file, splices, node.member not in view.wheel.members or None
-        )
+        is_new = node.member not in view.wheel.members
+        changes[node.member] = Written(node.file, splices, executable=is_new or None)
     return changes
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from wheelkit.analysis import LoadModel, Move, Objection, Step
 from wheelkit.analysis.changes import Intents
+from wheelkit.analysis.grading import graded
 from wheelkit.core.results import Action, Finding, WheelReport
 from wheelkit.planning import guards, records
 from wheelkit.planning.bundle.linked import Bundler
@@ -52,7 +53,7 @@ class Plan(NamedTuple):
             if (then := objection.node) and (now := model.graph.by_key.get(then.key)):
                 message = objection.message.replace(then.member, now.member)
                 objection = objection._replace(node=now, message=message)
-            return model.finding(objection)
+            return graded(model, objection)
 
         binaries, findings = model.graph.describe(gpu_code=False), map(finding, self.objections)
         actions = () if self.is_refused else self.actions

@@ -8,14 +8,13 @@ from wheelkit.analysis import Link, LoadModel, Objection, Step, Write
 from wheelkit.analysis.manifest import manifest_member
 from wheelkit.archive import dropped_signatures
 from wheelkit.core.wording import listed
-from wheelkit.rules.repairing import GPU_LIBRARY_EXTERNAL, SIGNATURE_REMOVED
+from wheelkit.rules import GPU_LIBRARY_EXTERNAL, SIGNATURE_REMOVED
 
 
 def external_gpu_libraries(model: LoadModel) -> Step:
     """auditwheel and delvewheel bundle these, so a script that came from them needs telling."""
-    outside = (
-        k for k in model.graph.links if k.is_gpu and not (k.is_driver or k.provider or k.proxy)
-    )
+    gpu = (link for link in model.graph.links if link.is_gpu and not link.is_driver)
+    outside = (link for link in gpu if not (link.provider or link.proxy))
     if names := sorted(link.name for link in outside if not model.choices.placement(link)):
         yield Objection(
             GPU_LIBRARY_EXTERNAL,
@@ -66,8 +65,7 @@ def voided_signatures(model: LoadModel) -> Step:
     for node in (each for each in changed if each.edits and each.binary.signed):
         message = f"Editing {node.member} voids its signature, which is removed."
         yield Objection(SIGNATURE_REMOVED, node, message, "Sign it after the repair.")
-    for member in dropped_signatures(
-        model.wheel, [*model.view.written, *(n.member for n in changed)]
-    ):
+    members = [*model.view.written, *(node.member for node in changed)]
+    for member in dropped_signatures(model.wheel, members):
         message = f"{member} signs the old RECORD, so it is removed."
         yield Objection(SIGNATURE_REMOVED, None, message, "Sign after the repair.")

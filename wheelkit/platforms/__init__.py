@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from types import ModuleType
 
 from wheelkit.analysis.platform import UNKNOWN_PYTHON, Platform
 from wheelkit.archive import WheelName
@@ -35,19 +36,19 @@ def platform_for_tags(tags: Sequence[str], python: str = UNKNOWN_PYTHON) -> Plat
     tags = [tag.lower() for tag in tags]
     for name, starts in PLATFORMS.items():
         if all(tag.startswith(starts) for tag in tags):
-            return import_module(f"{__name__}.{name}").platform_for(tags, python) or Unread(
-                tags, python
-            )
+            return _package(name).platform_for(tags, python) or Unread(tags, python)
     return Unread(tags, python)
 
 
 def platform_of(binary: Binary) -> Platform:
-    found: Platform = import_module(f"{__name__}.{FORMATS[binary.format].system}").platform_of(
-        binary
-    )
+    found: Platform = _package(FORMATS[binary.format].system).platform_of(binary)
     return found
 
 
 def every_platform() -> Iterator[Platform]:
     """With no architecture."""
-    return (import_module(f"{__name__}.{name}").DEFAULT() for name in PLATFORMS)
+    return (_package(name).DEFAULT() for name in PLATFORMS)
+
+
+def _package(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")

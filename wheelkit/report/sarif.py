@@ -12,7 +12,7 @@ from urllib.parse import quote
 from wheelkit.core.results import Finding, Report, WheelReport
 from wheelkit.report.summary import execution_facts
 from wheelkit.report.terminal import printable
-from wheelkit.rules.registry import RULES
+from wheelkit.rules.registry import RULES, explanations
 from wheelkit.rules.rule import Rule
 from wheelkit.version import __version__
 
@@ -47,11 +47,12 @@ def sarif_log(report: Report) -> Json:
 
 
 def _rule(rule: Rule) -> Json:
-    explanation = f"{rule.explanation}\n\nSee {rule.docs_link}."
+    _, summary, text, link = explanations()[rule.id]
+    explanation = f"{text}\n\nSee {link}."
     return {
         "id": rule.id,
-        "shortDescription": {"text": _message(rule.summary)},
-        "fullDescription": {"text": _message(rule.explanation.partition("\n")[0])},
+        "shortDescription": {"text": _message(summary)},
+        "fullDescription": {"text": _message(text.partition("\n")[0])},
         "help": {"text": explanation, "markdown": explanation},
         "defaultConfiguration": {"level": rule.severity},
     }

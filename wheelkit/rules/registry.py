@@ -1,41 +1,41 @@
-"""The rules by family and by id."""
+"""The rules by id, and their explanations."""
 
 from __future__ import annotations
 
-from types import ModuleType
+import re
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
+from wheelkit import rules
 from wheelkit.core.errors import UsageError
+from wheelkit.core.toml import tomllib
 from wheelkit.core.wording import nearest
-from wheelkit.rules import (
-    archive,
-    comparing,
-    general,
-    linking,
-    loading,
-    platform,
-    repairing,
-    running,
-    upload,
-)
 from wheelkit.rules.rule import Rule
 
-
-def rules_in(family: ModuleType) -> tuple[Rule, ...]:
-    return tuple(each for each in vars(family).values() if isinstance(each, Rule))
+RULES = {each.id: each for each in vars(rules).values() if isinstance(each, Rule)}
 
 
-FAMILIES = {
-    "Loading": rules_in(loading),
-    "Linking": rules_in(linking),
-    "Platform": rules_in(platform),
-    "Archive": rules_in(archive),
-    "Upload": rules_in(upload),
-    "Comparing with a release": rules_in(comparing),
-    "Running": rules_in(running),
-    "Repairing": rules_in(repairing),
-    "Other": rules_in(general),
-}
-RULES = {rule.id: rule for family in FAMILIES.values() for rule in family}
+class Explanation(NamedTuple):
+    family: str
+    summary: str
+    text: str
+    link: str
+
+
+@cache
+def explanations() -> dict[str, Explanation]:
+    families = tomllib.loads(Path(__file__).with_name("explanations.toml").read_text("utf-8"))
+    return {
+        id: Explanation(
+            family,
+            entry["summary"],
+            re.sub(r"(?<!\n)\n(?!\n)", " ", entry["text"]),
+            f"docs/rules.md#{id}",
+        )
+        for family, entries in families.items()
+        for id, entry in entries.items()
+    }
 
 
 def rule_named(rule_id: str, context: str) -> Rule:

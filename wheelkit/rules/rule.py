@@ -12,16 +12,10 @@ class Rule(NamedTuple):
     id: str
     # The worst that it reports.
     severity: Severity
-    # One line of plain text, without a full stop.
-    summary: str
-    # Markdown for the rules page: why it matters, when it is milder, what to do.
-    explanation: str
     # Skipped with --private-index.
     pypi_only: bool = False
-
-    @property
-    def docs_link(self) -> str:
-        return f"docs/rules.md#{self.id}"
+    # The option without which it cannot apply: "run" or "against".
+    option: str = ""
 
     @property
     def severity_label(self) -> str:

@@ -10,7 +10,7 @@ from wheelkit.analysis import LoadModel, Node, Objection, cannot_load
 from wheelkit.analysis.module_names import is_abi3, python_of_suffix
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.wording import listed
-from wheelkit.rules.platform import ABI3_VIOLATION
+from wheelkit.rules import ABI3_VIOLATION
 
 _C_API = re.compile(r"_?Py(?!Init_|ModExport_)[A-Z_]")
 _FIX = "Define Py_LIMITED_API as the tag's version for every source file, or change the tag."
@@ -29,9 +29,8 @@ def violations(model: LoadModel) -> Iterator[Objection]:
     minors = [int(m[1]) for tag in filename.python_tags if (m := re.fullmatch(r"cp3(\d+)", tag))]
     if is_abi3(filename) and minors:
         # A module named for one Python is never loaded by another.
-        for node in model.graph.closure(
-            m for m in model.importable if not python_of_suffix(m.member)
-        ):
+        modules = (each for each in model.importable if not python_of_suffix(each.member))
+        for node in model.graph.closure(modules):
             yield from _violations(model, node, min(minors))
 
 
@@ -51,8 +50,7 @@ def _violations(model: LoadModel, node: Node, oldest: int) -> Iterator[Objection
             else found._replace(severity="warning", blocks=False)
         )
     others = (name for name in imported if name not in added)
-    if unstable := [
-        n for n in others if not any(SymbolId(n) in graph.exports(e) for e in graph.nodes)
-    ]:
+    unstable = [n for n in others if not any(SymbolId(n) in graph.exports(e) for e in graph.nodes)]
+    if unstable:
         message = f"{node.member} uses {listed(unstable)}, which is not in the stable ABI."
         yield Objection(ABI3_VIOLATION, node, message, _FIX, severity="warning")

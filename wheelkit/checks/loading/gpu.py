@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from wheelkit.analysis import Link, LoadModel, Node, Objection
+from wheelkit.analysis import LoadModel, Node, Objection
 from wheelkit.analysis.laziness import why_eager
 from wheelkit.catalog import Library
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.results import Severity
 from wheelkit.core.wording import listed
-from wheelkit.rules.loading import EAGER_GPU_IMPORT, MIXED_CUDA_MAJORS, VENDORED_DRIVER
+from wheelkit.rules import EAGER_GPU_IMPORT, MIXED_CUDA_MAJORS, VENDORED_DRIVER
 
 # What every function of a toolkit stub prints.
 _STUB_MARK = b"running using the stub version of"
@@ -18,13 +18,11 @@ _LARGEST_STUB = 4 << 20
 
 
 def eager_imports(model: LoadModel) -> Iterator[Objection]:
-    def is_needed(link: Link) -> bool:
-        is_outside = not (link.is_lazy or link.provider or link.is_system)
-        return (
-            is_outside and model.choices.is_lazy(link) and not model.choices.providing_folder(link)
-        )
-
-    for link, (cause, fix) in why_eager(model, filter(is_needed, model.graph.links)).items():
+    outside = (k for k in model.graph.links if not (k.is_lazy or k.provider or k.is_system))
+    needed = (
+        k for k in outside if model.choices.is_lazy(k) and not model.choices.providing_folder(k)
+    )
+    for link, (cause, fix) in why_eager(model, needed).items():
         severity: Severity = "warning"
         if not model.starts(link.importer):
             severity, rest = "note", "No import is known to load that file."
@@ -49,16 +47,10 @@ def drivers(model: LoadModel) -> Iterator[Objection]:
             what = f"the toolkit's link stub of {library.title}, whose functions only fail"
         else:
             continue
-        is_unused = "/stubs/" in node.location and node in model.graph.entries
         fix = "Leave it out of the wheel. wheelkit never bundles one."
-        yield Objection(
-            VENDORED_DRIVER,
-            node,
-            f"{node.member} is {what}.",
-            fix,
-            "",
-            "warning" if is_unused else None,
-        )
+        objection = Objection(VENDORED_DRIVER, node, f"{node.member} is {what}.", fix)
+        is_unused = "/stubs/" in node.location and node in model.graph.entries
+        yield objection._replace(severity="warning") if is_unused else objection
 
 
 def _identify(model: LoadModel, node: Node) -> Library | None:
@@ -88,9 +80,8 @@ def mixed_majors(model: LoadModel) -> Iterator[Objection]:
             message, fix = f"{entry.member} needs {names}.", "Build every part with one toolkit."
             yield Objection(MIXED_CUDA_MAJORS, entry, message, fix)
     for link in {link.name: link for link in all_majors if not link.provider}.values():
-        for requirement in (
-            () if model.requirements.supplier(link) else model.requirements.installed
-        ):
+        requirements = model.requirements
+        for requirement in () if requirements.supplier(link) else requirements.installed:
             other = catalog.cuda_major_of_requirement(requirement)
             if other and link.library in catalog.supplied_by(requirement):
                 yield Objection(

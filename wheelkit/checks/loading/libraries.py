@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from wheelkit.analysis import LoadModel, Node, Objection, libraries
 from wheelkit.core.wording import listed
-from wheelkit.rules.loading import DUPLICATE_LIBRARY
+from wheelkit.rules import DUPLICATE_LIBRARY
 
 
 def unfound(model: LoadModel) -> Iterator[Objection]:

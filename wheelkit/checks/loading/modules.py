@@ -17,7 +17,7 @@ from wheelkit.analysis.module_names import (
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import listed
 from wheelkit.formats import has_module_suffix
-from wheelkit.rules.platform import MODULE_SUFFIX, WRONG_ARCHITECTURE, WRONG_PYTHON_DLL
+from wheelkit.rules import MODULE_SUFFIX, WRONG_ARCHITECTURE, WRONG_PYTHON_DLL
 
 
 def in_pure_wheel(model: LoadModel) -> Iterator[Finding]:

@@ -8,8 +8,7 @@ from wheelkit.archive import Problem
 from wheelkit.archive import ProblemKind as Kind
 from wheelkit.archive.problems import REPACK
 from wheelkit.core.results import Finding
-from wheelkit.rules.archive import RECORD_MISMATCH, UNREADABLE_WHEEL, ZIP_FRAMING
-from wheelkit.rules.upload import WHEEL_NAME
+from wheelkit.rules import RECORD_MISMATCH, UNREADABLE_WHEEL, WHEEL_NAME, ZIP_FRAMING
 
 _UNREADABLE = (Kind.UNREADABLE, Kind.OVER_LIMIT, Kind.LAYOUT, Kind.CORRUPT_DATA)
 _ONLY_PYPI_MINDS = (

@@ -8,7 +8,7 @@ from wheelkit.analysis import LoadModel
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import sized
 from wheelkit.formats import sections_named
-from wheelkit.rules.linking import DEBUG_SYMBOLS
+from wheelkit.rules import DEBUG_SYMBOLS
 
 _NOTABLE_BYTES = 1 << 20
 

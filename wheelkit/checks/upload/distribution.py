@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from wheelkit.archive import Wheel
 from wheelkit.archive.filename import normalized
@@ -11,7 +12,7 @@ from wheelkit.archive.wheel.metadata import field_values
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import listed, sized
 from wheelkit.pysource.facts import PythonFacts
-from wheelkit.rules.upload import (
+from wheelkit.rules import (
     LOCAL_VERSION,
     OBFUSCATED_CODE,
     PLATFORM_TAG,
@@ -84,15 +85,9 @@ def _name_faults(wheel: Wheel) -> Iterator[Finding]:
 
 
 def _expanded(tag: str) -> set[str]:
-    """Some backends write the compressed form of the file name."""
-    pythons, abis, platforms = ([*tag.lower().split("-", 2), "", ""])[:3]
-    most = 16  # bounds the product; no real tag has as many
-    return {
-        f"{python}-{abi}-{platform}"
-        for python in pythons.split(".", most)
-        for abi in abis.split(".", most)
-        for platform in platforms.split(".", most)
-    }
+    """Some backends write the compressed form of the file name. No real one has 16 of a kind."""
+    parts = (part.split(".", 16) for part in tag.lower().split("-", 2))
+    return set(map("-".join, product(*parts)))
 
 
 def _size(size: int) -> Iterator[Finding]:

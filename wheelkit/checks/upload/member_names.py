@@ -11,7 +11,7 @@ from wheelkit.analysis import Platform
 from wheelkit.archive import Wheel
 from wheelkit.core.results import Finding, Severity
 from wheelkit.core.wording import listed
-from wheelkit.rules.archive import NAME_COLLISION, PATH_TOO_LONG, WINDOWS_NAME
+from wheelkit.rules import NAME_COLLISION, PATH_TOO_LONG, WINDOWS_NAME
 
 _NOT_ON_WINDOWS = re.compile(
     r'[<>:"|?*]|[. ](/|$)|(^|/)(con|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\.|/|$)', re.I

@@ -12,7 +12,7 @@ from wheelkit.analysis.requirements import parse_requirement
 from wheelkit.archive import Wheel
 from wheelkit.core.errors import BadWheelError
 from wheelkit.core.results import Finding
-from wheelkit.rules.upload import (
+from wheelkit.rules import (
     BROKEN_DESCRIPTION,
     INVALID_ENTRY_POINTS,
     INVALID_METADATA,

@@ -83,7 +83,7 @@ class _Provider(AbstractProvider[Requirement, Candidate, Key]):
     def __init__(
         self, root: Candidate, interpreter: Interpreter, catalog: Catalog, scratch: Path
     ) -> None:
-        self._root = root
+
         self._interpreter = interpreter
         self._catalog = catalog
         self._scratch = scratch

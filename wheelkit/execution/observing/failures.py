@@ -6,6 +6,7 @@ import re
 import signal
 from collections.abc import Sequence
 
+from wheelkit import rules
 from wheelkit.analysis import Link, LoadModel
 from wheelkit.analysis.laziness import why_eager
 from wheelkit.analysis.libraries import unreached
@@ -16,7 +17,6 @@ from wheelkit.execution.observing.missing import missing_library
 from wheelkit.execution.observing.observations import Frame
 from wheelkit.execution.process import last_line
 from wheelkit.execution.session import Session
-from wheelkit.rules import running as rules
 from wheelkit.rules.rule import Rule
 
 _FRAMES_SHOWN = 8

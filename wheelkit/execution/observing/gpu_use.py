@@ -6,12 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from wheelkit import rules
 from wheelkit.core.results import Finding, LazyCall, PythonDemand
 from wheelkit.core.wording import listed
 from wheelkit.execution.environment.interpreter import Interpreter
 from wheelkit.execution.observing.installation import Installation
 from wheelkit.execution.observing.observations import Demand, Frame, Observations
-from wheelkit.rules import running as rules
 
 
 def mapped_libraries(installation: Installation, seen: Observations) -> tuple[str, ...]:

@@ -6,8 +6,8 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from wheelkit.analysis import Link, LoadModel, Node
-from wheelkit.analysis.nodes import is_eager
+from wheelkit.analysis import Link, LoadModel
+from wheelkit.analysis.nodes import is_eager, lineage
 from wheelkit.execution.observing.installation import Installation
 from wheelkit.execution.observing.observations import Observations, Raised
 
@@ -58,13 +58,9 @@ def _missing_for(error: Raised, installation: Installation, seen: Observations) 
         if not absent:
             return None
     names = tuple(dict.fromkeys(link.needed.name for link in absent))
-    return Missing(names, (*_path_to(absent[0].importer, parents), names[0]), absent[0])
+    steps = [node.member for node in reversed(lineage(absent[0].importer, parents))]
+    return Missing(names, (*steps, names[0]), absent[0])
 
 
 def _may_be_absent(model: LoadModel, link: Link) -> bool:
     return bool(model.failures(link)) if link.provider or link.proxy else not link.is_system
-
-
-def _path_to(node: Node, parents: dict[Node, Node | None]) -> list[str]:
-    parent = parents[node]
-    return [*(_path_to(parent, parents) if parent else ()), node.member]

@@ -55,17 +55,13 @@ class Copies:
 
     def existing(self, copy: HostLibrary | Source, home: str) -> Node | None:
         """The same file, and if possible by the same name."""
-        same = {
-            s.path: n
-            for n, s in self.bundled.values()
-            if (n.folder, s.real_path) == (home, copy.real_path)
-        }
+        here = (each for each in self.bundled.values() if each[0].folder == home)
+        same = {source.path: node for node, source in here if source.real_path == copy.real_path}
         return same.get(copy.path) or next(iter(same.values()), None)
 
     def is_driver(self, copy: HostLibrary | Source) -> bool:
         """Under any of its names."""
         binary = copy.chain[0].binary if isinstance(copy, Source) else copy.binary
         names = (copy.path.name, copy.real_path.name, binary.soname)
-        return any(
-            (e := self.model.catalog.entry(name, binary.format)) and e.driver for name in names
-        )
+        entries = (self.model.catalog.entry(name, binary.format) for name in names)
+        return any(entry and entry.driver for entry in entries)

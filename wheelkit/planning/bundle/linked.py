@@ -15,8 +15,7 @@ from wheelkit.host.search import Host, HostLibrary, HostSearch
 from wheelkit.host.snapshots import Snapshots
 from wheelkit.planning.bundle.copies import Copies
 from wheelkit.planning.bundle.opened import add_companions, add_included, never_bundled
-from wheelkit.rules.loading import MISSING_LIBRARY
-from wheelkit.rules.repairing import ALREADY_LAZY, UNUSED_PATTERN
+from wheelkit.rules import ALREADY_LAZY, MISSING_LIBRARY, UNUSED_PATTERN
 
 
 class Bundler:
@@ -58,9 +57,7 @@ class Bundler:
             add_companions(copies, node)
         # A runtime comes last, when all that needs it is known. One copy serves the whole wheel.
         for link in () if binds or copies.added else last:
-            found = [
-                s.path for _, s in copies.bundled.values() if key(s.path.name) == key(link.name)
-            ]
+            found = [s.path for n, s in copies.bundled.values() if key(n.name) == key(link.name)]
             if found := found or [copy.path for copy in _search(copies, link).found]:
                 binds.append(self._bind(copies, link, found[0]))
         return [*copies.added, *binds]
@@ -78,10 +75,8 @@ class Bundler:
         copies = self._copies(model)
         found = [each for link in model.graph.links for each in _unbundled(copies, link)]
         if not any(each.is_error for each in found):
-            found += (
-                Objection(UNUSED_PATTERN, None, *e)
-                for e in model.choices.unmatched(model.graph.links)
-            )
+            unmatched = model.choices.unmatched(model.graph.links)
+            found += (Objection(UNUSED_PATTERN, None, message, fix) for message, fix in unmatched)
         return found
 
     def references(self, model: LoadModel) -> Reference:
@@ -92,9 +87,8 @@ class Bundler:
             if link.provider or link.is_system or (link.library and link.library.builtin):
                 return None
             if link.name not in known:
-                found = self._host.search(
-                    link.name, copies.folders(link.name, None, link.importer)
-                ).found
+                folders = copies.folders(link.name, None, link.importer)
+                found = self._host.search(link.name, folders).found
                 nodes = (Node(str(c.path), c.path.as_posix(), c.path, c.binary) for c in found)
                 known[link.name] = next(nodes, None)
             return known[link.name]

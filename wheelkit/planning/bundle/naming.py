@@ -11,7 +11,7 @@ from wheelkit.analysis import Edit, LoadModel, Move, Node, Objection, Step
 from wheelkit.analysis.nodes import Source
 from wheelkit.core.binary import Edits
 from wheelkit.core.results import Action
-from wheelkit.rules.repairing import NAME_CLASH
+from wheelkit.rules import NAME_CLASH
 
 _HASH_LENGTH = 16
 
@@ -48,14 +48,11 @@ def name_bundled(model: LoadModel) -> Step:
             name = f"{stem}-{tag[:_HASH_LENGTH]}{dot}{rest}"
             member = posixpath.join(posixpath.dirname(member), name)
             yield Move(node, member, f"{node.folder}/{name}")
-        other, fix = (
-            first_at.setdefault(key(member), node),
-            "Choose one copy with --add-path, or leave it out with --exclude.",
-        )
+        other = first_at.setdefault(key(member), node)
+        fix = "Choose one copy with --add-path, or leave it out with --exclude."
         if key(member) in taken:
-            yield Objection(
-                NAME_CLASH, node, f"{source.path} would replace the wheel's own {member}.", fix
-            )
+            message = f"{source.path} would replace the wheel's own {member}."
+            yield Objection(NAME_CLASH, node, message, fix)
         elif other is node:
             yield Action("bundle", member, f"from {source.path}")
         elif _digest(other) != _digest(node):

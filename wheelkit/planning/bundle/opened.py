@@ -12,8 +12,7 @@ from wheelkit.core.binary import NeededLibrary
 from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import listed, nearest
 from wheelkit.planning.bundle.copies import Copies
-from wheelkit.rules.loading import MISSING_LIBRARY, VENDORED_DRIVER
-from wheelkit.rules.repairing import VENDORED_SYSTEM_LIBRARY
+from wheelkit.rules import MISSING_LIBRARY, VENDORED_DRIVER, VENDORED_SYSTEM_LIBRARY
 
 
 def add_included(copies: Copies, homes: list[str]) -> Iterator[Objection]:
@@ -30,9 +29,8 @@ def add_included(copies: Copies, homes: list[str]) -> Iterator[Objection]:
             yield never_bundled(pattern, None, is_driver=True)
             continue
         globs = library.files if library else (pattern,)
-        folders = [
-            f for each in (*model.graph.entries, None) for f in copies.folders(pattern, entry, each)
-        ]
+        openers = (*model.graph.entries, None)
+        folders = [folder for each in openers for folder in copies.folders(pattern, entry, each)]
         searches = [host.search_glob(glob, folders) for glob in globs]
         found = next((each.found for each in searches if each.found), [])
         if not found and not any(_is_in_wheel(model, glob) for glob in globs):
@@ -60,26 +58,20 @@ def add_companions(copies: Copies, node: Node) -> None:
             folders += copies.folders(glob, other, node)
         for copy in copies.host.search_glob(glob, folders).found:
             link = model.graph.link(node, NeededLibrary(copy.path.name))
-            is_unwanted = model.choices.is_provided(link, Precision.ALL_GPU) or copies.is_driver(
-                copy
-            )
-            if not (is_unwanted or _is_in_wheel(model, copy.path.name)):
+            is_unwanted = model.choices.is_provided(link, Precision.ALL_GPU)
+            if not (is_unwanted or copies.is_driver(copy) or _is_in_wheel(model, copy.path.name)):
                 copies.add(copy, node.folder, node, by_name=True)
 
 
 def never_bundled(name: str, importer: Node | None, *, is_driver: bool) -> Objection:
     cause, fix = "it is part of the operating system", "Leave it out of --vendor and --include"
     if is_driver:
-        cause, fix = (
-            "a driver must match the user's kernel module",
-            f"{fix}, and link it by its own name",
-        )
+        cause = "a driver must match the user's kernel module"
+        fix += ", and link it by its own name"
     rule = VENDORED_DRIVER if is_driver else VENDORED_SYSTEM_LIBRARY
     return Objection(rule, importer, f"{name} cannot be bundled: {cause}.", f"{fix}.", name)
 
 
 def _is_in_wheel(model: LoadModel, glob: str) -> bool:
     key = model.platform.key
-    return any(
-        fnmatchcase(key(node.name), key(glob)) for node in model.graph.nodes if not node.source
-    )
+    return any(fnmatchcase(key(n.name), key(glob)) for n in model.graph.nodes if not n.source)

@@ -10,7 +10,7 @@ from wheelkit.core.wording import counted, listed
 from wheelkit.host.provenance import owners_of
 from wheelkit.host.provenance.package import Package
 from wheelkit.planning.bundle.sbom import render_sbom, sbom_member
-from wheelkit.rules.repairing import NO_LICENCE_TEXT
+from wheelkit.rules import NO_LICENCE_TEXT
 
 
 def record_provenance(model: LoadModel) -> Step:
@@ -26,9 +26,8 @@ def record_provenance(model: LoadModel) -> Step:
     yield from (Write(f"{folder}/{name}", text) for name, text in files.items())
     if licensed:
         yield Action("licences", folder, f"of {listed(sorted(each.name for each in licensed))}")
-    if unknown := [
-        s.path.name for s in sources.values() if owners.get(s.real_path) not in licensed
-    ]:
+    unknown = [s.path.name for s in sources.values() if owners.get(s.real_path) not in licensed]
+    if unknown:
         message = f"No package manager has a licence text for {listed(unknown)}."
         fix = "If their terms ask for one, add it to your project's license-files."
         yield Objection(NO_LICENCE_TEXT, None, message, fix)

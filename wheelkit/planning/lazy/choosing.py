@@ -8,7 +8,7 @@ from wheelkit.analysis import Defer, Link, LoadModel, Node, Objection, Step
 from wheelkit.analysis.laziness import Blocked, Reference, laziness
 from wheelkit.analysis.library_options import Choice, Precision
 from wheelkit.core.wording import listed
-from wheelkit.rules.repairing import ALREADY_LAZY, CANNOT_BE_LAZY, PLUGIN_LEFT_EAGER, STAYS_EAGER
+from wheelkit.rules import ALREADY_LAZY, CANNOT_BE_LAZY, PLUGIN_LEFT_EAGER, STAYS_EAGER
 
 
 def choose_lazy(model: LoadModel, reference: Reference) -> Step:
@@ -34,11 +34,10 @@ def choose_lazy(model: LoadModel, reference: Reference) -> Step:
             else:
                 yield Defer(link, each.symbols, each.link.importer if each.borrowed else None)
     for link, cause, fix in blocked:
-        is_named = (choice := choices.loading(link)) and choice.is_named
+        choice = choices.loading(link)
+        rule = CANNOT_BE_LAZY if choice and choice.is_named else STAYS_EAGER
         message = f"{link.importer.member} cannot load {link.name} lazily: {cause}."
-        yield Objection(
-            CANNOT_BE_LAZY if is_named else STAYS_EAGER, link.importer, message, fix, link.name
-        )
+        yield Objection(rule, link.importer, message, fix, link.name)
     yield from _plugins(model, in_plugins)
 
 

@@ -8,7 +8,7 @@ from wheelkit.archive import with_requirements
 from wheelkit.catalog import Library
 from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
-from wheelkit.rules.repairing import GPU_REQUIREMENTS
+from wheelkit.rules import GPU_REQUIREMENTS
 
 
 def move_requirements(model: LoadModel) -> Step:

@@ -21,7 +21,7 @@ from wheelkit.planning.lazy.gpu_extra import install_command
 from wheelkit.planning.lazy.proxy_search import search_for
 from wheelkit.proxy.hook import load_hook
 from wheelkit.proxy.spec import LazyFunction, Proxy, ProxySpec
-from wheelkit.rules.repairing import NO_FAILURE_VALUE, UNUSED_PATTERN
+from wheelkit.rules import NO_FAILURE_VALUE, UNUSED_PATTERN
 
 
 def add_proxies(model: LoadModel, scratch: Path) -> Step:

@@ -15,9 +15,7 @@ _SAME_MACHINE = {"armv6l": "armv7l", "armv8l": "armv7l", "i386": "i686", "i586":
 
 
 def platform_for(tags: Sequence[str], python: str) -> Platform | None:
-    arches = {
-        match and _SAME_MACHINE.get(match[2], match[2]) for match in map(_TAG.fullmatch, tags)
-    }
+    arches = {m and _SAME_MACHINE.get(m[2], m[2]) for m in map(_TAG.fullmatch, tags)}
     if len(arches) != 1 or not (arch := arches.pop()):
         return None
     return (Musl if any(tag.startswith("musl") for tag in tags) else Glibc)(arch, python)

@@ -46,9 +46,7 @@ def attribute(graph: Graph, node: Node, reference: Reference) -> Attribution:
         result.by_link[link] += (symbol for symbol in remaining if symbol in claimed)
         remaining = [symbol for symbol in remaining if symbol not in claimed]
 
-    at_hand = {
-        link: source for link in links if (source := link.proxy or link.provider or reference(link))
-    }
+    at_hand = {k: source for k in links if (source := k.proxy or k.provider or reference(k))}
     for link, source in at_hand.items():
         claim(link, partial(graph.defines, [source]))
     for link, source in at_hand.items():
@@ -74,11 +72,10 @@ def attribute(graph: Graph, node: Node, reference: Reference) -> Attribution:
     if any(_likelihood(link) == _NO_PATTERNS for link in unseen):
         for link in unseen:
             if (library := link.library) and library.builtin:
-                guessed = (
-                    s for s in result.by_link[link] if not s.id.version and s.kind == "function"
-                )
+                guessed = (s for s in result.by_link[link] if s.kind == "function")
+                known = library.is_known_function
                 result.doubts[link] += (
-                    s for s in guessed if not library.is_known_function(s.id.name)
+                    s for s in guessed if not (s.id.version or known(s.id.name))
                 )
 
     _eliminate(remaining, [link for link in unseen if link.kind != "python"], result)

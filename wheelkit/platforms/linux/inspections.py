@@ -10,8 +10,7 @@ from wheelkit.core.binary import SymbolId
 from wheelkit.core.wording import listed
 from wheelkit.platforms.linux.attribution import attribute
 from wheelkit.platforms.linux.files import load_facts
-from wheelkit.rules.linking import UNUSED_LIBRARY
-from wheelkit.rules.platform import MISALIGNED_SEGMENT, ORPHAN_VERSION_NEED
+from wheelkit.rules import MISALIGNED_SEGMENT, ORPHAN_VERSION_NEED, UNUSED_LIBRARY
 
 _SMALLEST_PAGE = 1 << 12
 _LARGEST_PAGES = {"aarch64": 1 << 16, "ppc64le": 1 << 16, "ppc64": 1 << 16}
@@ -46,9 +45,7 @@ def orphan_version_needs(model: LoadModel) -> Iterator[Objection]:
         linked = {needed.name for needed in node.binary.needed}
         if not (orphans := [n for n in load_facts(node).versioned_libraries if n not in linked]):
             continue
-        cause = (
-            f"{node.member} needs symbol versions from {listed(orphans)}, which it does not link"
-        )
+        cause = f"{node.member} needs symbol versions from {listed(orphans)} but has no such link"
         fix = "Relink it without the library; removing only the link leaves the version record."
         objection = cannot_load(ORPHAN_VERSION_NEED, node, cause, fix, orphans[0])
         loaded = model.graph.closure(model.starts(node) or [node], is_eager)

@@ -21,15 +21,15 @@ from wheelkit.proxy.spec import Proxy
 _OPTIONAL = re.compile(r"__(de)?register_frame_info|__gmon_start__|_ITM_|__cxa_finalize|_Jv_")
 
 
-def imports(model: LoadModel, links: Sequence[Link], reference: Reference) -> Iterator[LazyImport]:
-    found = attribute(model.graph, links[0].importer, reference)
+def imports(model: LoadModel, links: list[Link], host: Reference) -> Iterator[LazyImport]:
+    found = attribute(model.graph, links[0].importer, host)
     for link in links:
         lazy = LazyImport(link, tuple(found.by_link[link]), tuple(found.doubts[link]))
-        yield settled(model, lazy, reference)
+        yield settled(model, lazy, host)
 
 
-def borrowers(model: LoadModel, link: Link, reference: Reference) -> Iterator[LazyImport]:
-    graph, source = model.graph, link.provider or reference(link)
+def borrowers(model: LoadModel, link: Link, host: Reference) -> Iterator[LazyImport]:
+    graph, source = model.graph, link.provider or host(link)
     own = graph.closure([source] if source else [])
     others = [node for node in graph.nodes if node not in own]
 
@@ -40,15 +40,13 @@ def borrowers(model: LoadModel, link: Link, reference: Reference) -> Iterator[La
         return [s for s in loose if link.library and link.library.owns(s.id.name)]
 
     for node in (each for each in others if provided(each.binary.unattributed)):
-        found = attribute(graph, node, reference)
+        found = attribute(graph, node, host)
         # It may also reach them through a library that it does link.
-        through = [
-            s for to in graph.links_of(node) if to.name != link.name for s in found.by_link[to]
-        ]
+        through = [s for k in graph.links_of(node) if k.name != link.name for s in found.by_link[k]]
         used = provided([*found.borrowed, *(through if link.provider else ())])
         if symbols := tuple(symbol for symbol in used if not graph.defines(others, symbol)):
             unlinked = replace(link, importer=node, needed=NeededLibrary(link.name))
-            yield settled(model, LazyImport(unlinked, symbols, borrowed=True), reference)
+            yield settled(model, LazyImport(unlinked, symbols, borrowed=True), host)
 
 
 def blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:

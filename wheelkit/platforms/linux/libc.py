@@ -9,7 +9,7 @@ from wheelkit.analysis import Link, LoadModel, Node, Objection, Step, cannot_loa
 from wheelkit.core.binary import Binary
 from wheelkit.core.wording import listed
 from wheelkit.platforms.linux.system_symbols import MUSL_LIBC, exports_unversioned
-from wheelkit.rules.platform import WRONG_LIBC
+from wheelkit.rules import WRONG_LIBC
 
 _GLIBC = re.compile(
     r"lib(c|m|mvec|dl|pthread|rt|util|resolv|anl)\.so\.\d+|ld(-linux.*|(64)?\.so\.\d)"
@@ -35,9 +35,8 @@ def objections(model: LoadModel) -> Iterator[Objection]:
             if model.platform.system != "musl":
                 yield objection
             elif lacking := _beyond_musl(links):
-                yield objection._replace(
-                    message=f"{objection.message} musl lacks {listed(lacking)}."
-                )
+                message = f"{objection.message} musl lacks {listed(lacking)}."
+                yield objection._replace(message=message)
             else:
                 yield objection.doubted("musl loads it, but the two differ in what they do.")
 

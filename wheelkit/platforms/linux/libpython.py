@@ -9,8 +9,7 @@ from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Step, cann
 from wheelkit.core.results import Action
 from wheelkit.formats import unhashed
 from wheelkit.formats.elf.records import ElfEdits
-from wheelkit.rules.linking import LINKS_LIBPYTHON
-from wheelkit.rules.loading import MISSING_LIBRARY
+from wheelkit.rules import LINKS_LIBPYTHON, MISSING_LIBRARY
 
 _LIBPYTHON = re.compile(r"libpython\d(\.\d+)?[a-z]*\.so(\.\d+)*")
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Platform, Step
 from wheelkit.analysis.libraries import missing
 from wheelkit.analysis.nodes import Kind
-from wheelkit.analysis.platform import Chain, Process
+from wheelkit.analysis.platform import Chain, Check, Process
 from wheelkit.archive import PREFIX
 from wheelkit.archive.linux_tags import parse_tag
 from wheelkit.config import Options
@@ -51,9 +51,7 @@ class Linux(Platform):
     tag_promises = staticmethod(tags.promises)
     finish = staticmethod(tags.retag)
 
-    def refined(
-        self, tags: Sequence[str], binaries: Sequence[Binary], options: Options
-    ) -> Platform:
+    def refined(self, tags: Sequence[str], binaries: list[Binary], options: Options) -> Platform:
         families = {tag.family for tag in map(parse_tag, tags) if tag}
         if len(families) == 1:
             return self
@@ -102,7 +100,7 @@ class Linux(Platform):
     def objections(self, model: LoadModel) -> Iterable[Objection]:
         return [*libc.objections(model), *libpython.objections(model)]
 
-    def inspections(self, model: LoadModel) -> Iterable[Callable[[LoadModel], Iterable[Objection]]]:
+    def inspections(self, model: LoadModel) -> Iterable[Check]:
         from wheelkit.platforms.linux.inspections import misaligned, unused_libraries
 
         return symbols.undefined, unused_libraries, run_paths.of_builder, tags.too_old, misaligned
@@ -119,9 +117,8 @@ class Linux(Platform):
         if options.ldpaths is None:
             added += variable_folders("LD_LIBRARY_PATH")
         system = system_folders(self.system) if options.ldpaths is None else options.ldpaths
-        for folder in self.search(
-            "", chain, Process((), added, [str(f.absolute()) for f in system])
-        ):
+        process = Process((), added, [str(folder.absolute()) for folder in system])
+        for folder in self.search("", chain, process):
             yield from (re.sub(r"\$(?:LIB\b|\{LIB\})", lib, folder) for lib in ("lib64", "lib"))
 
     def unfit(self, path: Path, binary: Binary, wheel: Iterable[Node]) -> str:
@@ -188,7 +185,7 @@ class Glibc(Linux):
         stacks = () if model.options.clear_execstack else stack.objections(model)
         return [*super().tidy(model), *(each.left_uncured() for each in stacks)]
 
-    def inspections(self, model: LoadModel) -> Iterable[Callable[[LoadModel], Iterable[Objection]]]:
+    def inspections(self, model: LoadModel) -> Iterable[Check]:
         from wheelkit.platforms.linux.inspections import orphan_version_needs
 
         return *super().inspections(model), orphan_version_needs

@@ -13,8 +13,7 @@ from wheelkit.core.wording import listed
 from wheelkit.formats.elf.records import ElfEdits
 from wheelkit.platforms.linux.files import ORIGIN, elf, origin_folder, way_to
 from wheelkit.platforms.linux.scripts import is_script
-from wheelkit.rules.linking import ABSOLUTE_RUN_PATH
-from wheelkit.rules.repairing import UNREACHABLE_LIBRARY
+from wheelkit.rules import ABSOLUTE_RUN_PATH, UNREACHABLE_LIBRARY
 
 _ROOTS_FOLDER = re.compile(r"/(usr|opt|lib|lib64)(/|$)(?!.*\bstubs\b)")
 
@@ -29,16 +28,12 @@ class Need(NamedTuple):
 def of_builder(model: LoadModel) -> Iterator[Objection]:
     for node in model.graph.nodes:
         if entries := [entry for entry in elf(node).run_path if not ORIGIN.match(entry)]:
-            fix = (
-                "Use paths that start with $ORIGIN, or run `wheelkit repair` to remove the others."
-            )
+            fix = "Use paths that start with $ORIGIN, or run `wheelkit repair` to drop the others."
             if not _needless(model, node):
                 fix = "Users may have their GPU toolkit there. If not, link without the path."
             message = f"{node.member} looks for libraries in {_shown(entries)}."
             is_safe = all(map(_ROOTS_FOLDER.match, entries))
-            yield Objection(
-                ABSOLUTE_RUN_PATH, node, message, fix, severity="note" if is_safe else None
-            )
+            yield Objection(ABSOLUTE_RUN_PATH, node, message, fix, "", "note" if is_safe else None)
 
 
 def tidy(model: LoadModel) -> Step:
@@ -110,7 +105,7 @@ def reach(model: LoadModel) -> Step:
         for link, folder in _folders_needed(model)
     ]
     # dlopen searches the run path of the file that calls it.
-    opened = {node.folder for node in graph.nodes if node.source and node.source.opened_by_name}
+    opened = graph.opened_folders
     needs += (
         Need(node, folder)
         for folder in sorted(opened)

@@ -8,7 +8,7 @@ from wheelkit.analysis import Edit, LoadModel, Move, Node, Objection, Step, Writ
 from wheelkit.core.results import Action
 from wheelkit.formats.elf.records import ElfEdits
 from wheelkit.platforms.linux.files import elf, origin_folder, way_to
-from wheelkit.rules.repairing import NAME_CLASH
+from wheelkit.rules import NAME_CLASH
 
 _LAUNCHER = '''\
 #!python

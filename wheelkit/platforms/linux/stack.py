@@ -8,7 +8,7 @@ from wheelkit.analysis import Edit, LoadModel, Objection, Step, cannot_load
 from wheelkit.core.results import Action
 from wheelkit.formats.elf.records import ElfEdits
 from wheelkit.platforms.linux.files import elf
-from wheelkit.rules.platform import EXECUTABLE_STACK
+from wheelkit.rules import EXECUTABLE_STACK
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:

@@ -12,7 +12,7 @@ from wheelkit.core.wording import listed
 from wheelkit.platforms.linux.attribution import is_python_api
 from wheelkit.platforms.linux.files import load_facts
 from wheelkit.platforms.linux.system_symbols import MUSL_LIBC, exports_unversioned
-from wheelkit.rules.linking import MISSING_SYMBOL, UNDEFINED_SYMBOL
+from wheelkit.rules import MISSING_SYMBOL, UNDEFINED_SYMBOL
 
 _OF_PROXY = re.compile(r"\.lazy[0-9a-f]{12}\b")
 # Their exports have versions, so a symbol without one was not found in them at link time.
@@ -68,9 +68,7 @@ def undefined(model: LoadModel) -> Iterator[Objection]:
 def _unversioned(model: LoadModel, node: Node) -> Iterator[Objection]:
     graph = model.graph
     scope = graph.closure([node], is_eager)
-    outside = [
-        link for each in scope for link in graph.links_of(each) if not (link.provider or link.proxy)
-    ]
+    outside = [k for each in scope for k in graph.links_of(each) if not (k.provider or k.proxy)]
     runtimes = {link.name for link in outside}
     if not all(_RUNTIMES.fullmatch(name) or MUSL_LIBC.fullmatch(name) for name in runtimes):
         return
@@ -118,9 +116,7 @@ def _unversioned(model: LoadModel, node: Node) -> Iterator[Objection]:
     if _knows_libc(model, node, lacking) and not may_be_shared:
         yield cannot_load(rule, node, cause, fix)
     else:
-        yield cannot_load(rule, node, cause, fix).doubted(
-            "It works only if the process has that already."
-        )
+        yield cannot_load(rule, node, cause, fix).doubted("It works only if the process has that.")
 
 
 def _knows_libc(model: LoadModel, node: Node, symbols: list[SymbolId]) -> bool:

@@ -15,8 +15,7 @@ from wheelkit.core.results import Action, Severity
 from wheelkit.core.wording import listed
 from wheelkit.platforms.linux.audit import TagAudit, Violation, audit_tags
 from wheelkit.platforms.linux.policy import FAMILIES, Policy, policies_for
-from wheelkit.rules.platform import TAG_TOO_OLD
-from wheelkit.rules.repairing import EDIT_FORBIDDEN, TAG_KEPT, TAG_NOT_MET
+from wheelkit.rules import EDIT_FORBIDDEN, TAG_KEPT, TAG_NOT_MET, TAG_TOO_OLD
 
 # The policies for armv7l do not cover it, and PyPI takes the tag as it is.
 _OWN_TAG = "linux_armv6l"
@@ -80,11 +79,9 @@ def too_old(model: LoadModel) -> Iterator[Objection]:
             if len(clauses) > _MOST_CLAUSES + 1:
                 clauses[_MOST_CLAUSES:] = [f"has {len(clauses) - _MOST_CLAUSES} more such needs"]
             cause = f"{node.member} asks more than {tag} promises: it {'; it '.join(clauses)}"
-            found = cannot_load(
-                TAG_TOO_OLD, node, cause, _fix(audit, violations), violations[0].library
-            )
-            is_certain = any(map(_is_certain, violations))
-            yield found if is_certain else found._replace(severity="warning", blocks=False)
+            fix, blocks = _fix(audit, violations), any(map(_is_certain, violations))
+            found = cannot_load(TAG_TOO_OLD, node, cause, fix, violations[0].library)
+            yield found if blocks else found._replace(severity="warning", blocks=False)
 
 
 def _is_certain(violation: Violation) -> bool:

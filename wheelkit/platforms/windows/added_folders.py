@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from wheelkit.analysis import Link, LoadModel, Node, Objection
+from wheelkit.analysis.grading import earlier
 from wheelkit.analysis.platform import Process
 from wheelkit.pysource.dll_folders import CALLS, Added
 
@@ -67,7 +68,7 @@ def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection | N
     # With no run path, subpackages commonly count on a module of a parent package, unless the
     # order of imports shows otherwise.
     name = model.code.packages.module_name
-    if not all(name(entry.member) in model.earlier(entry) for entry in objection.entries):
+    if not all(name(entry.member) in earlier(model, entry) for entry in objection.entries):
         return objection
     for module in (each for copy in copies for each in model.finders(copy) if each.is_module):
         if (

@@ -15,7 +15,7 @@ from wheelkit.core.wording import listed
 from wheelkit.platforms.windows.added_folders import added_before, may_add
 from wheelkit.pysource import patching
 from wheelkit.pysource.facts import names_folder
-from wheelkit.rules.repairing import UNREACHABLE_LIBRARY, UNREADABLE_PYTHON
+from wheelkit.rules import UNREACHABLE_LIBRARY, UNREADABLE_PYTHON
 
 _BEFORE_PYTHON_3_8 = re.compile(r"cp(2\d|3[0-7])[dmu]*")
 
@@ -61,16 +61,12 @@ def reach(model: LoadModel) -> Step:
     additions: dict[str, dict[str, bool]] = defaultdict(lambda: defaultdict(bool))
     for entry, _, folder, by_name in _needs(model):
         for package in _packages_for(model, entry):
-            own = added_before(
-                model, entry, model.code.packages.enclosing(entry.member) or [package]
-            )
+            packages = model.code.packages.enclosing(entry.member) or [package]
+            own = added_before(model, entry, packages)
             is_added = {False, by_name} <= {a.on_path for a in own if a.folder == folder.lower()}
-            if not (is_added and _is_spelled_out(model, entry, package, folder)):
+            if not (is_added and any(_spells(model, each, folder) for each in packages)):
                 additions[package][folder] |= by_name
-    opened = {
-        node.folder for node in model.graph.nodes if node.source and node.source.opened_by_name
-    }
-    if model.options.include and model.libs_folder in opened:
+    if model.options.include and model.libs_folder in model.graph.opened_folders:
         for package in _openers(model):
             additions[package][model.libs_folder] = True
     if model.options.custom_patch and additions:
@@ -79,13 +75,10 @@ def reach(model: LoadModel) -> Step:
         yield from _patch(model, member, folders)
 
 
-def _is_spelled_out(model: LoadModel, entry: Node, package: str, folder: str) -> bool:
+def _spells(model: LoadModel, package: str, folder: str) -> bool:
     """Strict, since a needless patch does no harm and a missing one does."""
-    for member in model.code.packages.enclosing(entry.member) or [package]:
-        way = posixpath.relpath(folder, posixpath.dirname(model.location_of(member)))
-        if names_folder(model.code.read(member), way):
-            return True
-    return False
+    way = posixpath.relpath(folder, posixpath.dirname(model.location_of(package)))
+    return names_folder(model.code.read(package), way)
 
 
 def _needs(model: LoadModel) -> Iterator[_Need]:
@@ -146,12 +139,10 @@ def _patch(model: LoadModel, member: str, folders: dict[str, bool]) -> Step:
         message = f"{member} must add a DLL folder, and Python before 3.8 has no call for that."
         yield Objection(UNREACHABLE_LIBRARY, None, message, "Use delvewheel for it.")
         return
-    start = posixpath.dirname(model.location_of(member))
+    start, is_custom = posixpath.dirname(model.location_of(member)), model.options.custom_patch
     relative = [posixpath.relpath(folder, start) for folder in sorted(folders)]
     patch = patching.patch_text(relative, extend_path=any(folders.values()))
-    insert = (
-        patching.patched_at_markers if model.options.custom_patch else patching.patched_at_start
-    )
+    insert = patching.patched_at_markers if is_custom else patching.patched_at_start
     try:
         yield Write(member, insert(model.wheel.read(member), patch))
     except ValueError as error:

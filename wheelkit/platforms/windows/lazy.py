@@ -12,16 +12,14 @@ from wheelkit.formats.pe import called_imports
 from wheelkit.formats.pe.records import PeEdits
 from wheelkit.platforms.windows.files import pe
 from wheelkit.proxy.spec import Proxy
-from wheelkit.rules.loading import DELAY_IMPORT_SEARCH
+from wheelkit.rules import DELAY_IMPORT_SEARCH
 
 
-def imports(model: LoadModel, links: Sequence[Link], reference: Reference) -> Iterator[LazyImport]:
+def imports(model: LoadModel, links: list[Link], host: Reference) -> Iterator[LazyImport]:
     node = links[0].importer
-    found = [settled(model, LazyImport(link, link.needed.symbols), reference) for link in links]
+    found = [settled(model, LazyImport(link, link.needed.symbols), host) for link in links]
     # Reading the code is slow, and rarely needed for a library in the catalog.
-    in_doubt = {
-        e.link.needed.name.lower() for e in found for s in e.symbols if s.kind == "unproven"
-    }
+    in_doubt = {e.link.name.lower() for e in found for s in e.symbols if s.kind == "unproven"}
     with naming(node.member):
         called = called_imports(node.file, in_doubt) if in_doubt else set()
     for lazy in found:
@@ -48,9 +46,7 @@ def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]])
 
 def delay_imports(model: LoadModel) -> Iterator[Objection]:
     """The linker's own helper does not look in the package."""
-    delayed = {
-        k: k.provider for k in model.graph.links if k.provider and k.needed.delayed and not k.proxy
-    }
+    delayed = {k: k.provider for k in model.graph.links if k.provider and k.is_lazy and not k.proxy}
     links = [link for link, provider in delayed.items() if {*model.starts(provider)} <= {provider}]
     reasons = why_eager(model, filter(model.choices.is_lazy, links))
     for link in links:

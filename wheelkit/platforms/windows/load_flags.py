@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Step, cannot_load
-from wheelkit.analysis.nodes import SYSTEM_KINDS, is_eager
+from wheelkit.analysis.nodes import SYSTEM_KINDS
 from wheelkit.core.results import Action
 from wheelkit.formats.pe.records import PeEdits
 from wheelkit.platforms.windows.added_folders import may_add
 from wheelkit.platforms.windows.files import pe
-from wheelkit.rules.loading import DEPENDENT_LOAD_FLAGS
+from wheelkit.rules import DEPENDENT_LOAD_FLAGS
 
 _OWN_FOLDER, _ADDED_FOLDERS = 0x100, 0x400 | 0x1000
 
@@ -25,15 +25,11 @@ def objections(model: LoadModel) -> Iterator[Objection]:
             continue
         if flags & _ADDED_FOLDERS and (not is_beside or may_add(model, node.folder, None)):
             continue
-        cause = (
-            f"{node.member} has DependentLoadFlags {flags:#x}, which hide {target.member} from it"
-        )
+        cause = f"{node.member} has DependentLoadFlags {flags:#x}, which hide {target.member}"
         fix = "Link without /DEPENDENTLOADFLAG, or run `wheelkit repair` to clear it."
         objection = cannot_load(DEPENDENT_LOAD_FLAGS, node, cause, fix, target.name)
         others = (k for k in model.graph.links if not pe(k.importer).dependent_load_flags)
-        if any(k.provider is target and is_eager(k) for k in others) or model.code.opens(
-            target.name
-        ):
+        if target in map(_target, others) or model.code.opens(target.name):
             objection = objection.doubted("It works only if that is loaded already.")
         yield objection
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from wheelkit.analysis import LoadModel, Node, Objection, Platform, Step, Write
-from wheelkit.analysis.platform import Chain, Process
+from wheelkit.analysis.platform import Chain, Check, Process
 from wheelkit.archive import PREFIX
 from wheelkit.config import Options
 from wheelkit.core.binary import Binary
@@ -80,7 +80,7 @@ class Windows(Platform):
     def objections(self, model: LoadModel) -> Iterable[Objection]:
         return [*load_flags.objections(model), *runtime.too_old(model)]
 
-    def inspections(self, model: LoadModel) -> Iterable[Callable[[LoadModel], Iterable[Objection]]]:
+    def inspections(self, model: LoadModel) -> Iterable[Check]:
         return runtime.debug_builds, lazy.delay_imports
 
     def python_api(self, model: LoadModel, node: Node) -> Iterator[str]:

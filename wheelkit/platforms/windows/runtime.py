@@ -15,9 +15,7 @@ from wheelkit.formats import unhashed
 from wheelkit.formats.pe.records import PeBinary
 from wheelkit.platforms.windows.files import MACHINES, pe
 from wheelkit.platforms.windows.libraries import classify
-from wheelkit.rules.linking import DEBUG_RUNTIME, STALE_CPP_RUNTIME
-from wheelkit.rules.loading import MSVC_RUNTIME
-from wheelkit.rules.repairing import STALE_MSVC_RUNTIME
+from wheelkit.rules import DEBUG_RUNTIME, MSVC_RUNTIME, STALE_CPP_RUNTIME, STALE_MSVC_RUNTIME
 
 _VISUAL_CPP_MAJOR = 14
 _CONSTEXPR_MUTEX_TOOLSET = (14, 40)
@@ -74,35 +72,28 @@ def too_old(model: LoadModel) -> Iterator[Objection]:
             continue
         node, source = link.importer, link.provider.source
         toolset, runtime = pe(node).linker_version, pe(link.provider).linker_version
-        message = "{} was built with toolset {}.{}, but {} is from {}.{}.".format(
-            node.member, *toolset, source.path if source else link.provider.member, *runtime
-        )
+        copy = source.path if source else link.provider.member
+        built, found = ("{}.{}".format(*version) for version in (toolset, runtime))
+        message = f"{node.member} was built with toolset {built}, but {copy} is from {found}."
+        is_cpp = re.fullmatch(_CPP_RUNTIME, unhashed(link.name))
         if source and _is_too_old(pe(link.provider), pe(node)):
             fix = f"Pass the folder of a newer copy to --add-path, or use --exclude {link.name}."
-            yield Objection(
-                STALE_MSVC_RUNTIME, node, f"{message} That could crash it.", fix, link.name
-            )
-        elif (toolset[0], 0) <= runtime < toolset and re.fullmatch(
-            _CPP_RUNTIME, unhashed(link.name)
-        ):
-            crashes = runtime < _CONSTEXPR_MUTEX_TOOLSET <= toolset
+            yield Objection(STALE_MSVC_RUNTIME, node, message, fix, link.name)
+        elif is_cpp and (toolset[0], 0) <= runtime < toolset:
             fix = "Bundle the runtime from the compiler's own redistributable folder."
-            yield Objection(
-                STALE_CPP_RUNTIME, node, message, fix, link.name, None if crashes else "note"
-            )
+            objection = Objection(STALE_CPP_RUNTIME, node, message, fix, link.name)
+            crashes = runtime < _CONSTEXPR_MUTEX_TOOLSET <= toolset
+            yield objection if crashes else objection._replace(severity="note")
 
 
 def debug_builds(model: LoadModel) -> Iterator[Objection]:
+    for_debug_python = any(tag.endswith("d") for tag in model.view.filename.abi_tags)
     for node in model.graph.nodes:
         links = [link for link in model.graph.links_of(node) if _is_debug(link.name)]
         # A debug Python imports foo_d.pyd in place of foo.pyd.
-        for_debug_python = any(tag.endswith("d") for tag in model.view.filename.abi_tags) or (
-            node.is_module and re.search(r"_d\.[^/]+$", node.name)
-        )
-        if links and not (for_debug_python or _is_debug(node.name)):
-            cause = (
-                f"{node.member} is a debug build: it needs {listed(link.name for link in links)}"
-            )
+        is_meant = for_debug_python or (node.is_module and re.search(r"_d\.[^/]+$", node.name))
+        if links and not (is_meant or _is_debug(node.name)):
+            cause = f"{node.member} is a debug build: it needs {listed(k.name for k in links)}"
             fix = "Build in the Release configuration, with /MD."
             if all(link.provider for link in links):
                 yield Objection(DEBUG_RUNTIME, node, f"{cause}.", fix, severity="warning")
