@@ -1,6 +1,5 @@
 """Proxies by the rules that Wine and QEMU do not enforce."""
 
-from dataclasses import replace
 from io import BytesIO
 
 import pefile
@@ -79,7 +78,7 @@ def test_elf_proxy_and_hook_are_hardened_and_ask_for_no_glibc_version(system, ar
 def test_a_proxys_name_covers_its_content(toolkit, system):
     first = spec(system, "x86_64", NAMES[:2])
     other_value = (LazyFunction(NAMES[0], Failure(7)), first.functions[1])
-    variants = [first, replace(first, importer="other"), replace(first, functions=other_value)]
+    variants = [first, first._replace(importer="other"), first._replace(functions=other_value)]
     assert len({toolkit.write_proxy(each).name for each in variants}) == 3
     assert toolkit.write_proxy(first) == toolkit.write_proxy(first)
 

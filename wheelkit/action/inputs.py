@@ -5,9 +5,8 @@ from __future__ import annotations
 import argparse
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from wheelkit.cli.arguments import add_options
 from wheelkit.cli.check import REPAIR_OPTIONS_OF_CHECK
@@ -26,8 +25,7 @@ _UNUSED = {
 _FLAGS = {"true": True, "false": False, "": None}
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     command: str
     wheels: list[str]
     source: Path

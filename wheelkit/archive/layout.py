@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from wheelkit.archive.filename import WheelName, normalized
 from wheelkit.archive.problems import ProblemKind, archive_error, member_error
@@ -28,8 +27,7 @@ _ABSOLUTE = re.compile(r"/|[A-Za-z]:")
 _FORBIDDEN_CHARACTER = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 
 
-@dataclass(frozen=True)
-class InstalledPath:
+class InstalledPath(NamedTuple):
     """`path` is relative to the scheme's folder and uses forward slashes."""
 
     scheme: Scheme

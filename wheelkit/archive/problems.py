@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelkit.core.errors import BadWheelError, OutputError
 
@@ -43,8 +43,7 @@ class ProblemKind(Enum):
     RECORD_WEAK_HASH = "record-weak-hash"
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """One fault. `message` is a sentence that names the member, if any, but not the wheel."""
 
     kind: ProblemKind

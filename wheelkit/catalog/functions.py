@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wheelkit.catalog.field import Field
 from wheelkit.catalog.patterns import PatternTable, is_glob
@@ -24,8 +24,7 @@ _MOST_ZEROS = 4096
 _LARGEST_STRUCT_IN_REGISTERS = 16
 
 
-@dataclass(frozen=True)
-class FunctionTable:
+class FunctionTable(NamedTuple):
     failures: PatternTable[Failure | None]
     variables: tuple[str, ...]
     registrations: Mapping[str, Registration]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
@@ -46,8 +45,8 @@ def add_parser(commands: Commands) -> None:
     )
     add_options(parser, specs_of(BuildOptions))
     repairing = {name: spec for name, spec in specs_of(Options).items() if spec.group != IGNORED}
-    add_options(parser, {n: replace(s, group=s.group or "repair") for n, s in repairing.items()})
-    checking = {name: replace(spec, group="check") for name, spec in specs_of(CheckOptions).items()}
+    add_options(parser, {n: s._replace(group=s.group or "repair") for n, s in repairing.items()})
+    checking = {name: spec._replace(group="check") for name, spec in specs_of(CheckOptions).items()}
     add_options(parser, checking)
     parser.set_defaults(carry_out=run)
 

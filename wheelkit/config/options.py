@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wheelkit.config import values
 
 
-@dataclass(frozen=True)
-class OptionSpec:
+class OptionSpec(NamedTuple):
     convert: Callable[[object], object]
     help: str
     # None for a switch.
@@ -52,7 +51,7 @@ IGNORED = "accepted from their scripts, with nothing left to do"
 
 def _under(group: str, declared: Any, variable: str = "") -> Any:
     return option(
-        declared.default, replace(declared.metadata["spec"], group=group, variable=variable)
+        declared.default, declared.metadata["spec"]._replace(group=group, variable=variable)
     )
 
 

@@ -10,15 +10,14 @@ import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 _LONGEST_LINE = 1 << 16
 _SECONDS_TO_DUMP_STACKS = 3
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(NamedTuple):
     # Negative for a signal.
     status: int
     timed_out: bool

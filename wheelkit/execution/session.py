@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelkit.execution.environment.venv import Environment
 from wheelkit.execution.hiding import GpuLibraries, hiding_variables
@@ -19,8 +19,7 @@ _CHILD = Path(__file__).with_name("child")
 _GRACE_SECONDS = 15
 
 
-@dataclass(frozen=True)
-class Session:
+class Session(NamedTuple):
     ending: Ending
     observations: Observations
     transcript: Transcript

@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 _PIECE = 16
 _ENDBR64 = bytes.fromhex("f30f1efa")
 _BTI_C = 0xD503245F
 
 
-@dataclass(frozen=True)
-class CodeLayout:
+class CodeLayout(NamedTuple):
     """The jump to the hook, a stub per function, then a thunk per record."""
 
     address: int

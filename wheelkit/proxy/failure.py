@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,7 @@ class Write:
     size: int | None = 4
 
 
-@dataclass(frozen=True)
-class Zeros:
+class Zeros(NamedTuple):
     """A result of `size` zero bytes: a pointer to them, or a struct of over 16 bytes by value."""
 
     size: int
@@ -34,8 +33,7 @@ class Failure:
     writes: tuple[Write, ...] = ()
 
 
-@dataclass(frozen=True)
-class Registration:
+class Registration(NamedTuple):
     """A call that compilers emit at load time, which the hook records and replays.
 
     `open` returns a handle; `use` and `close` take it as their first argument.

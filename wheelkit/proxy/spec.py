@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wheelkit.core.binary import SymbolId
 from wheelkit.proxy.failure import Failure, Registration
@@ -16,8 +16,7 @@ NAME_MARK = "-lazy-"
 _TAG_LENGTH = 12
 
 
-@dataclass(frozen=True)
-class LazyFunction:
+class LazyFunction(NamedTuple):
     id: SymbolId
     failure: Failure | None = None
     registration: Registration | None = None
@@ -27,8 +26,7 @@ class LazyFunction:
     exit_result: int | None = None
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     """Where the hook looks. hooks/base/table.h explains each field."""
 
     driver: bool = False
@@ -44,8 +42,7 @@ class Search:
     relatives: tuple[tuple[str, str], ...] = ()
 
 
-@dataclass(frozen=True)
-class ProxySpec:
+class ProxySpec(NamedTuple):
     library: str
     arch: str
     hook: Hook
@@ -60,8 +57,7 @@ class ProxySpec:
     was_delayed: bool = False
 
 
-@dataclass(frozen=True)
-class Proxy:
+class Proxy(NamedTuple):
     name: str
     content: bytes
     # ELF: the proxy's own name for each function.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.blob import Blob, encode_text
@@ -27,8 +27,7 @@ _ROLES = {"call": 0, "open": 1, "use": 2, "close": 3, "attach": 4, "control": 5}
 _NO_RESULT, _INTEGER, _POINTER, _STRUCT = range(4)
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """Each function has a record; two more, for attach and control, come after them."""
 
     content: bytes
@@ -39,8 +38,7 @@ class Table:
         return self.content[:_SLOTS_FIELD] + field + self.content[_SLOTS_FIELD + len(field) :]
 
 
-@dataclass(frozen=True)
-class ProxyContents:
+class ProxyContents(NamedTuple):
     library: str
     functions: tuple[SymbolId, ...]
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wheelkit.archive.filename import WheelName, normalized
 
@@ -17,8 +17,7 @@ _NEWLINE = re.compile(r"\r\n|\r|\n")
 _BEFORE_EXTRAS = ("1.0", "1.1", "1.2", "2.0")
 
 
-@dataclass(frozen=True)
-class _Field:
+class _Field(NamedTuple):
     """One field as written, with its continuation lines and line end."""
 
     text: str

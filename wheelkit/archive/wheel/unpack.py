@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -32,8 +31,7 @@ class Unpacked(NamedTuple):
     problem: Problem | None = None
 
 
-@dataclass(frozen=True)
-class UnpackPass:
+class UnpackPass(NamedTuple):
     """With no `record`, nothing is hashed and unwanted members are read no further than a head."""
 
     source: Source

@@ -7,7 +7,6 @@ size before a limit can be applied.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from wheelkit.archive import limits
@@ -16,8 +15,7 @@ from wheelkit.archive.zip import zipformat as zf
 from wheelkit.archive.zip.source import Source
 
 
-@dataclass(frozen=True)
-class Directory:
+class Directory(NamedTuple):
     """Where the central directory is. Offsets are positions in the file."""
 
     start: int

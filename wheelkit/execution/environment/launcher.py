@@ -9,9 +9,9 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelkit.core.errors import UsageError
 
@@ -36,8 +36,7 @@ def wine_command(wine: str) -> tuple[str, ...]:
     return (wine,)
 
 
-@dataclass(frozen=True)
-class Launcher:
+class Launcher(NamedTuple):
     wine: str | None
 
     @classmethod

@@ -6,9 +6,8 @@ import configparser
 import warnings
 import zipfile
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import installer
 from installer.destinations import SchemeDictionaryDestination
@@ -35,8 +34,7 @@ _DAMAGE = (
 )
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(NamedTuple):
     interpreter: Interpreter
     prefix: Path
 

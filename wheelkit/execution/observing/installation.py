@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wheelkit.analysis import LoadModel
 from wheelkit.execution.hiding import GpuLibraries
 from wheelkit.execution.observing.observations import Frame
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(NamedTuple):
     model: LoadModel
     gpu: GpuLibraries
 

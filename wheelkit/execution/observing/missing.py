@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wheelkit.analysis import Link, LoadModel
 from wheelkit.analysis.nodes import is_eager, lineage
@@ -18,8 +18,7 @@ _NAMED_BY_LOADER = re.compile(
 _UNNAMED = re.compile(r"DLL load failed|Could not find module|\[WinError 126\]")
 
 
-@dataclass(frozen=True)
-class Missing:
+class Missing(NamedTuple):
     # All that is missing, as far as is known; `chain` leads to the first.
     libraries: tuple[str, ...]
     chain: tuple[str, ...]

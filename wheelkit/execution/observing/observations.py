@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from wheelkit.execution.observing.transcript import plain
 
@@ -16,8 +16,7 @@ _DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 _DUMPED_THREAD = re.compile(r"^(Current thread|Thread|Stack)\b.*\n((?:  .*\n)*)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(NamedTuple):
     # Relative to site-packages if `installed`.
     file: str
     line: int
@@ -28,8 +27,7 @@ class Frame:
         return f"{self.file}:{self.line}"
 
 
-@dataclass(frozen=True)
-class Raised:
+class Raised(NamedTuple):
     type: str
     message: str
     # The extension module that failed to load.
@@ -41,8 +39,7 @@ class Raised:
         return f"{self.type}: {self.message}" if self.message else self.type
 
 
-@dataclass(frozen=True)
-class Demand:
+class Demand(NamedTuple):
     kind: Literal["load", "lookup"]
     subject: str
     stack: tuple[Frame, ...]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 from wheelkit.core.blob import Blob
 from wheelkit.formats.elf import layout as elf
@@ -18,8 +18,7 @@ _SECTION_SEGMENTS = {
 }
 
 
-@dataclass(frozen=True)
-class Reservation:
+class Reservation(NamedTuple):
     name: str
     type: int
     size: int
