@@ -1,7 +1,5 @@
 """Carries out the Action's command. Whatever is written is also checked."""
 
-from __future__ import annotations
-
 import os
 from functools import partial
 from pathlib import Path

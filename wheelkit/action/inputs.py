@@ -1,7 +1,5 @@
 """Reads the Action's inputs from the variables that action.yml maps them to."""
 
-from __future__ import annotations
-
 import argparse
 import shlex
 from collections.abc import Mapping

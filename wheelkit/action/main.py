@@ -1,7 +1,5 @@
 """The Action's last step: does the work, and publishes the report in every form."""
 
-from __future__ import annotations
-
 import os
 import sys
 import tempfile

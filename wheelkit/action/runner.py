@@ -1,7 +1,5 @@
 """Talks to GitHub's runner: the log, the step's outputs and the job summary."""
 
-from __future__ import annotations
-
 import os
 import secrets
 import sys

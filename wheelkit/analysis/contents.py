@@ -1,7 +1,5 @@
 """Finds and reads the binaries in a wheel."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 

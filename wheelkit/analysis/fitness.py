@@ -1,7 +1,5 @@
 """Binaries that were built for another platform than the wheel's tag names."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

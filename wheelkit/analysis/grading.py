@@ -1,7 +1,5 @@
 """How much it matters that a file cannot load."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """Which of a wheel's binaries each link means, without looking at the host."""
 
-from __future__ import annotations
-
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence

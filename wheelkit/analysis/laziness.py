@@ -1,7 +1,5 @@
 """Whether an import can be lazy, and why not."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections import defaultdict

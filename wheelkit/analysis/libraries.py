@@ -1,7 +1,5 @@
 """Whether each eager link will get its library, and the symbols that it asks of it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 

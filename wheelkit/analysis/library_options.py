@@ -1,7 +1,5 @@
 """Which of the user's patterns applies to a library."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterable, Iterator
 from enum import IntEnum

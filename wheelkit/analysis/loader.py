@@ -1,7 +1,5 @@
 """Follows the loader through the links of one file that is opened by path."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """`wheelkit.json`, the record of what repair did to a wheel."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields

@@ -1,7 +1,5 @@
 """Which Pythons import an extension module, going by its file name."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 

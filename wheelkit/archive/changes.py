@@ -1,7 +1,5 @@
 """What can be done to a member when a wheel is written."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

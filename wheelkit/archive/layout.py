@@ -1,7 +1,5 @@
 """Which names a wheel may hold, and where an installer puts each."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Sequence

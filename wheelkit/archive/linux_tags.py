@@ -1,7 +1,5 @@
 """What a manylinux or musllinux tag spells out."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The source tree to build: a folder as it is, or an unpacked sdist."""
 
-from __future__ import annotations
-
 import os
 import tarfile
 import zipfile

@@ -4,8 +4,6 @@ A process group would be simpler, but it would cut the build off from the termin
 from signals sent to wheelkit's own group.
 """
 
-from __future__ import annotations
-
 import subprocess
 from contextlib import suppress
 

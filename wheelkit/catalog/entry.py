@@ -1,7 +1,5 @@
 """Turning an entry's TOML table into a `Library`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Literal
 

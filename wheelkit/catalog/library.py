@@ -1,7 +1,5 @@
 """One entry of the catalog."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace

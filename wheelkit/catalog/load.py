@@ -1,7 +1,5 @@
 """Reading the built-in entries and laying the user's over them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from functools import cache, partial

@@ -1,7 +1,5 @@
 """Globs over file and symbol names."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase

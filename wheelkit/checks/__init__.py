@@ -1,7 +1,5 @@
 """Judges a wheel without executing it. A check is a function from the model to its objections."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """What a wheel has lost or begun to need since the previous release."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """`wheelkit build`."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from pathlib import Path

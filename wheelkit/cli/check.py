@@ -1,7 +1,5 @@
 """`wheelkit check`."""
 
-from __future__ import annotations
-
 import argparse
 import textwrap
 

@@ -1,7 +1,5 @@
 """Parses the command line, runs a command and turns every error into a message."""
 
-from __future__ import annotations
-
 import argparse
 import atexit
 import gc

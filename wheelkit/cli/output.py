@@ -1,7 +1,5 @@
 """Prints reports as they arrive: results to stdout, errors to stderr."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterable
 

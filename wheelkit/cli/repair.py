@@ -1,7 +1,5 @@
 """`wheelkit repair`."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """`wheelkit show`."""
 
-from __future__ import annotations
-
 import argparse
 
 from wheelkit.cli.arguments import Commands, add_command, add_options, given

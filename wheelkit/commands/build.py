@@ -1,7 +1,5 @@
 """Builds, repairs and checks one project. Only a wheel that passes reaches the output folder."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Mapping
 from dataclasses import replace

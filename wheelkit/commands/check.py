@@ -1,7 +1,5 @@
 """Checks a batch of wheels: inspects each, compares it and executes it."""
 
-from __future__ import annotations
-
 import tokenize
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

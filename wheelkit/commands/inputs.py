@@ -1,7 +1,5 @@
 """Expands the files, folders and globs that commands take."""
 
-from __future__ import annotations
-
 import glob
 import os
 from collections.abc import Iterable

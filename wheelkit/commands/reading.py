@@ -1,7 +1,5 @@
 """From an open wheel to its model. Every command starts here."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 

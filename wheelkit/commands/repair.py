@@ -1,7 +1,5 @@
 """Repairs a batch of wheels. One input's failure does not stop the others."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Prints the model of a wheel, or of one binary."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

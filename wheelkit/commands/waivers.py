@@ -1,7 +1,5 @@
 """`--ignore`, `--private-index` and `--strict`: which findings count, and how much."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from fnmatch import fnmatchcase
 

@@ -1,7 +1,5 @@
 """The options that only build has: its flags and API keywords."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Every option of check, once: `[tool.wheelkit.check]`, the flags and the API keywords."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The keywords of the Python API, for type checkers. A test keeps them equal to the options."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypedDict

@@ -1,7 +1,5 @@
 """Every option of repair, once. Config keys, flags and API keywords are made from these fields."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reads `[tool.wheelkit]` and lays explicit options over it."""
 
-from __future__ import annotations
-
 import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Converters from what a user wrote to an option's value. Each raises ValueError with the cause."""
 
-from __future__ import annotations
-
 import keyword
 import os
 import re

@@ -1,7 +1,5 @@
 """Options that environment variables give."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Lays out the bytes of new tables and files."""
 
-from __future__ import annotations
-
 
 def encode_text(text: str) -> bytes:
     """The inverse of `fileview.Names.at`, with the terminator."""

@@ -1,7 +1,5 @@
 """Every error that wheelkit reports to a user."""
 
-from __future__ import annotations
-
 
 class WheelkitError(Exception):
     """Base of all errors. `message` names the file and the cause; `fix` says what to do."""

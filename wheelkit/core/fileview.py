@@ -1,7 +1,5 @@
 """Checked reads from a binary file, without holding it in memory."""
 
-from __future__ import annotations
-
 import os
 import struct
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Folders for scratch files."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Small pieces of English for messages."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 

@@ -1,7 +1,5 @@
 """What counts as a GPU library, and the variables that hide the host's from a run."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path

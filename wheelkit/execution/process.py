@@ -1,7 +1,5 @@
 """Runs a program with a time limit, and leaves none of its processes behind."""
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess

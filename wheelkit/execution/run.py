@@ -1,7 +1,5 @@
 """Executes one wheel, from choosing the interpreter to the findings."""
 
-from __future__ import annotations
-
 import tempfile
 from dataclasses import replace
 from pathlib import Path

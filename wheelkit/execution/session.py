@@ -1,7 +1,5 @@
 """Starts the child in a scratch environment, and collects all that it leaves."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections.abc import Sequence

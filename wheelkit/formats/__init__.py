@@ -1,7 +1,5 @@
 """Readers and editors of binary files. Nothing else knows a file offset."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator

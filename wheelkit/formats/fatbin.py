@@ -3,8 +3,6 @@
 NVIDIA does not document the format, so a test compares the result with cuobjdump's.
 """
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from pathlib import Path

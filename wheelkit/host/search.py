@@ -1,7 +1,5 @@
 """Finds libraries on the machine that repairs the wheel, where its loader would."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Private copies of the host's libraries, so that every step of a repair sees the same bytes."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path

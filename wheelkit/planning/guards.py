@@ -1,7 +1,5 @@
 """The first stage and the last: what no repair could mend, and what this one has not."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from wheelkit.analysis import LoadModel, Objection, Step

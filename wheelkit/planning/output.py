@@ -1,7 +1,5 @@
 """Turns a planned wheel into changes to the archive, and verifies every binary that it writes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from wheelkit.analysis.changes import WheelView

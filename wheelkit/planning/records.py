@@ -1,7 +1,5 @@
 """Stages that change no binary: they tell the user, and later runs, what was done."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from wheelkit.analysis import Link, LoadModel, Objection, Step, Write

@@ -1,7 +1,5 @@
 """The platforms, each a subpackage with `platform_for(tags, python)` and `platform_of(binary)`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from importlib import import_module

@@ -4,8 +4,6 @@ Each function has a *stub*, the exported address, which jumps through the functi
 The slot starts out pointing at a *thunk*, which hands the function's record to the hook.
 """
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Sequence
 from typing import NamedTuple

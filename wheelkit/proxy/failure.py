@@ -1,7 +1,5 @@
 """What the hook does with a call whose library is missing."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 

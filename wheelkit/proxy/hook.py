@@ -1,7 +1,5 @@
 """The compiled hooks that wheelkit carries; hooks/build/build_hook.py makes them."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The description of a proxy, from which either format's writer makes the file."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """The table that tells the hook about a proxy. hooks/base/table.h is its other half."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -4,8 +4,6 @@ Each expression has a set of possible texts, and a list has those of its items. 
 taken, and the file's own functions are followed where it calls them.
 """
 
-from __future__ import annotations
-
 import ast
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """What a wheel's Python files do that bears on loading its binaries."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """The imports in one Python file, and whether it copes when they fail."""
 
-from __future__ import annotations
-
 import ast
 import warnings
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A wheel's packages and modules, as Python will find them once it is installed."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping

@@ -3,8 +3,6 @@
 Only tokens are read, since the file's syntax may be newer than the Python that runs wheelkit.
 """
 
-from __future__ import annotations
-
 import io
 import re
 import tokenize

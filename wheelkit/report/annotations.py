@@ -1,7 +1,5 @@
 """Findings as GitHub Actions workflow commands."""
 
-from __future__ import annotations
-
 from pathlib import PurePath
 
 from wheelkit.core.results import Report

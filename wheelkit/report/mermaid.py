@@ -1,7 +1,5 @@
 """A wheel's imports as a Mermaid flowchart."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 

@@ -1,7 +1,5 @@
 """A report in each format for programs. Every renderer is a pure function of the report."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The grouping and the sentences that the formats for people share."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

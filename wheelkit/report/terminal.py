@@ -1,7 +1,5 @@
 """Lines of text, in colour on a terminal."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import Literal, TextIO

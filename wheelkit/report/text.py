@@ -1,7 +1,5 @@
 """Findings, checks and repairs, for a person."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from wheelkit.core.results import Finding, Severity, WheelReport

@@ -1,7 +1,5 @@
 """A wheel's imports as a tree."""
 
-from __future__ import annotations
-
 from wheelkit.core.results import BinaryReport, ImportReport, WheelReport, Where
 from wheelkit.core.wording import counted
 from wheelkit.report.summary import gpu_code

@@ -1,7 +1,5 @@
 """The rules by id, and their explanations."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from pathlib import Path

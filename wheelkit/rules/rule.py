@@ -1,7 +1,5 @@
 """The form of a rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Deflate in chunks that can be compressed on any thread and then joined."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Compress an edited member by copying the deflate blocks that no edit touches."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple

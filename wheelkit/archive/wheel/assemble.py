@@ -1,7 +1,5 @@
 """Write planned members to a file, in order, while other threads compress and hash."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future

@@ -1,7 +1,5 @@
 """Decide the name, order, mode and time of every member of the output."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Collection, Mapping

@@ -1,7 +1,5 @@
 """Make a finished file appear under its final name, or leave nothing behind."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress

@@ -1,7 +1,5 @@
 """RECORD: parse it, compare it with the archive, and write a new one."""
 
-from __future__ import annotations
-
 import csv
 import hashlib
 import io

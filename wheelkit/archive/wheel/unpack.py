@@ -1,7 +1,5 @@
 """The one pass over a wheel's content: verify every member and keep the wanted ones."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial

@@ -1,7 +1,5 @@
 """Write a changed copy of a wheel."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path

@@ -4,8 +4,6 @@ zipfile shows neither the framing nor where compressed bytes lie, and parses a d
 size before a limit can be applied.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

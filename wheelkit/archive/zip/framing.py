@@ -1,7 +1,5 @@
 """PyPI's rules for ZIP framing, which make sure that every reader sees the same files."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path

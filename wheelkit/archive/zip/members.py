@@ -1,7 +1,5 @@
 """The files in an archive, once it is known to be unambiguous and within the limits."""
 
-from __future__ import annotations
-
 import stat
 from typing import NamedTuple
 

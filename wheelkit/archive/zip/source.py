@@ -1,7 +1,5 @@
 """The input file, read by position from any thread."""
 
-from __future__ import annotations
-
 import os
 import stat
 import threading

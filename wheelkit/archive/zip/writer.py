@@ -1,7 +1,5 @@
 """Write ZIP records in the one plain form that PyPI and every installer accept."""
 
-from __future__ import annotations
-
 import stat
 import struct
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The records of a ZIP file. Section numbers are those of PKWARE's APPNOTE.TXT."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from struct import Struct
 from typing import NamedTuple

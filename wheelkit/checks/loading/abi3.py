@@ -1,7 +1,5 @@
 """Whether an abi3 wheel keeps to the stable ABI, by the data that abi3audit uses."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cache

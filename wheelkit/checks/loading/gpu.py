@@ -1,7 +1,5 @@
 """GPU libraries: needed at import, bundled when they must not be, or mixed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from wheelkit.analysis import LoadModel, Node, Objection

@@ -1,7 +1,5 @@
 """Libraries that the loader will not find, may confuse, or that lack a symbol."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 

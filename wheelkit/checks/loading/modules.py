@@ -1,7 +1,5 @@
 """Whether the extension modules are for the Python that the tag names."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 

@@ -1,7 +1,5 @@
 """The proxies and the hook that an earlier repair added."""
 
-from __future__ import annotations
-
 import filecmp
 from collections.abc import Iterator
 

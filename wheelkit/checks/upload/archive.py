@@ -1,7 +1,5 @@
 """The ZIP file and its RECORD."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from wheelkit.archive import Problem

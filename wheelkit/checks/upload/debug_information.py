@@ -1,7 +1,5 @@
 """Debug information, which costs every user a download."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from wheelkit.analysis import LoadModel

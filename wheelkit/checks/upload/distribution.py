@@ -1,7 +1,5 @@
 """What PyPI asks of a wheel's name, size and content."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import product

@@ -1,7 +1,5 @@
 """Member names that some file systems cannot hold."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Finds the interpreter in which to run a wheel."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

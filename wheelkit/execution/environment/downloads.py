@@ -1,7 +1,5 @@
 """Gets wheels for an interpreter through pip, so that pip's configuration applies."""
 
-from __future__ import annotations
-
 import os
 import sys
 import tempfile

@@ -1,7 +1,5 @@
 """Says how a run ended, and turns a bad ending into a finding."""
 
-from __future__ import annotations
-
 import re
 import signal
 from collections.abc import Sequence

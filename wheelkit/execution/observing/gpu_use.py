@@ -1,7 +1,5 @@
 """What a run did with GPU libraries, as records and findings."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

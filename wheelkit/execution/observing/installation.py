@@ -1,7 +1,5 @@
 """The wheel under test, seen from a run: which installed files are its own."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Works out which library a failed load lacked, and the chain that leads to it."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Separates the hook's trace from what the wheel and the user's code print."""
 
-from __future__ import annotations
-
 import re
 
 from wheelkit.core.results import LazyCall

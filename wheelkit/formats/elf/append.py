@@ -5,8 +5,6 @@ place where it can: the notes or symbol tables just after it, which only headers
 to the new segment instead. Code and data never move.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

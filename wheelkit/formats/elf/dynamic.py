@@ -1,7 +1,5 @@
 """Writes an edited file's dynamic table."""
 
-from __future__ import annotations
-
 from wheelkit.core.splice import Splice
 from wheelkit.formats.elf import layout as elf
 from wheelkit.formats.elf.image import Image

@@ -4,8 +4,6 @@ Linkers share the tails of strings, so none is overwritten. The string table is 
 the new strings after it, into one appended segment.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path

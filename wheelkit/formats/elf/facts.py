@@ -1,7 +1,5 @@
 """What is read of an ELF file only on demand."""
 
-from __future__ import annotations
-
 import struct
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """An ELF file's tables, found as the loader finds them: through the program headers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Definitions that the loader may replace with another file's of the same name."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The x86-64 level that a file's GNU property note asks of the processor."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """ELF's constants and records, for both word sizes and byte orders."""
 
-from __future__ import annotations
-
 import struct
 from typing import NamedTuple
 

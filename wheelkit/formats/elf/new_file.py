@@ -1,7 +1,5 @@
 """Lays out a small 64-bit shared object from named sections: reserve every range, then fill."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple

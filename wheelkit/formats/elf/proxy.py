@@ -1,7 +1,5 @@
 """Writes the shared object that stands in for a lazy library."""
 
-from __future__ import annotations
-
 import struct
 from collections import Counter
 from collections.abc import Callable

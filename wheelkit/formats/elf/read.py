@@ -1,7 +1,5 @@
 """ELF to the shared model."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from itertools import chain, islice

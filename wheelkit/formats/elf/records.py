@@ -1,7 +1,5 @@
 """What an ELF file adds to the shared model, and the edits that it takes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """The hash and version tables through which a loader finds a proxy's exports."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Sequence
 

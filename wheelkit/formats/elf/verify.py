@@ -1,7 +1,5 @@
 """Reads what was written with pyelftools, which shares no code with the writers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO

@@ -1,7 +1,5 @@
 """Just enough ARM64 decoding to see where a branch goes."""
 
-from __future__ import annotations
-
 from wheelkit.formats.pe import layout as pe
 
 LOOK_BACK = 256  # bytes between the load of an import's address and its call

@@ -4,8 +4,6 @@ A call through the slot is proof. A jump is not, alone: an import library that d
 variable from a function links a dead jump thunk for it too.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator

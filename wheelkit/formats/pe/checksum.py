@@ -1,7 +1,5 @@
 """The PE checksum: the file's 16-bit words summed with end-around carry, plus its length."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from wheelkit.core.fileview import FileView

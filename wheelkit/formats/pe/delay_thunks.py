@@ -5,8 +5,6 @@ That thunk becomes a jump through a new, eager import of the proxy. The delay ta
 relocations and the Control Flow Guard tables stay as they are.
 """
 
-from __future__ import annotations
-
 import struct
 
 from wheelkit.core.errors import RefusedError

@@ -4,8 +4,6 @@ New names and tables go into one new section. No address changes. In the file, d
 followed the last section still follows it, and the pointers to that data are corrected.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path

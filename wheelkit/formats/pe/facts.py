@@ -1,7 +1,5 @@
 """What is read of a PE file only on demand."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from wheelkit.core.fileview import open_view

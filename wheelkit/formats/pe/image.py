@@ -1,7 +1,5 @@
 """A PE file's headers and import tables."""
 
-from __future__ import annotations
-
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator

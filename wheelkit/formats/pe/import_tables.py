@@ -1,7 +1,5 @@
 """Writes the lists that import descriptors point to."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from wheelkit.core.binary import SymbolId

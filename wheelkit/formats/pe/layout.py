@@ -1,7 +1,5 @@
 """PE's constants and records."""
 
-from __future__ import annotations
-
 import struct
 from typing import NamedTuple
 

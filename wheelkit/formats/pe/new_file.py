@@ -1,7 +1,5 @@
 """Puts headers on a small DLL's sections."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Mapping, Sequence
 from itertools import groupby

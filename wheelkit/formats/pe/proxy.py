@@ -1,7 +1,5 @@
 """Writes the DLL that stands in for a lazy library."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Mapping
 from itertools import count

@@ -1,7 +1,5 @@
 """PE to the shared model."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId, SymbolKind

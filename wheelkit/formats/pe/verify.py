@@ -1,7 +1,5 @@
 """Reads what was written with pefile, which shares no code with the writers."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager

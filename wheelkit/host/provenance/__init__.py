@@ -1,7 +1,5 @@
 """Which package a file of this machine belongs to."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Asks a Linux distribution's package manager about files."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """Asks the pip and conda environments that enclose a file, by reading their records."""
 
-from __future__ import annotations
-
 import csv
 import json
 import os

@@ -1,7 +1,5 @@
 """What a package manager knows about a file."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """Finds the host's copies of libraries, and makes each a node for every folder that needs it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

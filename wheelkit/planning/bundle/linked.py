@@ -1,7 +1,5 @@
 """The stages that bundle libraries, and say why one cannot be."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from functools import cache, partial

@@ -1,7 +1,5 @@
 """Gives bundled libraries names that no different library can have, and links them by those."""
 
-from __future__ import annotations
-
 import hashlib
 import posixpath
 from fnmatch import fnmatchcase

@@ -1,7 +1,5 @@
 """Bundles libraries that nothing links: those of `--include`, and GPU libraries' companions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import filterfalse

@@ -1,7 +1,5 @@
 """Adds the SBOM and the licence texts to a plan."""
 
-from __future__ import annotations
-
 import re
 
 from wheelkit.analysis import LoadModel, Objection, Step, Write

@@ -1,7 +1,5 @@
 """A CycloneDX document of the bundled libraries, as PEP 770 places it."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from pathlib import Path

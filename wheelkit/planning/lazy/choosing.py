@@ -1,7 +1,5 @@
 """Decides which imports become lazy."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from wheelkit.analysis import Defer, Link, LoadModel, Node, Objection, Step

@@ -1,7 +1,5 @@
 """Moves the requirements that only supply lazy libraries into an extra."""
 
-from __future__ import annotations
-
 from wheelkit.analysis import LoadModel, Objection, Step, Write
 from wheelkit.analysis.requirements import is_optional
 from wheelkit.archive import with_requirements

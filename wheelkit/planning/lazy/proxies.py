@@ -1,7 +1,5 @@
 """Plans the proxies, and points each importer at its own."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace

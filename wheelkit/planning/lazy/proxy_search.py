@@ -1,7 +1,5 @@
 """Where a lazy library will be looked for."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterable, Sequence
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """Adds the module through which a package asks about its lazy libraries."""
 
-from __future__ import annotations
-
 import posixpath
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Linux, with glibc or musl. Each module has one subject: its objections, and their cure."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -4,8 +4,6 @@ A versioned symbol names its library. The rest are told apart by the exports of 
 are at hand, then by the catalog's name patterns, then by elimination.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable

@@ -4,8 +4,6 @@ A library outside the wheel is ignored unless some policy lists it, as `auditwhe
 --exclude` ignores it. The symbol versions that a policy knows count wherever they are defined.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple

@@ -1,7 +1,5 @@
 """A node as an ELF file."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from typing import cast

@@ -1,7 +1,5 @@
 """Faults in an ELF file's tables that only a new link can mend."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from wheelkit.analysis import Graph, Link, LoadModel, Node, Objection, cannot_load

@@ -1,7 +1,5 @@
 """Lazy imports where all files share one space of symbols."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

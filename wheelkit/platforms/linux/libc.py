@@ -1,7 +1,5 @@
 """Which C library a file was built for."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

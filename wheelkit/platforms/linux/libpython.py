@@ -1,7 +1,5 @@
 """Links to libpython. The interpreter has those symbols already, and many Pythons lack the file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

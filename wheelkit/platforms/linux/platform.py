@@ -1,7 +1,5 @@
 """The interface for Linux, and the rules of its two loaders."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The manylinux and musllinux policies, from auditwheel's data files."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Backends tag a wheel `any` when its libraries and programs are only package data."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from pathlib import Path

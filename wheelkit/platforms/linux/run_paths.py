@@ -1,7 +1,5 @@
 """Run paths: those of the build machine, and those that lead to the wheel's libraries."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

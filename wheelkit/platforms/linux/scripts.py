@@ -1,7 +1,5 @@
 """Moves ELF programs from the scripts folder to where a run path can reach site-packages."""
 
-from __future__ import annotations
-
 import posixpath
 
 from wheelkit.analysis import Edit, LoadModel, Move, Node, Objection, Step, Write

@@ -1,7 +1,5 @@
 """Requests for an executable stack."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from wheelkit.analysis import Edit, LoadModel, Objection, Step, cannot_load

@@ -1,7 +1,5 @@
 """`--strip`. It runs before any edit, since strip can break a file that has been edited."""
 
-from __future__ import annotations
-
 import shutil
 import subprocess
 from pathlib import Path

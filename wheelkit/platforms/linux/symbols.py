@@ -1,7 +1,5 @@
 """Symbols that an ELF file imports and that will not be there."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 

@@ -1,7 +1,5 @@
 """The folders that this machine's loader searches last."""
 
-from __future__ import annotations
-
 import glob
 from collections.abc import Iterable
 from functools import cache

@@ -1,7 +1,5 @@
 """The exports of Linux system libraries that have no symbol version to name their library."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 

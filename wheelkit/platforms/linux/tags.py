@@ -1,7 +1,5 @@
 """Whether a wheel's platform tags are true, and which to give it."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Windows. Each module has one subject: its objections, and their cure."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from wheelkit.analysis import Platform

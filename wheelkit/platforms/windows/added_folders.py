@@ -1,7 +1,5 @@
 """Which folders the wheel's own Python code has added by the time a DLL is looked for."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Literal

@@ -1,7 +1,5 @@
 """Has each package add the folders in which Windows must look for its DLLs."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections import defaultdict

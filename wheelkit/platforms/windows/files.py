@@ -1,7 +1,5 @@
 """A node as a PE file, and the names of its architecture."""
 
-from __future__ import annotations
-
 from typing import NamedTuple, cast
 
 from wheelkit.analysis import Node

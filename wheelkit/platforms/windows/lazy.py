@@ -1,7 +1,5 @@
 """Lazy imports where each symbol names its DLL, but nothing says which are functions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Which DLLs every Windows machine has, from delvewheel's lists."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 

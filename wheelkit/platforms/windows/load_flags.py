@@ -1,7 +1,5 @@
 """`DependentLoadFlags`, which replace the search that Python sets up."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Step, cannot_load

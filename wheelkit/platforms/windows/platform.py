@@ -1,7 +1,5 @@
 """The interface for Windows, and the rules of its loader."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping

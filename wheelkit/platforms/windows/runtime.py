@@ -1,7 +1,5 @@
 """Microsoft's C++ runtime: whether users have it, and which copy is new enough."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
