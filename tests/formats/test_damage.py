@@ -1,14 +1,19 @@
 """A damaged binary is reported or edited, never a crash."""
 
+import io
 import random
+import struct
 import sys
 
+import pefile
 import pytest
+from elftools.elf.elffile import ELFFile
 
-from scripts.exercise_binary import exercise
+from scripts.exercise_binary import every_edit, exercise
 from tests.formats.crafting import elf_file, pe_file
 from tests.formats.samples import TARGETS, format_of, importer
-from wheelkit.core.errors import BadBinaryError
+from tests.support.targets import LINUX, WINDOWS
+from wheelkit.core.errors import BadBinaryError, RefusedError, VerificationError
 from wheelkit.formats import elf, pe, toolkit
 from wheelkit.formats.elf.facts import read_sections
 
@@ -63,3 +68,45 @@ def test_the_number_of_imports_is_limited(tmp_path, monkeypatch):
         path.write_bytes(content)
         with pytest.raises(BadBinaryError, match="more imported symbols than the limit of 10"):
             tools.read(path)
+
+
+def _with(content: bytes, offset: int, layout: str, *values) -> bytes:
+    changed = bytearray(content)
+    struct.pack_into(layout, changed, offset, *values)
+    return bytes(changed)
+
+
+def _elf_contradictions(content: bytes):
+    file = ELFFile(io.BytesIO(content))
+    headers = [(file["e_phoff"] + 56 * n, each) for n, each in enumerate(file.iter_segments())]
+    (_, _), (second, load), *_ = (each for each in headers if each[1]["p_type"] == "PT_LOAD")
+    dynamic = next(at for at, each in headers if each["p_type"] == "PT_DYNAMIC")
+    yield _with(content, second + 48, "<Q", 1 << 20), "offset and address do not agree"
+    yield _with(content, second + 40, "<Q", load["p_memsz"] + (1 << 20)), "segments overlap"
+    yield _with(content, dynamic + 32, "<Q", 0x1000), "dynamic"
+
+
+def _pe_contradictions(content: bytes):
+    file = pefile.PE(data=content)
+    entry = file.DIRECTORY_ENTRY_IMPORT[0]
+    yield _with(content, file.sections[0].get_file_offset() + 8, "<I", 0x1800), "sections"
+    yield _with(content, file.get_offset_from_rva(entry.struct.Name), "B", 0), "has no name"
+    yield _with(content, entry.imports[0].name_offset, "B", 0x7F), "cannot be verified"
+
+
+@pytest.mark.parametrize(
+    ("platform", "contradictions"), [(LINUX, _elf_contradictions), (WINDOWS, _pe_contradictions)]
+)
+def test_what_would_fail_verification_is_rejected_as_input(platform, contradictions, tmp_path):
+    path, tools = tmp_path / "damaged", toolkit(format_of(platform))
+    for content, cause in contradictions(importer(platform).read_bytes()):
+        path.write_bytes(content)
+        with pytest.raises((BadBinaryError, RefusedError), match=cause):
+            tools.edit(path, every_edit(tools.read(path)))
+
+
+@pytest.mark.parametrize("platform", [LINUX, WINDOWS], ids=str)
+def test_the_fuzzers_take_a_wrong_edit_for_a_finding(platform, monkeypatch):
+    monkeypatch.setattr(toolkit(format_of(platform)), "edit", lambda path, edits: ())
+    with pytest.raises(VerificationError):
+        exercise(importer(platform), format_of(platform))
