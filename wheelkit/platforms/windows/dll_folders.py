@@ -76,7 +76,7 @@ def reach(model: LoadModel) -> Step:
 def _spells(model: LoadModel, package: str, folder: str) -> bool:
     """Strict, since a needless patch does no harm and a missing one does."""
     way = posixpath.relpath(folder, posixpath.dirname(model.location_of(package)))
-    return names_folder(model.code.read(package), way)
+    return way != "." and names_folder(model.code.read(package), way)
 
 
 def _needs(model: LoadModel) -> Iterator[_Need]:
