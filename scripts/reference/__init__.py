@@ -9,7 +9,7 @@ from pathlib import Path
 from . import action, options, records
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-PAGES = (DOCS / "reference.md", DOCS / "action.md")
+PAGES = (DOCS / "reference.md", DOCS / "how-to/action.md")
 
 _PARTS: dict[str, Callable[[], str]] = {
     "commands": options.commands,

@@ -44,7 +44,7 @@ def test_help_has_examples_that_parse(command, parser):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+    "page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]), ids=lambda page: page.name
 )
 def test_links_lead_to_a_file_and_a_heading(page):
     for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
@@ -54,3 +54,12 @@ def test_links_lead_to_a_file_and_a_heading(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", each).replace(" ", "-").lower() for each in headings]
             assert anchor in slugs, path
+
+
+def test_the_troubleshooting_page_quotes_real_messages():
+    page = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
+    table = page.partition("## From wheelkit")[2].partition("\n## ")[0]
+    sources = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("wheelkit/**/*.py"))
+    quoted = re.findall(r"^\| `([^`]+)`", table, re.MULTILINE)
+    assert quoted
+    assert [message for message in quoted if message not in sources] == []
