@@ -14,7 +14,7 @@ from tests.formats.crafting import elf_file, pe_file
 from tests.formats.samples import TARGETS, format_of, importer
 from tests.support.targets import LINUX, WINDOWS
 from wheelkit.core.errors import BadBinaryError, RefusedError, VerificationError
-from wheelkit.formats import elf, pe, toolkit
+from wheelkit.formats import elf, pe, toolkit, verify_splices
 from wheelkit.formats.elf.facts import read_sections
 
 _EXTREMES = [0, 1, 0x7F, 0xFF, 0x1000, 0x7FFFFFFF, 0xFFFFFFFF, 2**63 - 1, 2**64 - 1]
@@ -110,3 +110,17 @@ def test_the_fuzzers_take_a_wrong_edit_for_a_finding(platform, monkeypatch):
     monkeypatch.setattr(toolkit(format_of(platform)), "edit", lambda path, edits: ())
     with pytest.raises(VerificationError):
         exercise(importer(platform), format_of(platform))
+
+
+def test_load_flags_that_only_one_reader_finds_are_damage(tmp_path):
+    content = bytearray(importer(WINDOWS).read_bytes())
+    file = pefile.PE(data=bytes(content))
+    last, entry = file.sections[-1], file.OPTIONAL_HEADER.DATA_DIRECTORY[10].get_file_offset()
+    # A load configuration that the end of the file cuts off just after the flags.
+    struct.pack_into("<II", content, entry, last.VirtualAddress + last.SizeOfRawData - 80, 256)
+    struct.pack_into("<I74xH", content, len(content) - 80, 256, 0x800)
+    (path := tmp_path / "damaged").write_bytes(content)
+    before = pe.read(path)
+    edits = every_edit(before)
+    with pytest.raises(BadBinaryError, match="readers disagree"):
+        verify_splices(path, before, edits, pe.edit(path, edits))

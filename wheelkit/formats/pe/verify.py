@@ -46,11 +46,12 @@ def verify_edits(original: Path, before: PeBinary, edits: PeEdits, edited: IO[by
         directories = file.OPTIONAL_HEADER.DATA_DIRECTORY
         if before.signed:
             _expect("the signature's size", directories[pe.CERTIFICATES].Size, 0)
-        if edits.clear_dependent_load_flags and before.dependent_load_flags:
+        if before.dependent_load_flags:
             config = file.DIRECTORY_ENTRY_LOAD_CONFIG.struct
             # pefile's name for the field depends on its version.
             flags = getattr(config, "DependentLoadFlags", None)
-            _expect("DependentLoadFlags", config.Reserved1 if flags is None else flags, 0)
+            planned = 0 if edits.clear_dependent_load_flags else before.dependent_load_flags
+            _expect("DependentLoadFlags", config.Reserved1 if flags is None else flags, planned)
 
 
 def verify_proxy(spec: ProxySpec, proxy: Proxy) -> None:
