@@ -115,7 +115,8 @@ def test_the_fuzzers_take_a_wrong_edit_for_a_finding(platform, monkeypatch):
 def test_load_flags_that_only_one_reader_finds_are_damage(tmp_path):
     content = bytearray(importer(WINDOWS).read_bytes())
     file = pefile.PE(data=bytes(content))
-    last, entry = file.sections[-1], file.OPTIONAL_HEADER.DATA_DIRECTORY[10].get_file_offset()
+    last = max(file.sections, key=lambda section: section.PointerToRawData)
+    entry = file.OPTIONAL_HEADER.DATA_DIRECTORY[10].get_file_offset()
     # A load configuration that the end of the file cuts off just after the flags.
     struct.pack_into("<II", content, entry, last.VirtualAddress + last.SizeOfRawData - 80, 256)
     struct.pack_into("<I74xH", content, len(content) - 80, 256, 0x800)
