@@ -3,7 +3,7 @@
 import pytest
 
 import wheelkit
-from tests.support import fakes
+from tests.support import fakes, parts
 from tests.support.bench import assert_repair_is_not_advised
 from tests.support.compilers import extension, library
 from tests.support.hosts import run_module
@@ -129,3 +129,29 @@ def test_a_bundled_dll_must_have_what_is_imported(bench):
     stock = package(bench.folder, WINDOWS, dep_user(WINDOWS))
     other_version = dep(WINDOWS, "EXPORT int renamed(void) { return 1; }")
     assert bench.refusal(stock, add_path=bench.host(other_version)).findings("missing-symbol")
+
+
+def test_a_warning_about_a_library_does_not_hide_its_refusal(bench):
+    source = "EXPORT int count; EXPORT int cublasInit(void) { return 0; }"
+    versions = "V1 { global: *; };"
+    linked = fakes.fake(LINUX, "cublas", source, versions=versions)
+    stale = fakes.fake(LINUX, "cublas", "EXPORT int count;", versions=versions)
+    user = "IMPORT int count, cublasInit(void); EXPORT int f(void) { return count + cublasInit(); }"
+    stock = fakes.package(bench.folder, LINUX, extension(LINUX, user, links=[linked]))
+    result = bench.refusal(stock, vendor="cublas", add_path=(host := bench.host(stale)))
+    assert result.findings("stays-eager")
+    assert str(host / stale.name) in result.findings("missing-symbol")[0].message
+
+
+def test_a_stale_library_without_versions_is_refused_too(bench):
+    stock = fakes.package(bench.folder, LINUX, parts.ext(LINUX, parts.lib(LINUX, "dep", 1)))
+    stale = library(LINUX, "libdep.so.1", "EXPORT int other(void) { return 0; }")
+    assert bench.refusal(stock, add_path=bench.host(stale)).findings("missing-symbol")
+
+
+def test_show_says_when_the_loader_will_not_find_the_wheels_library(wheels):
+    dep = parts.lib(LINUX, "dep", 1)
+    wheel = wheels.package(LINUX, parts.ext(LINUX, dep), files={f"pkg/lib/{dep.name}": dep})
+    (shown,), (checked,) = wheelkit.show(wheel).wheels, wheelkit.check(wheel).wheels
+    assert shown.exit_code == 0
+    assert [each.message for each in shown.findings] == [checked.findings[0].message]

@@ -119,7 +119,7 @@ def test_load_flags_that_only_one_reader_finds_are_damage(tmp_path):
     entry = file.OPTIONAL_HEADER.DATA_DIRECTORY[10].get_file_offset()
     # A load configuration that the end of the file cuts off just after the flags.
     struct.pack_into("<II", content, entry, last.VirtualAddress + last.SizeOfRawData - 80, 256)
-    struct.pack_into("<I74xH", content, len(content) - 80, 256, 0x800)
+    struct.pack_into("<I74xH", content, last.PointerToRawData + last.SizeOfRawData - 80, 200, 0x800)
     (path := tmp_path / "damaged").write_bytes(content)
     before = pe.read(path)
     edits = every_edit(before)

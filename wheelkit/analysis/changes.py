@@ -118,9 +118,10 @@ class WheelView(NamedTuple):
                     deferred += (change,)
                 case Retag(name):
                     filename = name
-        changed = {name: new for name, new in written.items() if not self.holds(name, new.content)}
+        same = {name for name, new in written.items() if self.holds(name, new.content)}
         intents = Intents({**providers, **bound}, deferred, unseen)
-        written = {**self.written, **changed}
+        written = {**self.written, **written}
+        written = {name: new for name, new in written.items() if name not in same}
         return WheelView(self.wheel, filename, tuple(nodes.values()), written, intents)
 
     def holds(self, member: str, content: bytes | Path) -> bool:

@@ -19,8 +19,8 @@ def foreign_binaries(model: LoadModel) -> Iterator[Objection]:
     importable = {import_path(node.member) for node in model.importable} if graph.foreign else ()
     native = {node.name.partition(".")[0] for node in graph.nodes}
     for node in graph.foreign:
-        if any(needed.name.lower() == "mscoree.dll" for needed in node.binary.needed):
-            continue  # .NET code runs on any architecture, whatever its header says
+        if model.platform.is_portable(node.binary):
+            continue
         # A wheel for several platforms has each one's build in a folder of its own.
         has_twin = _PLATFORM_FOLDER.search(node.member) and node.name.partition(".")[0] in native
         severity: Severity = "note"

@@ -130,6 +130,10 @@ class Graph:
         )
 
     def link(self, importer: Node, needed: NeededLibrary) -> Link:
+        return self._link(importer, needed)[0]
+
+    def _link(self, importer: Node, needed: NeededLibrary) -> tuple[Link, bool]:
+        """With whether the importer's own search satisfies it."""
         name, proxy = needed.linked_as or needed.name, None
         provider, is_unaided = self._meant(importer, needed.name)
         if provider and provider.proxy:
@@ -155,12 +159,11 @@ class Graph:
         link = Link(importer, needed, name, library, kind, where, provider, proxy, is_deferred)
         if where == "system" and kind == "promised" and self.choices.is_provided(link):
             link = replace(link, where="external")  # so that it has no say in the tag
-        if is_unaided:
-            self.unaided.add(link)
-        return link
+        return link, is_unaided
 
     def _read_links(self, node: Node) -> list[Link]:
-        links = [self.link(node, needed) for needed in node.binary.needed]
+        links = dict(self._link(node, needed) for needed in node.binary.needed)
+        self.unaided.update(link for link, is_unaided in links.items() if is_unaided)
         # A delay import that has been redirected lives on beside the import of its proxy.
         key = self.platform.key
         proxied = {key(unhashed(link.name)) for link in links if link.proxy}

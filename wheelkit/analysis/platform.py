@@ -102,6 +102,10 @@ class Platform:
     def runs(self, binary: Binary) -> bool:
         return (binary.format, binary.arch) == (self.format, self.arch)
 
+    def is_portable(self, binary: Binary) -> bool:
+        """Whether it runs here whatever architecture its header names."""
+        return False
+
     def may_emulate(self, binary: Binary) -> bool:
         """Whether a program for another architecture may run all the same."""
         return False
@@ -148,6 +152,10 @@ class Platform:
         exports = model.graph.exports(provider)
         return [each for each in link.wanted if each.unversioned not in exports]
 
+    def undefined(self, model: LoadModel, nodes: Iterable[Node]) -> Iterable[Objection]:
+        """What these files import without naming a library, and will not get."""
+        return ()
+
     def python_api(self, model: LoadModel, node: Node) -> Iterable[str]:
         """The names that the file imports from the interpreter."""
         return ()
@@ -192,6 +200,10 @@ class Platform:
     def preference(self, model: LoadModel, name: str) -> Callable[[Path, Binary], Any] | None:
         """A sort key, best last, if one copy must serve the whole wheel and not any will do."""
         return None
+
+    def is_system_folder(self, folder: Path) -> bool:
+        """Whether a library there is the system's own, though projects use its name too."""
+        return False
 
     def tag_promises(self, model: LoadModel, name: str) -> bool:
         """For a library of the kind "promised", under the tag that the user asks for."""

@@ -7,6 +7,8 @@ from pathlib import Path
 from wheelkit.analysis import Graph
 from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.contents import read_node
+from wheelkit.analysis.grading import graded
+from wheelkit.analysis.libraries import out_of_reach
 from wheelkit.analysis.library_options import Choices
 from wheelkit.analysis.manifest import Manifest
 from wheelkit.analysis.nodes import Placed
@@ -33,7 +35,10 @@ def _show(path: Path, settings: Settings, progress: Progress) -> WheelReport:
     with open_wheel(path) as wheel, scratch_folder() as scratch:
         model = read_model(wheel, settings, scratch, progress, verify=False)
         if model.platform.format or wheel.filename.is_pure:
-            return WheelReport(str(path), binaries=model.graph.describe(gpu_code=True))
+            # The tree says "wheel" also of a library that the loader will not find there.
+            unfound = (o._replace(severity="warning", blocks=False) for o in out_of_reach(model))
+            findings = tuple(graded(model, each) for each in unfound)
+            return WheelReport(str(path), None, model.graph.describe(gpu_code=True), findings)
     message = f"Only {readable_systems()} binaries can be read, so none in this wheel was."
     note = UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
     return WheelReport(str(path), findings=(note,))

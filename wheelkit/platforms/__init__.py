@@ -1,4 +1,4 @@
-"""The platforms, each a subpackage with `platform_for(tags, python)` and `platform_of(binary)`."""
+"""The platforms: each a subpackage with `platform_for`, `platform_of` and its `DEFAULT` class."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -17,7 +17,8 @@ def unfound(model: LoadModel) -> Iterator[Objection]:
 
 
 def symbols(model: LoadModel) -> Iterator[Objection]:
-    return libraries.lacking_symbols(model, model.graph.links)
+    yield from libraries.lacking_symbols(model, model.graph.links)
+    yield from model.platform.undefined(model, model.graph.nodes)
 
 
 def duplicates(model: LoadModel) -> Iterator[Objection]:

@@ -125,7 +125,7 @@ def _is_wanted(copies: Copies, link: Link) -> bool:
             *copies.host.add_path,
             *([importer.source.path.parent] if importer.source else ()),
         ]
-        own = (folder for folder in folders if folder.name.lower() not in ("system32", "syswow64"))
+        own = filterfalse(model.platform.is_system_folder, folders)
         return bool(copies.host.search(link.name, own).found)
     return link.kind == "promised" and not model.platform.tag_promises(model, link.name)
 

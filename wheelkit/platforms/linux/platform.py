@@ -45,6 +45,7 @@ class Linux(Platform):
     obstacles = staticmethod(run_paths.obstacles)
     reach = staticmethod(run_paths.reach)
     python_api = staticmethod(libpython.python_api)
+    undefined = staticmethod(symbols.undefined)
     floor = staticmethod(tags.floor)
     tag_promises = staticmethod(tags.promises)
     finish = staticmethod(tags.retag)
@@ -101,7 +102,7 @@ class Linux(Platform):
     def inspections(self, model: LoadModel) -> Iterable[Check]:
         from wheelkit.platforms.linux.inspections import misaligned, unused_libraries
 
-        return symbols.undefined, unused_libraries, run_paths.of_builder, tags.too_old, misaligned
+        return unused_libraries, run_paths.of_builder, tags.too_old, misaligned
 
     def lacking(self, model: LoadModel, link: Link, provider: Node) -> Sequence[object]:
         return symbols.lacking_in(model.graph, link, provider)

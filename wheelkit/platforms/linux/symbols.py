@@ -58,8 +58,8 @@ def lacking_versions(link: Link, provider: Node) -> list[str]:
     return [f"the version {each}" for each in asked if defined and each not in defined]
 
 
-def undefined(model: LoadModel) -> Iterator[Objection]:
-    for node in model.graph.nodes:
+def undefined(model: LoadModel, nodes: Iterable[Node]) -> Iterator[Objection]:
+    for node in nodes:
         yield from _unversioned(model, node)
 
 

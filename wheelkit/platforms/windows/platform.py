@@ -60,6 +60,12 @@ class Windows(Platform):
     def in_module_suffix(self) -> str:
         return MACHINES[self.arch].tag
 
+    def is_portable(self, binary: Binary) -> bool:
+        return any(needed.name.lower() == "mscoree.dll" for needed in binary.needed)  # .NET
+
+    def is_system_folder(self, folder: Path) -> bool:
+        return folder.name.lower() in ("system32", "syswow64")
+
     def may_emulate(self, binary: Binary) -> bool:
         return (
             binary.format == self.format
