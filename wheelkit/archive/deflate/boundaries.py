@@ -6,6 +6,8 @@ place so suspected is then proved by giving a copy of the inflater blocks of our
 on. Fixed blocks have no such sign and are passed over, which only costs some recompression.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple

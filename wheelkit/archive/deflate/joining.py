@@ -3,6 +3,8 @@
 libdeflate is quicker than zlib and its output smaller, but it only writes whole streams.
 """
 
+from __future__ import annotations
+
 from wheelkit.archive.deflate.blocks import Bits, then_stored
 from wheelkit.archive.deflate.boundaries import STRETCH, boundaries_in, prove_boundary
 from wheelkit.archive.deflate.codec import RAW, zlib
