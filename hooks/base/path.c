@@ -65,8 +65,8 @@ const char *wk_join(wk_arena *arena, const char *folder, const char *relative) {
 }
 
 char *wk_without_ending(wk_arena *arena, const char *path, const char *ending) {
-    size_t length = wk_length(path), cut = wk_length(ending);
-    if (length <= cut || fold(path[length - cut - 1]) != '/') return NULL;
-    if (!wk_same_path(path + length - cut, ending)) return NULL;
-    return wk_copy(arena, path, length - cut - 1);
+    char *rest = wk_parent(arena, path);
+    for (const char *letter = ending; *letter; letter++)
+        if (*letter == '/') rest = wk_parent(arena, rest);
+    return *rest && wk_matches(wk_concat(arena, "/", ending), path + wk_length(rest)) ? rest : NULL;
 }

@@ -10,5 +10,5 @@ const char *wk_base_name(const char *path);
 char *wk_parent(wk_arena *arena, const char *path);
 /* `relative` may start with "../"; an absolute one is returned as it is. */
 const char *wk_join(wk_arena *arena, const char *folder, const char *relative);
-/* What is left of `path` without the trailing folders `ending`, or NULL. */
+/* What is left of `path` without the trailing folders that the glob `ending` matches, or NULL. */
 char *wk_without_ending(wk_arena *arena, const char *path, const char *ending);

@@ -32,6 +32,7 @@ typedef struct {
     wk_list_offset companions;    /* file name globs */
     wk_list_offset drivers;       /* file name globs */
     wk_list_offset relatives;     /* pairs of a file name glob and advice */
+    wk_list_offset companion_callers; /* the functions that need them; empty for all */
 } wk_table;
 
 enum wk_role { WK_CALL, WK_OPEN, WK_USE, WK_CLOSE, WK_ATTACH, WK_CONTROL };

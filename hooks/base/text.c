@@ -42,6 +42,11 @@ bool wk_equal(const char *left, const char *right) {
     return *left == *right;
 }
 
+bool wk_holds(const char *text, char letter) {
+    while (*text && *text != letter) text++;
+    return *text;
+}
+
 char *wk_copy(wk_arena *arena, const char *text, size_t length) {
     return memcpy(wk_allocate(arena, length + 1), text, length);
 }

@@ -16,6 +16,7 @@ void *memset(void *to, int byte, size_t size);
 
 size_t wk_length(const char *text);
 bool wk_equal(const char *left, const char *right);
+bool wk_holds(const char *text, char letter);
 char *wk_copy(wk_arena *arena, const char *text, size_t length);
 char *wk_decimal(wk_arena *arena, unsigned value);
 char *wk_concat_parts(wk_arena *arena, const char *const *parts);

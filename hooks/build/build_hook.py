@@ -91,8 +91,7 @@ def compile_objects(target: Target, folder: Path, entry: str) -> list[str]:
     names = sorted(path.relative_to(folder).as_posix() for path in files)
     names.append(f"arch/entry_{target.arch}.S")
     flags = [*COMPILE_FLAGS, "-I.", f"-DWK_ENTRY={entry}"]
-    if not windows:
-        flags += ["-fPIC", *BRANCH_PROTECTION[target.arch]]
+    flags += ["-Xclang", "-cfguard"] if windows else ["-fPIC", *BRANCH_PROTECTION[target.arch]]
     for name in names:
         zig(folder, "cc", "-target", target.triple, *flags, "-c", name, "-o", f"{name}.o")
     return [f"{name}.o" for name in names]
@@ -131,6 +130,7 @@ def link_pe(target: Target, folder: Path, objects: list[str], tag: str, entry: s
         folder,
         *("lld-link", "-dll", "-nodefaultlib", "-brepro", "-noimplib", "-opt:ref", "-lldmingw"),
         *(f"-machine:{link_machine}", f"-entry:{start}", f"-export:{entry}", f"-out:{name}"),
+        *("-guard:cf,nolongjmp", *["-noseh"] * (target.arch == "i686")),
         *(*objects, "kernel32.lib"),
     )
     return name
@@ -156,19 +156,12 @@ def build(target: Target, sources: dict[str, bytes], tag: str) -> None:
         shutil.copyfile(folder / name, destination / name)
 
 
-def list_musl_symbols() -> None:
-    """musl has no symbol versions, so only a list tells its symbols from another library's."""
-    stub = metadata.distribution("ziglang").locate_file("ziglang/lib/libc/musl/libc.S")
-    names = re.findall(r"^\.type (\w+),", Path(str(stub)).read_text(encoding="utf-8"), re.MULTILINE)
-    (OUTPUT / "musl-symbols.txt").write_bytes("\n".join(sorted(set(names))).encode())
-
-
 def main() -> None:
     sources = read_sources()
     tag = version_tag(sources)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda target: build(target, sources, tag), TARGETS))
-    list_musl_symbols()
+    subprocess.run([sys.executable, Path(__file__).with_name("list_symbols.py")], check=True)
 
 
 if __name__ == "__main__":

@@ -28,10 +28,20 @@ static const char *family_folder(wk_arena *arena, const wk_proxy *proxy) {
 static bool is_worth_searching(wk_arena *arena, wk_proxy *proxy) {
     const char *library_path = wk_os_variable(arena, "WHEELKIT_LIBRARY_PATH");
     wk_lock();
-    bool settled = proxy->reason && proxy->searched_generation == wk_sys_path_generation() &&
+    bool settled = proxy->reason && !proxy->reason_may_pass && proxy->searched_generation == wk_sys_path_generation() &&
                    wk_equal(proxy->searched_library_path, library_path);
     wk_unlock();
     return !settled || wk_usable_loaded_copy(arena, proxy->table);
+}
+
+static wk_search new_search(wk_arena *arena, const wk_proxy *proxy, const wk_signals *signals) {
+    return (wk_search){arena, proxy->table, proxy->folder, family_folder(arena, proxy),
+                       proxy->added_folders, signals, .tried = "", .causes = ""};
+}
+
+/* A text that lasts. While a failure is retried, it is the same one each time. */
+static const char *kept(const char *old, const char *text) {
+    return old && wk_equal(old, text) ? old : wk_concat(NULL, text);
 }
 
 static const char *describe_failure(const wk_search *search) {
@@ -40,7 +50,7 @@ static const char *describe_failure(const wk_search *search) {
     const char *fix = wk_concat(
         search->arena, "  Fix: ", *advice ? advice : "install it", " and restart Python",
         table->flags & WK_DRIVER ? "" : ", or put its folder in WHEELKIT_LIBRARY_PATH", "\n");
-    return wk_concat(NULL, "cannot load ", wk_library_name(table), ", which ",
+    return wk_concat(search->arena, "cannot load ", wk_library_name(table), ", which ",
                      wk_at(table, table->importer), " needs.\n",
                      *search->causes ? search->causes : fix, /* a cause has its own advice */
                      "  Tried:\n", search->tried);
@@ -57,13 +67,12 @@ static void trace(const wk_search *search, const char *first_call) {
 
 /* Racing threads each search, since a lock held across a load could deadlock with the loader's.
  * The loader gives them all the same library, and the first to finish publishes it. */
-static void search_and_publish(wk_arena *arena, wk_proxy *proxy, const char *first_call) {
+static void search_and_publish(wk_search search, wk_proxy *proxy, const char *first_call) {
     unsigned generation = wk_sys_path_generation();
-    const char *library_path = wk_concat(NULL, wk_os_variable(arena, "WHEELKIT_LIBRARY_PATH"));
-    wk_search search = {arena, proxy->table, proxy->folder, family_folder(arena, proxy),
-                        proxy->added_folders};
+    const char *library_path = kept(proxy->searched_library_path,
+                                    wk_os_variable(search.arena, "WHEELKIT_LIBRARY_PATH"));
     wk_find_library(&search);
-    const char *text = search.library ? wk_concat(NULL, search.path) : describe_failure(&search);
+    const char *text = kept(proxy->reason, search.library ? search.path : describe_failure(&search));
 
     wk_lock();
     bool first = !proxy->library;
@@ -72,6 +81,7 @@ static void search_and_publish(wk_arena *arena, wk_proxy *proxy, const char *fir
         __atomic_store_n(&proxy->library, search.library, __ATOMIC_RELEASE);
     } else if (first) {
         proxy->reason = text;
+        proxy->reason_may_pass = search.may_pass;
         proxy->searched_generation = generation;
         proxy->searched_library_path = library_path;
     }
@@ -91,12 +101,42 @@ static void search_and_publish(wk_arena *arena, wk_proxy *proxy, const char *fir
 bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry) {
     if (!__atomic_load_n(&proxy->library, __ATOMIC_ACQUIRE)) {
         wk_arena arena = {0};
-        wk_sys_path_refresh();
+        wk_signals signals;
+        bool may_be_handler = wk_os_defer_signals(&signals);
+        /* A handler may have interrupted Python itself. */
+        if (!may_be_handler || !proxy->reason) wk_sys_path_refresh();
         if (always_retry || is_worth_searching(&arena, proxy))
-            search_and_publish(&arena, proxy, first_call);
+            search_and_publish(new_search(&arena, proxy, &signals), proxy, first_call);
         wk_release(&arena);
+        wk_os_allow_signals(&signals);
     }
     if (!__atomic_load_n(&proxy->library, __ATOMIC_ACQUIRE)) return false;
     wk_replay(proxy);
     return true;
+}
+
+bool wk_probe(wk_proxy *proxy) {
+    wk_arena arena = {0};
+    wk_sys_path_refresh();
+    wk_search search = new_search(&arena, proxy, NULL);
+    search.probing = true;
+    wk_find_library(&search);
+    wk_release(&arena);
+    return search.library;
+}
+
+void wk_ensure_companions(wk_proxy *proxy, const wk_function *function) {
+    const wk_table *table = proxy->table;
+    if (__atomic_load_n(&proxy->has_companions, __ATOMIC_ACQUIRE) ||
+        !wk_matches_any(wk_at(table, table->companion_callers), wk_at(table, function->name)))
+        return;
+    wk_arena arena = {0};
+    wk_signals signals;
+    wk_os_defer_signals(&signals);
+    wk_search search = new_search(&arena, proxy, &signals);
+    search.path = proxy->path;
+    wk_load_companions(&search);
+    wk_release(&arena);
+    wk_os_allow_signals(&signals);
+    __atomic_store_n(&proxy->has_companions, true, __ATOMIC_RELEASE);
 }

@@ -3,14 +3,18 @@
 #include "os/lock.h"
 #include "os/os.h"
 
-/* wheelkit_control(operation, buffer, size), which the generated status module calls. */
-enum { STATUS, REQUIRE };
+/* wheelkit_control(operation, buffer, size), which generated Python modules call. */
+enum { STATUS, REQUIRE, PROBE };
 enum { NOT_NEEDED, LOADED, MISSING };
 
 static void control(wk_proxy *proxy, wk_frame *frame) {
-    if ((int)*wk_argument(frame, 0) == REQUIRE) wk_ensure_loaded(proxy, "require()", true);
+    int operation = (int)*wk_argument(frame, 0);
+    /* Only a load can say for sure that a library is missing, and why. */
+    bool is_there = operation == PROBE && wk_probe(proxy);
+    if (operation != STATUS && !is_there)
+        wk_ensure_loaded(proxy, operation == PROBE ? "import" : "require()", true);
     wk_lock();
-    const char *text = proxy->library ? proxy->path : proxy->reason;
+    const char *text = proxy->library ? proxy->path : is_there ? NULL : proxy->reason;
     frame->result = proxy->library ? LOADED : text ? MISSING : NOT_NEEDED;
     wk_unlock();
     size_t room = *wk_argument(frame, 2), length = text ? wk_length(text) : 0;
@@ -23,6 +27,7 @@ static bool load_for(wk_proxy *proxy, const wk_function *function) {
     wk_arena arena = {0};
     bool loaded = wk_ensure_loaded(proxy, wk_function_label(&arena, proxy->table, function), false);
     wk_release(&arena);
+    if (loaded) wk_ensure_companions(proxy, function);
     /* A registration joins the queue. Any other call may launch a kernel that is still in it. */
     while (loaded && function->role != WK_OPEN && !wk_replay(proxy) &&
            !wk_os_libraries_are_closing(false))
@@ -47,8 +52,8 @@ static void *call(wk_proxy *proxy, const wk_function *function, wk_frame *frame)
     size_t index = (size_t)(function - wk_functions(proxy->table));
     if (!__atomic_exchange_n(&proxy->called[index], true, __ATOMIC_RELAXED))
         trace(proxy->table, "first call of ", function);
-    bool exiting = __atomic_load_n(&proxy->exiting, __ATOMIC_ACQUIRE);
-    if (proxy->skips_at_exit && has_failure_value && wk_os_libraries_are_closing(exiting)) {
+    bool closing = wk_os_libraries_are_closing(__atomic_load_n(&proxy->exiting, __ATOMIC_ACQUIRE));
+    if (proxy->skips_at_exit && closing && (has_failure_value || takes_handle)) {
         trace(proxy->table, "skipped at exit: ", function);
         wk_return_failure(proxy->table, function, frame);
         if (function->result_kind == WK_INTEGER) frame->result = function->exit_result;
@@ -68,7 +73,8 @@ static void *call(wk_proxy *proxy, const wk_function *function, wk_frame *frame)
 
     /* While handles that the hook gave out exist, calls that take one keep coming here. */
     if (takes_handle && proxy->modules) wk_translate_handle(proxy, wk_argument(frame, 0));
-    else if (!exiting) __atomic_store_n(&wk_slots(proxy->table)[index], target, __ATOMIC_RELEASE);
+    else if (!closing) __atomic_store_n(&wk_slots(proxy->table)[index], target, __ATOMIC_RELEASE);
+    if (proxy->skips_at_exit) wk_os_watch_thread();
     return target;
 }
 

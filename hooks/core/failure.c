@@ -36,6 +36,8 @@ static const char *describe_missing_function(wk_arena *arena, const wk_proxy *pr
 void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
     const wk_table *table = proxy->table;
     wk_arena arena = {0};
+    wk_signals signals;
+    wk_os_defer_signals(&signals);
     const char *policy = wk_os_variable(&arena, "WHEELKIT_ON_MISSING");
     bool has_value = function->result_kind != WK_NO_RESULT;
     bool raises = !has_value && table->flags & WK_WAS_DELAYED && !wk_equal(policy, "abort");
@@ -58,6 +60,7 @@ void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
             reason ? reason : describe_missing_function(&arena, proxy, function), ending));
     }
     wk_release(&arena);
+    wk_os_allow_signals(&signals);
     if (raises)
         wk_os_raise_delay_load_error(wk_library_name(table), wk_at(table, function->name),
                                      function->ordinal, !reason);

@@ -24,6 +24,8 @@ typedef struct wk_proxy {
     const char *reason; /* why the last search failed */
     unsigned searched_generation;
     const char *searched_library_path;
+    bool reason_may_pass; /* as a shortage of descriptors or memory does */
+    bool has_companions;
     bool reason_printed;
     bool ready; /* loaded, with all recorded calls replayed */
     bool exiting;
@@ -52,6 +54,9 @@ bool wk_replay(wk_proxy *proxy);
 void wk_translate_handle(wk_proxy *proxy, uintptr_t *handle);
 
 /* binding.c */
+/* Whether the library and all that it needs are there. None of their code runs. */
+bool wk_probe(wk_proxy *proxy);
+void wk_ensure_companions(wk_proxy *proxy, const wk_function *function);
 /* Loads the library unless it is loaded, or has failed and nothing has changed since. */
 bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry);
 

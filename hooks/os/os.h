@@ -18,8 +18,19 @@ unsigned wk_os_last_error(void);
 void wk_os_set_last_error(unsigned error);
 const char *wk_os_variable(wk_arena *arena, const char *name); /* "" when unset */
 
+/* A handler may call a lazy function, so signals wait while the hook allocates or holds a lock.
+ * Returns whether some were blocked already, as they are in a handler. */
+typedef struct {
+    uint64_t words[16];
+} wk_signals;
+bool wk_os_defer_signals(wk_signals *before);
+void wk_os_allow_signals(const wk_signals *before);
+
 /* Runs before the destructors of every library that is loaded now. */
 void wk_os_at_exit(void (*callback)(void *), void *argument);
+/* Has the callbacks run also if this thread ends the process without the C runtime. They may then
+ * run at the thread's own end too. */
+void wk_os_watch_thread(void);
 /* Whether libraries may have run their destructors, given whether that callback has run. */
 bool wk_os_libraries_are_closing(bool exit_callback_ran);
 
@@ -39,6 +50,10 @@ char *wk_os_pin_library_at(wk_arena *arena, const void *address);
 char *wk_os_loaded_path(wk_arena *arena, const char *name);
 void *wk_os_load(wk_arena *arena, const char *path, const char **error);
 void *wk_os_load_by_name(wk_arena *arena, const char *name, bool driver, const char **error);
+/* Whether a load by this name or path would find a file. No code of it runs. */
+bool wk_os_finds(wk_arena *arena, const char *name, bool driver);
+/* Whether a load's error says that a file is not there, which trying again will not change. */
+bool wk_os_means_absent(wk_arena *arena, const char *error);
 void wk_os_unload(void *library);
 char *wk_os_library_path(wk_arena *arena, void *library);
 /* `proxy` is an address in the proxy that asks. */

@@ -21,6 +21,19 @@ static void add_cause(wk_search *search, const char *cause) {
     search->causes = wk_concat(search->arena, search->causes, "  ", cause, "\n");
 }
 
+void *wk_open(wk_search *search, const char *name, bool driver, const char **error) {
+    wk_arena *arena = search->arena;
+    bool is_there = wk_os_finds(arena, name, driver);
+    if (search->probing) return is_there ? search : NULL;
+    /* Threads that a constructor starts inherit the signal mask. */
+    if (is_there) wk_os_allow_signals(search->signals);
+    void *library = wk_is_absolute(name) ? wk_os_load(arena, name, error)
+                                         : wk_os_load_by_name(arena, name, driver, error);
+    wk_os_defer_signals(&(wk_signals){0});
+    search->may_pass |= !library && !wk_os_means_absent(arena, *error);
+    return library;
+}
+
 /* The file's own installation first, then the places where a part may be installed apart. */
 static const char *folders_near(wk_search *search, const char *path) {
     wk_arena *arena = search->arena;
@@ -29,6 +42,7 @@ static const char *folders_near(wk_search *search, const char *path) {
     folders = wk_list_add_all(arena, folders,
                               wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true));
     folders = wk_list_add_all(arena, folders, wk_run_path_folders(search));
+    folders = wk_list_add_all(arena, folders, search->added_folders);
     return wk_list_add_all(arena, folders, wk_pip_folders(search, pip_folders));
 }
 
@@ -93,7 +107,7 @@ static bool recover(wk_search *search, const chain *file, const char *folders, c
     if (loaded || nearby || is_being_loaded(file, name)) return false;
 
     const char *path = driver ? NULL : find_file(arena, wk_conda_folders(search), name);
-    if (!path && keep(search, wk_os_load_by_name(arena, name, driver, &error))) return true;
+    if (!path && keep(search, wk_open(search, name, driver, &error))) return true;
     if (!path && !driver) path = find_file(arena, wk_last_folders(search), name);
     if (path) return load_unless_loaded(search, file, path);
 
@@ -121,14 +135,30 @@ static void *load(wk_search *search, const chain *file, const char **error) {
         const char *path = find_file(search->arena, folders, name);
         if (path) load_unless_loaded(search, file, path);
     }
-    void *library = wk_os_load(search->arena, file->path, error);
+    void *library = wk_open(search, file->path, false, error);
     if (library) return library;
     bool recovered = false;
     WK_EACH(name, needed) recovered |= recover(search, file, folders, name);
-    return recovered ? wk_os_load(search->arena, file->path, error) : NULL;
+    return recovered ? wk_open(search, file->path, false, error) : NULL;
+}
+
+/* Whether the file and all that it needs are there. Where this sees less than a load would, the
+ * caller goes on to load. */
+static bool is_whole(wk_search *search, const chain *file) {
+    wk_arena *arena = search->arena;
+    const char *folders = folders_near(search, file->path);
+    WK_EACH(name, needed_by(arena, file->path)) {
+        if (is_being_loaded(file, name) || wk_os_loaded_path(arena, name)) continue;
+        bool driver = is_driver(search, name);
+        const char *path = driver ? NULL : find_file(arena, folders, name);
+        if (path ? !is_whole(search, &(chain){file, path}) : !wk_os_finds(arena, name, driver))
+            return false;
+    }
+    return wk_os_finds(arena, file->path, false);
 }
 
 void *wk_load_with_dependencies(wk_search *search, const char *path, const char **error) {
+    if (search->probing) return is_whole(search, &(chain){NULL, path}) ? search : NULL;
     search->preloaded = NULL;
     void *library = load(search, &(chain){NULL, path}, error);
     if (library) *error = "";

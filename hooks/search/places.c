@@ -14,12 +14,21 @@
 #define HOME_FOLDERS "bin/x64\0bin\0lib\0extras/CUPTI/lib64\0"
 #endif
 
+/* The first part of `relative` may be a glob, as for ROCm's folder of each GPU family. */
+static const char *add_matches(wk_arena *arena, const char *folders, const char *root,
+                               const char *relative) {
+    const char *top = wk_split(arena, relative, '/'), *rest = relative + wk_length(top);
+    if (!wk_holds(top, '*')) return wk_list_add(arena, folders, wk_join(arena, root, relative));
+    WK_EACH(name, wk_os_matching_files(arena, root, top))
+        folders = wk_list_add(arena, folders, wk_join(arena, root, wk_concat(arena, name, rest)));
+    return folders;
+}
+
 /* A relative root is skipped, since it would make the current directory a place to search. */
 static const char *add_under(wk_arena *arena, const char *folders, const char *root,
                              const char *relative_folders) {
     if (!wk_is_absolute(root)) return folders;
-    WK_EACH(relative, relative_folders)
-        folders = wk_list_add(arena, folders, wk_join(arena, root, relative));
+    WK_EACH(relative, relative_folders) folders = add_matches(arena, folders, root, relative);
     return folders;
 }
 
@@ -67,10 +76,9 @@ const char *wk_conda_folders(wk_search *search) {
 }
 
 const char *wk_last_folders(wk_search *search) {
-    const char *folders = search->added_folders;
+    const char *folders = "";
 #ifdef _WIN32
-    folders =
-        wk_list_add_all(search->arena, folders, wk_folders_from_variable(search, "PATH", false));
+    folders = wk_folders_from_variable(search, "PATH", false);
 #endif
     WK_EACH(home, wk_at(search->table, search->table->homes)) {
         const char *root = wk_os_variable(search->arena, home);

@@ -30,7 +30,7 @@ const char *wk_usable_loaded_copy(wk_arena *arena, const wk_table *table) {
 static bool try_loaded_copy(wk_search *search) {
     const char *error, *path = wk_usable_loaded_copy(search->arena, search->table);
     /* Loading it again waits for another thread that is still initialising it. */
-    void *library = path ? wk_os_load(search->arena, path, &error) : NULL;
+    void *library = path ? wk_open(search, path, false, &error) : NULL;
     if (library) note(search, path, "already loaded");
     return library && accept(search, library, path);
 }
@@ -61,7 +61,8 @@ static bool try_folders(wk_search *search, const char **seen, const char *folder
 static bool try_system_loader(wk_search *search) {
     wk_arena *arena = search->arena;
     const char *error = "", *name = wk_library_name(search->table);
-    void *library = wk_os_load_by_name(arena, name, search->table->flags & WK_DRIVER, &error);
+    void *library = wk_open(search, name, search->table->flags & WK_DRIVER, &error);
+    if (search->probing) return library && accept(search, library, name);
     const char *path = library ? wk_os_library_path(arena, library) : NULL;
     if (path && is_stub(arena, path)) {
         wk_os_unload(library);
@@ -93,6 +94,7 @@ static bool find(wk_search *search) {
     return try_folders(search, &seen,
                        wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true)) ||
            try_folders(search, &seen, wk_run_path_folders(search)) ||
+           try_folders(search, &seen, search->added_folders) ||
            try_folders(search, &seen, family_folders(search, pip_folders)) ||
            try_folders(search, &seen, wk_pip_folders(search, pip_folders)) ||
            try_folders(search, &seen, wk_conda_folders(search)) || try_system_loader(search) ||
@@ -100,6 +102,6 @@ static bool find(wk_search *search) {
 }
 
 void wk_find_library(wk_search *search) {
-    search->tried = search->causes = "";
-    if (find(search)) wk_load_companions(search);
+    bool is_for_every_call = !*wk_at(search->table, search->table->companion_callers);
+    if (find(search) && !search->probing && is_for_every_call) wk_load_companions(search);
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/table.h"
 #include "base/text.h"
+#include "os/os.h"
 
 typedef struct {
     wk_arena *arena;
@@ -10,11 +11,15 @@ typedef struct {
     const char *family_folder; /* where another library of its family came from, or NULL */
     const char *added_folders; /* os.add_dll_directory's, when the proxy loaded */
 
+    const wk_signals *signals; /* the caller's, which a library's constructors must see */
+    bool probing;              /* find the library without loading it */
+
     struct wk_preloaded *preloaded;
     void *library;
     const char *path;
     const char *tried;  /* one line per place */
     const char *causes; /* one line per reason why a file that exists did not load */
+    bool may_pass;      /* a load failed for another reason than absence */
 } wk_search;
 
 /* search.c: where to look, in order. */
@@ -27,7 +32,7 @@ const char *wk_folders_from_variable(wk_search *search, const char *name, bool a
 const char *wk_run_path_folders(wk_search *search);
 const char *wk_pip_folders(wk_search *search, const char *relative_folders);
 const char *wk_conda_folders(wk_search *search);
-/* What comes after the system loader: Windows' other folders, then the installation homes. */
+/* What comes after the system loader: Windows' PATH, then the installation homes. */
 const char *wk_last_folders(wk_search *search);
 /* `folder`, then those of `relative_folders` in the same site-packages, if it is a pip folder. */
 const char *wk_installation_folders(wk_search *search, const char *folder,
@@ -35,5 +40,7 @@ const char *wk_installation_folders(wk_search *search, const char *folder,
 bool wk_is_stub_folder(wk_arena *arena, const char *folder);
 
 /* load.c: loading one file with the rest of its installation. */
+/* `name` is a path, or a bare name for the system's search. */
+void *wk_open(wk_search *search, const char *name, bool driver, const char **error);
 void *wk_load_with_dependencies(wk_search *search, const char *path, const char **error);
 void wk_load_companions(wk_search *search);

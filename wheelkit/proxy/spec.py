@@ -38,6 +38,7 @@ class Search(NamedTuple):
     companions: tuple[str, ...] = ()
     drivers: tuple[str, ...] = ()
     relatives: tuple[tuple[str, str], ...] = ()
+    companion_callers: tuple[str, ...] = ()
 
 
 class ProxySpec(NamedTuple):

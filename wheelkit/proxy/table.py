@@ -17,7 +17,7 @@ MAGIC = b"\x89wheelkit-proxy\0"
 FORMAT = 1
 
 _STABLE = struct.Struct("<16s4I")
-_HEADER = struct.Struct(_STABLE.format + "Ii12I")
+_HEADER = struct.Struct(_STABLE.format + "Ii13I")
 _SLOTS_FIELD = _STABLE.size + 4
 _FUNCTION = struct.Struct("<iIIHHBBBBIqq")
 _WRITE = struct.Struct("<HHIq")
@@ -60,6 +60,7 @@ def write_table(spec: ProxySpec, pointer_size: int) -> Table:
     lists = (
         *(search.run_path, search.pip_folders, search.other_folders, search.homes),
         *(search.companions, search.drivers, [text for pair in search.relatives for text in pair]),
+        search.companion_callers,
     )
     flags = search.driver | spec.skips_at_exit << 1 | spec.was_delayed << 2
     header = _HEADER.pack(

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -30,13 +31,30 @@ void wk_os_print(const char *text) {
 
 const char *wk_os_variable(wk_arena *arena, const char *name) {
     const char *value = getenv(name);
-    return value ? wk_concat(arena, value) : "";
+    return value ? value : "";
+}
+
+bool wk_os_defer_signals(wk_signals *before) {
+    sigset_t deferred;
+    sigfillset(&deferred);
+    /* A fault that is blocked ends the process without its handler. */
+    for (const char *fault = (const char[]){SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS, SIGTRAP, 0};
+         *fault; fault++)
+        sigdelset(&deferred, *fault);
+    sigprocmask(SIG_BLOCK, &deferred, (sigset_t *)before);
+    return before->words[0] != 0;
+}
+
+void wk_os_allow_signals(const wk_signals *before) {
+    sigprocmask(SIG_SETMASK, (const sigset_t *)before, NULL);
 }
 
 /* Exit handlers run newest first, and a library registers its destructors as it loads. */
 void wk_os_at_exit(void (*callback)(void *), void *argument) {
     __cxa_atexit(callback, argument, NULL);
 }
+
+void wk_os_watch_thread(void) {}
 
 bool wk_os_libraries_are_closing(bool exit_callback_ran) { return exit_callback_ran; }
 

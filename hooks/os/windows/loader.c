@@ -54,6 +54,23 @@ void *wk_os_load_by_name(wk_arena *arena, const char *name, bool driver, const c
     return load(arena, wk_widen(arena, name), flags, error);
 }
 
+bool wk_os_finds(wk_arena *arena, const char *name, bool driver) {
+    if (wk_is_absolute(name)) return wk_os_is_file(name);
+    DWORD flags = driver ? LOAD_LIBRARY_SEARCH_SYSTEM32 : LOAD_LIBRARY_SEARCH_DEFAULT_DIRS;
+    const char *error;
+    void *file = load(arena, wk_widen(arena, name), flags | LOAD_LIBRARY_AS_DATAFILE, &error);
+    if (!file) return false;
+    /* Wine keeps a file for each of its own DLLs, also for those that it will not load. */
+    const char *stub = (const char *)((uintptr_t)file & ~(uintptr_t)3) + sizeof(IMAGE_DOS_HEADER);
+    bool is_real = !wk_equal(wk_copy(arena, stub, 4), "Wine");
+    FreeLibrary(file);
+    return is_real;
+}
+
+bool wk_os_means_absent(wk_arena *arena, const char *error) {
+    return wk_equal(error, describe_error(arena, ERROR_MOD_NOT_FOUND));
+}
+
 void wk_os_unload(void *library) { FreeLibrary(library); }
 
 void *wk_os_symbol(void *library, const char *name, const char *version, unsigned ordinal,

@@ -65,6 +65,9 @@ const char *wk_os_variable(wk_arena *arena, const char *name) {
     return wk_narrow(arena, value);
 }
 
+bool wk_os_defer_signals(wk_signals *before) { return false; }
+void wk_os_allow_signals(const wk_signals *before) {}
+
 void *wk_export_of(const WCHAR *module_name, const char *name) {
     HMODULE module = GetModuleHandleW(module_name);
     return module ? (void *)GetProcAddress(module, name) : NULL;
@@ -93,6 +96,18 @@ void wk_os_at_exit(void (*run)(void *), void *argument) {
                                         __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
     int (*crt_atexit)(void (*)(void)) = wk_export_of(L"ucrtbase.dll", "_crt_atexit");
     if (!previous && crt_atexit) crt_atexit(run_exit_callbacks);
+}
+
+static void WINAPI on_thread_end(void *unused) { run_exit_callbacks(); }
+
+/* ExitProcess runs the calling thread's FLS callbacks before it detaches any DLL. */
+void wk_os_watch_thread(void) {
+    static DWORD slot = FLS_OUT_OF_INDEXES;
+    DWORD(WINAPI * allocate)(PFLS_CALLBACK_FUNCTION) = wk_export_of(L"kernel32.dll", "FlsAlloc");
+    BOOL(WINAPI * set)(DWORD, void *) = wk_export_of(L"kernel32.dll", "FlsSetValue");
+    if (!allocate || !set) return;
+    if (slot == FLS_OUT_OF_INDEXES) slot = allocate(on_thread_end);
+    set(slot, &slot);
 }
 
 bool wk_os_libraries_are_closing(bool exit_callback_ran) {

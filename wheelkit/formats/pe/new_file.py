@@ -12,7 +12,10 @@ PAGE = 0x1000
 _FILE_ALIGNMENT, _HEADERS_SIZE, _DOS_HEADER_SIZE = 0x200, 0x400, 0x40
 _EXECUTABLE_IMAGE, _LARGE_ADDRESSES, _32_BIT_MACHINE = 0x2, 0x20, 0x100
 _HIGH_ENTROPY, _DYNAMIC_BASE, _NX_COMPATIBLE, _NO_SEH = 0x20, 0x40, 0x100, 0x400
+_GUARD_CF = 0x4000
 _WINDOWS_GUI = 2
+# Instrumented, with a table of functions, and without a security cookie.
+_GUARD_FLAGS = 0x100 | 0x400 | 0x800
 
 
 def image_base(arch: str) -> int:
@@ -29,6 +32,21 @@ def base_relocations(arch: str, addresses: Sequence[int]) -> bytes:
         entries += [0] * (len(entries) % 2 if entries else 2)
         table += struct.pack(f"<II{len(entries)}H", page, 8 + 2 * len(entries), *entries)
     return table
+
+
+def add_guard_tables(
+    blob: Blob, arch: str, targets: Sequence[int]
+) -> tuple[tuple[int, int], list[int]]:
+    """A load configuration for Control Flow Guard: its directory entry, and what to relocate."""
+    pointer, base = pe.pointer_record(arch), image_base(arch)
+    # Windows writes its checking functions here. Code without indirect calls never reads them.
+    checks = blob.reserve(2 * pointer.size, 8)
+    table = blob.add(b"".join(map(pe.U32.pack, sorted(targets))), 4)
+    fields = (base + checks, base + checks + pointer.size, base + table, len(targets), _GUARD_FLAGS)
+    first = 72 if arch == "i686" else 112  # GuardCFCheckFunctionPointer
+    size = first + len(fields) * pointer.size
+    start = blob.add(pe.U32.pack(size).ljust(first, b"\0") + b"".join(map(pointer.pack, fields)), 8)
+    return (start, size), [start + first + number * pointer.size for number in range(3)]
 
 
 def link_dll(
@@ -60,7 +78,7 @@ def link_dll(
         "<II6H4IHH" + ("4Q" if wide else "4I") + "II",
         *(PAGE, _FILE_ALIGNMENT, *windows_version, 0, 0, *windows_version, 0),
         *(align_up(sections[-1][2].end, PAGE), _HEADERS_SIZE, 0, _WINDOWS_GUI),
-        _DYNAMIC_BASE | _NX_COMPATIBLE | (_HIGH_ENTROPY if wide else _NO_SEH),
+        _DYNAMIC_BASE | _NX_COMPATIBLE | _GUARD_CF | (_HIGH_ENTROPY if wide else _NO_SEH),
         *(1 << 20, PAGE, 1 << 20, PAGE, 0, 16),
     )
     optional += b"".join(pe.DIRECTORY.pack(*directories.get(n, (0, 0))) for n in range(16))

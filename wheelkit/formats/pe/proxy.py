@@ -9,7 +9,13 @@ from wheelkit.core.blob import Blob, align_up, encode_text
 from wheelkit.core.errors import RefusedError
 from wheelkit.formats.pe import layout as pe
 from wheelkit.formats.pe.import_tables import lookup_table
-from wheelkit.formats.pe.new_file import PAGE, base_relocations, image_base, link_dll
+from wheelkit.formats.pe.new_file import (
+    PAGE,
+    add_guard_tables,
+    base_relocations,
+    image_base,
+    link_dll,
+)
 from wheelkit.proxy.code import CodeLayout, absolute_fields, write_code
 from wheelkit.proxy.spec import CONTROL_SYMBOL, NAME_MARK, Proxy, ProxySpec, named_by_content
 from wheelkit.proxy.table import write_table
@@ -54,6 +60,9 @@ def _write(spec: ProxySpec, tag: str) -> Proxy:
         delayed = (1, constants.text(spec.library), module_handle, data.address, lookup, 0, 0, 0)
         descriptor = pe.DELAY_DESCRIPTOR.pack(*delayed)
         directories[pe.DELAY_IMPORTS] = _add_only_descriptor(constants, descriptor)
+    targets = [*exports.values(), code.attach, code.control]
+    directories[pe.LOAD_CONFIG], guard_fields = add_guard_tables(constants, arch, targets)
+
     table = write_table(spec, pointer.size)
     table_address = constants.reserve(len(table.content), 16)
     constants.put(table_address, table.with_slots_at(data.address - table_address))
@@ -66,7 +75,7 @@ def _write(spec: ProxySpec, tag: str) -> Proxy:
         base + hook_slot,
     )
     text.put(code.address, machine_code)
-    fixups = base_relocations(arch, [*slots, *absolute_fields(arch, code)])
+    fixups = base_relocations(arch, [*slots, *guard_fields, *absolute_fields(arch, code)])
     relocations = Blob(align_up(constants.end, PAGE), fixups)
     directories[pe.RELOCATIONS] = (relocations.address, len(fixups))
     sections = [
