@@ -49,6 +49,11 @@ class NeededLibrary:
     delayed: bool = False
     # The name that it had before a planned edit.
     linked_as: str = ""
+    # How else than by imports the file names it: an ELF filter's library, which an auxiliary
+    # filter can do without, or the DLL that exports are forwarded to.
+    indirect: Literal["", "filter", "auxiliary", "forwarder"] = ""
+    # Each forwarded export, with what it stands for in this library.
+    forwards: tuple[tuple[SymbolId, SymbolId], ...] = ()
 
     def renamed(self, name: str | None) -> NeededLibrary:
         return replace(self, name=name, linked_as=self.name) if name else self

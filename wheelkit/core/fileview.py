@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -84,3 +84,14 @@ class FileView:
 def open_view(path: Path) -> Iterator[FileView]:
     with path.open("rb") as file:
         yield FileView(file)
+
+
+def mentioned(path: Path, texts: Iterable[str], parts: Iterable[range] | None = None) -> list[str]:
+    """Those of the texts that the file holds, in these parts or anywhere."""
+    wanted, found = {text: os.fsencode(text) for text in texts}, set[str]()
+    with open_view(path) as view:
+        for part in [range(view.size)] if parts is None and wanted else parts or ():
+            for start in part[:: 1 << 20]:
+                piece = view.read(start, min((1 << 20) + 256, part.stop - start), "its content")
+                found.update(text for text, encoded in wanted.items() if encoded in piece)
+    return [text for text in wanted if text in found]

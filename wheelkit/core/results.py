@@ -88,6 +88,14 @@ class PythonDemand:
 
 
 @dataclass(frozen=True)
+class ModuleRun:
+    """The import of one extension module, in a process of its own."""
+
+    name: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
 class Execution:
     """What `check --run` did. Unless `executed`, only `reason` and the interpreter are set."""
 
@@ -108,6 +116,7 @@ class Execution:
     # Spent importing the wheel's packages, and the whole process's memory just afterwards.
     import_seconds: float | None = None
     resident_bytes: int | None = None
+    modules: tuple[ModuleRun, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -117,7 +126,7 @@ class WheelReport:
     binaries: tuple[BinaryReport, ...] = ()
     findings: tuple[Finding, ...] = ()
     actions: tuple[Action, ...] = ()
-    # None unless `check --run` was asked for.
+    # None unless `--run` was asked for.
     execution: Execution | None = None
     # The findings that `ignore` took out of `findings`.
     waived: tuple[Finding, ...] = ()
@@ -166,6 +175,13 @@ def attempt(path: str, work: Callable[[], WheelReport]) -> WheelReport:
         return work()
     except WheelkitError as error:
         return WheelReport.of_error(path, error)
+    except RuntimeError as error:
+        if "can't start new thread" not in str(error):
+            raise
+        fix = "Raise the limits on memory and processes (ulimit), or pass --jobs 1."
+        return WheelReport.of_error(
+            path, WheelkitError(f"The system refuses a thread for {path}.", fix)
+        )
     except OSError as error:
         if error.filename is None:  # such as a closed stdout, which ends the whole command
             raise

@@ -58,6 +58,12 @@ def append_segment(
     segments = [s for s in segments if not holds_only_tables(image, s, moves_dynamic)]
     headers_size = (len(segments) + 1) * layout.segment.size
     displaced = _displaced_by_headers(image, headers_size)
+    if displaced:
+        # patchelf before 0.18 makes room for its own headers by moving sections in table order,
+        # and stops at the first that lies further on. So it must find the room made.
+        spare = 2 + sum(section.type == elf.SHT_NOTE for section in image.sections)
+        wider = _displaced_by_headers(image, headers_size + spare * layout.segment.size)
+        displaced = wider or displaced
     place = _place_segment(image, holds_headers=displaced is None)
     blob = Blob(place.address)
     if displaced is None:
@@ -115,10 +121,12 @@ def append_segment(
         blob.put(place.address, table)
     else:
         splices.append(Splice.overwrite(header.phoff, table))
+    padding = bytes(place.offset - image.view.size)
     return [
         *splices,
         Splice.overwrite(0, layout.header.pack(*header._replace(phnum=len(segments)))),
-        Splice.insert(image.view.size, bytes(place.offset - image.view.size) + blob.content),
+        # A trailer may be found from either end of the file, so it stays and is repeated.
+        Splice.insert(image.view.size, padding + blob.content + image.trailer()),
     ]
 
 

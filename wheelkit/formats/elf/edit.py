@@ -69,7 +69,7 @@ def _require_sound_segments(image: Image) -> None:
 def _dynamic_entries(image: Image, edits: ElfEdits, strings: Blob) -> Entries:
     entries: Entries = []
     for tag, value in image.dynamic:
-        name = image.string(value) if tag == elf.DT_NEEDED else None
+        name = image.string(value) if tag in elf.LIBRARY_TAGS else None
         if name in edits.rename_needed:
             entries.append((tag, strings.text(edits.rename_needed[name or ""])))
         elif name not in edits.remove_needed:
@@ -89,6 +89,9 @@ def _dynamic_entries(image: Image, edits: ElfEdits, strings: Blob) -> Entries:
         entries = [entry for entry in entries if entry[0] not in (elf.DT_RPATH, elf.DT_RUNPATH)]
         if edits.run_path:
             entries.append((tag, strings.text(":".join(edits.run_path))))
+    if edits.inherit_run_path and any(tag == elf.DT_RUNPATH for tag, _ in entries):
+        current = (entry for entry in entries if entry[0] != elf.DT_RPATH)
+        entries = [(elf.DT_RPATH if tag == elf.DT_RUNPATH else tag, to) for tag, to in current]
     return entries
 
 

@@ -152,6 +152,18 @@ class Image:
                 for fields in record.iter_unpack(table):
                     yield divmod(fields[1], 1 << shift)
 
+    def trailer(self) -> bytes:
+        """What follows all that the headers describe, unless it is only padding."""
+        header = self.header
+        end = max(
+            header.phoff + header.phnum * header.phentsize,
+            header.shoff + header.shnum * header.shentsize,
+            *(each.offset + each.filesz for each in self.segments),
+            *(each.offset + each.size for each in self.sections if each.type != elf.SHT_NOBITS),
+        )
+        rest = self.view.read(end, self.view.size - end, "its end") if end < self.view.size else b""
+        return rest if rest.strip(b"\0") else b""
+
     def symbol_offset(self, position: int) -> int:
         start = self.offset_of(self.tags[elf.DT_SYMTAB], "its symbol table")
         return start + position * self.layout.symbol.size

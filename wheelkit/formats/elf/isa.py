@@ -1,5 +1,6 @@
-"""The x86-64 level that a file's GNU property note asks of the processor."""
+"""What a file asks of the processor: an x86-64 level, or a version of 32-bit Arm."""
 
+import re
 import struct
 from collections.abc import Iterator
 
@@ -10,6 +11,11 @@ from wheelkit.formats.elf.image import Image
 _NOTE, _PROPERTY = struct.Struct("<III"), struct.Struct("<II")
 _NT_GNU_PROPERTY_TYPE_0, _X86_ISA_1_NEEDED = 5, 0xC0008002
 _LARGEST_NOTES = 1 << 16
+_SHT_ARM_ATTRIBUTES = 0x70000003
+# In the file's own attributes, only texts come before it: a conformance and the CPU's names.
+_CPU_ARCH = re.compile(rb"aeabi\0\x01....(?:[\x43\x04\x05][^\0]*\0)*\x06(.)", re.S)
+# v6T2, which ARM1176 lacks, v7, and all after the v6 microcontrollers.
+_AFTER_ARMV6 = (8, 10, *range(13, 64))
 
 
 def isa_level(image: Image) -> int:
@@ -24,6 +30,17 @@ def isa_level(image: Image) -> int:
         ),
         default=0,
     )
+
+
+def arm_version(image: Image) -> int:
+    """From Tag_CPU_arch: 6 for ARMv6 or older, 7 for later ones; 0 if the file does not say."""
+    for section in image.sections if image.header.machine == elf.EM_ARM else ():
+        if section.type == _SHT_ARM_ATTRIBUTES:
+            size = min(section.size, _LARGEST_NOTES, image.view.size - section.offset)
+            content = image.view.read(section.offset, size, "its attributes") if size > 0 else b""
+            if found := _CPU_ARCH.search(content):
+                return 7 if found[1][0] in _AFTER_ARMV6 else 6
+    return 0
 
 
 def _properties(image: Image) -> Iterator[tuple[int, bytes]]:

@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
 from wheelkit.core.fileview import MOST_IMPORTS, open_view, require_at_most
 from wheelkit.formats.elf import layout as elf
 from wheelkit.formats.elf.image import Image, Symbol
-from wheelkit.formats.elf.isa import isa_level
+from wheelkit.formats.elf.isa import arm_version, isa_level
 from wheelkit.formats.elf.records import ElfBinary
 
 # By machine, word size and byte order.
@@ -49,7 +50,7 @@ def read(path: Path) -> ElfBinary | None:
             versions[need.library] += need.versions.values()
         run_paths = image.strings_tagged(elf.DT_RUNPATH) or image.strings_tagged(elf.DT_RPATH)
         stack = image.segment(elf.PT_GNU_STACK)
-        needed = dict.fromkeys(image.strings_tagged(elf.DT_NEEDED))
+        needed = _libraries(image)
         soft_float = header.machine == elf.EM_ARM and bool(header.flags & _EF_ARM_ABI_FLOAT_SOFT)
         return ElfBinary(
             arch=_ARCHITECTURES.get(
@@ -57,13 +58,16 @@ def read(path: Path) -> ElfBinary | None:
             ),
             executable=executable,
             needed=tuple(
-                NeededLibrary(name, tuple(imports[name]), tuple(versions[name])) for name in needed
+                NeededLibrary(name, tuple(imports[name]), tuple(versions[name]), indirect=how)
+                for name, how in needed.items()
             ),
             soname="".join(image.strings_tagged(elf.DT_SONAME)[-1:]),
             unattributed=tuple(imports[None]),
             run_path=tuple(run_paths[-1].split(":")) if run_paths and run_paths[-1] else (),
             module_names=frozenset(name.decode() for name in _MODULE_INIT.findall(image.strings)),
             isa_level=isa_level(image),
+            arm_version=arm_version(image),
+            has_packed_relocations=elf.DT_RELR in image.tags,
             # A static program meets no other code, so its convention does not count.
             soft_float=soft_float and (bool(needed) or not executable),
             run_path_inherited=elf.DT_RUNPATH not in image.tags,
@@ -87,6 +91,15 @@ def version_names(image: Image) -> dict[int, tuple[str, str]]:
         for need in image.version_needs
         for index, version in need.versions.items()
     }
+
+
+def _libraries(image: Image) -> dict[str, Any]:
+    """Each with its `NeededLibrary.indirect`. One that is linked too is never optional."""
+    found: dict[str, str] = {}
+    for tag, how in elf.LIBRARY_TAGS.items():
+        for name in image.strings_tagged(tag):
+            found[name] = "filter" if how and name in found else how
+    return found
 
 
 def _kind(symbol: Symbol) -> SymbolKind:

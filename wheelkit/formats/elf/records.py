@@ -14,6 +14,8 @@ class ElfEdits(Edits):
     soname: str | None = None
     run_path: tuple[str, ...] | None = None
     clear_executable_stack: bool = False
+    # Turn DT_RUNPATH into DT_RPATH, which LD_LIBRARY_PATH does not come before.
+    inherit_run_path: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class ElfBinary(Binary):
     isa_level: int = 0
     # 32-bit Arm has two calling conventions under one machine number, and they do not mix.
     soft_float: bool = False
+    arm_version: int = 0
+    # DT_RELR, which older loaders pass over.
+    has_packed_relocations: bool = False
 
     def edited(self, edits: ElfEdits) -> Binary:
         kept = (
@@ -40,6 +45,8 @@ class ElfBinary(Binary):
             soname=edits.soname or self.soname,
             run_path=self.run_path if edits.run_path is None else edits.run_path,
             # An empty run path is dropped with its tag.
-            run_path_inherited=self.run_path_inherited or edits.run_path == (),
+            run_path_inherited=self.run_path_inherited
+            or edits.run_path == ()
+            or edits.inherit_run_path,
             executable_stack=self.executable_stack and not edits.clear_executable_stack,
         )

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from wheelkit.core.errors import VerificationError, WheelkitError
 from wheelkit.core.fileview import open_view
+from wheelkit.formats.elf import layout as elf
 from wheelkit.formats.elf.append import holds_only_tables
 from wheelkit.formats.elf.edit import renamed_symbols
 from wheelkit.formats.elf.image import Image
@@ -16,6 +17,7 @@ from wheelkit.formats.elf.records import ElfBinary, ElfEdits
 from wheelkit.proxy.spec import CONTROL_SYMBOL, Proxy, ProxySpec
 
 _expect = VerificationError.unless_equal
+_LIBRARY_TAGS = {name: getattr(elf, name) for name in ("DT_NEEDED", "DT_FILTER", "DT_AUXILIARY")}
 
 
 def verify_edits(original: Path, before: ElfBinary, edits: ElfEdits, edited: IO[bytes]) -> None:
@@ -25,17 +27,19 @@ def verify_edits(original: Path, before: ElfBinary, edits: ElfEdits, edited: IO[
         lasting = [s for s in image.loads if not holds_only_tables(image, s, with_dynamic=True)]
         old_loads = {(s.offset, s.vaddr, s.filesz, s.memsz, s.flags) for s in lasting}
         version_files = [need.library for need in image.version_needs]
+        linked = {name: image.strings_tagged(tag) for name, tag in _LIBRARY_TAGS.items()}
     _expect("the renamed symbols", set(new_names.values()), set(edits.rename_symbols.values()))
-    kept = [need.name for need in before.needed if need.name not in edits.remove_needed]
-    needed = [*(edits.rename_needed.get(name, name) for name in kept), *edits.add_needed]
+
     run_path = before.run_path if edits.run_path is None else edits.run_path
 
     with _reading(edited) as file:
         _expect("the segments lost or changed", old_loads - set(_check_loads(file)), set())
         tags = _Tags(file)
-        _expect(
-            "DT_NEEDED", list(dict.fromkeys(tags.texts("DT_NEEDED"))), list(dict.fromkeys(needed))
-        )
+        for tag, names in linked.items():
+            kept = [edits.rename_needed.get(n, n) for n in names if n not in edits.remove_needed]
+            _expect(tag, tags.texts(tag), [*kept, *(edits.add_needed * (tag == "DT_NEEDED"))])
+        if edits.inherit_run_path:
+            _expect("DT_RUNPATH", tags.texts("DT_RUNPATH"), [])
         _expect("the soname", tags.last("DT_SONAME"), edits.soname or before.soname)
         found_path = tags.last("DT_RUNPATH") or tags.last("DT_RPATH")
         _expect("the run path", found_path, ":".join(run_path))

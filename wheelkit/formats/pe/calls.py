@@ -14,6 +14,8 @@ from wheelkit.core.fileview import open_view
 from wheelkit.formats.pe import arm64
 from wheelkit.formats.pe import layout as pe
 from wheelkit.formats.pe.image import Image
+from wheelkit.formats.pe.read import export_addresses
+from wheelkit.formats.x86 import loaded_addresses
 from wheelkit.proxy.code import aarch64_jump_through
 
 # Within a piece this small, the top two bytes of a slot's displacement take only a few values.
@@ -27,19 +29,47 @@ def called_imports(path: Path, libraries: Collection[str]) -> set[tuple[str, Sym
     """Which eager imports from `libraries` (in lower case) are proven to be functions."""
     with open_view(path) as view:
         image = Image(view)
-        imports = {
-            slot: (entry.library.lower(), symbol)
-            for entry in image.imports
-            if not entry.delayed and entry.library.lower() in libraries
-            for slot, symbol in entry.slots.items()
-        }
+        imports = _slots(image, libraries)
         prove = _called_on_arm if image.arch == "aarch64" else _called_on_x86
         return {imports[slot] for slot in prove(image, imports)} if imports else set()
 
 
-def _code(image: Image, overlap: int) -> Iterator[tuple[int, bytes]]:
+def addressed_imports(path: Path, library: str) -> set[SymbolId]:
+    """The eager imports whose slot is read, not only called or jumped through. Not for ARM64."""
+    with open_view(path) as view:
+        image = Image(view)
+        imports = _slots(image, [library.lower()])
+        uses = _uses_on_x86(image, imports) if imports and image.arch != "aarch64" else {}
+        return {imports[slot][1] for slot, used in uses.items() if used - {_CALL, _JUMP}}
+
+
+def addressed_exports(path: Path, symbols: Collection[SymbolId]) -> set[SymbolId]:
+    """Which of these exports the file takes the address of itself."""
+    with open_view(path) as view:
+        image = Image(view)
+        wanted = {s: address for s, address in export_addresses(image).items() if s in symbols}
+        taken = set()
+        for start, code in _code(image, 8) if image.arch == "x86_64" else ():
+            taken |= set(wanted.values()).intersection(loaded_addresses(code, start))
+        for _, content in _code(image, 8, pe.SECTION_READ):
+            taken |= {a for a in wanted.values() if image.pointer.pack(image.base + a) in content}
+        return {symbol for symbol, address in wanted.items() if address in taken}
+
+
+def _slots(image: Image, libraries: Collection[str]) -> dict[int, tuple[str, SymbolId]]:
+    return {
+        slot: (entry.library.lower(), symbol)
+        for entry in image.imports
+        if not entry.delayed and entry.library.lower() in libraries
+        for slot, symbol in entry.slots.items()
+    }
+
+
+def _code(
+    image: Image, overlap: int, flag: int = pe.SECTION_EXECUTE
+) -> Iterator[tuple[int, bytes]]:
     for section in image.sections:
-        if section.characteristics & pe.SECTION_EXECUTE:
+        if section.characteristics & flag:
             for start in range(0, section.raw_size, _PIECE):
                 size = min(_PIECE + overlap, section.raw_size - start)
                 code = image.view.read(section.raw_offset + start, size, "its code")
@@ -48,6 +78,12 @@ def _code(image: Image, overlap: int) -> Iterator[tuple[int, bytes]]:
 
 def _called_on_x86(image: Image, slots: Collection[int]) -> set[int]:
     """A jump counts when no instruction reads the slot, as one must to reach a variable."""
+    uses = _uses_on_x86(image, slots)
+    return {slot for slot, used in uses.items() if _CALL in used or used == {_JUMP}}
+
+
+def _uses_on_x86(image: Image, slots: Collection[int]) -> dict[int, set[bytes]]:
+    """The two bytes before each operand that is the slot."""
     opcodes: dict[int, set[bytes]] = defaultdict(set)
     ranges = {slot >> 12 << 12 for slot in slots}
     for address, code in _code(image, overlap=5):
@@ -68,7 +104,7 @@ def _called_on_x86(image: Image, slots: Collection[int]) -> set[int]:
                 if slot & 0xFFFFFFFF in slots and is_memory_operand:
                     opcodes[slot & 0xFFFFFFFF].add(code[operand - 2 : operand])
                 found = code.find(pattern, found + 1)
-    return {slot for slot, used in opcodes.items() if _CALL in used or used == {_JUMP}}
+    return opcodes
 
 
 def _called_on_arm(image: Image, slots: Collection[int]) -> set[int]:

@@ -1,6 +1,10 @@
 """PE to the shared model."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
 from wheelkit.core.errors import BadBinaryError
@@ -25,20 +29,24 @@ def read(path: Path) -> PeBinary:
             libraries.setdefault(key, (entry.library, {}))[1].update(
                 dict.fromkeys(entry.slots.values())
             )
+        forwards = _forwards(image)
+        for name in forwards:
+            libraries.setdefault((name, False), (name, {}))
+
+        def needed(name: str, symbols: Iterable[SymbolId], delayed: bool) -> NeededLibrary:
+            # Linkers refuse to delay a variable.
+            kind: SymbolKind = "function" if delayed else "unproven"
+            passed = () if delayed else tuple(forwards.get(name.lower(), ()))
+            imported = tuple(ImportedSymbol(symbol, kind) for symbol in symbols)
+            indirect: Literal["", "forwarder"] = "forwarder" if passed else ""
+            return NeededLibrary(
+                name, imported, delayed=delayed, indirect=indirect, forwards=passed
+            )
+
         return PeBinary(
             arch=image.arch,
             executable=not image.header.characteristics & pe.FILE_DLL,
-            needed=tuple(
-                NeededLibrary(
-                    name,
-                    # Linkers refuse to delay a variable.
-                    tuple(
-                        ImportedSymbol(s, "function" if delayed else "unproven") for s in symbols
-                    ),
-                    delayed=delayed,
-                )
-                for (_, delayed), (name, symbols) in libraries.items()
-            ),
+            needed=tuple(needed(*entry, delayed) for (_, delayed), entry in libraries.items()),
             signed=all(image.directory(pe.CERTIFICATES)),
             dependent_load_flags=_load_config_value(image, DEPENDENT_LOAD_FLAGS, 2),
             linker_version=(image.optional[2], image.optional[3]),
@@ -56,31 +64,49 @@ def _load_config_value(image: Image, field: tuple[int, int], size: int) -> int:
 def read_exports(path: Path) -> dict[SymbolId, SymbolKind]:
     """What the file exports, by name and by ordinal. Its section tells code from data."""
     with open_view(path) as view:
-        image, what = Image(view), "its export table"
-        start, size = image.directory(pe.EXPORTS)
-        if not start:
-            return {}
-        directory = image.read_at(start, pe.EXPORT_DIRECTORY.size, what)
-        _, base, count, name_count, addresses, names, indices = pe.EXPORT_DIRECTORY.unpack(
-            directory
-        )
-        if max(count, name_count) > 1 << 16:
-            raise BadBinaryError(f"{what} has more entries than ordinals can number")
-
-        exports: dict[SymbolId, SymbolKind] = {}
-        table = pe.U32.iter_unpack(image.read_at(addresses, 4 * count, what))
-        for ordinal, (address,) in enumerate(table, base):
-            section = image.section_at(address)
-            if start <= address < start + size:
-                exports[SymbolId(ordinal=ordinal)] = "unproven"  # forwarded to another DLL
-            elif section:
+        image, exports = Image(view), dict[SymbolId, SymbolKind]()
+        for symbol, address in export_addresses(image).items():
+            if address in _export_table(image):
+                exports[symbol] = "unproven"  # forwarded to another DLL
+            elif section := image.section_at(address):
                 is_code = section.characteristics & pe.SECTION_EXECUTE
-                exports[SymbolId(ordinal=ordinal)] = "function" if is_code else "data"
-        for (name,), (index,) in zip(
-            pe.U32.iter_unpack(image.read_at(names, 4 * name_count, what)),
-            pe.U16.iter_unpack(image.read_at(indices, 2 * name_count, what)),
-            strict=True,
-        ):
-            if kind := exports.get(SymbolId(ordinal=base + index)):
-                exports[SymbolId(image.text_at(name, "an export's name"))] = kind
+                exports[symbol] = "function" if is_code else "data"
         return exports
+
+
+def export_addresses(image: Image, among: range = range(1, 1 << 32)) -> dict[SymbolId, int]:
+    start, what = _export_table(image).start, "its export table"
+    if not start:
+        return {}
+    directory = image.read_at(start, pe.EXPORT_DIRECTORY.size, what)
+    _, base, count, name_count, addresses, names, indices = pe.EXPORT_DIRECTORY.unpack(directory)
+    if max(count, name_count) > 1 << 16:
+        raise BadBinaryError(f"{what} has more entries than ordinals can number")
+    table = enumerate(pe.U32.iter_unpack(image.read_at(addresses, 4 * count, what)))
+    by_index = {index: address for index, (address,) in table if address in among}
+    exports = {SymbolId(ordinal=base + index): address for index, address in by_index.items()}
+    for (name,), (index,) in zip(
+        pe.U32.iter_unpack(image.read_at(names, 4 * name_count * bool(exports), what)),
+        pe.U16.iter_unpack(image.read_at(indices, 2 * name_count * bool(exports), what)),
+        strict=True,
+    ):
+        if index in by_index:
+            exports[SymbolId(image.text_at(name, "an export's name"))] = by_index[index]
+    return exports
+
+
+def _export_table(image: Image) -> range:
+    start, size = image.directory(pe.EXPORTS)
+    return range(start, start + size)
+
+
+def _forwards(image: Image) -> dict[str, list[tuple[SymbolId, SymbolId]]]:
+    """By DLL, in lower case. Such an export points to a text like `other.name` or `other.#7`."""
+    found = defaultdict(list)
+    for symbol, address in export_addresses(image, _export_table(image)).items():
+        library, _, name = image.text_at(address, "a forwarded export").rpartition(".")
+        is_ordinal = re.fullmatch(r"#[0-9]{1,5}", name)
+        target = SymbolId(ordinal=int(name[1:])) if is_ordinal else SymbolId(name)
+        if library:
+            found[library.lower() + ".dll" * ("." not in library)].append((symbol, target))
+    return found

@@ -10,10 +10,13 @@ from typing import Literal, NamedTuple
 
 from wheelkit.analysis import Graph, Link, Node
 from wheelkit.archive.linux_tags import parse_tag
+from wheelkit.core.binary import NeededLibrary
 from wheelkit.core.wording import listed
 from wheelkit.platforms.linux.files import elf
 from wheelkit.platforms.linux.policy import Policy, allowed_by_any, is_loader, policies_for
+from wheelkit.platforms.linux.system_symbols import late_glibc_symbols
 
+_RELR = "GLIBC_ABI_DT_RELR"
 # Only Pythons built --with-fpectl have these.
 _FPECTL = frozenset({"PyFPE_jbuf", "PyFPE_dummy", "PyFPE_counter"})
 
@@ -101,6 +104,11 @@ def _violations_of(
     if fpectl := tuple(sorted(unversioned & _FPECTL)):
         yield Violation("banned-symbol", node, symbols=fpectl), list(policies)
 
+    for version, symbols in _unstated_versions(graph, node).items():
+        violation = Violation(
+            "version", node, graph.link(node, NeededLibrary("libc.so.6")), version, tuple(symbols)
+        )
+        yield violation, [policy for policy in policies if not policy.allows_version(version)]
     for link in graph.links_of(node) or (graph.link(node, each) for each in binary.needed):
         name, needed = link.name, link.needed
         if is_loader(name):
@@ -127,6 +135,34 @@ def _violations_of(
         for policy in policies:
             if banned := tuple(sorted(imported & policy.banned.get(name, frozenset()))):
                 yield Violation("banned-symbol", node, link, symbols=banned), [policy]
+
+
+def _unstated_versions(graph: Graph, node: Node) -> dict[str, list[str]]:
+    """What it needs of a newer glibc than it was linked with, as when a static library does."""
+    binary, found = elf(node), dict[str, list[str]]()
+    if graph.platform.system != "glibc":
+        return found
+    if (
+        binary.has_packed_relocations
+        and binary.needed
+        and not any(_RELR in n.versions for n in binary.needed)
+    ):
+        found[_RELR] = []
+    loose = [
+        s
+        for s in binary.unattributed
+        if s.untyped and not s.weak and s.id.name in late_glibc_symbols()
+    ]
+    # A library outside the wheel, such as libbsd, may have some of these names.
+    links = (
+        (link for each in graph.closure([node]) for link in graph.links_of(each)) if loose else ()
+    )
+    is_open = any(not (link.provider or link.is_system or link.is_gpu) for link in links)
+    for symbol in loose:
+        name = symbol.id.name
+        if (name.startswith("__") or not is_open) and not graph.defines(graph.nodes, symbol):
+            found.setdefault(late_glibc_symbols()[name], []).append(name)
+    return found
 
 
 def _is_glibc_up_to(version: str, newest: tuple[int, int]) -> bool:

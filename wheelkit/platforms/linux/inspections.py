@@ -59,7 +59,7 @@ def unused_libraries(model: LoadModel) -> Iterator[Objection]:
         candidates = [
             link
             for link in graph.links_of(node)
-            if not (link.is_system or link.is_lazy or link.needed.symbols)
+            if not (link.is_system or link.is_lazy or link.needed.symbols or link.needed.indirect)
             if link.kind not in ("python", "foreign-libc")
         ]
         imported = {SymbolId(symbol.id.name) for symbol in node.binary.unattributed}

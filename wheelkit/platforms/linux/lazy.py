@@ -1,22 +1,18 @@
 """Lazy imports where all files share one space of symbols."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from wheelkit.analysis import Edit, Graph, Link, LoadModel, Node, Step
+from wheelkit.analysis import Edit, Link, LoadModel, Node, Step
 from wheelkit.analysis.laziness import Blocker, LazyImport, Reference, searched_for, settled
+from wheelkit.analysis.nodes import is_eager
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary
+from wheelkit.core.fileview import mentioned
 from wheelkit.core.wording import listed
-from wheelkit.formats import naming
-from wheelkit.formats.elf.interposition import replaceable, replacements
 from wheelkit.formats.elf.records import ElfEdits
 from wheelkit.platforms.linux.attribution import attribute, is_python_api
 from wheelkit.platforms.linux.run_paths import Need, extend
 from wheelkit.proxy.spec import Proxy
-
-# GCC's start-up code refers to these weakly in every file.
-_OPTIONAL = re.compile(r"__(de)?register_frame_info|__gmon_start__|_ITM_|__cxa_finalize|_Jv_")
 
 
 def imports(model: LoadModel, links: list[Link], host: Reference) -> Iterator[LazyImport]:
@@ -47,32 +43,44 @@ def borrowers(model: LoadModel, link: Link, host: Reference) -> Iterator[LazyImp
             yield settled(model, LazyImport(unlinked, symbols, borrowed=True), host)
 
 
-def blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
-    if not model.platform.in_site(lazy.link.importer.location):
+def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Blocker]:
+    from wheelkit.platforms.linux import bindings
+
+    link, source = lazy.link, lazy.source
+    if not model.platform.in_site(link.importer.location):
         yield Blocker("it is installed outside site-packages, where no proxy is in reach")
-    if lazy.source and (taken := _taken(model.graph, lazy.link, lazy.source)):
-        yield Blocker(f"the library takes {listed(taken)} from the file that links it")
-
-
-def _taken(graph: Graph, link: Link, library: Node) -> list[str]:
-    """Loaded on its own, a library no longer sees the definitions of the files that led to it."""
-    own = graph.closure([library])
-    others = [node for node in graph.closure(graph.path_to(link.importer)) if node not in own]
-    undefined = [
-        symbol.id.name
-        for node in own
-        for symbol in node.binary.unattributed
-        if symbol.untyped and not is_python_api(symbol) and not _OPTIONAL.match(symbol.id.name)
-        if graph.defines(others, symbol) and not graph.defines(own, symbol)
+    folders = _inherited(model, link, source) if source and not link.provider else ()
+    names = [
+        node.name for node in model.graph.nodes if node.folder in folders and not node.is_module
     ]
-    # Only files ahead of it in the lookup order replace its own definitions.
-    with naming(library.member):
-        overridable = replaceable(library.file)
-    overridden: set[str] = set()
-    for node in graph.path_to(link.importer) if overridable else ():
-        with naming(node.member):
-            overridden |= overridable & replacements(node.file)
-    return [*undefined, *sorted(overridden)]
+    if source and (
+        opened := [
+            n
+            for n in mentioned(source.file, names)
+            if all(n != k.name for k in source.binary.needed)
+        ]
+    ):
+        yield Blocker(f"the library opens {listed(opened)} through the run path that it inherits")
+    yield from dict.fromkeys(bindings.blockers(model, lazy, host))
+
+
+def _inherited(model: LoadModel, link: Link, node: Node) -> list[str]:
+    """The folders in which the node's dlopen looks only because its importers name them."""
+    if not any(symbol.id.name in ("dlopen", "dlmopen") for symbol in node.binary.imports):
+        return []
+    folders, importers = model.platform.own_folders, model.graph.path_to(link.importer)[::-1]
+    return [each for each in folders([node, *importers]) if each not in folders([node])]
+
+
+def _passed_on(model: LoadModel, link: Link) -> Iterator[Need]:
+    """A library that the hook opens inherits nothing, so it is given the folders itself."""
+    for node in model.graph.closure(filter(None, [link.provider]), is_eager):
+        for folder in _inherited(model, link, node):
+            names = [n.name for n in model.graph.nodes if n.folder == folder and n is not node]
+            # A vendor's file stays as it was published unless it names one of them.
+            entry = model.catalog.entry(node.name, "elf")
+            if names and (not (entry and entry.builtin) or mentioned(node.file, names)):
+                yield Need(node, folder, "what it opens by name")
 
 
 def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]]) -> Step:
@@ -86,6 +94,7 @@ def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]])
     names = {link.name for link in links}
     eager = (link for link in model.graph.links if link.name in names and not link.is_proxied)
     needs = [need for link in eager for need in _still_needed(model, link, links)]
+    needs += (need for link in links for need in _passed_on(model, link))
     yield from extend(model, [*needs, *(Need(lazy.link.importer, to) for lazy, _, to in proxied)])
 
 

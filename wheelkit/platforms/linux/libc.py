@@ -26,6 +26,19 @@ def linked_libc(binary: Binary) -> str | None:
     return next((each for each in ("glibc", "musl") if each in linked), None)
 
 
+def names_musl(python: str) -> bool:
+    """Before 3.11, Python on musl called itself gnu."""
+    return int(python.rstrip("t")[1:] or 0) >= 11
+
+
+def libc_of_suffix(name: str) -> str | None:
+    """The C library of the only Python that imports a module of this name."""
+    found = re.search(r"\.cpython-(\d+)\w*-\w+-linux-(gnu|musl)\w*\.so$", name)
+    if found is None:
+        return None
+    return "musl" if found[2] == "musl" else "glibc" if names_musl(found[1]) else None
+
+
 def objections(model: LoadModel) -> Iterator[Objection]:
     for node in model.graph.nodes:
         if links := _foreign_links(model, node):
@@ -45,6 +58,13 @@ def admit(model: LoadModel) -> Step:
     musl would load the others too, with results that nobody has tested.
     """
     graph, own = model.graph, model.platform.system
+    named = {node: libc_of_suffix(node.name) for node in graph.modules}
+    for node in named if {own, None}.isdisjoint(named.values()) else ():
+        if linked_libc(node.binary) in (None, own):
+            message = (
+                f"{node.member} is named for Python on {named[node]}, but the wheel is for {own}."
+            )
+            yield Objection(WRONG_LIBC, node, message, f"Build it with a Python for {own}.")
     starts = graph.modules or graph.nodes
     misfits = {node: links for node in graph.nodes if (links := _foreign_links(model, node))}
     libcs = ({linked_libc(n.binary) for n in graph.closure([each])} - {None} for each in starts)

@@ -7,7 +7,7 @@ from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Step, cann
 from wheelkit.core.results import Action
 from wheelkit.formats import unhashed
 from wheelkit.formats.elf.records import ElfEdits
-from wheelkit.rules import LINKS_LIBPYTHON, MISSING_LIBRARY
+from wheelkit.rules import LINKS_LIBPYTHON, MISSING_LIBRARY, WRONG_PYTHON_DLL
 
 _LIBPYTHON = re.compile(r"libpython\d(\.\d+)?[a-z]*\.so(\.\d+)*")
 
@@ -22,6 +22,17 @@ def python_api(model: LoadModel, node: Node) -> Iterator[str]:
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
+    is_narrow = any(
+        re.fullmatch(r"cp(2\d|3[0-2])d?m?", tag) for tag in model.view.filename.abi_tags
+    )
+    for node in () if is_narrow else model.graph.nodes:
+        if any(name.startswith("PyUnicodeUCS2_") for name in python_api(model, node)):
+            message = (
+                f"{node.member} is for a Python with narrow Unicode, and the wheel's tag is not."
+            )
+            yield Objection(
+                WRONG_PYTHON_DLL, node, message, "Build with the Python that the tag names."
+            )
     for link in model.graph.links:
         node = link.importer
         if not is_libpython(unhashed(link.name)) or node.binary.executable:

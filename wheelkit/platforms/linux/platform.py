@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Platform, Step
 from wheelkit.analysis.libraries import missing
-from wheelkit.analysis.nodes import Kind
+from wheelkit.analysis.nodes import Kind, is_eager
 from wheelkit.analysis.platform import Chain, Check, Process
 from wheelkit.archive import PREFIX
 from wheelkit.archive.linux_tags import parse_tag
@@ -14,7 +14,18 @@ from wheelkit.config import Options
 from wheelkit.core.binary import Binary
 from wheelkit.formats.elf.records import ElfBinary, ElfEdits
 from wheelkit.host.search import variable_folders
-from wheelkit.platforms.linux import lazy, libc, libpython, pure, run_paths, stack, symbols, tags
+from wheelkit.platforms.linux import (
+    driver_loaders,
+    lazy,
+    libc,
+    libpython,
+    loadability,
+    pure,
+    run_paths,
+    stack,
+    symbols,
+    tags,
+)
 from wheelkit.platforms.linux.files import ORIGIN, elf
 from wheelkit.platforms.linux.policy import FAMILIES, allowed_by_any
 from wheelkit.platforms.linux.scripts import is_script, move_scripts
@@ -34,6 +45,7 @@ class Linux(Platform):
     name, format, module_extension = "linux", "elf", ".so"
     variables = ("AUDITWHEEL_",)
     installation_folders = ("lib64", "lib")
+    search_variable = "LD_LIBRARY_PATH"
     essential = r"ld-.*|libc\..*|lib(dl|pthread)\.so.*|libpython.*"
 
     claims_pure = staticmethod(pure.holds_binaries)
@@ -48,14 +60,19 @@ class Linux(Platform):
     undefined = staticmethod(symbols.undefined)
     floor = staticmethod(tags.floor)
     tag_promises = staticmethod(tags.promises)
-    finish = staticmethod(tags.retag)
 
-    def refined(self, tags: Sequence[str], binaries: list[Binary], options: Options) -> Platform:
+    must_stay_outside = staticmethod(driver_loaders.must_stay_outside)
+
+    def refined(self, tags: Sequence[str], nodes: Sequence[Node], options: Options) -> Platform:
         families = {tag.family for tag in map(parse_tag, tags) if tag}
         if len(families) == 1:
             return self
         asked = None if families else parse_tag(options.plat or "")
-        return self.by_binaries(binaries, asked is not None and asked.family == FAMILIES["musl"])
+        named = {libc.libc_of_suffix(node.name) for node in nodes} - {None}
+        is_musl = (
+            named == {"musl"} if named else asked is not None and asked.family == FAMILIES["musl"]
+        )
+        return self.by_binaries([node.binary for node in nodes], is_musl)
 
     def by_binaries(self, binaries: Sequence[Binary], is_musl_asked: bool = False) -> Platform:
         """A file that links no libc says nothing, so glibc is assumed unless musl shows."""
@@ -72,10 +89,9 @@ class Linux(Platform):
         system = {"os_name": "posix", "sys_platform": "linux", "platform_system": "Linux"}
         return system | {"platform_machine": self.arch}
 
-    @property
-    def in_module_suffix(self) -> str:
-        # Before 3.11, Python on musl called itself gnu.
-        return rf"{_TRIPLETS.get(self.arch, self.arch)}-linux-(gnu|{self.system})\w*"
+    def in_module_suffix(self, python: str) -> str:
+        own = "gnu" if self.system == "glibc" else "musl" if libc.names_musl(python) else "gnu|musl"
+        return rf"{_TRIPLETS.get(self.arch, self.arch)}-linux-({own})\w*"
 
     def may_emulate(self, binary: Binary) -> bool:
         return (binary.format, binary.arch, self.arch) == (self.format, "i686", "x86_64")
@@ -97,15 +113,30 @@ class Linux(Platform):
         return [missing(model, link)._replace(fix=fix).doubted(doubt)]
 
     def objections(self, model: LoadModel) -> Iterable[Objection]:
-        return [*libc.objections(model), *libpython.objections(model)]
+        return [
+            *libc.objections(model),
+            *libpython.objections(model),
+            *loadability.too_new_for_armv6(model),
+        ]
 
     def inspections(self, model: LoadModel) -> Iterable[Check]:
         from wheelkit.platforms.linux.inspections import misaligned, unused_libraries
+        from wheelkit.platforms.linux.programs import cannot_start
 
-        return unused_libraries, run_paths.of_builder, tags.too_old, misaligned
+        return (
+            unused_libraries,
+            run_paths.of_builder,
+            tags.too_old,
+            misaligned,
+            loadability.unloadable,
+            cannot_start,
+        )
 
     def lacking(self, model: LoadModel, link: Link, provider: Node) -> Sequence[object]:
         return symbols.lacking_in(model.graph, link, provider)
+
+    def init_scope(self, model: LoadModel, module: Node) -> Iterable[Node]:
+        return model.graph.closure([module], is_eager)
 
     def proxy_folder(self, model: LoadModel, importer: Node) -> str:
         return model.libs_folder
@@ -147,7 +178,11 @@ class Linux(Platform):
     def tidy(self, model: LoadModel) -> Step:
         moves = list(move_scripts(model))
         model = model.after(moves)
-        return [*moves, *libpython.unlink(model), *run_paths.tidy(model), *stack.clear(model)]
+        steps = (libpython.unlink, run_paths.tidy, stack.clear, driver_loaders.second_instances)
+        return [*moves, *(each for step in steps for each in step(model))]
+
+    def finish(self, model: LoadModel) -> Step:
+        return tags.retag(model)
 
     def strip(self, model: LoadModel, scratch: Path) -> Step:
         from wheelkit.platforms.linux.strip import strip_binaries
@@ -184,13 +219,20 @@ class Glibc(Linux):
         stacks = () if model.options.clear_execstack else stack.objections(model)
         return [*super().tidy(model), *(each.left_uncured() for each in stacks)]
 
+    def finish(self, model: LoadModel) -> Step:
+        edits = list(run_paths.put_first(model))
+        return [*edits, *super().finish(model.after(edits) if edits else model)]
+
     def inspections(self, model: LoadModel) -> Iterable[Check]:
         from wheelkit.platforms.linux.inspections import orphan_version_needs
 
         return *super().inspections(model), orphan_version_needs
 
     def lacking(self, model: LoadModel, link: Link, provider: Node) -> Sequence[object]:
-        return [*super().lacking(model, link, provider), *symbols.lacking_versions(link, provider)]
+        return [
+            *super().lacking(model, link, provider),
+            *symbols.lacking_versions(model.graph, link, provider),
+        ]
 
 
 class Musl(Linux):

@@ -1,5 +1,6 @@
 """Run paths: those of the build machine, and those that lead to the wheel's libraries."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Step
 from wheelkit.analysis.platform import UNKNOWN_PYTHON
 from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
+from wheelkit.formats import unhashed
 from wheelkit.formats.elf.records import ElfEdits
 from wheelkit.platforms.linux.files import ORIGIN, elf, origin_folder, way_to
 from wheelkit.platforms.linux.scripts import is_script
@@ -28,7 +30,10 @@ def of_builder(model: LoadModel) -> Iterator[Objection]:
         if entries := [entry for entry in elf(node).run_path if not ORIGIN.match(entry)]:
             fix = "Use paths that start with $ORIGIN, or run `wheelkit repair` to drop the others."
             if not _needless(model, node):
-                fix = "Users may have their GPU toolkit there. If not, link without the path."
+                fix = (
+                    "Users may have a library there that the wheel leaves to them. If not, link"
+                    " without the path."
+                )
             message = f"{node.member} looks for libraries in {_shown(entries)}."
             is_safe = all(map(_ROOTS_FOLDER.match, entries))
             yield Objection(ABSOLUTE_RUN_PATH, node, message, fix, "", "note" if is_safe else None)
@@ -36,26 +41,82 @@ def of_builder(model: LoadModel) -> Iterator[Objection]:
 
 def tidy(model: LoadModel) -> Step:
     for node in model.graph.nodes:
-        entries = elf(node).run_path
+        entries, dropped = elf(node).run_path, _needless(model, node)
+        kept = [entry for entry in entries if entry not in dropped]
         if node.source:
             # Of the folders that it knew, only its own has come along.
-            kept = [e for e in entries if origin_folder(e, node.folder) == node.folder][:1]
-        else:
-            dropped = _needless(model, node)
-            kept = [entry for entry in entries if entry not in dropped]
-            if dropped:
-                yield Action("drop-run-path", node.member, _shown(dropped))
+            beside = [e for e in entries if origin_folder(e, node.folder) == node.folder][:1]
+            kept = [*beside, *(e for e in kept if not ORIGIN.match(e) and _outside(model, node))]
+        elif dropped and model.options.patcher == "none":
+            yield from (each for each in of_builder(model) if each.node is node)
+            continue
+        elif dropped:
+            yield Action("drop-run-path", node.member, _shown(dropped))
+        yield from _routes_lost(model, node, [entry for entry in entries if entry not in kept])
         if tuple(kept) != entries:
             yield Edit(node, ElfEdits(run_path=tuple(kept)))
 
 
 def _needless(model: LoadModel, node: Node) -> list[str]:
-    """Users have GPU toolkits in the same places as builders."""
-    toolkits: tuple[str, ...] = ()
-    if any(link.is_gpu and not link.provider for link in model.graph.links_of(node)):
+    """Users have GPU toolkits, and what is left to them, in the same places as builders."""
+    outside, toolkits = _outside(model, node), tuple[str, ...]()
+    if any(link.is_gpu for link in outside):
         toolkits = tuple(prefix for each in model.catalog.libraries for prefix in each.prefixes)
     fixed = (entry for entry in elf(node).run_path if not ORIGIN.match(entry))
+    if any(not link.is_gpu for link in outside):
+        fixed = (entry for entry in fixed if not _ROOTS_FOLDER.match(entry))
     return [entry for entry in fixed if not entry.startswith(toolkits) or "/stubs" in entry]
+
+
+def _outside(model: LoadModel, node: Node) -> list[Link]:
+    """The links to libraries that users supply, and that the node's run path may lead to."""
+    graph, choices = model.graph, model.choices
+    served = (
+        graph.closure([node]) if elf(node).run_path_inherited and elf(node).run_path else [node]
+    )
+    links = (link for each in served for link in graph.links_of(each))
+    unshipped = (k for k in links if not (k.provider or k.is_system or k.kind == "python"))
+    return [k for k in unshipped if choices.is_left_outside(k) and not choices.providing_folder(k)]
+
+
+def _routes_lost(model: LoadModel, node: Node, dropped: list[str]) -> Iterator[Objection]:
+    start = str(node.source.path.parent) if node.source else ""
+    for link in {link.name: link for link in _outside(model, node)}.values() if dropped else ():
+        # On another machine than the builder, any of the folders may be the one.
+        folders = {entry: origin_folder(entry, start) or entry for entry in dropped}
+        copies = {entry: f"{folder}/{link.name}" for entry, folder in folders.items()}
+        holding = [
+            e
+            for e in dropped
+            if os.access(copies[e], os.F_OK) or not (link.is_gpu or os.access(folders[e], os.F_OK))
+        ]
+        if holding and "/stubs" not in holding[0]:
+            message = (
+                f"{node.member} no longer looks for {link.name} in {_shown(holding)}, a folder of"
+                " the build machine."
+            )
+            fix = (
+                "Tell users to put its folder on LD_LIBRARY_PATH, or pass --provided-by or"
+                " --vendor."
+            )
+            yield Objection(ABSOLUTE_RUN_PATH, node, message, fix, link.name)
+
+
+def put_first(model: LoadModel) -> Step:
+    """With DT_RUNPATH, a library of the same name on LD_LIBRARY_PATH would displace the wheel's."""
+    for node in model.graph.nodes if model.options.patcher != "none" else ():
+        links = () if elf(node).run_path_inherited else model.graph.links_of(node)
+        shipped = (
+            link.provider
+            for link in links
+            if link.provider and link in model.graph.unaided and not link.is_lazy
+        )
+        if names := [each.name for each in shipped if unhashed(each.name) == each.name]:
+            yield Edit(node, ElfEdits(inherit_run_path=True))
+            if not node.source:
+                yield Action(
+                    "run-path", node.member, f"before LD_LIBRARY_PATH, for {listed(names, 3)}"
+                )
 
 
 def _shown(entries: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from wheelkit.analysis import LoadModel, Node, Step, Swap
 from wheelkit.core.errors import BadBinaryError, RefusedError
 from wheelkit.core.results import Action
 from wheelkit.formats import read_binary
+from wheelkit.formats.elf.facts import read_trailer
 
 # GNU strip reads only the architectures that it was built for.
 _PROGRAMS = ("strip", "llvm-strip")
@@ -40,6 +41,8 @@ def _stripped_copy(node: Node, copy: Path) -> Path:
         if done.returncode:
             causes.append(f"{program} said: {done.stderr.strip()}")
         elif _loads_the_same(node, copy):
+            with copy.open("ab") as file:
+                file.write(read_trailer(node.file))
             return copy
         else:
             causes.append(f"{program} would damage it")

@@ -7,9 +7,15 @@ from wheelkit.analysis import Graph, Link, LoadModel, Node, Objection, cannot_lo
 from wheelkit.analysis.nodes import is_eager
 from wheelkit.core.binary import ImportedSymbol, SymbolId
 from wheelkit.core.wording import listed
+from wheelkit.formats import naming
+from wheelkit.formats.elf.facts import read_versioned_exports
 from wheelkit.platforms.linux.attribution import is_python_api
 from wheelkit.platforms.linux.files import load_facts
-from wheelkit.platforms.linux.system_symbols import MUSL_LIBC, exports_unversioned
+from wheelkit.platforms.linux.system_symbols import (
+    MUSL_LIBC,
+    exports_unversioned,
+    late_glibc_symbols,
+)
 from wheelkit.rules import MISSING_SYMBOL, UNDEFINED_SYMBOL
 
 _OF_PROXY = re.compile(r"\.lazy[0-9a-f]{12}\b")
@@ -52,10 +58,25 @@ def lacking_in(graph: Graph, link: Link, provider: Node) -> list[SymbolId]:
     return undefined_in(graph, scope, rest)
 
 
-def lacking_versions(link: Link, provider: Node) -> list[str]:
+def lacking_versions(graph: Graph, link: Link, provider: Node) -> list[str]:
     asked = dict.fromkeys(symbol.version for symbol in link.wanted if symbol.version)
     defined = load_facts(provider).defined_versions if asked else ()
-    return [f"the version {each}" for each in asked if defined and each not in defined]
+    if absent := [f"the version {each}" for each in asked if defined and each not in defined]:
+        return absent
+    # Beside its own name, a single version is that of every symbol.
+    if len(defined) <= 2:
+        return []
+    with naming(provider.member):
+        exports = read_versioned_exports(provider.file)
+    moved = [
+        s
+        for s in link.wanted
+        if s.version and s.unversioned in graph.exports(provider)
+        if exports.isdisjoint({(s.name, s.version), (s.name, "")})
+    ]
+    others = (node for node in graph.closure([link.importer], is_eager) if node is not provider)
+    lost = undefined_in(graph, others, moved)
+    return [f"{s.name}@{s.version}" for s in moved if s.unversioned in lost]
 
 
 def undefined(model: LoadModel, nodes: Iterable[Node]) -> Iterator[Objection]:
@@ -79,6 +100,9 @@ def _unversioned(model: LoadModel, node: Node) -> Iterator[Objection]:
         return not (
             symbol.weak
             or is_python_api(symbol)
+            or (
+                model.platform.system == "glibc" and name in late_glibc_symbols()
+            )  # a matter of the tag
             or _OF_PROXY.search(name)
             or _IN_EVERY_PYTHON.fullmatch(name)
             or any(exports_unversioned(library, name) for library in runtimes)

@@ -43,3 +43,10 @@ def is_runtime_symbol(symbol: str) -> bool:
 @cache
 def _musl_symbols() -> frozenset[str]:
     return frozenset((COMPILED / "musl-symbols.txt").read_text(encoding="ascii").split())
+
+
+@cache
+def late_glibc_symbols() -> dict[str, str]:
+    """Those that came after glibc 2.17, each with its version."""
+    words = (COMPILED / "glibc-symbols.txt").read_text(encoding="ascii").split()
+    return dict(zip(words[::2], words[1::2], strict=True))

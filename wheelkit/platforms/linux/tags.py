@@ -11,6 +11,7 @@ from wheelkit.archive.linux_tags import parse_tag
 from wheelkit.core.errors import UsageError
 from wheelkit.core.results import Action, Severity
 from wheelkit.core.wording import listed
+from wheelkit.formats.elf.records import ElfEdits
 from wheelkit.platforms.linux.audit import TagAudit, Violation, audit_tags
 from wheelkit.platforms.linux.policy import FAMILIES, Policy, policies_for
 from wheelkit.rules import EDIT_FORBIDDEN, TAG_KEPT, TAG_NOT_MET, TAG_TOO_OLD
@@ -18,6 +19,14 @@ from wheelkit.rules import EDIT_FORBIDDEN, TAG_KEPT, TAG_NOT_MET, TAG_TOO_OLD
 # The policies for armv7l do not cover it, and PyPI takes the tag as it is.
 _OWN_TAG = "linux_armv6l"
 _MOST_CLAUSES = 5
+_EDITS = {
+    "rename_needed": "the libraries' names",
+    "add_needed": "the list of libraries",
+    "remove_needed": "the link to libpython",
+    "soname": "the soname",
+    "run_path": "the run path",
+    "clear_executable_stack": "the stack's permissions",
+}
 
 
 def requested_policy(model: LoadModel) -> Policy | None:
@@ -101,9 +110,15 @@ def _fix(audit: TagAudit, violations: Sequence[Violation]) -> str:
 
 def retag(model: LoadModel) -> Step:
     options, wheel, old = model.options, model.wheel, model.view.filename.platform_tags
-    if options.patcher == "none" and (edited := [n.member for n in model.graph.nodes if n.edits]):
-        message = f"--patcher none forbids the edits that {listed(edited)} need."
-        yield Objection(EDIT_FORBIDDEN, None, message, "Drop the option.")
+    for node in model.graph.nodes if options.patcher == "none" else ():
+        if node.edits:
+            changes = (
+                text
+                for field, text in _EDITS.items()
+                if getattr(node.edits, field) != getattr(ElfEdits(), field)
+            )
+            message = f"--patcher none forbids changing {listed(changes)} of {node.member}."
+            yield Objection(EDIT_FORBIDDEN, node, message, "Drop the option.")
     requested, audit = requested_policy(model), audit_tags(model.graph)
     if requested and audit.by_policy[requested]:
         yield from _not_met(audit, "error", requested.tag, audit.by_policy[requested])

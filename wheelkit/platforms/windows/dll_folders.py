@@ -18,6 +18,10 @@ from wheelkit.rules import UNREACHABLE_LIBRARY, UNREADABLE_PYTHON
 _BEFORE_PYTHON_3_8 = re.compile(r"cp(2\d|3[0-7])[dmu]*")
 
 
+_PLAIN_LOAD = re.compile(rb"winmode|LoadLibrary(Ex)?[AW]\b|win32api\.LoadLibrary")
+_FROM_PYTHON_3_10 = re.compile(r"[cp][py]3\d\d")
+
+
 class _Need(NamedTuple):
     entry: Node
     link: Link
@@ -76,7 +80,8 @@ def reach(model: LoadModel) -> Step:
 def _spells(model: LoadModel, package: str, folder: str) -> bool:
     """Strict, since a needless patch does no harm and a missing one does."""
     way = posixpath.relpath(folder, posixpath.dirname(model.location_of(package)))
-    return way != "." and names_folder(model.code.read(package), way)
+    source = model.code.read(package)
+    return patching.is_patched(source) if way == "." else names_folder(source, way)
 
 
 def _needs(model: LoadModel) -> Iterator[_Need]:
@@ -89,6 +94,9 @@ def _needs(model: LoadModel) -> Iterator[_Need]:
 
 def _need(model: LoadModel, entry: Node, opened: Node, link: Link) -> Iterator[_Need]:
     provider, delayed = link.provider, link.needed.delayed
+    is_plain = opens_plainly(model, entry)
+    if is_plain and link.is_deferred and opened is entry:
+        yield _Need(entry, link, link.importer.folder, by_name=True)  # where its proxy will lie
     if link.is_proxied or model.choices.is_users_to_reach(link):
         return
     if provider is None:
@@ -97,10 +105,32 @@ def _need(model: LoadModel, entry: Node, opened: Node, link: Link) -> Iterator[_
         return
     # A linker's delay helper loads by name, and so does a GPU library with no hook for its parts.
     has_parts = bool(link.library and link.library.companion_globs and not link.importer.source)
-    if provider.source and (delayed or has_parts):
+    if provider.source and (delayed or has_parts or is_plain):
         yield _Need(entry, link, provider.folder, by_name=True)
     elif not delayed and provider.folder.lower() != opened.folder.lower():
         yield _Need(entry, link, provider.folder)
+
+
+def opens_plainly(model: LoadModel, entry: Node) -> bool:
+    """Whether Python code may open the DLL so that Windows searches PATH, and not beside it."""
+    if entry.is_module or entry.binary.executable:
+        return False
+    return any(
+        _PLAIN_LOAD.search(text)
+        for text in model.code.having((b"winmode", b"LoadLibrary")).values()
+    )
+
+
+def can_extend_path(model: LoadModel, entry: Node) -> bool:
+    """Whether a package's `__init__.py` runs before any code that opens the DLL."""
+    openers = (
+        m
+        for m, text in model.code.having((b"winmode", b"LoadLibrary")).items()
+        if _PLAIN_LOAD.search(text)
+    )
+    return all(
+        model.code.packages.owner(member) in _packages_for(model, entry) for member in openers
+    )
 
 
 def _packages_for(model: LoadModel, entry: Node) -> list[str]:
@@ -139,7 +169,10 @@ def _patch(model: LoadModel, member: str, folders: dict[str, bool]) -> Step:
         return
     start, is_custom = posixpath.dirname(model.location_of(member)), model.options.custom_patch
     relative = [posixpath.relpath(folder, start) for folder in sorted(folders)]
-    patch = patching.patch_text(relative, extend_path=any(folders.values()))
+    is_recent = all(map(_FROM_PYTHON_3_10.match, model.view.filename.python_tags))
+    patch = patching.patch_text(
+        relative, extend_path=any(folders.values()), old_conda=not is_recent
+    )
     insert = patching.patched_at_markers if is_custom else patching.patched_at_start
     try:
         yield Write(member, insert(model.wheel.read(member), patch))

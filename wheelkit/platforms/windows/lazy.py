@@ -4,10 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from wheelkit.analysis import Edit, Link, LoadModel, Objection, Step
-from wheelkit.analysis.laziness import Blocker, LazyImport, Reference, settled, why_eager
+from wheelkit.analysis.laziness import (
+    Blocker,
+    LazyImport,
+    Reference,
+    address_blocker,
+    settled,
+    why_eager,
+)
+from wheelkit.analysis.nodes import SYSTEM_KINDS
+from wheelkit.core.wording import listed
 from wheelkit.formats import naming
 from wheelkit.formats.pe import called_imports
+from wheelkit.formats.pe.calls import addressed_exports, addressed_imports
 from wheelkit.formats.pe.records import PeEdits
+from wheelkit.platforms.windows.dll_folders import can_extend_path, opens_plainly
 from wheelkit.platforms.windows.files import pe
 from wheelkit.proxy.spec import Proxy
 from wheelkit.rules import DELAY_IMPORT_SEARCH
@@ -29,9 +40,33 @@ def imports(model: LoadModel, links: list[Link], host: Reference) -> Iterator[La
         yield lazy._replace(symbols=tuple(symbols))
 
 
-def blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
-    if pe(lazy.link.importer).hybrid:
+def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Blocker]:
+    link, source = lazy.link, lazy.source
+    if pe(link.importer).hybrid:
         yield Blocker("wheelkit has no hook for hybrid ARM64 code on Windows")
+    if any(
+        opens_plainly(model, e) and not can_extend_path(model, e)
+        for e in model.starts(link.importer)
+    ):
+        yield Blocker(
+            "Python code opens it in a way that would not find a proxy beside it",
+            "Leave `winmode` out.",
+        )
+    functions = {symbol.id for symbol in lazy.symbols if symbol.kind == "function"}
+    # The hook would resolve a forwarder without the search that Python set up for the import.
+    for needed in source.binary.needed if source and not link.needed.delayed else ():
+        passed = [export for export, _ in needed.forwards if export in functions]
+        if passed and model.platform.classify(needed.name) not in SYSTEM_KINDS:
+            yield Blocker(f"the library forwards {listed(passed)} to {needed.name}")
+    if link.library and link.library.builtin:
+        return  # none compares addresses
+    with naming(link.importer.member):
+        taken = functions & addressed_imports(link.importer.file, link.needed.name)
+    if taken and source:
+        with naming(source.member):
+            taken = addressed_exports(source.file, taken)
+    if taken:
+        yield address_blocker(taken, is_seen=source is not None)
 
 
 def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]]) -> Step:

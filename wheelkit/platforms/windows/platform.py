@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wheelkit.analysis import LoadModel, Node, Objection, Platform, Step, Write
 from wheelkit.analysis.platform import Chain, Check, Process
-from wheelkit.archive import PREFIX
+from wheelkit.archive import PREFIX, Wheel
 from wheelkit.config import Options
 from wheelkit.core.binary import Binary
 from wheelkit.core.results import Action
@@ -34,6 +34,8 @@ class Windows(Platform):
     essential = r"(?i)(kernel32|ntdll|python\d.*)\.dll"
     hiding_limit = "Windows cannot hide System32, or a file that is opened by its full path"
 
+    retagging = "retag it with `python -m wheel tags --platform-tag`, and repair it then"
+
     classify = staticmethod(libraries.classify)
     process = staticmethod(added_folders.process)
     unfound = staticmethod(added_folders.unfound)
@@ -56,9 +58,11 @@ class Windows(Platform):
         system = {"os_name": "nt", "sys_platform": "win32", "platform_system": "Windows"}
         return system | {"platform_machine": MACHINES[self.arch].python}
 
-    @property
-    def in_module_suffix(self) -> str:
+    def in_module_suffix(self, python: str) -> str:
         return MACHINES[self.arch].tag
+
+    def claims_pure(self, wheel: Wheel, scratch: Path) -> bool:
+        return any(name.lower().endswith((".dll", ".pyd")) for name in wheel.members)
 
     def is_portable(self, binary: Binary) -> bool:
         return any(needed.name.lower() == "mscoree.dll" for needed in binary.needed)  # .NET

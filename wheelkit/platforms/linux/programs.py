@@ -1,0 +1,30 @@
+"""Whether each program can start once it is installed."""
+
+import re
+from collections.abc import Iterator
+
+from wheelkit.analysis import LoadModel, Objection
+from wheelkit.platforms.linux.files import load_facts
+from wheelkit.rules import CANNOT_START
+
+_SYSTEM_LOADER = re.compile(r"/(usr/)?lib(32|64)?/([\w-]+/)?ld[^/]*")
+
+
+def cannot_start(model: LoadModel) -> Iterator[Objection]:
+    wheel, code = model.wheel, model.code
+    for node in model.graph.nodes:
+        if not node.binary.executable or node.is_module or code.is_test_data(node.member):
+            continue
+        if (loader := load_facts(node).interpreter) and not _SYSTEM_LOADER.fullmatch(loader):
+            message = f"{node.member} can start only where {loader} exists."
+            yield Objection(CANNOT_START, node, message, "Link it with the system's own loader.")
+        if not wheel.members[node.member].mode & 0o111 and ".so" not in node.name:
+            message = f"{node.member} is a program, but is stored without permission to execute."
+            fix = "Run `chmod +x` on it before the wheel is packed."
+            yield Objection(
+                CANNOT_START,
+                node,
+                message,
+                fix,
+                severity="note" if code.having((b"chmod",)) else None,
+            )
