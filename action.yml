@@ -23,8 +23,11 @@ inputs:
   lazy:
     description: More libraries to load on first call, one per line, for `repair` and `build`.
     default: ""
+  needed:
+    description: Libraries to load on first call, but without which the import still fails, one per line.
+    default: ""
   run:
-    description: "`true` also installs each wheel and imports it with the GPU libraries hidden."
+    description: "`true` also installs each wheel and imports it with the GPU libraries hidden, before and after a repair."
     default: ""
   against:
     description: The previous release to compare with, as a wheel or a folder of them.
@@ -90,6 +93,7 @@ runs:
         WHEELKIT_INPUT_OUTPUT_DIR: ${{ inputs.output-dir }}
         WHEELKIT_INPUT_CONFIG: ${{ inputs.config }}
         WHEELKIT_INPUT_LAZY: ${{ inputs.lazy }}
+        WHEELKIT_INPUT_NEEDED: ${{ inputs.needed }}
         WHEELKIT_INPUT_RUN: ${{ inputs.run }}
         WHEELKIT_INPUT_AGAINST: ${{ inputs.against }}
         WHEELKIT_INPUT_STRICT: ${{ inputs.strict }}

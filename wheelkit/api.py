@@ -49,11 +49,13 @@ def repair(
 
     A refusal is an error finding in the report. Bad options and unreadable input raise.
     """
-    from wheelkit.commands.repair import repair_all
+    from wheelkit.commands.repair import load_repair_options, repair_all
 
-    settings = load_settings(options, config)
+    settings, prover = load_repair_options(options, config)
     return _report(
-        repair_all(expand(wheels), Path(wheel_dir), settings, no_progress, dry_run=dry_run)
+        repair_all(
+            expand(wheels), Path(wheel_dir), settings, no_progress, dry_run=dry_run, prover=prover
+        )
     )
 
 

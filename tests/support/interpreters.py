@@ -1,6 +1,7 @@
 """Real CPython for each target, run with a clean environment and GPU libraries hidden."""
 
 import os
+import shutil
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,7 @@ _CONDA_PLATFORMS = {LINUX: "linux-64", LINUX_ARM: "linux-aarch64", WINDOWS: "win
 _LOADERS = {LINUX: "/lib64/ld-linux-x86-64.so.2", LINUX_ARM: "/lib/ld-linux-aarch64.so.1"}
 # The published wheels are pinned for 3.12, whichever Python runs pytest.
 _PACKAGES = {version: f"python={version}" for version in ("3.10", "3.12", "3.13")}
+_PACKAGES["old-conda"] = "python=3.9.7"
 _PACKAGES["free-threaded"] = "python-freethreading=3.14"
 
 Value = str | Path | Sequence[Path]
@@ -97,4 +99,6 @@ def _create(target: Target, package: str, prefix: Path) -> None:
     run(command, env={**os.environ, **variables}).succeeded()
     if target != HOST:
         # platform.machine() crashes Wine 8 through this module, and falls back without it.
-        (prefix / "DLLs" / "_wmi.pyd").unlink()
+        (prefix / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)
+        # On a file system that tells case apart, this would hide Lib.
+        shutil.rmtree(prefix / "lib", ignore_errors=True)

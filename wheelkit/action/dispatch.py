@@ -31,7 +31,8 @@ def carry_out(request: Request) -> list[WheelReport]:
     if request.command == "check":
         return list(checker.check_all(paths))
     _require_another_folder(paths, folder)
-    return list(checker.check_repairs([*repair_all(paths, folder, checker.settings, no_progress)]))
+    repairs = repair_all(paths, folder, checker.settings, no_progress, prover=checker.prover)
+    return list(checker.check_repairs([*repairs]))
 
 
 def _require_another_folder(wheels: list[Path], folder: Path) -> None:

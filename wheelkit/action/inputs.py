@@ -18,7 +18,7 @@ from wheelkit.core.wording import listed
 _UNUSED = {
     "build": ("wheels",),
     "repair": ("source",),
-    "check": ("source", "output-dir", "lazy"),
+    "check": ("source", "output-dir", "lazy", "needed"),
 }
 _FLAGS = {"true": True, "false": False, "": None}
 
@@ -62,8 +62,8 @@ def read_request(environment: Mapping[str, str]) -> Request:
     options = _parse_args(given("args"), command)
     options.config = Path(given("config")) if given("config") else None
     options.copy_unsupported = True
-    if lines("lazy"):
-        options.lazy = [*lines("lazy"), *(options.lazy or ())]
+    for name in filter(lines, ("lazy", "needed")):
+        setattr(options, name, [*lines(name), *(getattr(options, name) or ())])
     if given("against"):
         options.against = given("against")
     for name in ("run", "strict"):

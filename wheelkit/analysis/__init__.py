@@ -1,6 +1,6 @@
 """What the loader will do with a wheel once it is installed: the model of every command."""
 
-from wheelkit.analysis.changes import Add, Bind, Defer, Edit, Move, Retag, Step, Swap, Write
+from wheelkit.analysis.changes import Add, Bind, Defer, Edit, Leave, Move, Retag, Step, Swap, Write
 from wheelkit.analysis.graph import Graph
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Link, Node, Objection, cannot_load
@@ -12,6 +12,7 @@ __all__ = [
     "Defer",
     "Edit",
     "Graph",
+    "Leave",
     "Link",
     "LoadModel",
     "Move",

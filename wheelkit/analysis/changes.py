@@ -61,11 +61,21 @@ class Defer(NamedTuple):
     borrower: Node | None = None
 
 
+class Leave(NamedTuple):
+    """A library is not to be bundled, as if an option had said so."""
+
+    name: str
+    # Under site-packages, where another wheel ships it.
+    folder: str = ""
+    # The `exclude` pattern that matches its path.
+    pattern: str = ""
+
+
 class Retag(NamedTuple):
     filename: WheelName
 
 
-Change = Write | Add | Edit | Move | Swap | Bind | Defer | Retag
+Change = Write | Add | Edit | Move | Swap | Bind | Defer | Leave | Retag
 # What a stage yields: changes, what to tell the user of them, and what is wrong.
 Step = Iterable[Change | Action | Objection]
 

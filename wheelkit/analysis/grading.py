@@ -10,13 +10,13 @@ from wheelkit.formats import library_stem
 
 
 def graded(model: LoadModel, objection: Objection) -> Finding:
-    rule, node, message, fix, library, severity, blocks, entries = objection
+    rule, node, message, fix, library, severity, blocks, entries, file = objection
     if node and blocks and (excuse := _excuse(model, node, entries)):
         message, severity = f"{message} {excuse}", "warning"
     is_linked = node and model.platform.runs(node.binary) and not node.is_wheelkits
     steps = [step.member for step in model.graph.path_to(node)] if node and is_linked else []
     chain = filter(None, [*steps, library] if node else ())
-    return rule.finding(node.member if node else None, message, fix, chain, severity=severity)
+    return rule.finding(node.member if node else file, message, fix, chain, severity=severity)
 
 
 def breaks_import(model: LoadModel, node: Node, entries: Sequence[Node] = ()) -> bool:

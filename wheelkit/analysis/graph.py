@@ -108,6 +108,22 @@ class Graph:
         """The shortest way to `node`, from a module and by eager links where there is one."""
         return lineage(node, self._parents)[::-1]
 
+    def forwarded(self, link: Link) -> list[SymbolId]:
+        """What other files reach in the link's library through its importer's exports."""
+        if not link.needed.forwards:
+            return []
+        users = (k for k in self.links if k.provider is link.importer)
+        # A forwarder that others forward to is taken to be used.
+        used = {s for k in users for s in (*k.wanted, *(to for _, to in k.needed.forwards))}
+        return [target for export, target in link.needed.forwards if export in used]
+
+    def is_optional(self, link: Link) -> bool:
+        """Whether the importer, and all that links it, load without the library."""
+        needed = link.needed
+        if needed.indirect == "forwarder" and not needed.symbols:
+            return not self.forwarded(link)
+        return needed.delayed or needed.indirect == "auxiliary"
+
     def where(self, link: Link) -> Where:
         is_accepted = link.where == "missing" and self.choices.is_left_outside(link)
         return "external" if is_accepted else link.where

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from wheelkit.analysis.fallbacks import lacks_gate
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Link, Node
 from wheelkit.analysis.platform import Process
@@ -18,6 +19,7 @@ from wheelkit.proxy.hook import has_hook
 
 # A copy of a library outside the wheel, which can be read but will not be bundled.
 Reference = Callable[[Link], Node | None]
+SHOW_LIBRARY = "Pass the library's folder to --add-path, so that wheelkit can see if it is safe."
 _REGISTRATION = re.compile(r"__(cuda|hip)(Unr|R)egister")
 _SYMBOL_PROBLEMS = {
     "data": ("the variable", "a read makes no call that could load the library"),
@@ -66,14 +68,14 @@ def laziness(
     by_library: dict[str, list[LazyImport]] = defaultdict(list)
     for _, own in groupby(links, lambda link: link.importer):
         for lazy in model.platform.imports(model, list(own), reference):
-            if blocked := _blocked(model, lazy):
+            if blocked := _blocked(model, lazy, reference):
                 verdicts[lazy.link] = [blocked]
             else:
                 by_library[lazy.link.name].append(lazy)
     for imports in by_library.values():
         # A file that uses a library without linking it loses it when another's link turns lazy.
         borrowers = list(model.platform.borrowers(model, imports[0].link, reference))
-        faults = list(filter(None, (_blocked(model, each) for each in borrowers)))
+        faults = list(filter(None, (_blocked(model, each, reference) for each in borrowers)))
         for lazy in imports:
             verdicts[lazy.link] = faults or [lazy, *(borrowers if lazy is imports[-1] else ())]
     return verdicts
@@ -127,16 +129,23 @@ def searched_for(model: LoadModel, link: Link, major: int | None) -> Iterator[tu
             yield installed, True
 
 
-def _blocked(model: LoadModel, lazy: LazyImport) -> Blocked | None:
+def address_blocker(functions: Iterable[object], *, is_seen: bool) -> Blocker:
+    """The importer gets the proxy's address for a function, and the library has the real one."""
+    names = listed(sorted(map(str, functions)))
+    cause = f"it takes the address of {names}, which the library may compare with its own"
+    return Blocker(cause, "" if is_seen else SHOW_LIBRARY)
+
+
+def _blocked(model: LoadModel, lazy: LazyImport, reference: Reference) -> Blocked | None:
     link = lazy.link
-    if not (found := list(_blockers(model, lazy))):
+    if not (found := list(_blockers(model, lazy, reference))):
         return None
     causes = ["it uses the library without linking it"] * lazy.borrowed + [b.cause for b in found]
     leave = f"Pass --eager {link.library.name if link.library else link.name} to accept that."
     return Blocked(link, "; ".join(causes), f"{found[0].fix} {leave}".strip())
 
 
-def _blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
+def _blockers(model: LoadModel, lazy: LazyImport, reference: Reference) -> Iterator[Blocker]:
     link, platform = lazy.link, model.platform
     if not has_hook(platform.system, platform.arch):
         yield Blocker(f"wheelkit has no hook for {platform.arch} on {platform.name.title()}")
@@ -144,6 +153,11 @@ def _blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
     if re.fullmatch(platform.essential, link.name):
         yield Blocker("Python and the hook need it to run", "Narrow the --lazy pattern.")
         return
+    if link.needed.indirect:
+        yield Blocker("it passes its own exports on to the library, which the loader must do")
+        return
+    if not lazy.borrowed and (cause := lacks_gate(model, link)):
+        yield Blocker(cause, "Pass --lazy to make it lazy all the same.")
     if "/" in link.name:
         yield Blocker("it is linked by path, not by name", "Give the library a soname and relink.")
     for problem, (noun, reason) in _SYMBOL_PROBLEMS.items():
@@ -166,7 +180,7 @@ def _blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
         yield Blocker("the wheel has several libraries of that name, and no path leads to one")
     if link.provider and not lazy.symbols and not link.is_gpu:
         yield Blocker("it calls none of its functions, so the library would never load")
-    yield from platform.blockers(model, lazy)
+    yield from platform.blockers(model, lazy, reference)
 
 
 def _is_unknown_registration(link: Link, name: str) -> bool:

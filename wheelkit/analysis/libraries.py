@@ -54,6 +54,8 @@ def _absence(model: LoadModel, link: Link) -> Iterator[Objection]:
     objection = missing(model, link)
     if link.needed.delayed:
         yield objection.doubted("It is a delay import, so the first call into it will crash.")
+    elif model.graph.is_optional(link):
+        yield objection.doubted("Only the exports that are passed on to it are affected.")
     elif supplier := model.requirements.supplier(link):
         fix = "Prove it with --run, then accept it with --provided-by LIB=FOLDER."
         yield objection._replace(fix=fix).doubted(f"The requirement {supplier} may supply it.")
@@ -85,6 +87,8 @@ def unreached(model: LoadModel, link: Link) -> Objection | None:
     objection = model.platform.unfound(model, link, plain)
     if objection is None or not objection.blocks:
         return objection
+    if model.graph.is_optional(link):
+        return objection.doubted("Only the exports that are passed on to it are affected.")
     if loader := code.opens(link.name):
         return objection.doubted(f"{loader} may load it first.")
     if supplier := model.requirements.supplier(link):

@@ -1,7 +1,10 @@
 """Which of the user's patterns applies to a library."""
 
+from __future__ import annotations
+
 import posixpath
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -46,6 +49,19 @@ class Choices(NamedTuple):
     catalog: Catalog
     manifest: Manifest
     format: Format
+    # Patterns that match a library by its path on the host, each with the library's name.
+    by_path: frozenset[tuple[str, str]] = frozenset()
+
+    def leaving(self, name: str, folder: str, pattern: str) -> Choices:
+        """With one more library left outside, as a repair has found that it must be."""
+        options = self.options
+        if pattern:
+            return self._replace(by_path=self.by_path | {(pattern, name)})
+        if folder:
+            return self._replace(
+                options=replace(options, provided_by=(*options.provided_by, (name, folder)))
+            )
+        return self._replace(options=replace(options, exclude=(*options.exclude, name)))
 
     def vendor_of(self, link: Link) -> Library | None:
         """The GPU library that makes this import. Except for a driver, that is its own business."""
@@ -53,14 +69,14 @@ class Choices(NamedTuple):
         return itself if itself and itself.builtin and not link.is_driver else None
 
     def loading(self, link: Link) -> Choice | None:
-        """The "lazy" or "eager" choice for a link; None leaves it as it is."""
+        """The "lazy", "needed" or "eager" choice for a link; None leaves it as it is."""
         defaults = []
         # A linker's delay import of the wheel's own DLL would be searched for elsewhere.
         if link.is_gpu or (link.needed.delayed and link.provider):
             defaults.append(Choice(Precision.DEFAULT, option="lazy"))
         if self._recorded(link, self.manifest.eager):
             defaults.append(Choice(Precision.EARLIER_REPAIR, option="eager"))
-        return max([*defaults, *self._matches(link, "lazy", "eager")], default=None)
+        return max([*defaults, *self._matches(link, "lazy", "needed", "eager")], default=None)
 
     def placement(self, link: Link) -> Choice | None:
         """The "vendor", "exclude" or "provided_by" choice for a link; None for the default."""
@@ -77,7 +93,11 @@ class Choices(NamedTuple):
 
     def is_lazy(self, link: Link) -> bool:
         choice = self.loading(link)
-        return choice is not None and choice.option == "lazy"
+        return choice is not None and choice.option != "eager"
+
+    def is_needed(self, link: Link) -> bool:
+        choice = self.loading(link)
+        return choice is not None and choice.option == "needed"
 
     def is_provided(self, link: Link, at_least: Precision = Precision.DEFAULT) -> bool:
         """Whether an option or an earlier repair says that something else provides the library."""
@@ -100,7 +120,7 @@ class Choices(NamedTuple):
     def unmatched(self, links: Iterable[Link]) -> Iterator[tuple[str, str]]:
         """Raises for a pattern that matches nothing. A stale `exclude` gives a message and fix."""
         distinct = list({link.name: link for link in links}.values())
-        for option in ("lazy", "eager", "vendor", "exclude", "provided_by"):
+        for option in ("lazy", "needed", "eager", "vendor", "exclude", "provided_by"):
             for pattern in self._patterns(option):
                 if (
                     pattern.lower() in self.catalog.groups
@@ -112,7 +132,7 @@ class Choices(NamedTuple):
                     f"--{option.replace('_', '-')} {pattern} matches no library that is linked."
                 )
                 fix = self._suggestion(pattern, distinct)
-                if option in ("lazy", "eager", "vendor"):
+                if option in ("lazy", "needed", "eager", "vendor"):
                     raise UsageError(message, fix)
                 yield message, fix
 
@@ -155,4 +175,5 @@ class Choices(NamedTuple):
         names = {name, posixpath.basename(name), unhashed(name)}
         if glob in names:
             return Precision.FILE_NAME
-        return Precision.GLOB if any(fnmatchcase(each, glob) for each in names) else None
+        is_match = (pattern, link.name) in self.by_path or any(fnmatchcase(n, glob) for n in names)
+        return Precision.GLOB if is_match else None

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
 
-from wheelkit.analysis.changes import Bind, Step, WheelView
+from wheelkit.analysis.changes import Bind, Leave, Step, WheelView
 from wheelkit.analysis.graph import Graph
 from wheelkit.analysis.library_options import Choices
 from wheelkit.analysis.loader import Resolution, load
@@ -42,7 +42,8 @@ class LoadModel:
         if like and like._patches == self._patches:
             self.code = like.code
         self.graph: Graph
-        if like and like.view.nodes == view.nodes and like.view.intents == view.intents:
+        is_alike = like and (like.view.nodes, like.view.intents) == (view.nodes, view.intents)
+        if like and is_alike and like.choices is choices:
             self.graph = like.graph
             return
         self.graph = Graph(platform, view.nodes, choices, view.intents)
@@ -54,7 +55,10 @@ class LoadModel:
             self.graph = Graph(platform, view.nodes, choices, intents)
 
     def after(self, step: Step) -> LoadModel:
-        return self.of(self.view.with_changes(step))
+        step, choices = tuple(step), self.choices
+        for each in step:
+            choices = choices.leaving(*each) if isinstance(each, Leave) else choices
+        return LoadModel(self.view.with_changes(step), self.platform, choices, self)
 
     def of(self, view: WheelView) -> LoadModel:
         return LoadModel(view, self.platform, self.choices, self)

@@ -51,7 +51,18 @@ def suffix_fault(member: str, filename: WheelName, platform: Platform) -> str | 
     if implementations == {"pp"}:
         return "its suffix is CPython's"
     named = match["platform"]
-    if named and not re.fullmatch(platform.in_module_suffix, named, re.I):
+    if named and not re.fullmatch(platform.in_module_suffix(match["python"]), named, re.I):
         return f"its suffix is for {named}"
     pythons, python = pythons_of_tag(filename), python_of_suffix(member)
     return f"its suffix is for cp{python}" if pythons and python not in pythons else None
+
+
+def init_names(member: str) -> set[str]:
+    """The functions of which Python calls one to import the file."""
+    name = import_path(member).removesuffix("/__init__").rpartition("/")[2].replace("-", "_")
+    if not name.isascii():
+        encoded = name.encode("punycode").decode().replace("-", "_")
+        return {f"PyInitU_{encoded}", f"PyModExportU_{encoded}"}
+    # A debug Python on Windows imports foo_d.pyd as foo.
+    prefixes = ("PyInit_", "PyModExport_", "HPyInit_", "init", "_cffi_pypyinit_")
+    return {prefix + each for prefix in prefixes for each in (name, name.removesuffix("_d"))}

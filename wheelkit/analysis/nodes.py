@@ -90,6 +90,10 @@ class Node:
         return has_module_suffix(name) or name.removesuffix(".so") in self.original.module_names
 
     @property
+    def is_in_wheel(self) -> bool:
+        return self.member != self.location
+
+    @property
     def is_wheelkits(self) -> bool:
         return self.proxy is not None or is_hook_name(self.name)
 
@@ -176,6 +180,8 @@ class Objection(NamedTuple):
     blocks: bool = False
     # The entries for which that is so, if not for all.
     entries: tuple[Node, ...] = ()
+    # The member that it is about, if that is no binary.
+    file: str | None = None
 
     def doubted(self, doubt: str) -> Objection:
         return self._replace(message=f"{self.message} {doubt}", severity="warning", blocks=False)

@@ -57,6 +57,10 @@ class Platform:
     # The variable that makes its loader hide GPU libraries from `--run`, and why one may get past.
     hiding_variable = ""
     hiding_limit = "Only glibc's loader can hide a file"
+    # The variable that adds folders to its loader's search, if Python's own loads obey one.
+    search_variable = ""
+    # How a wheel that is tagged `any` gets this platform's tag.
+    retagging = "pass --plat with a whole tag"
 
     def __init__(self, arch: str = "", python: str = UNKNOWN_PYTHON) -> None:
         self.arch = arch
@@ -66,21 +70,20 @@ class Platform:
 
     # --- Which wheels are its own, and where their files go
 
-    def refined(self, tags: Sequence[str], binaries: list[Binary], options: Options) -> Platform:
+    def refined(self, tags: Sequence[str], nodes: Sequence[Node], options: Options) -> Platform:
         """The platform for certain, where the tags leave something to the binaries."""
         return self
 
     def claims_pure(self, wheel: Wheel, scratch: Path) -> bool:
-        """Whether a wheel tagged `any` holds its binaries, and `--plat` can have it repaired."""
+        """Whether a wheel tagged `any` holds its binaries."""
         return False
 
     def requested_tag(self, options: Options) -> str | None:
         """The tag under which to read such a wheel."""
         return None
 
-    @property
-    def in_module_suffix(self) -> str:
-        """A regular expression for how CPython names the platform in a module's suffix."""
+    def in_module_suffix(self, python: str) -> str:
+        """A regular expression for how a CPython, such as "312", names the platform in a suffix."""
         return ""
 
     @property
@@ -150,7 +153,12 @@ class Platform:
     def lacking(self, model: LoadModel, link: Link, provider: Node) -> Sequence[object]:
         """What the importer asks of this library by name, and will not get."""
         exports = model.graph.exports(provider)
-        return [each for each in link.wanted if each.unversioned not in exports]
+        wanted = (*link.wanted, *model.graph.forwarded(link))
+        return [each for each in wanted if each.unversioned not in exports]
+
+    def init_scope(self, model: LoadModel, module: Node) -> Iterable[Node]:
+        """The files in which Python's search for a module's init function looks."""
+        return [module]
 
     def undefined(self, model: LoadModel, nodes: Iterable[Node]) -> Iterable[Objection]:
         """What these files import without naming a library, and will not get."""
@@ -178,7 +186,7 @@ class Platform:
         """What other files take from the link's library without linking it."""
         return ()
 
-    def blockers(self, model: LoadModel, lazy: LazyImport) -> Iterable[Blocker]:
+    def blockers(self, model: LoadModel, lazy: LazyImport, host: Reference) -> Iterable[Blocker]:
         return ()
 
     def proxy_folder(self, model: LoadModel, importer: Node) -> str:
@@ -204,6 +212,10 @@ class Platform:
     def is_system_folder(self, folder: Path) -> bool:
         """Whether a library there is the system's own, though projects use its name too."""
         return False
+
+    def must_stay_outside(self, model: LoadModel, name: str) -> str:
+        """Why a bundled copy would break the process, as a clause; empty if it would not."""
+        return ""
 
     def tag_promises(self, model: LoadModel, name: str) -> bool:
         """For a library of the kind "promised", under the tag that the user asks for."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Libraries that a distribution ships under names unlike its own.
 _SHIPS = {
-    "torch": ("c10*", "caffe2*", "shm", "gomp", "iomp5*"),
+    "torch": ("torch", "torch_*", "c10*", "caffe2*", "shm", "gomp", "iomp5*"),
     "pyarrow": ("arrow*", "parquet*"),
     "intel-openmp": ("iomp5*",),
     "intel-cmplr-lib-rt": ("imf", "intlc", "irng", "svml*", "mmd", "ifcore*", "ifport*"),
@@ -73,6 +73,12 @@ class Requirements:
         """Those that a plain install brings on the wheel's platform."""
         return list(filter(self._applies, self.by_text.values()))
 
+    def with_any_extra(self) -> list[Requirement]:
+        extras = {
+            e for text in self.by_text for e in re.findall(r"""extra *== *["'](.*?)["']""", text)
+        }
+        return [r for r in self.by_text.values() if any(self._applies(r, e) for e in ("", *extras))]
+
     @cached_property
     def cuda_major(self) -> int | None:
         """The one that the wheel was built for, by its links, its requirements or its name."""
@@ -115,6 +121,12 @@ class Requirements:
         stem = library_stem(link.name).lower()
         return max(alike, key=lambda name: normalized(name).split("-")[-1] in stem, default=None)
 
+    def ships(self, distribution: str, library: str) -> bool:
+        """Whether a distribution is known for this library."""
+        name, stem = normalized(distribution), library_stem(library).lower()
+        shipped = (glob for key in _SHIPS if fnmatchcase(name, key) for glob in _SHIPS[key])
+        return any(fnmatchcase(stem, glob) for glob in shipped)
+
     def may_share(self, symbols: Iterable[SymbolId]) -> bool:
         """Whether a requirement may put these symbols where a binary finds them unlinked."""
         project = normalized(self._wheel.filename.distribution).partition("-")[0]
@@ -126,10 +138,10 @@ class Requirements:
                 return True
         return False
 
-    def _applies(self, requirement: Requirement) -> bool:
+    def _applies(self, requirement: Requirement, extra: str = "") -> bool:
         if requirement.marker is None:
             return True
-        environment = {"extra": "", **self._platform.markers}
+        environment = {"extra": extra, **self._platform.markers}
         tagged = re.fullmatch(r"python3\.(\d+)t?", self._platform.python)
         pythons = [
             {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.0"}
@@ -149,8 +161,7 @@ class Requirements:
 
     def _resembles(self, requirement: Requirement, link: Link) -> bool:
         name, stem = normalized(requirement.name), library_stem(link.name).lower()
-        shipped = (glob for key in _SHIPS if fnmatchcase(name, key) for glob in _SHIPS[key])
-        if any(fnmatchcase(stem, glob) for glob in shipped):
+        if self.ships(name, link.name):
             return True
         # libshiboken6 comes from shiboken6, and what is sought in PyQt6/ may come from PyQt6-Qt6.
         site = self._platform.site + "/"

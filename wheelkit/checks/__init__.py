@@ -3,21 +3,27 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from wheelkit.analysis import LoadModel
+from wheelkit.analysis import LoadModel, demands, fallbacks, module_inits, providers
 from wheelkit.analysis.fitness import foreign_binaries
 from wheelkit.analysis.grading import graded
 from wheelkit.analysis.platform import Check
-from wheelkit.checks.loading import abi3, gpu, libraries, modules, proxies
+from wheelkit.checks.loading import abi3, gpu, libraries, modules, proxies, scripts
 from wheelkit.checks.upload import debug_information, distribution, member_names, metadata
 from wheelkit.core.errors import BadBinaryError, WheelkitError
 from wheelkit.core.results import Finding
 from wheelkit.formats import readable_systems
 from wheelkit.rules import UNSUPPORTED_PLATFORM
 
+_OF_LOADING: tuple[Check, ...] = (
+    libraries.unfound,
+    libraries.symbols,
+    proxies.damaged,
+    gpu.eager_imports,
+)
 _OF_BINARIES: tuple[Check, ...] = (
-    *(libraries.unfound, libraries.duplicates, libraries.symbols, proxies.damaged),
-    *(gpu.eager_imports, gpu.drivers, gpu.mixed_majors),
-    *(foreign_binaries, modules.wrong_pythons, abi3.violations),
+    *(libraries.duplicates, libraries.identical, libraries.second_copies, providers.objections),
+    *(scripts.first_lines, gpu.drivers, gpu.mixed_majors, fallbacks.objections, demands.objections),
+    *(foreign_binaries, modules.wrong_pythons, module_inits.objections, abi3.violations),
 )
 
 
@@ -27,14 +33,12 @@ def judge(
     """`unread_modules` are named like extension modules, but are of no format that is known."""
     platform = model.platform
     if platform.format:
-        for check in (*_OF_BINARIES, platform.objections, *platform.inspections(model)):
-            try:
-                yield from (graded(model, each) for each in check(model))
-            except BadBinaryError as error:  # in a table that is read only on demand
-                yield damage(model, error)
+        yield from _run(
+            model, *_OF_LOADING, *_OF_BINARIES, platform.objections, *platform.inspections(model)
+        )
         yield from (*modules.suffixes(model, unread_modules), *debug_information.findings(model))
     elif model.wheel.filename.is_pure:
-        yield from modules.in_pure_wheel(model)
+        yield from (*modules.in_pure_wheel(model), *_run(model, scripts.first_lines))
     else:
         message = f"The binaries were not inspected: only {readable_systems()} ones can be."
         yield UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
@@ -44,6 +48,23 @@ def judge(
     )
     if not private_index:
         yield from metadata.findings(model.wheel)
+
+
+def judge_part(model: LoadModel) -> Iterator[Finding]:
+    """One platform's binaries in a wheel tagged `any`. Unless code loads them, they are data."""
+    is_loaded = model.code.opens_any() or any(
+        model.code.is_required(m.member) for m in model.graph.modules
+    )
+    for each in _run(model, *_OF_LOADING):
+        yield each if is_loaded or each.severity != "error" else replace(each, severity="warning")
+
+
+def _run(model: LoadModel, *checks: Check) -> Iterator[Finding]:
+    for check in checks:
+        try:
+            yield from (graded(model, each) for each in check(model))
+        except BadBinaryError as error:  # in a table that is read only on demand
+            yield damage(model, error)
 
 
 def damage(model: LoadModel, error: WheelkitError) -> Finding:

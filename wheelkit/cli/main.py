@@ -6,6 +6,7 @@ import gc
 import io
 import os
 import sys
+import threading
 from collections.abc import Sequence
 
 from wheelkit.cli import build, check, repair, show
@@ -70,3 +71,5 @@ def _tune_interpreter() -> None:
     atexit.register(gc.freeze)
     # A thread that inflates or hashes needs the GIL between chunks, and would wait 5 ms for it.
     sys.setswitchinterval(0.0002)
+    # The default follows `ulimit -s`, which can be more than a limited address space holds.
+    threading.stack_size(1 << 20)

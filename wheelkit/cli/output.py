@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from wheelkit.core.results import Report, WheelReport
 from wheelkit.report.render import DOCUMENT_FORMATS, render
 from wheelkit.report.terminal import Terminal
-from wheelkit.report.text import write_check, write_findings
+from wheelkit.report.text import write_check, write_execution, write_findings
 
 FORMATS = ("text", *DOCUMENT_FORMATS)
 
@@ -49,6 +49,8 @@ def _print_errors(wheel: WheelReport) -> None:
     if not wheel.error or wheel.error.file or wheel.path not in wheel.error.message:
         errors.line((wheel.path, "bold"))
     write_findings(errors, [finding for finding in wheel.findings if finding.severity == "error"])
+    if wheel.execution and wheel.execution.executed:
+        write_execution(errors, wheel.execution)
 
 
 def _finish(wheels: list[WheelReport], format: str) -> int:

@@ -7,7 +7,7 @@ from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options,
 from wheelkit.cli.output import print_reports
 from wheelkit.cli.progress import progress_bar
 from wheelkit.commands.inputs import expand
-from wheelkit.config import load_settings
+from wheelkit.config.check_options import RUN_OPTIONS, CheckOptions
 from wheelkit.config.options import Options, specs_of
 from wheelkit.report.text import write_repair
 
@@ -17,6 +17,7 @@ _EPILOG = f"""\
 examples:
   wheelkit repair dist/ -w wheelhouse
   wheelkit repair dist/*.whl --lazy-plugins --gpu-extra cuda
+  wheelkit repair dist/*.whl --run-code 'import mypkg; mypkg.selftest()'
   wheelkit repair dist/*.whl --lazy 'libmpi.so.*' --eager cudart --dry-run
 """
 
@@ -29,6 +30,14 @@ def add_parser(commands: Commands) -> None:
     add_wheel_dir(parser)
     parser.add_argument("--dry-run", action="store_true", help="print the plan and write nothing")
     add_options(parser, specs_of(Options))
+    running = {
+        name: specs_of(CheckOptions)[name]._replace(group="proving the repair")
+        for name in RUN_OPTIONS
+    }
+    running["run"] = running["run"]._replace(
+        help="run the wheel before and after; write none that is worse"
+    )
+    add_options(parser, running)
     parser.set_defaults(carry_out=run)
 
 
@@ -44,9 +53,12 @@ def add_wheel_dir(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from wheelkit.commands.repair import repair_all
+    from wheelkit.commands.repair import load_repair_options, repair_all
 
-    settings = load_settings(given(arguments, Options), arguments.config)
+    running = {name: getattr(arguments, name) for name in RUN_OPTIONS}
+    settings, prover = load_repair_options(given(arguments, Options) | running, arguments.config)
     paths, folder = expand(arguments.wheels), arguments.wheel_dir
-    wheels = repair_all(paths, folder, settings, progress_bar, dry_run=arguments.dry_run)
+    wheels = repair_all(
+        paths, folder, settings, progress_bar, dry_run=arguments.dry_run, prover=prover
+    )
     return print_reports(wheels, arguments.format, write_repair)

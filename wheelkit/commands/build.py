@@ -1,12 +1,11 @@
 """Builds, repairs and checks one project. Only a wheel that passes reaches the output folder."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from wheelkit.archive.wheel.output import staged
+from wheelkit.archive.wheel.output import deliver
 from wheelkit.backend.builder import Log, built_wheel
 from wheelkit.backend.source import source_tree
 from wheelkit.commands.check import Checker
@@ -14,7 +13,6 @@ from wheelkit.commands.repair import repair_all
 from wheelkit.config.build_options import BuildOptions, load_build_options
 from wheelkit.config.keywords import PathLike
 from wheelkit.config.options import specs_of
-from wheelkit.core.errors import OutputError
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
@@ -37,26 +35,17 @@ def build_project(
             scratch_folder() as scratch,
             built_wheel(tree, name, scratch / "built", options, log) as built,
         ):
-            (report,) = repair_all([built], scratch / "repaired", checker.settings, progress)
+            prover = None if options.no_check else checker.prover
+            (report,) = repair_all(
+                [built], scratch / "repaired", checker.settings, progress, prover=prover
+            )
             if report.output and options.no_check:
                 report = checker.waivers.apply(report, is_last=False)
             else:
                 (report,) = checker.check_repairs([report])
             if report.output is None or report.exit_code:
                 return replace(report, path=name, output=None)
-            return replace(report, path=name, output=str(_deliver(Path(report.output), folder)))
+            return replace(report, path=name, output=str(deliver(Path(report.output), folder)))
 
     with source_tree(source) as tree:
         return attempt(name, partial(build, tree, Checker(others, config, progress, tree)))
-
-
-def _deliver(wheel: Path, folder: Path) -> Path:
-    final = folder / wheel.name
-    try:
-        with staged(final) as temporary:
-            shutil.move(wheel, temporary)
-    except OSError as error:
-        raise OutputError(
-            f"Cannot write {final}: {error.strerror}.", "Choose another folder with -w."
-        ) from error
-    return final

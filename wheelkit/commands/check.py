@@ -1,6 +1,5 @@
 """Checks a batch of wheels: inspects each, compares it and executes it."""
 
-import tokenize
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -8,14 +7,15 @@ from pathlib import Path
 
 from wheelkit.analysis import LoadModel
 from wheelkit.archive import WheelName, framing_problems, open_wheel
-from wheelkit.checks import damage, judge
+from wheelkit.checks import damage, judge, judge_part
 from wheelkit.checks.upload import archive
 from wheelkit.commands.inputs import expand
-from wheelkit.commands.reading import Damage, read_model
+from wheelkit.commands.proving import Prover
+from wheelkit.commands.reading import Damage, describe, read_model, read_parts
 from wheelkit.commands.waivers import Waivers
-from wheelkit.config.check_options import CheckOptions, load_check_options
+from wheelkit.config.check_options import load_check_options
 from wheelkit.config.keywords import PathLike
-from wheelkit.core.errors import BadWheelError, UsageError
+from wheelkit.core.errors import BadWheelError
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import Execution, Finding, WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
@@ -39,7 +39,7 @@ class Checker:
         self._options, self._progress = options, progress
         self.waivers = Waivers(options)
         self._previous = expand(options.against) if options.against else []
-        self._snippet = _snippet(options)
+        self.prover = Prover(self.settings, options, is_checked=True) if options.run else None
 
     def check_all(self, paths: list[Path]) -> Iterator[WheelReport]:
         for path in paths:
@@ -75,13 +75,14 @@ class Checker:
             model = read_model(wheel, self.settings, scratch, self._progress, damage=found)
             findings = [*of_archive(), *(damage(model, error) for error in found.errors)]
             findings += judge(model, found.unread_modules, private_index=options.private_index)
+            is_readable = all(finding.rule != UNREADABLE_WHEEL.id for finding in findings)
+            parts = read_parts(model, self.settings, scratch) if is_readable else []
+            findings += (each for part in parts for each in judge_part(part))
             findings += self._compare(model, scratch) if self._previous else ()
-            if options.run and all(finding.rule != UNREADABLE_WHEEL.id for finding in findings):
-                from wheelkit.execution import execute
-
-                execution, executed = execute(model, self._snippet, options, scratch)
+            if self.prover and is_readable:
+                execution, executed = self.prover.run(model, scratch)
                 findings += executed
-            binaries = model.graph.describe(gpu_code=True)
+            binaries = describe(model, *parts)
         return WheelReport(str(path), None, binaries, tuple(dict.fromkeys(findings)), (), execution)
 
     def _compare(self, new: LoadModel, scratch: Path) -> list[Finding]:
@@ -107,16 +108,3 @@ def _merged(repair: WheelReport, check: WheelReport) -> WheelReport:
 
     findings = (*(each for each in repair.findings if not is_covered(each)), *check.findings)
     return replace(repair, findings=findings, execution=check.execution, error=check.error)
-
-
-def _snippet(options: CheckOptions) -> str | None:
-    if not (options.run and options.run_file):
-        return options.run_code
-    try:
-        with tokenize.open(options.run_file) as file:
-            return file.read()
-    except (OSError, SyntaxError, UnicodeDecodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-        raise UsageError(
-            f"Cannot read {options.run_file}: {cause}.", "Pass a Python script to --run-file."
-        ) from None

@@ -12,8 +12,9 @@ from wheelkit.archive import Problem, Wheel, WheelName
 from wheelkit.config import Options, Settings
 from wheelkit.core.errors import BadWheelError, WheelkitError
 from wheelkit.core.progress import Progress
+from wheelkit.core.results import BinaryReport
 from wheelkit.formats import has_module_suffix
-from wheelkit.platforms import platform_for
+from wheelkit.platforms import every_platform, platform_for, platform_of
 
 
 class Damage(NamedTuple):
@@ -51,7 +52,7 @@ def read_model(
                 problems=damage and damage.problems,
             )
     nodes = tuple(read_nodes(wheel, platform, files, damage and damage.errors.append))
-    platform = platform.refined(filename.platform_tags, [node.binary for node in nodes], options)
+    platform = platform.refined(filename.platform_tags, nodes, options)
     manifest = Manifest()
     try:
         manifest = read_manifest(wheel) if platform.format else manifest
@@ -64,3 +65,35 @@ def read_model(
         damage.unread_modules.update(filter(has_module_suffix, files.keys() - known))
     choices = Choices(options, settings.catalog, manifest, platform.format)
     return LoadModel(WheelView(wheel, filename, nodes), platform, choices)
+
+
+def read_parts(model: LoadModel, settings: Settings, scratch: Path) -> list[LoadModel]:
+    """For a wheel that is tagged `any`, a model for each platform whose binaries it holds."""
+    wheel, parts = model.wheel, list[LoadModel]()
+    if not wheel.filename.is_pure or not any(
+        each.claims_pure(wheel, scratch) for each in every_platform()
+    ):
+        return parts
+    files = wheel.unpack(scratch, may_be_binary, verify=False, problems=[])
+    found = read_nodes(wheel, model.platform, files, lambda error: None)
+    for platform in {
+        (p.system, p.arch): p for p in (platform_of(n.binary) for n in found if n.binary.needed)
+    }.values():
+        if not platform.arch.startswith("machine-"):
+            nodes = [
+                n
+                for n in read_nodes(wheel, platform, files, lambda error: None)
+                if platform.runs(n.binary)
+            ]
+            choices = Choices(
+                settings.options_for(platform.name), settings.catalog, Manifest(), platform.format
+            )
+            parts.append(
+                LoadModel(WheelView(wheel, wheel.filename, tuple(nodes)), platform, choices)
+            )
+    return parts
+
+
+def describe(*models: LoadModel) -> tuple[BinaryReport, ...]:
+    by_path = {each.path: each for model in models for each in model.graph.describe(gpu_code=True)}
+    return tuple(by_path[path] for path in sorted(by_path))

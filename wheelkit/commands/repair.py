@@ -1,16 +1,24 @@
 """Repairs a batch of wheels. One input's failure does not stop the others."""
 
+from __future__ import annotations
+
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wheelkit.analysis import LoadModel
 from wheelkit.archive import Wheel, check_changes, open_wheel, write_wheel
+from wheelkit.archive.wheel.output import deliver
 from wheelkit.commands.reading import read_model
-from wheelkit.config import Settings
+from wheelkit.config import Options, Settings, load_settings
+from wheelkit.config.check_options import RUN_OPTIONS, load_check_options
+from wheelkit.config.keywords import PathLike
+from wheelkit.config.options import specs_of
+from wheelkit.config.settings import convert_explicit
 from wheelkit.config.variables import with_variables
 from wheelkit.core.errors import RefusedError, UsageError
 from wheelkit.core.progress import Progress
@@ -22,7 +30,23 @@ from wheelkit.planning.plan import plan_repair
 from wheelkit.platforms import every_platform, platform_for
 from wheelkit.rules import LIBRARIES_IN_PURE_WHEEL, UNSUPPORTED_PLATFORM
 
+if TYPE_CHECKING:
+    from wheelkit.commands.proving import Prover
+
 _APART = "Repair them into different folders."
+
+
+def load_repair_options(
+    given: Mapping[str, object], config: PathLike | None
+) -> tuple[Settings, Prover | None]:
+    """Only an option turns `--run` on. The config's `check` table then says how to run."""
+    if not any(given.get(name) for name in ("run", "run_code", "run_file")):
+        return load_settings({k: v for k, v in given.items() if k not in RUN_OPTIONS}, config), None
+    from wheelkit.commands.proving import Prover
+
+    convert_explicit({k: v for k, v in given.items() if k not in RUN_OPTIONS}, specs_of(Options))
+    settings, options = load_check_options(given, config, Path())
+    return settings, Prover(settings, options, is_checked=False)
 
 
 def repair_all(
@@ -32,6 +56,7 @@ def repair_all(
     progress: Progress,
     *,
     dry_run: bool = False,
+    prover: Prover | None = None,
 ) -> Iterator[WheelReport]:
     first_with_name: dict[str, Path] = {}
     for path in paths:
@@ -50,7 +75,18 @@ def repair_all(
                 return report
             if inputs.get(name, path) != path or name in outputs:
                 raise UsageError(f"{path} would become {name}, as another input has.", _APART)
-            _write(model, folder, progress, dry_run)
+            if prover:
+                check_changes(wheel, changes_for(model.view), folder / name)
+                _write(model, scratch / "output", progress, dry_run=False)
+                report = prover.compare(
+                    report, scratch / "output" / name, scratch, is_last=path is paths[-1]
+                )
+                if report.exit_code:
+                    return replace(report, actions=())
+                if not dry_run:
+                    deliver(scratch / "output" / name, folder, wheel.source)
+            else:
+                _write(model, folder, progress, dry_run)
             outputs.add(name)
             return replace(report, output=None if dry_run else str(folder / name))
 
@@ -73,7 +109,7 @@ def _plan(
     findings = []
     if platform.format:
         message = f"{wheel.path.name} is tagged for any platform, so its binaries are not read."
-        fix = f"If it is only for {platform.name.title()}, pass --plat with a whole tag."
+        fix = f"If it is only for {platform.name.title()}, {platform.retagging}."
         findings.append(LIBRARIES_IN_PURE_WHEEL.finding(None, message, fix))
     elif not name.is_pure:
         tags = re.sub(r".*macosx.*", "macOS", ".".join(name.platform_tags))

@@ -13,7 +13,7 @@ from wheelkit.analysis.library_options import Choices
 from wheelkit.analysis.manifest import Manifest
 from wheelkit.analysis.nodes import Placed
 from wheelkit.archive import open_wheel
-from wheelkit.commands.reading import read_model
+from wheelkit.commands.reading import describe, read_model, read_parts
 from wheelkit.config import Settings
 from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.progress import Progress
@@ -38,7 +38,9 @@ def _show(path: Path, settings: Settings, progress: Progress) -> WheelReport:
             # The tree says "wheel" also of a library that the loader will not find there.
             unfound = (o._replace(severity="warning", blocks=False) for o in out_of_reach(model))
             findings = tuple(graded(model, each) for each in unfound)
-            return WheelReport(str(path), None, model.graph.describe(gpu_code=True), findings)
+            return WheelReport(
+                str(path), None, describe(model, *read_parts(model, settings, scratch)), findings
+            )
     message = f"Only {readable_systems()} binaries can be read, so none in this wheel was."
     note = UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
     return WheelReport(str(path), findings=(note,))

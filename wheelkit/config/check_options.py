@@ -12,6 +12,8 @@ from wheelkit.config.settings import Settings, convert_explicit, convert_table, 
 from wheelkit.core.errors import UsageError
 
 _SNIPPETS = ("run_code", "run_file")
+# Those that repair takes too.
+RUN_OPTIONS = ("run", *_SNIPPETS, "python", "run_timeout")
 _LONGEST_TIMEOUT = 86_400
 
 

@@ -15,12 +15,15 @@ class _Common(TypedDict, total=False):
     jobs: int | None
 
 
-class _Checking(TypedDict, total=False):
+class _Running(TypedDict, total=False):
     run: bool
     run_code: str | None
     run_file: PathLike | None
     python: PathLike | None
     run_timeout: float
+
+
+class _Checking(_Running, total=False):
     against: PathLike | None
     private_index: bool
     ignore: Texts
@@ -35,8 +38,9 @@ class CheckKeywords(_Common, _Checking, total=False):
     eager: Texts
 
 
-class RepairKeywords(ShowKeywords, total=False):
+class RepairKeywords(ShowKeywords, _Running, total=False):
     lazy: Texts
+    needed: Texts
     eager: Texts
     vendor: Texts
     include: Texts

@@ -56,6 +56,7 @@ def _under(group: str, declared: Any, variable: str = "") -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Options:
     lazy: tuple[str, ...] = _libraries("load it on first call; adds to the default, gpu")
+    needed: tuple[str, ...] = _libraries("as --lazy, but the import still fails if it is missing")
     eager: tuple[str, ...] = _libraries("leave it eager; --eager gpu turns the default off")
     vendor: tuple[str, ...] = _libraries("bundle it, even if it is a GPU library or lazy")
     exclude: tuple[str, ...] = _libraries(

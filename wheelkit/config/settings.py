@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ PLATFORM_TABLES = tuple(files.system for files in FORMATS.values())
 CONFIG_VERSION = 1
 # The keys of [tool.wheelkit] that are not options.
 _OTHER_KEYS = (*PLATFORM_TABLES, "libraries", "check", "config-version")
-_OPPOSITES = {"lazy": "eager", "eager": "lazy", "vendor": "exclude", "exclude": "vendor"}
+_OPPOSITES = [*permutations(("lazy", "needed", "eager"), 2), *permutations(("vendor", "exclude"))]
 
 Layer = Mapping[str, Any]
 
@@ -38,7 +39,7 @@ class Settings:
         """Each layer replaces the keys that it gives, and takes back what it contradicts."""
         merged: dict[str, Any] = {}
         for layer in (self._shared, self._by_platform.get(platform, {}), self._explicit):
-            for key, opposite in _OPPOSITES.items():
+            for key, opposite in _OPPOSITES:
                 taken_back = layer.get(key, ())
                 merged[opposite] = tuple(p for p in merged.get(opposite, ()) if p not in taken_back)
             merged.update(layer)
@@ -125,7 +126,7 @@ def _convert(spec: OptionSpec, value: object, subject: str) -> object:
 
 
 def _checked(layer: Layer, where: str) -> Layer:
-    for key, opposite in _OPPOSITES.items():
+    for key, opposite in _OPPOSITES:
         for pattern in sorted(set(layer.get(key, ())) & set(layer.get(opposite, ()))):
             raise UsageError(f"{where}'{pattern}' is both {key} and {opposite}.", "Keep one.")
     return layer

@@ -1,5 +1,7 @@
 """What counts as a GPU library, and the variables that hide the host's from a run."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -73,6 +75,14 @@ def hiding_variables(gpu: GpuLibraries, environment: Environment) -> dict[str, s
         variables[variable] = ":".join(filter(None, auditors))
         variables["WHEELKIT_HIDE"] = "".join(f"{glob}/" for glob in gpu.globs)
         variables["WHEELKIT_HIDE_EXCEPT"] = f"{environment.prefix}/"
+    return variables
+
+
+def showing_variables(environment: Environment, folders: Sequence[Path]) -> dict[str, str]:
+    """For a run that hides nothing. On Windows, the child itself adds the folders."""
+    variables = environment.interpreter.launcher.variables()
+    if name := environment.interpreter.target.search_variable:
+        variables[name] = os.pathsep.join(filter(None, [variables.get(name), *map(str, folders)]))
     return variables
 
 

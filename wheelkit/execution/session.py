@@ -2,12 +2,13 @@
 
 import json
 import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from wheelkit.execution.environment.venv import Environment
-from wheelkit.execution.hiding import GpuLibraries, hiding_variables
+from wheelkit.execution.hiding import GpuLibraries, hiding_variables, showing_variables
 from wheelkit.execution.observing.observations import CHILD_PACKAGE, CODE_FILE, Observations
 from wheelkit.execution.observing.transcript import Transcript
 from wheelkit.execution.process import Ending, run_process
@@ -29,29 +30,37 @@ class Session(NamedTuple):
         return self.ending.timed_out or "Timeout (" in self.dump
 
 
-def run_session(
-    environment: Environment,
-    gpu: GpuLibraries,
-    packages: Sequence[str],
-    code: str | None,
-    timeout: float,
-) -> Session:
-    interpreter, prefix = environment.interpreter, environment.prefix
-    launcher = interpreter.launcher
-    journal, stacks, plan, work = (
-        prefix.parent / name for name in ("journal", "stacks", "plan.json", "work")
-    )
-    work.mkdir()
-    journal.touch()
-    stacks.touch()
+class Task(NamedTuple):
+    """What a process is to do: run the code, or else import the modules."""
+
+    code: str | None
+    imports: Sequence[str]
+    # The host's folders to search, with nothing hidden; None hides the GPU libraries.
+    shown: Sequence[Path] | None
+
+
+def add_child(environment: Environment, code: str | None) -> None:
     (environment.site / CHILD_PACKAGE).mkdir(exist_ok=True)
     for source in _CHILD.glob("*.py"):
         shutil.copyfile(source, environment.site / CHILD_PACKAGE / source.name)
     if code is not None:
-        (prefix / CODE_FILE).write_text(code.removeprefix("\ufeff"), "utf-8", "backslashreplace")
+        text = code.removeprefix("\ufeff")
+        (environment.prefix / CODE_FILE).write_text(text, "utf-8", "backslashreplace")
+
+
+def run_session(
+    environment: Environment, gpu: GpuLibraries, packages: Sequence[str], task: Task, timeout: float
+) -> Session:
+    interpreter, prefix = environment.interpreter, environment.prefix
+    launcher, folder = interpreter.launcher, Path(tempfile.mkdtemp(dir=prefix.parent))
+    journal, stacks, plan, work = (folder / n for n in ("journal", "stacks", "plan.json", "work"))
+    work.mkdir()
+    journal.touch()
+    stacks.touch()
     details = {
-        "code": None if code is None else launcher.spell(prefix / CODE_FILE),
-        "imports": packages if code is None else [],
+        "code": None if task.code is None else launcher.spell(prefix / CODE_FILE),
+        "imports": task.imports if task.code is None else [],
+        "shown": None if task.shown is None else list(map(launcher.spell, task.shown)),
         "own_packages": packages,
         "journal": launcher.spell(journal),
         "stacks": launcher.spell(stacks),
@@ -63,7 +72,13 @@ def run_session(
     }
     plan.write_text(json.dumps(details))
 
-    variables = hiding_variables(gpu, environment) | {"WHEELKIT_TRACE": "1"}
+    shown = task.shown
+    variables = (
+        hiding_variables(gpu, environment)
+        if shown is None
+        else showing_variables(environment, shown)
+    )
+    variables["WHEELKIT_TRACE"] = "1"
     if variables.get("WHEELKIT_ON_MISSING") == "quiet":
         del variables["WHEELKIT_ON_MISSING"]
     transcript = Transcript()

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelkit.analysis import LoadModel, Move, Objection, Step
+from wheelkit.analysis import LoadModel, Move, Objection, Step, demands, fallbacks, providers
 from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.grading import graded
 from wheelkit.core.results import Action, Finding, WheelReport
@@ -83,6 +83,7 @@ def plan_repair(model: LoadModel, scratch: Path) -> tuple[LoadModel, WheelReport
     if not plan.is_refused:
         plan = plan.then(partial(guards.hold_to_model, plan.objections))
     if not plan.is_refused:
+        plan = plan.then(fallbacks.objections, demands.objections, providers.objections)
         plan = plan.then(records.provenance, records.manifest, records.voided_signatures)
     return plan.model, plan.report(plan.model)
 
@@ -92,7 +93,8 @@ def _lazy_stages(plan: Plan, scratch: Path) -> Plan:
     options, links = plan.model.options, plan.model.graph.links
     if not (options.gpu_extra or options.status_module or any(k.is_proxied for k in links)):
         return plan
-    from wheelkit.planning.lazy import gpu_extra, proxies, status_module
+    from wheelkit.planning.lazy import gates, gpu_extra, proxies, pyinstaller, status_module
 
     add_proxies = partial(proxies.add_proxies, scratch=scratch)
-    return plan.then(add_proxies, gpu_extra.move_requirements, status_module.add_status_module)
+    plan = plan.then(add_proxies, gates.add_gates, pyinstaller.add_pyinstaller_hooks)
+    return plan.then(gpu_extra.move_requirements, status_module.add_status_module)

@@ -1,5 +1,6 @@
 """What a wheel's Python files do that bears on loading its binaries."""
 
+import ast
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,11 +10,13 @@ from wheelkit.archive import Wheel
 from wheelkit.core.errors import BadWheelError
 from wheelkit.formats import library_stem
 from wheelkit.pysource.dll_folders import Added, added_folders
-from wheelkit.pysource.imports import Import, parse_imports
+from wheelkit.pysource.handlers import Guard, classify, handler_for, names_in
+from wheelkit.pysource.imports import Import, modules_of, parse, parse_imports
 from wheelkit.pysource.packages import Packages
+from wheelkit.pysource.startup import OPENERS
 
 _OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")
-_IMPORT_STATEMENT = re.compile(rb"(?:from|import)\b(?:\\\r?\n|\([^()]*\)|[^\n])*")
+_IMPORT_STATEMENT = re.compile(rb"(?:from|import|import_module)\b(?:\\\r?\n|\([^()]*\)|[^\n])*")
 _COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.M)
 
 
@@ -73,6 +76,9 @@ class PythonFacts:
         word = self.packages.module_name(member).rpartition(".")[2].encode()
         return any(word in text for text in self._import_statements.values())
 
+    def opens_any(self) -> bool:
+        return bool(self.having(_OPENS_LIBRARY))
+
     def shares_symbols(self) -> bool:
         return bool(self.having((b"RTLD_GLOBAL",)))
 
@@ -82,7 +88,76 @@ class PythonFacts:
 
     def is_required(self, member: str) -> bool:
         """Whether the package imports this extension module with no way to cope without it."""
-        return not all(optional for _, optional in self._importers_of(member))
+        return not all(each.optional for _, each in self._importers_of(member))
+
+    def guards(self, member: str) -> list[tuple[str, Guard | None]]:
+        """Each file at which a failure to import the module ends, with its handler if any."""
+        ends: list[tuple[str, Guard | None]] = []
+        queue = [member]
+        for current in queue:
+            is_package = current.endswith("/__init__.py")
+            inside = self.packages.module_name(current) + "."
+            sites = [
+                (self._sources[name], each)
+                for name, each in self._importers_of(current)
+                if not (is_package and f"{name}.".startswith(inside))
+            ]
+            # What is inside a package is reached through it, and users import the outermost.
+            is_covered = any(
+                each in queue for each in self.packages.enclosing(current) if each != current
+            )
+            if (not sites and not is_covered) or (current != member and "." not in inside[:-1]):
+                ends.append((current, None))
+                continue
+            for source, each in sites:
+                if each.guard or not each.line:
+                    ends.append((source, each.guard))
+                elif source not in queue:
+                    queue.append(source)
+        return list(dict.fromkeys(ends))
+
+    def opening_guard(self, library: str) -> tuple[str, Guard] | None:
+        """The file and handler that catch a failure of ctypes to open the library."""
+        source = self.opens(library)
+        if source is None or (tree := parse(self.read(source))) is None:
+            return None
+        assigned = [each for each in ast.walk(tree) if isinstance(each, ast.Assign)]
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Try) and (handler := handler_for(node, "OSError")):
+                used = set().union(*map(names_in, node.body))
+                parts = [
+                    *node.body,
+                    *(
+                        a
+                        for a in assigned
+                        if used & names_in(a.targets[0]) and a.lineno < node.lineno
+                    ),
+                ]
+                if used & OPENERS and library_stem(library) in "".join(map(ast.unparse, parts)):
+                    return source, classify(node, handler, tree, lambda *_: None)
+        return None
+
+    def runs_at_import(self, member: str) -> bool:
+        """Whether importing a top-level package fails if this module's import does."""
+        queue = [member]
+        for current in queue:
+            name = self.packages.module_name(current)
+            if name in self._top_level:
+                return True
+            sites = (
+                self._sources[n]
+                for n, each in self._importers_of(current)
+                if each.line and not each.optional
+            )
+            queue += (source for source in dict.fromkeys(sites) if source not in queue)
+        return False
+
+    def importers(self, member: str) -> list[str]:
+        return list(dict.fromkeys(self._sources[name] for name, _ in self._importers_of(member)))
+
+    @cached_property
+    def _top_level(self) -> list[str]:
+        return self.packages.top_level(())
 
     def may_precede(self, member: str, *, in_order: bool) -> set[str]:
         """The modules that the package's own code may import before this one.
@@ -123,20 +198,28 @@ class PythonFacts:
             if not self.packages.is_in_test_folder(member)
         }
 
-    def _find_importers(self, member: str) -> list[tuple[str, bool]]:
+    def _find_importers(self, member: str) -> list[tuple[str, Import]]:
         module = self.packages.module_name(member)
         word = module.rpartition(".")[2].encode()
         return [
-            (self.packages.module_name(source), each.optional)
+            (self.packages.module_name(source), each)
             for source, text in self._import_statements.items()
             if word in text
             for each in self.imports_in(source)
-            if each.module == module
+            if f"{each.module}.".startswith(f"{module}.") and source != member
         ]
 
     def _imports_in(self, member: str) -> list[Import]:
         package = posixpath.dirname(self._wheel.installed(member).path).split("/")
-        return parse_imports(self.read(member), package)
+
+        def definition(statement: ast.ImportFrom, name: str) -> ast.AST | None:
+            source = self._sources.get(next(modules_of(statement, package)))
+            tree = parse(self.read(source)) if source else None
+            return next(
+                (n for n in (tree.body if tree else ()) if getattr(n, "name", "") == name), None
+            )
+
+        return parse_imports(self.read(member), package, definition)
 
 
 def names_folder(source: bytes, folder: str) -> bool:

@@ -2,22 +2,27 @@
 
 import ast
 import warnings
+from collections.abc import Iterator
 from typing import NamedTuple
 
-_CATCH_IMPORT_ERRORS = {"ImportError", "Exception", "BaseException"}
-_EXITS = {"exit", "_exit", "quit", "abort"}
+from wheelkit.pysource.handlers import Guard, Lookup, classify, handler_for, names_in
+
 # Parsing takes about a hundred times a file's size in memory.
 _LARGEST_PARSED = 1 << 20
 
 
 class Import(NamedTuple):
     module: str
-    # In a `try` that survives an ImportError.
-    optional: bool
+    # The innermost handler of an ImportError around it, or an outer one if that raises.
+    guard: Guard | None
     # 0 inside a function, which may be called at any time.
     line: int
     # A statement of the file itself, which nothing can skip.
     is_certain: bool
+
+    @property
+    def optional(self) -> bool:
+        return self.guard is not None and self.guard.copes
 
 
 def parse(source: bytes) -> ast.Module | None:
@@ -30,63 +35,51 @@ def parse(source: bytes) -> ast.Module | None:
         return None
 
 
-def parse_imports(source: bytes, package: list[str]) -> list[Import]:
+def parse_imports(source: bytes, package: list[str], lookup: Lookup) -> list[Import]:
     """In the order in which they may run."""
     imports: list[Import] = []
-    tree = parse(source) or ast.Module([], [])
-    stack: list[tuple[ast.AST, bool, bool]] = [(tree, False, False)]
+    tree, has_calls = parse(source) or ast.Module([], []), b"import_module" in source
+    stack: list[tuple[ast.AST, tuple[ast.AST, ...], bool]] = [(tree, (), False)]
     while stack:
-        node, optional, in_function = stack.pop()
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            line = 0 if in_function else node.lineno
-            is_certain = not node.col_offset
-            imports += (
-                Import(each, optional, line, is_certain) for each in _modules(node, package)
-            )
-        elif not isinstance(node, ast.expr):
-            guarded = _guarded_statements(node)
-            in_function |= isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-            children = reversed(list(ast.iter_child_nodes(node)))
-            stack += ((each, optional or each in guarded, in_function) for each in children)
+        node, around, in_function = stack.pop()
+        if modules := list(modules_of(node, package)):
+            assert isinstance(node, ast.stmt | ast.expr)
+            guard, line = _guard(around, tree, lookup), 0 if in_function else node.lineno
+            imports += (Import(each, guard, line, not node.col_offset) for each in modules)
+        elif isinstance(node, ast.If) and names_in(node.test) & {"TYPE_CHECKING"}:
+            stack += ((each, around, in_function) for each in reversed(node.orelse))
+        elif has_calls or not isinstance(node, ast.expr):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                in_function, around = True, ()
+            guarded = getattr(node, "body", ()) if handler_for(node, "ImportError") else ()
+            for each in reversed(list(ast.iter_child_nodes(node))):
+                stack.append((each, (node, *around) if each in guarded else around, in_function))
     return sorted(imports, key=lambda each: each.line)
 
 
-def _modules(node: ast.Import | ast.ImportFrom, package: list[str]) -> list[str]:
-    if isinstance(node, ast.Import):
-        return [alias.name for alias in node.names]
-    parent = package[: len(package) - node.level + 1] if node.level else []
-    base = ".".join(filter(None, [*parent, node.module]))
-    return [base, *(f"{base}.{alias.name}" for alias in node.names)]
+def modules_of(node: ast.AST, package: list[str]) -> Iterator[str]:
+    """What a statement, or a call of `import_module` with a constant, may import."""
 
+    def absolute(level: int, name: str | None) -> str:
+        parent = package[: len(package) - level + 1] if level else []
+        return ".".join(filter(None, [*parent, name]))
 
-def _guarded_statements(node: ast.AST) -> list[ast.stmt]:
-    """The body of a `try` or a `with suppress(...)` that survives an ImportError."""
-    if isinstance(node, ast.With):
-        calls = (item.context_expr for item in node.items)
-        if any(
-            "suppress" in _names(call) and _names(call) & _CATCH_IMPORT_ERRORS for call in calls
+    match node:
+        case ast.Import(aliases):
+            yield from (alias.name for alias in aliases)
+        case ast.ImportFrom(name, aliases, level):
+            yield (base := absolute(level, name))
+            yield from (f"{base}.{alias.name}" for alias in aliases)
+        case ast.Call(function, [ast.Constant(str(name)), *_]) if "import_module" in names_in(
+            function
         ):
-            return node.body
-    if isinstance(node, ast.Try):
-        for handler in node.handlers:
-            if handler.type is None or _names(handler.type) & _CATCH_IMPORT_ERRORS:
-                return [] if _gives_up(handler, node.body) else node.body
-    return []
+            yield absolute(len(name) - len(name.lstrip(".")), name.lstrip("."))
 
 
-def _gives_up(handler: ast.ExceptHandler, body: list[ast.stmt]) -> bool:
-    """Whether it raises, exits, or only retries `from . import ext` as `import ext`."""
-    tried = {
-        alias.name for each in body if isinstance(each, ast.ImportFrom) for alias in each.names
-    }
-    return any(
-        isinstance(each, ast.Import) and each.names[0].name in tried for each in handler.body
-    ) or any(
-        isinstance(each, ast.Raise) or (isinstance(each, ast.Call) and _names(each.func) & _EXITS)
-        for each in ast.walk(handler)
-    )
-
-
-def _names(expression: ast.expr) -> set[str]:
-    parts = [each for each in ast.walk(expression) if isinstance(each, ast.Name | ast.Attribute)]
-    return {each.id if isinstance(each, ast.Name) else each.attr for each in parts}
+def _guard(around: tuple[ast.AST, ...], tree: ast.Module, lookup: Lookup) -> Guard | None:
+    guards = [
+        classify(each, handler, tree, lookup)
+        for each in around
+        if isinstance(each, ast.Try | ast.With) and (handler := handler_for(each, "ImportError"))
+    ]
+    return next((each for each in guards if each.copes), guards[0] if guards else None)

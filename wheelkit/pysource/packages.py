@@ -77,7 +77,7 @@ class Packages:
     def _own(self) -> set[str]:
         """The project itself may be called `example`."""
         tops = {member.partition("/")[0] for member in self._wheel.members}
-        tops = {top for top in tops if not top.endswith((".dist-info", ".data", ".libs"))}
+        tops = {top for top in tops if not re.search(r"^__|\.(dist-info|data|libs)$", top)}
         project = normalized(self._wheel.filename.distribution)
         return {top for top in tops if len(tops) == 1 or normalized(top) == project}
 

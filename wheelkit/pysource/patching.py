@@ -26,6 +26,13 @@ _EXTEND_PATH = """\
             # A plain LoadLibrary call ignores added folders, and searches PATH.
             os.environ["PATH"] = folder + os.pathsep + os.environ.get("PATH", "")
 """
+_FOR_OLD_CONDA = """\
+            import sys
+
+            # conda's Python before 3.10 may ignore added folders, and searches PATH.
+            if sys.version_info < (3, 10) and os.path.isdir(sys.base_prefix + "/conda-meta"):
+                os.environ["PATH"] = folder + os.pathsep + os.environ.get("PATH", "")
+"""
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _NEWLINE = re.compile(r"\r\n|\r|\n")
 _MARKER = re.compile(rb"(?<![^\r\n])# *delvewheel *: *patch *(?![^\r\n])")
@@ -33,9 +40,10 @@ _PLAIN_STRING = re.compile(r"[rRuU]?['\"]")
 _UNTOKENIZABLE = (SyntaxError, tokenize.TokenError, UnicodeError, LookupError)
 
 
-def patch_text(folders: Sequence[str], *, extend_path: bool) -> str:
+def patch_text(folders: Sequence[str], *, extend_path: bool, old_conda: bool = False) -> str:
     """`folders` are relative to the patched file's."""
-    return _PATCH.format(folders=list(folders), extend_path=_EXTEND_PATH if extend_path else "")
+    more = _EXTEND_PATH if extend_path else _FOR_OLD_CONDA if old_conda else ""
+    return _PATCH.format(folders=list(folders), extend_path=more)
 
 
 def patched_at_start(source: bytes, patch: str) -> bytes:
@@ -53,6 +61,10 @@ def patched_at_start(source: bytes, patch: str) -> bytes:
     gap = "" if not before or before.endswith(("\r", "\n")) else "\n"
     text = gap + patch + ("\n" if source[offset:] else "")
     return source[:offset] + text.replace("\n", newline).encode("ascii") + source[offset:]
+
+
+def is_patched(source: bytes) -> bool:
+    return b"def _wheelkit_add_dll_folders(" in source
 
 
 def has_marker(source: bytes) -> bool:

@@ -3,11 +3,13 @@
 import hashlib
 import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from wheelkit.core.results import Finding, Report, WheelReport
+from wheelkit.formats import unhashed
 from wheelkit.report.summary import execution_facts
 from wheelkit.report.terminal import printable
 from wheelkit.rules.registry import RULES, explanations
@@ -22,17 +24,13 @@ Json = dict[str, Any]
 
 
 def sarif_log(report: Report) -> Json:
-    used = sorted(
-        {each.rule for wheel in report.wheels for each in (*wheel.findings, *wheel.waived)}
-    )
+    # GitHub shows a suppressed result like any other, so waived findings are left out.
+    used = sorted({each.rule for wheel in report.wheels for each in wheel.findings})
     rules = [_rule(RULES[rule]) if rule in RULES else {"id": rule} for rule in used]
-    results: list[Json] = []
-    for wheel in report.wheels:
-        results += (_result(wheel, finding, used) for finding in wheel.findings)
-        results += (
-            _result(wheel, finding, used) | {"suppressions": [{"kind": "external"}]}
-            for finding in wheel.waived
-        )
+    seen = Counter[str]()
+    results = [
+        _result(wheel, each, used, seen) for wheel in report.wheels for each in wheel.findings
+    ]
     run = {
         "tool": {"driver": {"name": "wheelkit", "version": __version__, "rules": rules}},
         "invocations": [
@@ -57,8 +55,16 @@ def _rule(rule: Rule) -> Json:
 
 
 def _uri(wheel: WheelReport) -> str:
+    """GitHub tells alerts apart by path, so it has no version, and is relative where it can be."""
     path = Path(wheel.output or wheel.path)
-    return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
+    if path.is_absolute():
+        path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else Path(path.name)
+    return quote(os.fsencode(_unversioned(wheel, path.as_posix())))
+
+
+def _unversioned(wheel: WheelReport, text: str) -> str:
+    name = Path(wheel.output or wheel.path).name.split("-")
+    return unhashed(text.replace(f"-{name[1]}", "") if len(name) > 4 else text)
 
 
 def _artifact(wheel: WheelReport) -> Json:
@@ -69,7 +75,7 @@ def _artifact(wheel: WheelReport) -> Json:
     return {"location": {"uri": _uri(wheel)}, "roles": ["analysisTarget"], "properties": properties}
 
 
-def _result(wheel: WheelReport, finding: Finding, rules: list[str]) -> Json:
+def _result(wheel: WheelReport, finding: Finding, rules: list[str], seen: Counter[str]) -> Json:
     # GitHub wants a region, though an archive has no lines.
     physical = {"artifactLocation": {"uri": _uri(wheel)}, "region": {"startLine": 1}}
     location: Json = {"physicalLocation": physical}
@@ -83,6 +89,12 @@ def _result(wheel: WheelReport, finding: Finding, rules: list[str]) -> Json:
     identity = repr(
         (name[0], name[-3:], finding.rule, finding.file, finding.chain or finding.message)
     )
+    subject = finding.chain[-1] if len(finding.chain) > 1 else re.sub(r"\d+", "", finding.message)
+    parts = (_uri(wheel), finding.rule, finding.file or "", subject)
+    digest = hashlib.sha256(
+        ascii([_unversioned(wheel, each) for each in parts]).encode()
+    ).hexdigest()[:16]
+    seen[digest] += 1
     return {
         "ruleId": finding.rule,
         "ruleIndex": rules.index(finding.rule),
@@ -91,7 +103,10 @@ def _result(wheel: WheelReport, finding: Finding, rules: list[str]) -> Json:
             "text": _message(" ".join(filter(None, [finding.message, chain, finding.fix])))
         },
         "locations": [location],
-        "partialFingerprints": {"wheelkit/v1": hashlib.sha256(identity.encode()).hexdigest()},
+        "partialFingerprints": {
+            "primaryLocationLineHash": f"{digest}:{seen[digest]}",
+            "wheelkit/v1": hashlib.sha256(identity.encode()).hexdigest(),
+        },
         "properties": {"chain": [printable(step) for step in finding.chain]},
     }
 

@@ -67,6 +67,9 @@ def execution_facts(execution: Execution) -> Iterator[tuple[str, str]]:
         costs.append(f"{sized(execution.resident_bytes)} resident")
     if costs:
         yield "Import", ", ".join(costs)
+    if modules := execution.modules:
+        passed = sum(each.outcome == "passed" for each in modules)
+        yield "Extension modules that import", f"{passed} of {len(modules)}"
     yield "GPU libraries mapped", listed(execution.gpu_libraries_mapped, 20) or "none"
     if execution.not_hidden:
         yield "Could not hide", listed(execution.not_hidden, 20)

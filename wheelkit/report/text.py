@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from wheelkit.core.results import Finding, Severity, WheelReport
+from wheelkit.core.results import Execution, Finding, Severity, WheelReport
+from wheelkit.core.wording import counted
 from wheelkit.report.summary import execution_facts, grouped, inspection, output_tail, tally
 from wheelkit.report.terminal import Style, Terminal
 
@@ -22,6 +23,13 @@ def write_findings(terminal: Terminal, findings: Iterable[Finding]) -> None:
             terminal.line(("  fix: ", "dim"), fix)
 
 
+def write_execution(terminal: Terminal, execution: Execution) -> None:
+    for number, (label, value) in enumerate(execution_facts(execution)):
+        terminal.line((f"{'  ' if number else ''}{label}: ", "dim"), value)
+    for line in output_tail(execution):
+        terminal.line(("  | ", "dim"), line)
+
+
 def write_check(terminal: Terminal, wheel: WheelReport) -> None:
     terminal.line((wheel.path, "bold"))
     write_findings(terminal, wheel.findings)
@@ -29,10 +37,7 @@ def write_check(terminal: Terminal, wheel: WheelReport) -> None:
     if wheel.execution is None:
         terminal.line(("Not executed: ", "dim"), "pass --run to import it")
     else:
-        for number, (label, value) in enumerate(execution_facts(wheel.execution)):
-            terminal.line((f"{'  ' if number else ''}{label}: ", "dim"), value)
-        for line in output_tail(wheel.execution):
-            terminal.line(("  | ", "dim"), line)
+        write_execution(terminal, wheel.execution)
     verdict: tuple[str, Style] = ("Failed", "red") if wheel.exit_code else ("Passed", "green")
     terminal.line(verdict, f": {tally(wheel)}")
 
@@ -46,4 +51,8 @@ def write_repair(terminal: Terminal, wheel: WheelReport) -> None:
     if not wheel.actions:
         terminal.line("  nothing to change")
     write_findings(terminal, wheel.findings)
+    if wheel.execution:
+        write_execution(terminal, wheel.execution)
+    if wheel.waived:
+        terminal.line(("Waived: ", "dim"), counted(len(wheel.waived), "finding"))
     terminal.line(f"Wrote {wheel.output}" if wheel.output else "Dry run: nothing was written.")

@@ -1,12 +1,14 @@
 """Make a finished file appear under its final name, or leave nothing behind."""
 
+import errno
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from wheelkit.archive.zip.source import Source
-from wheelkit.core.errors import UsageError
+from wheelkit.core.errors import OutputError, UsageError
 
 _COMPARE_STEP = 1 << 20
 
@@ -26,6 +28,31 @@ def staged(final: Path, original: Source | None = None) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def deliver(wheel: Path, folder: Path, original: Source | None = None) -> Path:
+    """Moves a finished wheel out of a scratch folder."""
+    final = folder / wheel.name
+    try:
+        with staged(final, original) as temporary:
+            shutil.move(wheel, temporary)
+    except OSError as error:
+        raise OutputError(
+            f"Cannot write {final}: {error.strerror}.", "Choose another folder with -w."
+        ) from error
+    return final
+
+
+def require_writable(final: Path) -> None:
+    """Raises the OSError that `staged` would, as far as that is known without writing."""
+    folder = next(each for each in final.absolute().parents if os.path.lexists(each))
+    fault = errno.EISDIR if final.is_dir() else 0
+    if not folder.is_dir():
+        fault = errno.ENOTDIR
+    elif not os.access(folder, os.W_OK | os.X_OK):
+        fault = errno.EACCES
+    if fault:
+        raise OSError(fault, os.strerror(fault))
 
 
 def would_overwrite_input(final: Path) -> UsageError:

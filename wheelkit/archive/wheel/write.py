@@ -16,7 +16,7 @@ from wheelkit.archive.wheel.member_order import (
     plan_members,
     plan_unchanged,
 )
-from wheelkit.archive.wheel.output import staged, would_overwrite_input
+from wheelkit.archive.wheel.output import require_writable, staged, would_overwrite_input
 from wheelkit.archive.wheel.reader import Wheel
 from wheelkit.archive.wheel.record import Record, Row, render_record
 from wheelkit.archive.workers import Tally, Workers
@@ -72,6 +72,8 @@ def check_changes(wheel: Wheel, changes: Mapping[str, Change], final: Path) -> N
         plan_members(wheel, changes)
     if changes and wheel.source.is_at(final):
         raise would_overwrite_input(final)
+    with writing(final.name, final.parent, "-w"):
+        require_writable(final)
 
 
 def _assemble(

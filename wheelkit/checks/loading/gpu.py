@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from wheelkit.analysis import LoadModel, Node, Objection
+from wheelkit.analysis.grading import breaks_import
 from wheelkit.analysis.laziness import why_eager
 from wheelkit.catalog import Library
 from wheelkit.core.binary import SymbolId
@@ -24,6 +25,10 @@ def eager_imports(model: LoadModel) -> Iterator[Objection]:
         severity: Severity = "warning"
         if not model.starts(link.importer):
             severity, rest = "note", "No import is known to load that file."
+        elif all(start.is_module for start in model.starts(link.importer)) and not breaks_import(
+            model, link.importer
+        ):
+            rest = "The package catches the ImportError."
         elif supplier := model.requirements.supplier(link):
             rest = f"The requirement {supplier} supplies it, so every user has to download it."
         elif cause:
@@ -79,9 +84,17 @@ def mixed_majors(model: LoadModel) -> Iterator[Objection]:
             yield Objection(MIXED_CUDA_MAJORS, entry, message, fix)
     for link in {link.name: link for link in all_majors if not link.provider}.values():
         requirements = model.requirements
-        for requirement in () if requirements.supplier(link) else requirements.installed:
-            other = catalog.cuda_major_of_requirement(requirement)
-            if other and link.library in catalog.supplied_by(requirement):
+        offers = {
+            each: catalog.cuda_major_of_requirement(each)
+            for each in requirements.with_any_extra()
+            if link.library in catalog.supplied_by(each)
+        }
+        # Extras for several majors are a choice, and one of them must fit.
+        fits = requirements.supplier(link) or (
+            link.cuda_major in offers.values() and offers.keys().isdisjoint(requirements.installed)
+        )
+        for requirement, other in () if fits else offers.items():
+            if other and other != link.cuda_major:
                 yield Objection(
                     MIXED_CUDA_MAJORS,
                     link.importer,

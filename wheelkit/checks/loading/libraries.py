@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from wheelkit.analysis import LoadModel, Node, Objection, libraries
-from wheelkit.core.wording import listed
-from wheelkit.rules import DUPLICATE_LIBRARY
+from wheelkit.core.wording import listed, sized
+from wheelkit.formats import unhashed
+from wheelkit.rules import DUPLICATE_LIBRARY, IDENTICAL_BINARIES
 
 
 def unfound(model: LoadModel) -> Iterator[Objection]:
@@ -38,3 +39,42 @@ def duplicates(model: LoadModel) -> Iterator[Objection]:
                 " The first one loaded serves every importer.",
                 "Ship one copy, or give each a name of its own.",
             )
+
+
+def identical(model: LoadModel) -> Iterator[Objection]:
+    """A wheel holds no links, so each name of a library has become a file."""
+    alike: dict[tuple[int, int], list[Node]] = defaultdict(list)
+    for node in model.graph.nodes:
+        member = model.wheel.members[node.member]
+        alike[member.size, member.crc].append(node)
+    for (size, _), copies in alike.items():
+        if len({node.name for node in copies}) > 1:
+            wasted = size * (len(copies) - 1)
+            yield Objection(
+                IDENTICAL_BINARIES,
+                copies[0],
+                f"{listed(node.member for node in copies)} are the same file. That costs"
+                f" {sized(wasted)} installed,"
+                " and each copy that is loaded has a state of its own.",
+                "Ship it once, under the name by which it is linked.",
+                severity=None if wasted >> 20 else "note",
+            )
+
+
+def second_copies(model: LoadModel) -> Iterator[Objection]:
+    """A renamed copy loads beside the requirement's own."""
+    for node in (each for each in model.graph.nodes if unhashed(each.name) != each.name):
+        owners = (
+            r.name
+            for r in model.requirements.installed
+            if model.requirements.ships(r.name, node.name)
+        )
+        if owner := next(owners, None):
+            message = (
+                f"{node.member} is a copy of a library that the requirement {owner} loads too."
+            )
+            fix = (
+                "Repair the wheel as it was built, with --provided-by"
+                f" {unhashed(node.name)}=FOLDER."
+            )
+            yield Objection(DUPLICATE_LIBRARY, node, message, fix)

@@ -56,7 +56,11 @@ def prepare_process(plan: dict[str, Any]) -> None:
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     if sys.platform == "win32":
-        hide_path_folders(plan["library_globs"])
+        if plan["shown"] is None:
+            hide_path_folders(plan["library_globs"])
+        for folder in plan["shown"] or ():
+            os.add_dll_directory(folder)
+            os.environ["PATH"] += os.pathsep + folder
     os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ.get("PATH", "")
     if plan["under_wine"]:
         # platform.machine() crashes Wine 8 through this module, and does without it.

@@ -51,6 +51,12 @@ class Copies:
         self.added.append(Add(node))
         return node
 
+    def outside(self, copy: HostLibrary, importer: Node) -> Node:
+        """A file that is read where it lies. Its member is its location, as no other node's is."""
+        chain = (Placed(copy.binary, str(copy.path.parent)), *self.chain(importer))
+        source, path = Source(copy.path, copy.real_path, copy.path, "", chain), copy.path.as_posix()
+        return Node(path, path, copy.path, copy.binary, source=source)
+
     def existing(self, copy: HostLibrary | Source, home: str) -> Node | None:
         """The same file, and if possible by the same name."""
         here = (each for each in self.bundled.values() if each[0].folder == home)

@@ -2,18 +2,26 @@
 
 import os
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from functools import cache, partial
 from itertools import filterfalse
 from pathlib import Path
 
-from wheelkit.analysis import Bind, Link, LoadModel, Node, Objection, Step
+from wheelkit.analysis import Bind, Leave, Link, LoadModel, Node, Objection, Step
 from wheelkit.analysis.laziness import Reference
 from wheelkit.analysis.library_options import Precision
+from wheelkit.analysis.providers import requirements_folder
 from wheelkit.host.search import Host, HostLibrary, HostSearch
 from wheelkit.host.snapshots import Snapshots
 from wheelkit.planning.bundle.copies import Copies
 from wheelkit.planning.bundle.opened import add_companions, add_included, never_bundled
-from wheelkit.rules import ALREADY_LAZY, MISSING_LIBRARY, UNUSED_PATTERN
+from wheelkit.rules import (
+    ALREADY_LAZY,
+    DOUBTFUL_PROVIDER,
+    LEFT_EXTERNAL,
+    MISSING_LIBRARY,
+    UNUSED_PATTERN,
+)
 
 
 class Bundler:
@@ -40,8 +48,13 @@ class Bundler:
             for link in graph.links
             if link.provider and link.provider.source
         }
-        binds, last = [], []
-        for node in graph.nodes:
+        binds: list[Bind | Leave | Objection] = []
+        last, depth = [], 0
+        # Breadth first: what is bundled now may come before a deeper file of the wheel's own.
+        for node in graph.closure(graph.entries):
+            if binds and len(graph.path_to(node)) > depth:
+                break
+            depth = len(graph.path_to(node))
             for link in (each for each in graph.links_of(node) if _is_wanted(copies, each)):
                 if model.platform.preference(model, link.name):
                     last.append(link)
@@ -50,7 +63,9 @@ class Bundler:
                 found = [] if slot in loaded else [c.path for c in _search(copies, link).found]
                 # It may count on another file having loaded the library first.
                 found += (path for (_, name), path in loaded.items() if name == slot[1])
-                if found:
+                if left := list(_left_outside(model, link, found[:1])):
+                    binds += left
+                elif found:
                     binds.append(self._bind(copies, link, loaded.setdefault(slot, found[0])))
             add_companions(copies, node)
         # A runtime comes last, when all that needs it is known. One copy serves the whole wheel.
@@ -87,8 +102,7 @@ class Bundler:
             if link.name not in known:
                 folders = copies.folders(link.name, None, link.importer)
                 found = self._host.search(link.name, folders).found
-                nodes = (Node(str(c.path), c.path.as_posix(), c.path, c.binary) for c in found)
-                known[link.name] = next(nodes, None)
+                known[link.name] = copies.outside(found[0], link.importer) if found else None
             return known[link.name]
 
         return reference
@@ -130,6 +144,39 @@ def _is_wanted(copies: Copies, link: Link) -> bool:
     return link.kind == "promised" and not model.platform.tag_promises(model, link.name)
 
 
+def _left_outside(model: LoadModel, link: Link, found: list[Path]) -> Iterator[Leave | Objection]:
+    """What only the host's copy, or the rest of the wheel, shows."""
+    if model.choices.placement(link):
+        return
+    for path in found:
+        key, spellings = model.platform.key, (path.as_posix(), path.resolve().as_posix())
+        for pattern in model.options.exclude:
+            if any(fnmatchcase(key(each), key(pattern.replace("\\", "/"))) for each in spellings):
+                yield Leave(link.name, pattern=pattern)
+                return
+        if folder := requirements_folder(model, path):
+            message = f"{link.name} is not bundled, since a requirement ships it in {folder}."
+            fix = (
+                "Pin that requirement to the release that you built with, or pass --vendor"
+                f" {link.name}."
+            )
+            yield from (
+                Leave(link.name, folder),
+                Objection(LEFT_EXTERNAL, link.importer, message, fix, link.name, "note"),
+            )
+            return
+    if reason := model.platform.must_stay_outside(model, link.name):
+        fix = f"Tell users to install it, and accept that with --exclude {link.name}."
+        yield Leave(link.name)
+        yield Objection(
+            LEFT_EXTERNAL,
+            link.importer,
+            f"{link.name} is not bundled, since {reason}.",
+            fix,
+            link.name,
+        )
+
+
 def _search(copies: Copies, link: Link) -> HostSearch:
     rank = copies.model.platform.preference(copies.model, link.name)
     folders = copies.folders(link.name, link.library, link.importer)
@@ -145,6 +192,15 @@ def _unbundled(copies: Copies, link: Link) -> Iterator[Objection]:
         yield from _not_found(copies.model, link, _search(copies, link))
     elif link.provider and link.provider.source and copies.is_driver(link.provider.source):
         yield never_bundled(link.name, node, is_driver=True)
+    elif (folder := copies.model.choices.providing_folder(link)) and not link.provider:
+        for copy in _search(copies, link).found:
+            if (real := requirements_folder(copies.model, copy.path)) not in (None, folder):
+                message = (
+                    f"{link.name} is expected in {folder}, but a requirement has it in {real}."
+                )
+                yield Objection(
+                    DOUBTFUL_PROVIDER, node, message, "Correct --provided-by.", link.name
+                )
     elif link.provider or placement is None or placement.option != "vendor":
         return
     elif link.is_driver or link.kind == "foundation":
@@ -186,6 +242,5 @@ def _not_found(model: LoadModel, link: Link, search: HostSearch) -> Iterator[Obj
         "".join(slips) + "Pass the folder of a copy for the wheel's platform to --add-path. If"
         " something else provides it, use --exclude or --provided-by; if it is optional, --lazy.",
         name,
-        # The import works without a library that is delay-loaded.
-        "warning" if link.needed.delayed and not is_asked else None,
+        "warning" if model.graph.is_optional(link) and not is_asked else None,
     )

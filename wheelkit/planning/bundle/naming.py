@@ -73,6 +73,9 @@ def rename_links(model: LoadModel) -> Step:
 def _keeps_name(model: LoadModel, node: Node, source: Source) -> bool:
     """GPU libraries open their own parts by name."""
     library, key = model.catalog.match(node.name, node.binary.format), model.platform.key
+    # A forwarder's text has no room for a longer name.
+    if any(link.needed.forwards and link.provider is node for link in model.graph.links):
+        return True
     if model.options.no_mangle_all or source.opened_by_name or (library and library.builtin):
         return True
     return any(

@@ -3,10 +3,18 @@
 from collections import defaultdict
 
 from wheelkit.analysis import Defer, Link, LoadModel, Node, Objection, Step
-from wheelkit.analysis.laziness import Blocked, Reference, laziness
+from wheelkit.analysis.fallbacks import gated
+from wheelkit.analysis.laziness import SHOW_LIBRARY, Blocked, Reference, laziness
 from wheelkit.analysis.library_options import Choice, Precision
 from wheelkit.core.wording import listed
-from wheelkit.rules import ALREADY_LAZY, CANNOT_BE_LAZY, PLUGIN_LEFT_EAGER, STAYS_EAGER
+from wheelkit.proxy.hook import load_hook
+from wheelkit.rules import (
+    ALREADY_LAZY,
+    CANNOT_BE_LAZY,
+    LIBRARY_NOT_SEEN,
+    PLUGIN_LEFT_EAGER,
+    STAYS_EAGER,
+)
 
 
 def choose_lazy(model: LoadModel, reference: Reference) -> Step:
@@ -16,8 +24,8 @@ def choose_lazy(model: LoadModel, reference: Reference) -> Step:
         if (choice := choices.loading(link)) is None:
             continue
         if link.proxy:
-            yield from _already_lazy(link, choice)
-        elif choice.option == "lazy" and (choice.is_named or not choices.vendor_of(link)):
+            yield from _already_lazy(model, link, choice)
+        elif choice.option != "eager" and (choice.is_named or not choices.vendor_of(link)):
             if not (link.is_gpu or choice.precision) and model.is_ambiguous(link):
                 continue  # Python code presumably chooses among the copies
             if link.importer in model.graph.reached or model.options.lazy_plugins:
@@ -25,12 +33,18 @@ def choose_lazy(model: LoadModel, reference: Reference) -> Step:
             else:
                 in_plugins[link.importer][link] = choice
     blocked: dict[Blocked, None] = {}
+    unseen = set()
     for link, verdict in laziness(model, wanted, reference).items():
         for each in verdict:
             if isinstance(each, Blocked):
                 blocked[each] = None
             else:
                 yield Defer(link, each.symbols, each.link.importer if each.borrowed else None)
+                if not (each.source or link.is_system or (link.library and link.library.builtin)):
+                    unseen.add(link.name)
+    for name in sorted(unseen):
+        message = f"{name} is not on this machine, so nothing shows what it shares with the wheel."
+        yield Objection(LIBRARY_NOT_SEEN, None, message, SHOW_LIBRARY)
     for link, cause, fix in blocked:
         choice = choices.loading(link)
         rule = CANNOT_BE_LAZY if choice and choice.is_named else STAYS_EAGER
@@ -54,13 +68,19 @@ def _plugins(model: LoadModel, in_plugins: dict[Node, dict[Link, Choice]]) -> St
         )
 
 
-def _already_lazy(link: Link, choice: Choice) -> Step:
-    if choice.option == "eager" and choice.precision > Precision.EARLIER_REPAIR:
+def _already_lazy(model: LoadModel, link: Link, choice: Choice) -> Step:
+    cannot_apply = choice.option == "eager" and choice.precision > Precision.EARLIER_REPAIR
+    if choice.option == "needed" and link.proxy:
+        # Another release's hook may not know how to look for a library without loading it.
+        hook = load_hook(model.platform.system, model.platform.arch).name
+        is_gated = any(link in gated(model, module) for module in model.importable)
+        cannot_apply = not is_gated and all(n.name != hook for n in link.proxy.binary.needed)
+    if cannot_apply:
         yield Objection(
             ALREADY_LAZY,
             link.importer,
             f"An earlier repair made {link.name} lazy for {link.importer.member},"
-            f" so --eager {choice.pattern} cannot apply.",
+            f" so --{choice.option} {choice.pattern} cannot apply.",
             "Repair the wheel as it was built.",
             link.name,
             None if choice.is_named else "warning",

@@ -1,6 +1,7 @@
 """Moves the requirements that only supply lazy libraries into an extra."""
 
-from wheelkit.analysis import LoadModel, Objection, Step, Write
+from wheelkit.analysis import LoadModel, Objection, Step, Write, demands
+from wheelkit.analysis.fallbacks import gated
 from wheelkit.analysis.requirements import is_optional
 from wheelkit.archive import with_requirements
 from wheelkit.catalog import Library
@@ -12,7 +13,11 @@ from wheelkit.rules import GPU_REQUIREMENTS
 def move_requirements(model: LoadModel) -> Step:
     extra, wheel, movable = model.options.gpu_extra, model.wheel, _movable(model)
     if extra is None:
-        if movable:
+        if (
+            movable
+            and not any(demands.objections(model))
+            and not any(gated(model, m) for m in model.importable)
+        ):
             message = f"No binary needs {listed(movable.values())} in order to load."
             fix = "To make those optional, pass --gpu-extra NAME."
             yield Objection(GPU_REQUIREMENTS, None, message, fix, severity="note")

@@ -1,0 +1,62 @@
+"""Code that asks for a GPU library by itself while it is imported."""
+
+import pytest
+
+import wheelkit
+from tests.support import fakes
+from tests.support.compilers import extension
+from tests.support.rig import findings, trips
+from tests.support.targets import LINUX
+
+OPEN = "ctypes.CDLL('libcublas.so.12')"
+
+
+def repaired(wheels, init, **files):
+    files = {f"pkg/{name}.py": text for name, text in files.items()}
+    stock = wheels.package(LINUX, fakes.cublas_caller(LINUX), init=init, files=files)
+    return wheelkit.repair(stock, wheels.folder()).wheels[0]
+
+
+@pytest.mark.parametrize(
+    ("init", "helper", "place"),
+    [
+        (f"import ctypes\n{OPEN}", "", "__init__.py:2"),
+        ("for name in ['libcublas.so.12']:\n ctypes.CDLL(name)", "", "__init__.py:2"),
+        (f"def f():\n try: {OPEN}\n except OSError: raise ImportError\nf()", "", "__init__.py:2"),
+        ("import nvidia.cublas.lib", "", "__init__.py:1"),
+        ("metadata.distribution('nvidia-cublas-cu12')", "", "__init__.py:1"),
+        ("from . import helper", OPEN, "helper.py:1"),
+        ("from .helper import preload\npreload()", f"def preload():\n {OPEN}", "helper.py:2"),
+        ("def load_library():\n load_nvidia_dynamic_lib('cufile')", "", "__init__.py:2"),
+    ],
+)
+def test_a_demand_is_named_by_both_commands(wheels, init, helper, place):
+    report = repaired(wheels, init, helper=helper)
+    finding = trips("demands-gpu", report.output, repaired(wheels, "").output, "warning")
+    assert (finding in report.findings, f"pkg/{place} " in finding.message) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "init",
+    [
+        f"try: {OPEN}\nexcept OSError: pass",
+        f"def later():\n {OPEN}",
+        f"if sys.platform == 'win32':\n {OPEN}",
+        f"if os.path.exists(folder):\n {OPEN}",
+        f"def f():\n if not find_spec('nvidia'): return\n {OPEN}\nf()",
+        "ctypes.CDLL('libc.so.6')\nNAME = 'libcublas.so.12'",
+        "try: from . import helper\nexcept Exception: pass",
+    ],
+)
+def test_code_that_copes_demands_nothing(wheels, init):
+    assert findings(repaired(wheels, init, helper=OPEN).output, "demands-gpu") == []
+
+
+def test_a_module_that_opens_a_driver_when_the_import_calls_it(wheels):
+    source = 'EXPORT int version(void) { return open_library("libnvidia-encode.so.1") != 0; }'
+    module, metadata = extension(LINUX, source), ["Requires-Dist: cuda-bindings"]
+    calling, idle = (
+        wheels.package(LINUX, module, init=f"from .ext import version\n{rest}", metadata=metadata)
+        for rest in ("version()", "")
+    )
+    assert "libnvidia-encode.so" in trips("demands-gpu", calling, idle, "warning").message

@@ -1,0 +1,142 @@
+"""Libraries that must not be bundled, and the routes to them."""
+
+import pytest
+
+import wheelkit
+from tests.support import parts
+from tests.support.compilers import library, zig
+from tests.support.interpreters import python_for
+from tests.support.parts import RUN, dynamic, ext, lib, package
+from tests.support.processes import run
+from tests.support.rig import plain, trips
+from tests.support.targets import LINUX, MUSL
+from tests.support.wheels import build_wheel, write_files
+
+on_linux = pytest.mark.on_host(LINUX)
+
+
+def test_a_library_of_a_requirement_is_not_bundled(bench, target, python):
+    name = target.pick(elf="libtorch_cpu.so", pe="torch_cpu.dll")
+    torch = library(target, name, "EXPORT int torch_cpu(void) { return 7; }")
+    stock = package(bench.folder, target, ext(target, torch), metadata=["Requires-Dist: torch"])
+    folder = bench.host(torch, folder="torch/lib")
+    bundled = wheelkit.repair(stock, bench.folder / "out", add_path=folder, vendor=name).wheels[0]
+    result = bench.repair(stock, add_path=folder)
+    assert result.bundled == []
+    write_files(result.site, {f"torch/lib/{name}": torch})
+    assert python.run(RUN, result.site).lines == ["7"]
+    trips("duplicate-library", bundled.output, result.wheel, "warning")
+
+
+def test_an_installed_distribution_is_known_by_its_record(bench):
+    core = lib(LINUX, "core", 1)
+    site = bench.host(
+        folder="site-packages",
+        **{f"acme/{core.name}": core, "acme_rt-1.dist-info/RECORD": f"acme/{core.name},,\n"},
+    )
+    stock = package(bench.folder, LINUX, ext(LINUX, core), metadata=["Requires-Dist: acme-rt"])
+    assert (
+        "ships it in acme"
+        in bench.repair(stock, add_path=site / "acme").findings("left-external")[0].message
+    )
+
+
+def test_a_prefix_that_is_named_like_a_requirement_is_bundled_from(bench):
+    core = lib(LINUX, "lz4", 1)
+    stock = package(bench.folder, LINUX, ext(LINUX, core), metadata=["Requires-Dist: lz4"])
+    assert bench.repair(stock, add_path=bench.host(core, folder="lz4/lib")).bundled
+
+
+def test_a_mistyped_provider(bench):
+    stock = package(
+        bench.folder, LINUX, ext(LINUX, lib(LINUX, "core", 1)), metadata=["Requires-Dist: torch"]
+    )
+    slip, right = (
+        bench.repair(stock, provided_by=f"libcore.so.1={f}/lib") for f in ("troch", "torch")
+    )
+    assert trips("doubtful-provider", slip.wheel, right.wheel, "warning") in slip.report.findings
+
+
+def test_exclude_matches_the_real_path(bench):
+    a = lib(LINUX, "a", 1)
+    stock, folder = package(bench.folder, LINUX, ext(LINUX, a)), bench.host(a, folder="vendor/lib")
+    (report,) = wheelkit.repair(
+        stock, add_path=folder, exclude=f"{folder.parent.as_posix()}/*"
+    ).wheels
+    assert (report.actions, report.findings) == ((), ())
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_kept"),
+    [("/opt/vendor/lib", True), ("/home/builder/lib", False), ("vendor", False)],
+)
+def test_the_route_to_an_excluded_library(bench, folder, is_kept):
+    module = ext(LINUX, lib(LINUX, "a", 1), ldflags=[f"-Wl,-rpath,{folder}"])
+    result = bench.repair(package(bench.folder, LINUX, module), exclude="liba.so.1")
+    assert (result.members["pkg/ext.abi3.so"] == module.read_bytes()) == is_kept
+    assert is_kept or "liba.so.1" in result.findings("absolute-run-path")[0].message
+
+
+def test_patcher_none_skips_tidying_and_names_what_it_forbids(bench):
+    module = plain(LINUX, ldflags=["-Wl,-rpath,/opt/python/lib"])
+    (report,) = wheelkit.repair(parts.untagged(bench.folder, module), patcher="none").wheels
+    assert [each.kind for each in report.actions] == ["tag"]
+    a = lib(LINUX, "a", 1)
+    refused = bench.refusal(
+        package(bench.folder, LINUX, ext(LINUX, a)), patcher="none", add_path=bench.host(a)
+    )
+    assert (
+        "the libraries' names and the run path of pkg/ext"
+        in refused.findings("edit-forbidden")[0].message
+    )
+
+
+def test_opengl_stays_whole_and_rdma_is_warned_of(bench):
+    gl, egl, verbs = (lib(LINUX, name, 1) for name in ("GL", "EGL", "ibverbs"))
+    result = bench.repair(
+        package(bench.folder, LINUX, ext(LINUX, gl, egl, verbs)), add_path=bench.host(egl, verbs)
+    )
+    assert result.bundled == ["pkg.libs/libibverbs.so.1"]
+    assert "libEGL" in result.findings("left-external")[0].message
+    assert "libibverbs" in result.findings("second-instance")[0].message
+
+
+@on_linux
+@pytest.mark.parametrize("folder", ["core", "lib"])
+def test_the_copy_that_the_loader_reaches_first_is_bundled(bench, folder):
+    first, second = (bench.host(lib(LINUX, "b", n), folder=str(n)) for n in (1, 2))
+    a = lib(LINUX, "a", 0, lib(LINUX, "b", 2), ldflags=[f"-Wl,-rpath,{second}"])
+    module = ext(LINUX, a, lib(LINUX, "b", 1), ldflags=[f"-Wl,-rpath,$ORIGIN/{folder}:{first}"])
+    result = bench.repair(package(bench.folder, LINUX, module, files={f"pkg/{folder}/{a.name}": a}))
+    assert python_for(LINUX).run(RUN, result.site).lines == ["2"]
+
+
+@on_linux
+@pytest.mark.parametrize("is_own", [True, False])
+def test_ld_library_path_does_not_displace_the_wheels_library(bench, is_own):
+    ours, theirs = lib(LINUX, "a", 1), lib(LINUX, "a", 2)
+    module = ext(LINUX, ours, ldflags=["-Wl,--enable-new-dtags,-rpath,$ORIGIN"])
+    stock = package(bench.folder, LINUX, module, *[ours] * is_own)
+    site = bench.repair(stock, add_path=bench.host(ours), no_mangle_all=True).site
+    assert python_for(LINUX).run(RUN, site, env={"LD_LIBRARY_PATH": theirs.parent}).lines == ["1"]
+    assert dynamic(site / "pkg/ext.abi3.so", "RUNPATH") == []
+
+
+def test_a_modules_suffix_shows_its_c_library(bench):
+    module = bench.folder / "ext.so"
+    write_files(bench.folder, {"ext.c": "int PyInit_ext(void) { return 0; }"})
+    run(
+        [zig(), "cc", "-target", MUSL.triple, "-c", "ext.c", "-o", "ext.o"], cwd=bench.folder
+    ).succeeded()
+    run(
+        [zig(), "ld.lld", "-shared", "-znoexecstack", "ext.o", "-o", module], cwd=bench.folder
+    ).succeeded()
+
+    def wheel(platform, libc):
+        files = {f"pkg/ext.cpython-312-x86_64-linux-{libc}.so": module}
+        return build_wheel(bench.folder / libc, f"cp312-cp312-{platform}", files)
+
+    assert bench.repair(wheel("linux_x86_64", "musl")).tags == "musllinux_1_2_x86_64"
+    for each in (wheel("manylinux_2_17_x86_64", "musl"), wheel("musllinux_1_2_x86_64", "gnu")):
+        assert bench.refusal(each).findings("wrong-libc")
+        assert wheelkit.check(each).exit_code == 1

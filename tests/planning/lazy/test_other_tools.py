@@ -1,0 +1,120 @@
+"""What else meets a repaired file: later editors, packagers, other ways to open it."""
+
+import os
+
+import pefile
+import pytest
+
+from tests.support import fakes
+from tests.support.compilers import extension, library
+from tests.support.interpreters import python_for
+from tests.support.parts import RUN, ext, lib, package
+from tests.support.processes import run
+from tests.support.published import published_site
+from tests.support.rig import BESIDE
+from tests.support.targets import LINUX, WINDOWS, WINDOWS_ARM, WINDOWS_X86
+
+
+@pytest.mark.on_host(LINUX)
+@pytest.mark.parametrize("strip", [False, True])
+def test_a_trailer_stays_at_the_end(bench, target, python, strip):
+    trailer, options = bytes(range(100)) * 7, target.pick(elf={"compiler": "gcc"}, pe={})
+    files = {
+        fakes.module_path(target): fakes.cublas_caller(target, **options).read_bytes() + trailer
+    }
+    result = bench.repair(fakes.package(bench.folder, target, files=files), strip=strip)
+    assert result.members[fakes.module_path(target)].endswith(trailer)
+    assert python.run(RUN, result.site).lines == [fakes.NO_CUBLAS]
+
+
+@pytest.mark.on_host(LINUX)
+def test_an_old_patchelf_can_edit_the_result(bench):
+    module = fakes.cublas_caller(
+        LINUX, compiler="gcc", cflags=["-fcf-protection"], ldflags=["-Wl,-z,ibt,-z,shstk"]
+    )
+    site = bench.repair(package(bench.folder, LINUX, module)).site
+    (patchelf,) = published_site("patchelf", LINUX).glob("*.data/scripts/patchelf")
+    assert run([patchelf, "--version"]).lines == ["patchelf 0.17.2"]
+    run([patchelf, "--add-needed", "libm.so.6", site / "pkg/ext.abi3.so"]).succeeded()
+    assert python_for(LINUX).run(RUN, site).lines == [fakes.NO_CUBLAS]
+
+
+@pytest.mark.on_host(LINUX)
+def test_pyinstaller_collects_a_lazy_library_and_a_needed_module(bench):
+    gpu = lib(LINUX, "gpu", 7)
+    stock = package(bench.folder, LINUX, ext(LINUX, gpu, ldflags=BESIDE), gpu)
+    site = bench.repair(stock, needed=gpu.name).site
+    (bench.folder / "app.py").write_text(RUN)
+    command = [python_for(LINUX).executable, "-m", "PyInstaller", "--log-level=WARN", "app.py"]
+    tools = [
+        published_site(name, LINUX)
+        for name in ("pyinstaller", "altgraph", "packaging", "setuptools")
+    ]
+    path = os.pathsep.join(map(str, [site, *tools]))
+    run(command, env={**os.environ, "PYTHONPATH": path}, cwd=bench.folder).succeeded()
+    assert run([bench.folder / "dist/app/app"]).lines == ["7"]
+
+
+@pytest.mark.only_on(WINDOWS)
+def test_winmode_0_finds_what_repair_adds(bench, wheels, target, python):
+    cublas, helper = fakes.cublas(target), lib(target, "helper", 0)
+    source = (
+        fakes.CUBLAS_CALLER + "IMPORT int helper(void); EXPORT int f(void) { return helper(); }"
+    )
+    core = library(target, "core.dll", source, links=[cublas, helper])
+    init = "import ctypes, os; c = ctypes.CDLL(os.path.join(__path__[0], 'core.dll'), winmode=0)"
+    site = bench.repair(wheels.package(target, core, init=init), add_path=bench.host(helper)).site
+    assert python.run(RUN, site, env={"PATH": cublas.parent}).lines == ["100"]
+    alone = wheels.of(target, {"core.dll": core, "helper.dll": helper, "opener.py": init})
+    assert "winmode" in bench.repair(alone).findings("stays-eager")[0].fix
+
+
+@pytest.mark.only_on(WINDOWS)
+def test_an_old_conda_python_finds_the_bundled_dlls(bench, wheels, target):
+    helper = lib(target, "helper", 3)
+    stock = package(bench.folder, "cp39-abi3-win_amd64", ext(target, helper))
+    site = bench.repair(stock, add_path=bench.host(helper)).site
+    assert python_for(target, "old-conda").run(RUN, site).lines == ["3"]
+
+
+@pytest.mark.parametrize("platform", [WINDOWS, WINDOWS_X86, WINDOWS_ARM], ids=str)
+def test_the_added_dlls_have_control_flow_guard(bench, platform):
+    result = bench.repair(package(bench.folder, platform, fakes.cublas_caller(platform)))
+    added = [content for name, content in result.members.items() if name.endswith(".dll")]
+    assert len(added) == 2
+    for file in (pefile.PE(data=content) for content in added):
+        header, config = file.OPTIONAL_HEADER, file.DIRECTORY_ENTRY_LOAD_CONFIG.struct
+        assert header.IMAGE_DLLCHARACTERISTICS_GUARD_CF
+        assert header.IMAGE_DLLCHARACTERISTICS_NO_SEH or platform != WINDOWS_X86
+        assert (config.GuardFlags & 0xF0000500, bool(config.GuardCFCheckFunctionPointer)) == (
+            0x500,
+            True,
+        )
+        table = config.GuardCFFunctionTable - header.ImageBase
+        targets = [file.get_dword_at_rva(table + 4 * n) for n in range(config.GuardCFFunctionCount)]
+        assert targets == sorted(set(targets))
+        assert {
+            header.AddressOfEntryPoint,
+            *(e.address for e in file.DIRECTORY_ENTRY_EXPORT.symbols),
+        } <= {*targets}
+
+
+@pytest.mark.parametrize("is_shipped", [True, False])
+def test_an_address_that_the_library_may_compare(bench, target, is_shipped):
+    def stock(body):
+        source = (
+            f"EXPORT int marker(void) {{ return 1; }} EXPORT int given(int (*f)(void)) {{ {body} }}"
+        )
+        gpu = library(target, target.library_name("gpu"), source)
+        user = (
+            "IMPORT int marker(void), given(int (*)(void)); EXPORT int run(void) { return"
+            " given(marker) + marker(); }"
+        )
+        module = extension(target, user, links=[gpu], ldflags=target.pick(elf=BESIDE, pe=[]))
+        return package(bench.folder, target, module, *[gpu] * is_shipped)
+
+    refused = bench.refusal(stock("return f == marker;"), lazy=target.library_name("gpu"))
+    assert "takes the address of marker" in refused.findings("cannot-be-lazy")[0].message
+    assert not is_shipped or bench.repair(
+        stock("return f();"), lazy=target.library_name("gpu")
+    ).actions("lazy")

@@ -1,0 +1,135 @@
+"""What a package will ask for during import although no binary links it, as its files show."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from wheelkit.analysis.model import LoadModel
+from wheelkit.analysis.nodes import Node, Objection
+from wheelkit.archive.filename import normalized
+from wheelkit.core.fileview import mentioned
+from wheelkit.core.wording import listed
+from wheelkit.formats import for_format
+from wheelkit.pysource.imports import parse
+from wheelkit.pysource.startup import OPENERS, Step, startup_steps
+from wheelkit.rules import DEMANDS_GPU
+
+_WORDS = (*(name.encode() for name in sorted(OPENERS)), b"nvidia", b"add_dll_directory")
+# RAPIDS' library wheels have this, and the packages that require them call it as they import.
+_CALLED_BY_DEPENDENTS = "load_library"
+# A static CUDA runtime opens the driver too, and reports its absence with this error.
+_COPES = "cudaErrorInsufficientDriver"
+_FIX = "Let that code carry on without it, or move it to where the GPU is first used."
+
+
+def objections(model: LoadModel) -> Iterator[Objection]:
+    code = model.code
+    wants_gpu = any(link.is_gpu for link in model.graph.links)
+    if not (
+        wants_gpu
+        or re.search(r"cuda|nvidia|tensorrt|rocm|-cu1\d", " ".join(model.wheel.requirements))
+    ):
+        return
+
+    @cache
+    def steps(member: str, called: frozenset[str] = frozenset()) -> list[Step]:
+        tree = parse(code.read(member))
+        return startup_steps(tree, sorted(called), model.platform.markers) if tree else []
+
+    def calls_into(member: str) -> Iterator[tuple[str, Step]]:
+        for source in filter(code.runs_at_import, code.importers(member)):
+            yield from ((source, step) for step in steps(source) if step.kind == "call")
+
+    linked = {link.name for link in model.graph.links}
+    for member, text in code.having(_WORDS).items():
+        if member.endswith(".py") and _names_gpu(model, text) and code.runs_at_import(member):
+            called = {name for _, step in calls_into(member) for name in step.texts}
+            found = (
+                (s, _subjects(model, s))
+                for s in steps(member, frozenset({*called, _CALLED_BY_DEPENDENTS}))
+            )
+            if demands := [(step, names) for step, names in found if names]:
+                every = [name for _, each in demands for name in each]
+                # A file often serves several builds.
+                names = listed([name for name in every if name in linked] or every, 4)
+                message = (
+                    f"{member}:{demands[0][0].line} demands {names} during import, and is likely"
+                    " to fail without."
+                )
+                yield Objection(DEMANDS_GPU, None, message, _FIX, file=member)
+    for module in filter(_opens_libraries, model.importable):
+        name = module.name.partition(".")[0]
+        for source in filter(code.runs_at_import, code.importers(module.member)):
+            taken = (
+                each.module for each in code.imports_in(source) if f".{name}." in f".{each.module}"
+            )
+            own = {name, *(each.rpartition(".")[2] for each in taken)}
+            calls = [step for step in steps(source) if step.kind == "call" and own & {*step.texts}]
+            if calls and (opened := _drivers_opened(model, module)):
+                message = (
+                    f"{source}:{calls[0].line} calls {module.member} during import,"
+                    f" which opens {listed(opened)} by itself."
+                )
+                yield Objection(DEMANDS_GPU, module, message, _FIX)
+
+
+def _drivers_opened(model: LoadModel, module: Node) -> list[str]:
+    globs = (
+        glob.rstrip("*") for each in model.catalog.libraries if each.driver for glob in each.files
+    )
+    linked = " ".join(link.name for link in model.graph.links_of(module))
+    names = [name for name in for_format(globs, model.platform.format) if name not in linked]
+    found = mentioned(module.file, [*names, _COPES])
+    return [] if _COPES in found else found
+
+
+def _opens_libraries(node: Node) -> bool:
+    return any(s.id.name.startswith(("dlopen", "LoadLibrary")) for s in node.binary.imports)
+
+
+def _names_gpu(model: LoadModel, text: bytes) -> bool:
+    """Roughly, and only to choose the files that are worth parsing."""
+    words = set(re.findall(r"[\w+-]+\.(?:so[.\d]*|dll)", text.decode("latin-1")))
+    return b"nvidia" in text or any(model.catalog.entry(w, model.platform.format) for w in words)
+
+
+def _subjects(model: LoadModel, step: Step) -> list[str]:
+    """The GPU libraries, or their packages, that the step needs and the wheel does not hold."""
+    catalog, format = model.catalog, model.platform.format
+    tops = {f.partition("/")[0] for f in catalog.pip_folders(format, model.platform.arch, None)}
+    tops -= {member.partition("/")[0] for member in model.wheel.members}
+    if step.kind == "import":
+        folders = catalog.pip_folders(format, model.platform.arch, model.requirements.cuda_major)
+        paths = {name.strip("."): name.strip(".").replace(".", "/") + "/" for name in step.texts}
+        return [
+            n
+            for n, path in paths.items()
+            if path.partition("/")[0] in tops and any(f"{f}/".startswith(path) for f in folders)
+        ]
+    if step.kind == "folder":
+        return (
+            ["/".join(step.texts).strip("./")]
+            if tops & {*re.split(r"[/\\]", "/".join(step.texts))}
+            else []
+        )
+    if step.kind == "metadata":
+        known = {normalized(d.name) for each in catalog.libraries for d in each.distributions}
+        return [text for text in step.texts if normalized(text) in known]
+    shipped = {catalog.entry(node.name, format) for node in model.graph.nodes}
+    names = (
+        for_format((re.split(r"[/\\]", text)[-1] for text in step.texts), format)
+        if step.kind == "open"
+        else ()
+    )
+    entries = {
+        name: catalog.entry(name, format) or (catalog.named(name) if len(names) == 1 else None)
+        for name in names
+    }
+    return [
+        name if "." in name else for_format(entry.files, format)[0].rstrip("*")
+        for name, entry in entries.items()
+        if entry
+        and entry.in_group("gpu")
+        and entry not in shipped
+        and for_format(entry.files, format)
+    ]

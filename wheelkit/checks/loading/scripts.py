@@ -1,0 +1,43 @@
+"""Whether each script can start once it is installed."""
+
+import re
+from collections.abc import Iterator
+
+from wheelkit.analysis import LoadModel, Objection
+from wheelkit.rules import CANNOT_START
+
+_SYSTEM_PROGRAM = re.compile(r"/(usr/)?s?bin/[^/]+")
+_LARGEST_SCRIPT = 1 << 20
+
+
+def first_lines(model: LoadModel) -> Iterator[Objection]:
+    wheel, code = model.wheel, model.code
+    if model.platform.program_suffix:
+        return  # the system goes by a file's name
+    binaries = {node.member for node in model.view.nodes}
+    for name, member in wheel.members.items():
+        is_script = wheel.installed(name).scheme == "scripts"
+        # Nothing starts a module, whatever its first line says.
+        may_run = is_script or (member.mode & 0o111 and not name.endswith((".py", "/")))
+        is_text = name not in binaries and member.size <= _LARGEST_SCRIPT
+        text = code.read(name) if may_run and is_text and not code.is_test_data(name) else b""
+        if found := re.match(rb"#! *(\S+)([^\n]*)", text):
+            yield from _first_line(name, found[1].decode(errors="replace"), found[2], is_script)
+
+
+def _first_line(name: str, program: str, rest: bytes, is_script: bool) -> Iterator[Objection]:
+    if is_script and program.startswith("python"):
+        return  # installers replace the line
+    if not _SYSTEM_PROGRAM.fullmatch(program):
+        message = f"{name} can start only where {program} exists."
+        fix = (
+            "Begin it with `#!python`, which installers replace."
+            if is_script and "python" in program
+            else "Use /usr/bin/env."
+        )
+        yield Objection(CANNOT_START, None, message, fix, file=name)
+    elif rest.endswith(b"\r"):
+        message = (
+            f"{name} has a carriage return in its first line, which the system takes literally."
+        )
+        yield Objection(CANNOT_START, None, message, "Save it with Unix line endings.", file=name)

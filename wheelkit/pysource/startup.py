@@ -1,0 +1,141 @@
+"""What a Python file is likely to do while it is imported, and cannot do without.
+
+The file's own functions are followed where it calls them. Left out is all that a handler
+survives, that is for another system, or that first looks whether a file is there.
+"""
+
+import ast
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from wheelkit.pysource.handlers import gives_up, handler_for, names_in, running
+
+OPENERS = {"CDLL", "WinDLL", "PyDLL", "LoadLibrary", "dlopen", "load_nvidia_dynamic_lib"}
+_IMPORTERS = {"__import__", "import_module"}
+_METADATA = {"distribution", "version", "files", "metadata", "get_distribution"}
+_LOOKS_FIRST = {
+    *("exists", "isfile", "isdir", "is_file", "is_dir", "find_library", "find_spec", "which"),
+    *("glob", "rglob", "iglob", "listdir", "iterdir", "scandir", "walk"),
+}
+
+
+class Step(NamedTuple):
+    """An "open" of a library, an added "folder", an "import", a look at "metadata", a "call"."""
+
+    kind: str
+    line: int
+    # What is called or imported, or the texts that the argument may hold.
+    texts: tuple[str, ...]
+
+
+def startup_steps(
+    tree: ast.Module, called: Iterable[str], markers: Mapping[str, str]
+) -> list[Step]:
+    """`called` are the file's functions that other files call as they are imported."""
+    walk = _Walk(tree, markers)
+    with suppress(RecursionError):
+        walk.block(tree.body, ())
+        for name in called:
+            walk.enter(name, ())
+    return walk.steps
+
+
+class _Walk:
+    def __init__(self, tree: ast.Module, markers: Mapping[str, str]) -> None:
+        self.steps: list[Step] = []
+        self._functions = {n.name: n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef)}
+        self._values = {
+            "sys.platform": markers.get("sys_platform"),
+            "os.name": markers.get("os_name"),
+            "platform.system()": markers.get("platform_system"),
+            "__name__": "imported",
+        }
+        self._tree = tree
+        # Names that hold the result of a search.
+        self._found: set[str] = set()
+
+    def enter(self, name: str, around: Sequence[ast.stmt]) -> None:
+        if function := self._functions.pop(name, None):
+            self.block(function.body, around)
+
+    def block(self, body: Sequence[ast.stmt], around: Sequence[ast.stmt]) -> None:
+        for statement in body:
+            match statement:
+                case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                    pass
+                case ast.If(test, then, otherwise):
+                    holds, looks = self._holds(test), self._looks(test)
+                    if not looks:
+                        self.block(then if holds is not False else [], around)
+                        self.block(otherwise if holds is not True else [], around)
+                    if isinstance(then[-1], ast.Return | ast.Continue) and (looks or holds):
+                        return
+                case ast.For(_, items, inner):
+                    self.block([] if self._looks(items) else inner, around)
+                case ast.Try() | ast.With():
+                    self.block(statement.body, (*around, statement))
+                case _:
+                    if isinstance(statement, ast.Assign) and self._looks(statement.value):
+                        self._found.update(*map(names_in, statement.targets))
+                    for node in running([statement]):
+                        self._note(node, around)
+
+    def _note(self, node: ast.AST, around: Sequence[ast.stmt]) -> None:
+        def add(kind: str, error: str, texts: Iterable[str]) -> None:
+            handlers = filter(None, (handler_for(each, error) for each in around))
+            if all(map(gives_up, handlers)):
+                self.steps.append(Step(kind, getattr(node, "lineno", 0), tuple(texts)))
+
+        if isinstance(node, ast.Import):
+            add("import", "ModuleNotFoundError ImportError", (alias.name for alias in node.names))
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            add("import", "ModuleNotFoundError ImportError", [node.module])
+        elif isinstance(node, ast.Call):
+            name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+            own = [text for argument in node.args[:1] for text in _texts(argument)]
+            is_constant = bool(node.args) and isinstance(node.args[0], ast.Constant)
+            if name in OPENERS:
+                add(
+                    "open",
+                    "OSError FileNotFoundError RuntimeError DynamicLibNotFoundError",
+                    own if is_constant else [*own, *_texts(self._tree)],
+                )
+            elif name == "add_dll_directory":
+                add("folder", "OSError FileNotFoundError", own)
+            elif name in _IMPORTERS:
+                add("import", "ModuleNotFoundError ImportError", own[:1])
+            elif name in _METADATA and node.args:
+                add("metadata", "PackageNotFoundError ImportError", own or _texts(self._tree))
+            else:
+                add("call", "RuntimeError OSError", names_in(node.func))
+                self.enter(name, around)
+
+    def _looks(self, expression: ast.expr) -> bool:
+        return bool(names_in(expression) & (_LOOKS_FIRST | self._found))
+
+    def _holds(self, test: ast.expr) -> bool | None:
+        """None unless the system alone decides."""
+        match test:
+            case ast.Name("TYPE_CHECKING") | ast.Attribute(_, "TYPE_CHECKING"):
+                return False
+            case ast.UnaryOp(ast.Not(), operand):
+                return None if (inner := self._holds(operand)) is None else not inner
+            case ast.BoolOp(operator, operands):
+                parts, decisive = set(map(self._holds, operands)), isinstance(operator, ast.Or)
+                return decisive if decisive in parts else None if None in parts else not decisive
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as operator], [ast.Constant(other)]):
+                if value := self._values.get(ast.unparse(left)):
+                    return (value == other) == isinstance(operator, ast.Eq)
+            case ast.Call(ast.Attribute(left, "startswith"), [ast.Constant(str(start))]):
+                if value := self._values.get(ast.unparse(left)):
+                    return value.startswith(start)
+        return None
+
+
+def _texts(node: ast.AST) -> list[str]:
+    constants = sorted(
+        (each for each in ast.walk(node) if isinstance(each, ast.Constant)),
+        key=lambda each: (each.lineno, each.col_offset),
+    )
+    return [each.value for each in constants if isinstance(each.value, str)]
