@@ -35,7 +35,7 @@ typedef struct {
 } wk_table;
 
 enum wk_role { WK_CALL, WK_OPEN, WK_USE, WK_CLOSE, WK_ATTACH, WK_CONTROL };
-enum wk_result { WK_NO_RESULT, WK_INTEGER, WK_POINTER, WK_STRUCT };
+enum wk_result { WK_NO_RESULT, WK_INTEGER, WK_POINTER, WK_STRUCT, WK_OBJECT };
 
 typedef struct {
     int32_t table; /* from this record */

@@ -2,7 +2,13 @@
 #include "os/lock.h"
 #include "os/os.h"
 
+/* A C++ object whose virtual methods all return 0. Callers must pop their own arguments. */
+static intptr_t null_method(void) { return 0; }
+static intptr_t (*const null_methods[64])(void) = {[0 ... 63] = null_method};
+static const void *const null_object = null_methods;
+
 static int64_t value_of(const wk_table *table, unsigned kind, int64_t value) {
+    if (kind == WK_OBJECT) return (intptr_t)&null_object;
     return kind == WK_POINTER ? (intptr_t)wk_at(table, (uint32_t)value) : value;
 }
 

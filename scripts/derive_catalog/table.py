@@ -8,7 +8,7 @@ from wheelkit.catalog import Library
 from wheelkit.catalog.field import Field
 from wheelkit.catalog.functions import read_failure
 from wheelkit.catalog.patterns import PatternTable, selects
-from wheelkit.proxy.failure import Failure, Write, Zeros
+from wheelkit.proxy.failure import Failure, NullObject, Write, Zeros
 
 from . import DerivationError
 from .api import Api
@@ -113,6 +113,8 @@ def _as_toml(failure: Failure | None) -> object:
     result: object = failure.returns
     if isinstance(result, Zeros):
         result = {"zeros": result.size} | ({"by-value": True} if result.by_value else {})
+    elif isinstance(result, NullObject):
+        result = {"object": True}
     elif not failure.writes:
         return result
     writes = [_write_as_toml(write) for write in failure.writes]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wheelkit.catalog.field import Field
 from wheelkit.catalog.patterns import PatternTable, is_glob
-from wheelkit.proxy.failure import Failure, Registration, Write, Zeros
+from wheelkit.proxy.failure import Failure, NullObject, Registration, Write, Zeros
 
 FUNCTION_KEYS = (
     "on-missing",
@@ -81,10 +81,14 @@ def read_failure(field: Field) -> Failure | None:
     return Failure(_read_result(field["returns"]), writes)
 
 
-def _read_result(field: Field) -> int | str | Zeros:
+def _read_result(field: Field) -> int | str | Zeros | NullObject:
     if not isinstance(field.value, Mapping):
         return _read_scalar(field, size=8)
-    field.allow_keys(("zeros", "by-value"))
+    field.allow_keys(("zeros", "by-value", "object"))
+    if field["object"].given:
+        if not field["object"].flag() or len(field.value) > 1:
+            raise field.expected("{ object = true }, with no other key")
+        return NullObject()
     by_value = field["by-value"].flag()
     size = field["zeros"].integer(1, _MOST_ZEROS)
     if by_value and size <= _LARGEST_STRUCT_IN_REGISTERS:

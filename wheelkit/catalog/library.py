@@ -12,7 +12,7 @@ from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.patterns import matches, selects
 from wheelkit.core.binary import Format
 from wheelkit.formats import FORMATS, for_format
-from wheelkit.proxy.failure import Failure, Registration
+from wheelkit.proxy.failure import Failure, NullObject, Registration
 
 DATA = Path(__file__).with_name("data")
 EVERY_GPU_LIBRARY = "gpu"
@@ -118,6 +118,9 @@ class Library:
             return failures.values.get(symbol)
         failure = None if self.is_variable(symbol) else failures.get(symbol)
         if failure and arch == "i686":
+            if isinstance(failure.returns, NullObject):
+                # There a method pops its own arguments, and their size is unknown.
+                return None
             return _by_stack_slot(failure, self.functions.wide_arguments.get(symbol, frozenset()))
         return failure
 

@@ -24,10 +24,15 @@ class Zeros(NamedTuple):
 
 
 @dataclass(frozen=True)
+class NullObject:
+    """A pointer to a C++ object whose first 64 virtual methods do nothing and return 0."""
+
+
+@dataclass(frozen=True)
 class Failure:
     """How a function reports an error. 0 also serves for void, NULL, false and 0.0."""
 
-    returns: int | str | Zeros
+    returns: int | str | Zeros | NullObject
     writes: tuple[Write, ...] = ()
 
 

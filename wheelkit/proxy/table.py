@@ -8,7 +8,7 @@ from wheelkit.core.binary import SymbolId
 from wheelkit.core.blob import Blob, encode_text
 from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.fileview import Names
-from wheelkit.proxy.failure import Zeros
+from wheelkit.proxy.failure import NullObject, Zeros
 from wheelkit.proxy.spec import LazyFunction, ProxySpec
 
 MAGIC = b"\x89wheelkit-proxy\0"
@@ -22,7 +22,7 @@ _SLOTS_FIELD = _STABLE.size + 4
 _FUNCTION = struct.Struct("<iIIHHBBBBIqq")
 _WRITE = struct.Struct("<HHIq")
 _ROLES = {"call": 0, "open": 1, "use": 2, "close": 3, "attach": 4, "control": 5}
-_NO_RESULT, _INTEGER, _POINTER, _STRUCT = range(4)
+_NO_RESULT, _INTEGER, _POINTER, _STRUCT, _OBJECT = range(5)
 
 
 class Table(NamedTuple):
@@ -75,7 +75,9 @@ def _add_list(blob: Blob, items: Iterable[str]) -> int:
     return blob.add(b"".join(encode_text(item) for item in items if item) + b"\0")
 
 
-def _value(blob: Blob, value: int | str | Zeros) -> tuple[int, int]:
+def _value(blob: Blob, value: int | str | Zeros | NullObject) -> tuple[int, int]:
+    if isinstance(value, NullObject):
+        return _OBJECT, 0
     if isinstance(value, str):
         return _POINTER, blob.text(value)
     if isinstance(value, Zeros):
