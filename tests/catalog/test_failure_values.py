@@ -6,7 +6,7 @@ from tests.support import fakes
 from tests.support.compilers import extension, library
 from wheelkit.catalog import load_catalog
 from wheelkit.core.errors import UsageError
-from wheelkit.proxy.failure import Failure, NullObject
+from wheelkit.proxy.failure import Failure, NullObject, Write
 
 CATALOG = load_catalog()
 
@@ -71,3 +71,69 @@ def test_no_object_serves_where_methods_pop_their_arguments():
 def test_a_malformed_object_is_refused(result):
     with pytest.raises(UsageError, match=r"on-missing\.acme_get\.returns"):
         acme_returning(result)
+
+
+def test_the_driver_version_is_0_without_a_runtime(bench, python, target):
+    cudart = fakes.fake(target, "cudart", "EXPORT int cudaDriverGetVersion(int *v) { return 1; }")
+    source = """IMPORT int cudaDriverGetVersion(int *);
+        EXPORT int run(void) { int v = 7; return cudaDriverGetVersion(&v) == 0 && v == 0; }"""
+    stock = fakes.package(bench.folder, target, extension(target, source, links=[cudart]))
+    assert python.run(fakes.RUN, bench.repair(stock).site).lines == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol", "status", "argument"),
+    [
+        ("hip", "hipDriverGetVersion", 0, 0),
+        ("vulkan", "vkEnumerateInstanceVersion", 0, 0),
+        ("vulkan", "vkEnumerateInstanceLayerProperties", 0, 0),
+        ("vulkan", "vkEnumerateInstanceExtensionProperties", 0, 1),
+        # No version of these means "absent".
+        ("cudart", "cudaRuntimeGetVersion", 35, 0),
+        ("cuda-driver", "cuDriverGetVersion", 3, 0),
+    ],
+)
+def test_probes(name, symbol, status, argument):
+    assert CATALOG.named(name).failure(symbol) == Failure(status, (Write(argument, 0),))
+
+
+@pytest.mark.parametrize(
+    ("stem", "function"), [("rocblas", "rocblas_destroy_handle"), ("rocfft", "rocfft_plan_destroy")]
+)
+def test_releasing_at_exit_succeeds(bench, python, target, stem, function):
+    gpu = library(
+        target, target.library_name(stem), f"EXPORT int {function}(void *p) {{ return 0; }}"
+    )
+    source = f"""IMPORT int {function}(void *);
+        EXPORT int run(void) {{ return {function}(0); }}
+        void on_unload(void) {{ say(run() ? "failed\\n" : "released\\n"); }}"""
+    stock = fakes.package(bench.folder, target, extension(target, source, links=[gpu]))
+    outcome = python.run(fakes.RUN, bench.repair(stock).site, env=fakes.found_in(gpu))
+    assert outcome.lines == ["0", "released"]
+
+
+def exit_results(symbols):
+    return {
+        symbol: {each.exit_result(symbol) for each in CATALOG.libraries if each.owns(symbol)}
+        for symbol in symbols.split()
+    }
+
+
+def test_releasing_functions_are_known_in_any_spelling():
+    results = exit_results(
+        """hipblasDestroy cublasDestroy_v2 cusparseSpSV_destroyDescr rocrand_destroy_generator
+        rocblas_device_malloc_free rocfft_cleanup rocsparse_csrsv_clear ncclCommAbort
+        ncclCommFinalize ncclCommDeregister cuFileDriverClose_v2 cuMemUnmap cudaIpcCloseMemHandle
+        cudaDeviceReset cuDevicePrimaryCtxReset_v2 cuptiUnsubscribe cuptiProfilerDeInitialize
+        clEnqueueSVMFree clReleaseMemObject nvmlShutdown"""
+    )
+    assert results == {symbol: {0} for symbol in results}
+
+
+def test_a_function_that_only_sounds_like_one_keeps_its_error():
+    results = exit_results(
+        """cudaGraphAddMemFreeNode clSetProgramReleaseCallback nppiMorphCloseBorder_8u_C1R
+        cudnnBackendFinalize nvmlDeviceFreezeNvLinkUtilizationCounter
+        nvmlDeviceResetApplicationsClocks"""
+    )
+    assert [symbol for symbol, each in results.items() if not each or 0 in each] == []

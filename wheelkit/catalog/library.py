@@ -18,7 +18,14 @@ DATA = Path(__file__).with_name("data")
 EVERY_GPU_LIBRARY = "gpu"
 
 _FILE_VERSION = re.compile(r"(?:\.so\.|_)(\d+)(?=[._]|$)")
-_RELEASES = re.compile(r"Destroy|Free|Release|Shutdown|Unload|Unregister")
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+# These two are for names in snake case.
+_RELEASES = re.compile(
+    r"_(destroy|free|release|delete|close|cleanup|finalize|abort|detach|shut_?down|de_?initialize"
+    r"|deregister|un(load|register|map|bind|lock|subscribe))(_|$)"
+    r"|_(clear|device_reset|ctx_reset|thread_exit)(_v\d)?$"
+)
+_ONLY_SOUNDS_SO = re.compile(r"free_node|release_callback|morph_close|(backend|state)_finalize")
 _STDCALL_DECORATION = re.compile(r"_?\w+@(\d+)")
 
 
@@ -26,6 +33,11 @@ def _file_version(file_name: str) -> int | None:
     """The major version in libcudnn.so.9, cudnn64_9.dll or nvrtc64_120_0.dll."""
     found = _FILE_VERSION.search(file_name)
     return int(found[1]) if found else None
+
+
+def _releases(symbol: str) -> bool:
+    words = _WORD_START.sub("_", symbol).lower()
+    return bool(_RELEASES.search(words)) and not _ONLY_SOUNDS_SO.search(words)
 
 
 def _by_stack_slot(failure: Failure, wide_arguments: frozenset[int]) -> Failure:
@@ -132,7 +144,7 @@ class Library:
         failure = self.failure(symbol)
         if failure is None or not isinstance(failure.returns, int) or failure.returns == 0:
             return None
-        return 0 if self.builtin and _RELEASES.search(symbol) else self.exit_error
+        return 0 if self.builtin and _releases(symbol) else self.exit_error
 
     def registration(self, symbol: str) -> Registration | None:
         return self.functions.registrations.get(symbol)
