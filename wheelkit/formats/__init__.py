@@ -39,8 +39,11 @@ FORMATS: dict[Format, Files] = {
 }
 _LIBRARY = re.compile(f"({'|'.join(each.library_suffix for each in FORMATS.values())})$", re.I)
 _MODULE = re.compile(f"({'|'.join(each.module_suffix for each in FORMATS.values())})$", re.I)
-# What auditwheel, delvewheel and wheelkit put after the stem of a bundled library.
-_NAME_HASH = re.compile(r"(?:-[0-9a-f]{8,32})+(?=\.|$)")
+# What auditwheel, delvewheel and wheelkit put after the stem of a bundled library. torchvision
+# puts its own after a dot, where only its place before the suffix tells it from a version.
+_NAME_HASH = re.compile(
+    r"(?:-[0-9a-f]{8,32})+(?=\.|$)|\.[0-9a-f]{8,64}(?=(?:[-.][^-./]+)*?\.(?:so|dll)\b)", re.I
+)
 
 
 class Toolkit(Protocol):
