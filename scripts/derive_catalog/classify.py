@@ -14,7 +14,10 @@ from .rules import Rules
 _LARGEST_STRUCT_IN_REGISTERS = 16
 # Callers read what these report even after an error. Other pointers may be the GPU's.
 _QUERIES = ("*Version*", "*_version*", "*GetProperty", "*GetDeviceCount*", "*DeviceGetCount*")
-_ERROR_DESCRIBERS = ("*ErrorString", "*ErrorName", "*ResultString", "*ErrorMessage")
+_ERROR_DESCRIBERS = (
+    *("*ErrorString", "*ErrorName", "*ResultString", "*ErrorMessage"),
+    *("hsa_status_string", "amd_comgr_status_string", "rsmi_status_string"),
+)
 
 
 class Classifier:

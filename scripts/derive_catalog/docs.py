@@ -26,12 +26,13 @@ def with_current_table(page: str, catalog: Catalog) -> str:
 def _row(library: Library, rules: Rules) -> str:
     kind = " (driver)" if library.driver else " (system)" if library.system else ""
     headers = ", ".join(f"{name} {sources()[name].version}" for name in rules.sources)
+    is_described = bool(rules.sources or rules.documented)
     cells = (
         f"`{library.name}`",
         library.title,
         f"{library.group}{kind}",
         " ".join(f"`{glob}`" for glob in library.files),
-        f"`{rules.error}`" if rules.error else "by function",
-        headers or "documentation",
+        f"`{rules.error}`" if rules.error else "by function" if is_described else "none",
+        headers or ("documentation" if is_described else "file names only"),
     )
     return f"| {' | '.join(cells)} |"

@@ -125,7 +125,7 @@ def test_releasing_functions_are_known_in_any_spelling():
         rocblas_device_malloc_free rocfft_cleanup rocsparse_csrsv_clear ncclCommAbort
         ncclCommFinalize ncclCommDeregister cuFileDriverClose_v2 cuMemUnmap cudaIpcCloseMemHandle
         cudaDeviceReset cuDevicePrimaryCtxReset_v2 cuptiUnsubscribe cuptiProfilerDeInitialize
-        clEnqueueSVMFree clReleaseMemObject nvmlShutdown"""
+        clEnqueueSVMFree clReleaseMemObject nvmlShutdown hsa_shut_down amd_comgr_release_data"""
     )
     assert results == {symbol: {0} for symbol in results}
 

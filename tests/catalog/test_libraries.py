@@ -64,6 +64,10 @@ def names(libraries):
         ("webgpu_dawn.dll", "dawn", None),
         ("opencl.dll", "opencl", None),
         ("libvulkan.so.1", "vulkan", None),
+        ("ze_loader.dll", "level-zero", None),
+        ("libtensorrt_rtx.so.1", "tensorrt-rtx", None),
+        ("tensorrt_onnxparser_rtx_1_7.dll", "tensorrt-rtx-onnx", None),
+        ("libnvinfer_vc_plugin.so.10", "tensorrt-vc-plugin", None),
     ],
 )
 def test_a_file_names_its_library_and_cuda_major(file_name, name, cuda_major):
@@ -83,6 +87,8 @@ def test_a_file_names_its_library_and_cuda_major(file_name, name, cuda_major):
         "LIBCUBLAS.so.12",
         "libcurl.so.4",
         "libc10_cuda.so",
+        "libnvidia-container.so.1",
+        "nvvm64_40_0.dll",
     ],
 )
 def test_renamed_copies_and_lookalikes_match_nothing(file_name):
@@ -90,7 +96,7 @@ def test_renamed_copies_and_lookalikes_match_nothing(file_name):
 
 
 def test_groups():
-    assert CATALOG.groups == {"gpu", "cuda", "rocm", "directx", "opencl", "vulkan"}
+    assert CATALOG.groups == {"gpu", "cuda", "rocm", "directx", "oneapi", "opencl", "vulkan"}
     assert names(lib for lib in CATALOG.libraries if not lib.in_group("gpu")) == {"d3d12", "dxgi"}
     assert CATALOG.named("cuBLAS").in_group("cuda")
     assert not CATALOG.named("cublas").in_group("rocm")
@@ -98,7 +104,8 @@ def test_groups():
 
 def test_drivers_and_families():
     drivers = names(lib for lib in CATALOG.libraries if lib.driver)
-    assert drivers == {"cuda-driver", "nvml", "nvcuvid", "nvenc"}
+    parts = {"nvidia-driver", "amd-driver", "intel-driver", "wsl-driver"}
+    assert drivers == {"cuda-driver", "nvml", "nvcuvid", "nvenc", *parts}
     families = {name: CATALOG.named(name).family for name in ("cublaslt", "hipfft", "cudnn")}
     assert families == {"cublaslt": "cuda-toolkit", "hipfft": "rocm", "cudnn": None}
     assert CATALOG.named("cufft").homes == ("CUDA_PATH", "CUDA_HOME")
@@ -158,6 +165,21 @@ def test_companions(file_name, cuda_major, companions):
     assert match(file_name).companions(file_name, format_of(file_name), cuda_major) == companions
 
 
+def test_only_building_needs_tensorrts_resources():
+    tensorrt = CATALOG.named("tensorrt")
+    assert tensorrt.needs_companions("createInferBuilder_INTERNAL")
+    for symbol in ("getInferLibVersion", "createInferRuntime_INTERNAL", "getPluginRegistry"):
+        assert not tensorrt.needs_companions(symbol)
+    assert CATALOG.named("cudnn").needs_companions("cudnnGetVersion")
+
+
+@pytest.mark.parametrize("globs", ["acme_build*", "!acme_version", ["acme_*", "!*_version"]])
+def test_companions_for(globs):
+    acme = load_catalog({"acme": {"files": "acme.dll", "companions-for": globs}}).named("acme")
+    assert acme.needs_companions("acme_build")
+    assert not acme.needs_companions("acme_version")
+
+
 @pytest.mark.parametrize(
     ("text", "supplied", "cuda_major"),
     [
@@ -191,7 +213,9 @@ def test_metapackages():
 
 def test_each_library_has_one_function_table():
     assert {path.stem for path in (DATA / "functions").iterdir()} == names(CATALOG.libraries)
-    assert all(lib.functions.failures.values and lib.has_symbol_rules for lib in CATALOG.libraries)
+    assert all(
+        bool(lib.functions.failures.values) == lib.has_symbol_rules for lib in CATALOG.libraries
+    )
 
 
 def test_loading_and_matching_read_no_function_table():

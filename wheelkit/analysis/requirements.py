@@ -141,9 +141,8 @@ class Requirements:
             return False
 
     def _supplies_catalogued(self, requirement: Requirement, link: Link, library: Library) -> bool:
-        if normalized(requirement.name) == "torch":
-            # Its CUDA and ROCm builds ship or require most of the toolkit.
-            return library.group in ("cuda", "rocm")
+        if library.name in self._catalog.comes_with(requirement, self._platform.format):
+            return True
         majors = {self._catalog.cuda_major_of_requirement(requirement), link.cuda_major}
         return library in self._catalog.brought_by(requirement) and len(majors - {None}) < 2
 

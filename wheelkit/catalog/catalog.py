@@ -6,19 +6,26 @@ import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING
 
 from wheelkit.archive.filename import normalized
 from wheelkit.catalog.distributions import only_major
-from wheelkit.catalog.library import EVERY_GPU_LIBRARY, Library
+from wheelkit.catalog.library import DATA, EVERY_GPU_LIBRARY, Library
 from wheelkit.core.binary import Format
-from wheelkit.formats import unhashed
+from wheelkit.core.toml import tomllib
+from wheelkit.formats import FORMATS, unhashed
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 _TOOLKIT_METAPACKAGE = "cuda-toolkit"
 _CUDA_SUFFIX = re.compile(r"-cu(1\d)(?:-|$)")
+
+
+@cache
+def _frameworks() -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads((DATA / "frameworks.toml").read_text(encoding="utf-8"))
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ class Catalog:
         return tuple(
             library
             for library in self.libraries
-            if any(normalized(each.name) == name for each in library.distributions)
+            if any(each.is_named(name) for each in library.distributions)
             or any(map(brings, library.metapackages))
         )
 
@@ -82,6 +89,11 @@ class Catalog:
         supplied = self.supplied_by(requirement)
         along = {name for library in supplied for name in library.brings}
         return [each for each in self.libraries if each in supplied or each.name in along]
+
+    def comes_with(self, requirement: Requirement, format: Format) -> frozenset[str]:
+        """The entries that a framework's GPU builds ship or require."""
+        by_system = _frameworks().get(normalized(requirement.name), {})
+        return frozenset(by_system.get(FORMATS[format].system, ()))
 
     def cuda_major_of_requirement(self, requirement: Requirement) -> int | None:
         name = normalized(requirement.name)
@@ -92,7 +104,7 @@ class Catalog:
             return version
         for library in self.libraries:
             for distribution in library.distributions:
-                if normalized(distribution.name) == name:
+                if distribution.is_named(name):
                     # A name without a suffix will serve later majors too.
                     pinned = version and library.cuda_major_of_version(version)
                     return pinned or distribution.cuda_major

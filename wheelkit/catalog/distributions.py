@@ -6,7 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from wheelkit.archive.filename import normalized
 from wheelkit.catalog.field import Field
+from wheelkit.catalog.patterns import matches
 from wheelkit.core.binary import Format
 from wheelkit.formats import FORMATS
 
@@ -20,10 +22,14 @@ _ARCH_FOLDERS = {"aarch64": "arm64"}
 class Distribution(NamedTuple):
     """A pip distribution, and where it puts the library under site-packages."""
 
+    # It may hold `*`, and so may the first part of each folder.
     name: str
     # None when it serves any.
     cuda_major: int | None
     folders_by_format: Mapping[Format, tuple[str, ...]]
+
+    def is_named(self, normalized_name: str) -> bool:
+        return matches(normalized_name, normalized(self.name))
 
     def serves(self, cuda_major: int | None) -> bool:
         return cuda_major is None or self.cuda_major in (None, cuda_major)
@@ -59,6 +65,8 @@ def _read_folders(field: Field) -> tuple[str, ...]:
         folder = item.text()
         if "\\" in folder or ":" in folder or folder.startswith("/") or ".." in folder.split("/"):
             raise item.expected("a folder under site-packages, written with '/'")
+        if "*" in folder.partition("/")[2] or "**" in folder:
+            raise item.expected("a folder with '*' only in its first part, and no '**'")
     return field.texts()
 
 

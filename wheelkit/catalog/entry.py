@@ -22,6 +22,7 @@ KEYS = (
     "driver",
     "system",
     "companions",
+    "companions-for",
     "stdcall",
     "exit-error",
     "ships-with",
@@ -65,6 +66,7 @@ def read_library(
         distributions=read_distributions(entry["pip"]),
         metapackages=entry["metapackages"].texts(),
         companion_globs=_read_companions(entry["companions"]),
+        companions_for=_read_companions_for(entry["companions-for"]),
         cuda_majors=_read_cuda_majors(entry["cuda-majors"]),
         own_advice=entry["advice"].optional_text(),
         exit_error=exit_error.integer(-(2**31), 2**32 - 1) if exit_error.given else None,
@@ -94,6 +96,11 @@ def _read_companions(field: Field) -> tuple[str, ...]:
         if set(glob.replace("{major}", "").replace("{cuda}", "")) & set("[]{}"):
             raise field.error(f"'{glob}' may use only *, ?, {{major}} and {{cuda}}")
     return globs
+
+
+def _read_companions_for(field: Field) -> tuple[str, ...]:
+    globs = field.texts()
+    return ("*", *globs) if all(glob.startswith("!") for glob in globs) else globs
 
 
 def _read_cuda_majors(field: Field) -> Mapping[int, int] | Literal["same"]:

@@ -76,6 +76,8 @@ class Library:
     # Requirements that bring the library in: "cuda-toolkit[cublas]".
     metapackages: tuple[str, ...]
     companion_globs: tuple[str, ...]
+    # Globs of the functions whose calls open them.
+    companions_for: tuple[str, ...]
     # The CUDA major for each major version of the library.
     cuda_majors: Mapping[int, int] | Literal["same"]
     own_advice: str | None
@@ -172,8 +174,15 @@ class Library:
             for glob in for_format(globs, format)
         )
 
+    def needs_companions(self, symbol: str) -> bool:
+        """Whether the companions, if it has any, must be loaded before this function is called."""
+        return selects(symbol, self.companions_for)
+
     def pip_folders(self, format: Format, arch: str, cuda_major: int | None) -> tuple[str, ...]:
-        """Folders under site-packages that may hold the library, newest layout first."""
+        """Folders under site-packages that may hold the library, newest layout first.
+
+        The first part of one may hold `*`.
+        """
         served = self._distributions_for(cuda_major)
         return tuple(dict.fromkeys(f for each in served for f in each.folders(format, arch)))
 

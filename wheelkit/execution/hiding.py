@@ -43,13 +43,14 @@ class GpuLibraries:
 
     @property
     def distributions(self) -> list[str]:
+        """Globs of their names."""
         names = {each.name for library in self._libraries for each in library.distributions}
         names |= {each.partition("[")[0] for lib in self._libraries for each in lib.metapackages}
         return sorted(map(normalized, names))
 
     @property
     def top_folders(self) -> list[str]:
-        """The folders that their wheels put in site-packages."""
+        """Globs of the folders that their wheels put in site-packages."""
         folders = (f for lib in self._libraries for f in lib.pip_folders(self.format, "", None))
         return sorted({folder.partition("/")[0] for folder in folders})
 

@@ -120,7 +120,12 @@ class Host:
         platform = self._platform
         pip = library.pip_folders(platform.format, platform.arch, cuda_major)
         roots = filter(None, map(os.environ.get, ("CONDA_PREFIX", *library.homes)))
-        folders = [Path(entry, folder) for folder in pip for entry in sys.path if entry]
+        folders = [
+            path
+            for folder in pip
+            for entry in map(Path, filter(None, sys.path))
+            for path in (sorted(entry.glob(folder)) if "*" in folder else [entry / folder])
+        ]
         folders += (
             Path(root, folder) for root in roots for folder in platform.installation_folders
         )

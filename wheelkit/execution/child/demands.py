@@ -7,13 +7,17 @@ import re
 import sys
 import traceback
 from collections.abc import Collection
-from fnmatch import fnmatch
+from fnmatch import fnmatch, fnmatchcase
 from typing import Any
 
 from .imports import ImportWatch
 from .journal import Journal, describe_frames
 
 _FOLDER_EVENTS = frozenset({"os.add_dll_directory", "os.listdir", "os.scandir"})
+
+
+def _matches(name: str, globs: Collection[str]) -> bool:
+    return name in globs or any(fnmatchcase(name, glob) for glob in globs if "*" in glob)
 
 
 class DemandWatch:
@@ -43,12 +47,12 @@ class DemandWatch:
         sys.meta_path.append(self)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name.partition(".")[0] in self._top_folders:
+        if _matches(name.partition(".")[0], self._top_folders):
             self._note("lookup", name)
 
     def find_distributions(self, context: Any = None) -> tuple[()]:
         name = re.sub(r"[-_.]+", "-", getattr(context, "name", None) or "").lower()
-        if name in self._distributions:
+        if _matches(name, self._distributions):
             self._note("lookup", name)
         return ()
 
@@ -67,7 +71,7 @@ class DemandWatch:
             self.added_folders += [path] if event == "os.add_dll_directory" else []
             parts = path[len(self._site) :].split(os.sep)
             in_site = path.startswith(self._site)
-            if in_site and parts[0] in self._top_folders and not os.path.exists(path):
+            if in_site and _matches(parts[0], self._top_folders) and not os.path.exists(path):
                 self._note("lookup", "/".join(parts))
 
     def _note(self, kind: str, subject: str) -> None:
