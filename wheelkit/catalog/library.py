@@ -12,13 +12,20 @@ from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.patterns import matches, selects
 from wheelkit.core.binary import Format
 from wheelkit.formats import FORMATS, for_format
-from wheelkit.proxy.failure import Failure, Registration
+from wheelkit.proxy.failure import Failure, NullObject, Registration
 
 DATA = Path(__file__).with_name("data")
 EVERY_GPU_LIBRARY = "gpu"
 
 _FILE_VERSION = re.compile(r"(?:\.so\.|_)(\d+)(?=[._]|$)")
-_RELEASES = re.compile(r"Destroy|Free|Release|Shutdown|Unload|Unregister")
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+# These two are for names in snake case.
+_RELEASES = re.compile(
+    r"_(destroy|free|release|delete|close|cleanup|finalize|abort|detach|shut_?down|de_?initialize"
+    r"|deregister|un(load|register|map|bind|lock|subscribe))(_|$)"
+    r"|_(clear|device_reset|ctx_reset|thread_exit)(_v\d)?$"
+)
+_ONLY_SOUNDS_SO = re.compile(r"free_node|release_callback|morph_close|(backend|state)_finalize")
 _STDCALL_DECORATION = re.compile(r"_?\w+@(\d+)")
 
 
@@ -26,6 +33,11 @@ def _file_version(file_name: str) -> int | None:
     """The major version in libcudnn.so.9, cudnn64_9.dll or nvrtc64_120_0.dll."""
     found = _FILE_VERSION.search(file_name)
     return int(found[1]) if found else None
+
+
+def _releases(symbol: str) -> bool:
+    words = _WORD_START.sub("_", symbol).lower()
+    return bool(_RELEASES.search(words)) and not _ONLY_SOUNDS_SO.search(words)
 
 
 def _by_stack_slot(failure: Failure, wide_arguments: frozenset[int]) -> Failure:
@@ -64,6 +76,8 @@ class Library:
     # Requirements that bring the library in: "cuda-toolkit[cublas]".
     metapackages: tuple[str, ...]
     companion_globs: tuple[str, ...]
+    # Globs of the functions whose calls open them.
+    companions_for: tuple[str, ...]
     # The CUDA major for each major version of the library.
     cuda_majors: Mapping[int, int] | Literal["same"]
     own_advice: str | None
@@ -118,6 +132,9 @@ class Library:
             return failures.values.get(symbol)
         failure = None if self.is_variable(symbol) else failures.get(symbol)
         if failure and arch == "i686":
+            if isinstance(failure.returns, NullObject):
+                # There a method pops its own arguments, and their size is unknown.
+                return None
             return _by_stack_slot(failure, self.functions.wide_arguments.get(symbol, frozenset()))
         return failure
 
@@ -129,7 +146,7 @@ class Library:
         failure = self.failure(symbol)
         if failure is None or not isinstance(failure.returns, int) or failure.returns == 0:
             return None
-        return 0 if self.builtin and _RELEASES.search(symbol) else self.exit_error
+        return 0 if self.builtin and _releases(symbol) else self.exit_error
 
     def registration(self, symbol: str) -> Registration | None:
         return self.functions.registrations.get(symbol)
@@ -157,8 +174,15 @@ class Library:
             for glob in for_format(globs, format)
         )
 
+    def needs_companions(self, symbol: str) -> bool:
+        """Whether the companions, if it has any, must be loaded before this function is called."""
+        return selects(symbol, self.companions_for)
+
     def pip_folders(self, format: Format, arch: str, cuda_major: int | None) -> tuple[str, ...]:
-        """Folders under site-packages that may hold the library, newest layout first."""
+        """Folders under site-packages that may hold the library, newest layout first.
+
+        The first part of one may hold `*`.
+        """
         served = self._distributions_for(cuda_major)
         return tuple(dict.fromkeys(f for each in served for f in each.folders(format, arch)))
 
