@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import fakes
 from tests.support.cli import repair
-from tests.support.compilers import extension
+from tests.support.compilers import extension, library
 from tests.support.targets import HOST
 
 _CREATE = "EXPORT int cusparseCreate(size_t *handle) {{ *handle = {}; return 0; }}"
@@ -170,3 +170,44 @@ def test_a_dependency_is_found_in_the_toolkit(python, target, cublas_package, tm
     environment = {**fakes.found_in(cublas), "CUDA_HOME": tmp_path}
     outcome = python.run(fakes.RUN, cublas_package.site, env=environment)
     assert (outcome.lines, outcome.stderr) == (["3"], "")
+
+
+def test_builder_resources_wait_for_the_builder(bench, python, target):
+    source = "EXPORT int getInferLibVersion(void) { return 10; }"
+    source += "EXPORT int createInferBuilder_INTERNAL(void) { return 1; }"
+    nvinfer = library(target, target.pick(elf="libnvinfer.so.10", pe="nvinfer_10.dll"), source)
+    name = target.pick(
+        elf="libnvinfer_builder_resource_sm90.so.10.14.1", pe="nvinfer_builder_resource_sm90_10.dll"
+    )
+    user = "IMPORT int getInferLibVersion(void), createInferBuilder_INTERNAL(void);"
+    user += "EXPORT int run(void) { return getInferLibVersion(); }"
+    user += "EXPORT int build(void) { return createInferBuilder_INTERNAL(); }"
+    site = bench.repair(
+        fakes.package(bench.folder, target, extension(target, user, links=[nvinfer]))
+    ).site
+    fakes.place(site / "tensorrt_libs", nvinfer, library(target, name, ""))
+    code = (
+        "import pkg, probe\nfor f in pkg.c.run, pkg.c.build: print(f(),"
+        " len(probe.mapped('resource')))"
+    )
+    assert python.run(code, site).lines == ["10 0", "1 1"]
+
+
+@pytest.mark.parametrize("family", ["", "_gfx110X_all", "_gfx1151"])
+def test_rocm_libraries_of_any_gpu_family(bench, python, target, family):
+    hip = library(
+        target,
+        target.pick(elf="libamdhip64.so.7", pe="amdhip64_7.dll"),
+        "EXPORT int hipInit(void) { return 5; }",
+    )
+    source = "IMPORT int {0}(void); EXPORT int {1}(void) {{ return {0}(); }}"
+    name = target.pick(elf="librocblas.so.5", pe="rocblas.dll")
+    rocblas = library(target, name, source.format("hipInit", "rocblas_create_handle"), links=[hip])
+    module = extension(target, source.format("rocblas_create_handle", "run"), links=[rocblas])
+    site, folder = (
+        bench.repair(fakes.package(bench.folder, target, module)).site,
+        target.pick(elf="lib", pe="bin"),
+    )
+    fakes.place(site / f"_rocm_sdk_libraries{family}" / folder, rocblas)
+    fakes.place(site / "_rocm_sdk_core" / folder, hip)
+    assert python.run(fakes.RUN, site).lines == ["5"]

@@ -89,7 +89,9 @@ def _specify(
         arch=platform.arch,
         hook=load_hook(platform.system, platform.arch),
         functions=tuple(_function(symbol, library, platform.arch) for symbol in symbols),
-        search=search_for(model, [lazy.link for lazy in imports], folder, major),
+        search=search_for(
+            model, [lazy.link for lazy in imports], folder, major, [s.name for s in symbols]
+        ),
         importer=f"{project.distribution} {project.version} ({importers})",
         advice=advice,
         versions=tuple(sorted({v for lazy in imports for v in lazy.link.needed.versions})),

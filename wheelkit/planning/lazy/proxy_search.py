@@ -12,7 +12,13 @@ from wheelkit.proxy.spec import Search
 _Item = TypeVar("_Item")
 
 
-def search_for(model: LoadModel, links: Sequence[Link], folder: str, major: int | None) -> Search:
+def search_for(
+    model: LoadModel,
+    links: Sequence[Link],
+    folder: str,
+    major: int | None,
+    functions: Sequence[str],
+) -> Search:
     """For a proxy in `folder` that serves these links to one library."""
     link, platform, catalog = links[0], model.platform, model.catalog
     library, format, arch = link.library, platform.format, platform.arch
@@ -24,6 +30,9 @@ def search_for(model: LoadModel, links: Sequence[Link], folder: str, major: int 
     advice = {
         glob: each.advice(major) for each in relatives for glob in for_format(each.files, format)
     }
+    callers = tuple(name for name in functions if library and library.needs_companions(name))
+    is_partial = len(callers) < len(functions)
+    companions = library.companions(unhashed(link.name), format, major) if library else ()
     return Search(
         driver=bool(library and (library.driver or library.system) and not link.provider),
         family=f"{library.family} {major or ''}" if library and library.family else "",
@@ -35,7 +44,8 @@ def search_for(model: LoadModel, links: Sequence[Link], folder: str, major: int 
         ),
         other_folders=_distinct(provided, *(e.pip_folders(format, arch, major) for e in relatives)),
         homes=_distinct(*(each.homes for each in relatives)),
-        companions=library.companions(unhashed(link.name), format, major) if library else (),
+        companions=() if is_partial and not callers else companions,
+        companion_callers=callers if is_partial else (),
         drivers=for_format(_distinct(*(e.files for e in catalog.libraries if e.driver)), format),
         relatives=tuple(advice.items()),
     )

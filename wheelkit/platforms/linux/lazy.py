@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from wheelkit.analysis import Edit, Link, LoadModel, Node, Step
 from wheelkit.analysis.laziness import Blocker, LazyImport, Reference, searched_for, settled
@@ -108,7 +109,7 @@ def _still_needed(model: LoadModel, eager: Link, lazy: Sequence[Link]) -> list[N
     else:
         folders = [to for link in lazy for to, own in searched_for(model, link, major) if own]
         if eager.library and (known := eager.library.pip_folders("elf", platform.arch, major)):
-            folders = [folder for folder in folders if folder.endswith(known)]
+            folders = [f for f in folders if any(fnmatchcase(f, f"*/{glob}") for glob in known)]
     searched = {folder for folder, _ in searched_for(model, eager, major)}
     if not platform.in_site(eager.importer.location) or searched.intersection(folders):
         return []
