@@ -16,6 +16,12 @@
 
     .text
     .globl WK_ENTRY
+#ifdef _WIN32
+    .def WK_ENTRY
+    .scl 2
+    .type 32 /* a function, and so a target for Control Flow Guard */
+    .endef
+#endif
     .p2align 2
     UNWIND(.type WK_ENTRY AND %function)
 WK_ENTRY:

@@ -16,6 +16,10 @@
 
     .text
     .globl DECORATED(WK_ENTRY)
+    .def DECORATED(WK_ENTRY)
+    .scl 2
+    .type 32 /* a function, and so a target for Control Flow Guard */
+    .endef
     .p2align 4
 DECORATED(WK_ENTRY):
     push ebp

@@ -16,11 +16,6 @@ wk_proxy *wk_attach(const wk_table *table) {
     wk_arena arena = {0};
     const char *path = wk_os_pin_library_at(&arena, table);
     const char *folder = path ? wk_os_real_path(&arena, wk_parent(&arena, path)) : NULL;
-    /* PyInstaller has it loaded through a link in another folder. */
-    const char *shipped_in = wk_at(table, table->shipped_in);
-    if (folder && *shipped_in &&
-        !wk_os_is_file(wk_join(&arena, wk_join(&arena, folder, shipped_in), wk_library_name(table))))
-        folder = (path = wk_os_real_path(&arena, path)) ? wk_parent(&arena, path) : folder;
     size_t slots_size = table->function_count * sizeof(void *);
     proxy = wk_allocate(NULL, sizeof *proxy);
     proxy->table = table;

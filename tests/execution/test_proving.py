@@ -38,7 +38,7 @@ def test_a_wheel_that_is_worse_is_not_written(wheels, target, python):
 
 
 def test_a_crash_is_worse_than_an_exception(wheels, target, python):
-    source = fakes.CUBLAS_CALLER + "void on_load(void) { if (run() < 0) *(volatile int *)0 = 1; }"
+    source = fakes.CUBLAS_CALLER + "void on_load(void) { if (run() < 0) die(134); }"
     stock = wheels.package(target, extension(target, source, links=[fakes.cublas(target)]))
     assert "raised before the repair and" in repair(wheels, python, stock)[1]["run-worse"].message
 

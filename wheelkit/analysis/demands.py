@@ -10,8 +10,9 @@ from wheelkit.archive.filename import normalized
 from wheelkit.core.fileview import mentioned
 from wheelkit.core.wording import listed
 from wheelkit.formats import for_format
+from wheelkit.pysource.handlers import OPENERS
 from wheelkit.pysource.imports import parse
-from wheelkit.pysource.startup import OPENERS, Step, startup_steps
+from wheelkit.pysource.startup import Step, startup_steps
 from wheelkit.rules import DEMANDS_GPU
 
 _WORDS = (*(name.encode() for name in sorted(OPENERS)), b"nvidia", b"add_dll_directory")

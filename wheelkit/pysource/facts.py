@@ -10,10 +10,9 @@ from wheelkit.archive import Wheel
 from wheelkit.core.errors import BadWheelError
 from wheelkit.formats import library_stem
 from wheelkit.pysource.dll_folders import Added, added_folders
-from wheelkit.pysource.handlers import Guard, classify, handler_for, names_in
+from wheelkit.pysource.handlers import OPENERS, Guard, classify, handler_for, names_in
 from wheelkit.pysource.imports import Import, modules_of, parse, parse_imports
 from wheelkit.pysource.packages import Packages
-from wheelkit.pysource.startup import OPENERS
 
 _OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")
 _IMPORT_STATEMENT = re.compile(rb"(?:from|import|import_module)\b(?:\\\r?\n|\([^()]*\)|[^\n])*")

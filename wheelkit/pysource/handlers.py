@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+OPENERS = {"CDLL", "WinDLL", "PyDLL", "LoadLibrary", "dlopen", "load_nvidia_dynamic_lib"}
 _EXITS = {"exit", "_exit", "quit", "abort"}
 Kind = Literal["replaces", "sets a flag", "defines a stub", "raises", "retries", "goes on"]
 # Given `from MODULE import NAME`, that definition if it is in the wheel.
@@ -66,7 +67,8 @@ def classify(
     imported = {
         name
         for name, value in bound.items()
-        if isinstance(value, ast.Import | ast.ImportFrom) or "import_module" in names_in(value)
+        if isinstance(value, ast.Import | ast.ImportFrom)
+        or names_in(value) & {"import_module", *OPENERS}
     }
     wanted = imported | {name for name, value in bound.items() if imported & names_in(value)}
     # A name may have had its fallback, or its flag, from the start.

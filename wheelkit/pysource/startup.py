@@ -9,9 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from wheelkit.pysource.handlers import gives_up, handler_for, names_in, running
+from wheelkit.pysource.handlers import OPENERS, gives_up, handler_for, names_in, running
 
-OPENERS = {"CDLL", "WinDLL", "PyDLL", "LoadLibrary", "dlopen", "load_nvidia_dynamic_lib"}
 _IMPORTERS = {"__import__", "import_module"}
 _METADATA = {"distribution", "version", "files", "metadata", "get_distribution"}
 _LOOKS_FIRST = {

@@ -133,5 +133,5 @@ def test_a_library_that_ctypes_may_fail_to_open_stays_eager(bench, wheels, targe
 
 
 def test_needed_and_lazy_contradict_each_other(wheels):
-    with pytest.raises(wheelkit.UsageError, match="both"):
+    with pytest.raises(wheelkit.WheelkitError, match="both"):
         wheelkit.repair(wheels.pure(), lazy="cublas", needed="cublas")

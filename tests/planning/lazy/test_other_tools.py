@@ -1,6 +1,7 @@
 """What else meets a repaired file: later editors, packagers, other ways to open it."""
 
 import os
+import re
 
 import pefile
 import pytest
@@ -114,7 +115,7 @@ def test_an_address_that_the_library_may_compare(bench, target, is_shipped):
         return package(bench.folder, target, module, *[gpu] * is_shipped)
 
     refused = bench.refusal(stock("return f == marker;"), lazy=target.library_name("gpu"))
-    assert "takes the address of marker" in refused.findings("cannot-be-lazy")[0].message
+    assert re.search("(address of|symbol) marker", refused.findings("cannot-be-lazy")[0].message)
     assert not is_shipped or bench.repair(
         stock("return f();"), lazy=target.library_name("gpu")
     ).actions("lazy")

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import partial
 
 from wheelkit.analysis import LoadModel, Objection, Step, Write
 from wheelkit.analysis.fallbacks import gate_member, gated
@@ -23,32 +24,33 @@ _HOOK = '''\
 import os
 
 site = os.path.dirname(os.path.dirname(__file__))
-binaries = [(os.path.join(site, path), os.path.dirname(path) or ".") for path in {paths!a}]
+binaries = [(os.path.join(site, path), folder) for path, folder in {files!a}]
 '''
 
 
 def add_pyinstaller_hooks(model: LoadModel) -> Step:
     graph, wheel, platform = model.graph, model.wheel, model.platform
     package, hooks = "__pyinstaller_" + re.sub(r"\W", "_", wheel.filename.distribution), {}
+    relative = partial(posixpath.relpath, start=platform.site)
     for module in model.importable:
         links = [link for node in graph.closure([module]) for link in graph.links_of(node)]
-        hidden = list(graph.closure(k.provider for k in links if k.provider and k.proxy))
+        hidden = [link.provider for link in links if link.provider and link.proxy]
         # What is opened by name lies with the bundled libraries.
         folders = {node.folder for node in hidden if node.source}
         hidden += (
             n for n in graph.nodes if n.source and n.source.opened_by_name and n.folder in folders
         )
-        hidden += [module] * bool(gated(model, module))
-        paths = {
-            posixpath.relpath(n.location, platform.site)
-            for n in hidden
-            if platform.in_site(n.location)
+        # A frozen app's top folder is on the system's search path, wherever its proxies end up.
+        files = {
+            (relative(node.location), ".") for node in hidden if platform.in_site(node.location)
         }
+        if gated(model, module):
+            files.add((relative(module.location), relative(module.folder)))
         member = f"{package}/hook-{model.code.packages.module_name(module.member)}.py"
         is_new = any(k.proxy and k.proxy.made_from for k in links)
         is_new |= gate_member(module) in model.view.written
-        if paths and is_new and member not in wheel.members:
-            hooks[member] = _HOOK.format(paths=sorted(paths))
+        if files and is_new and member not in wheel.members:
+            hooks[member] = _HOOK.format(files=sorted(files))
     member = f"{wheel.dist_info}/entry_points.txt"
     text = wheel.read(member) if member in wheel.members else b""
     entry = f"[pyinstaller40]\nhook-dirs = {package}:hook_dirs\n".encode()
