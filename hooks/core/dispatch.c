@@ -53,7 +53,9 @@ static void *call(wk_proxy *proxy, const wk_function *function, wk_frame *frame)
     if (!__atomic_exchange_n(&proxy->called[index], true, __ATOMIC_RELAXED))
         trace(proxy->table, "first call of ", function);
     bool closing = wk_os_libraries_are_closing(__atomic_load_n(&proxy->exiting, __ATOMIC_ACQUIRE));
-    if (proxy->skips_at_exit && closing && (has_failure_value || takes_handle)) {
+    /* A runtime expects to be unregistered from at exit, until it has been detached. */
+    bool is_late = has_failure_value ? closing : takes_handle && wk_os_libraries_are_closing(false);
+    if (proxy->skips_at_exit && is_late) {
         trace(proxy->table, "skipped at exit: ", function);
         wk_return_failure(proxy->table, function, frame);
         if (function->result_kind == WK_INTEGER) frame->result = function->exit_result;

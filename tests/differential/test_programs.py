@@ -70,4 +70,4 @@ def test_a_repaired_program_behaves_as_built_or_is_refused(wheels, platform):
     print(seen)
     assert not failures, "\n".join(failures)
     # Refusing everything would pass too.
-    assert seen["lazy"] > seen["refused"] > 0, seen
+    assert min(seen["lazy"], seen["refused"]) >= seen.total() // 5, seen

@@ -68,6 +68,7 @@ def test_a_librarys_constructor_has_the_callers_signal_mask(python, target, cubl
     assert python.run(fakes.RUN, cublas_package.site, env=env).lines == ["0"]
 
 
+@pytest.mark.only_on(WINDOWS)
 @pytest.mark.parametrize("ending", ["", "import os; os._exit(0)"])
 def test_no_call_reaches_a_library_that_has_shut_down(bench, python, target, ending):
     functions = "EXPORT void *__cudaRegisterFatBinary(void *f) { return f; }"

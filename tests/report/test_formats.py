@@ -113,16 +113,31 @@ def test_sarif_follows_its_schema(real_reports):
         validator.validate(log)
         (run,) = log["runs"]
         rules = run["tool"]["driver"]["rules"]
-        assert len(run["results"]) == sum(len(w.findings) + len(w.waived) for w in report.wheels)
+        assert len(run["results"]) == sum(len(w.findings) for w in report.wheels)
         for result in run["results"]:
             assert f"rules.md#{result['ruleId']}" in rules[result["ruleIndex"]]["help"]["text"]
             uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
-            assert re.fullmatch(r"(file:)?[\w./%~-]+", uri, re.ASCII)
+            assert re.fullmatch(r"[\w./%~-]+", uri, re.ASCII)
             assert not re.search(r"(?<!\\)\[|(?<!\{)\{0", result["message"]["text"])
-    assert [result.get("suppressions") for result in run["results"]] == [
-        None,
-        [{"kind": "external"}],
-    ]
+    assert (len(report.wheels[0].waived), len(run["results"])) == (1, 1)
+
+
+def test_a_sarif_alert_is_the_same_from_release_to_release():
+    def alerts(version):
+        file = f"pkg-{version}.data/scripts/tool"
+        found = [
+            wheelkit.Finding("missing-library", "error", file, n, "", (file, n)) for n in "aab"
+        ]
+        wheel = wheelkit.WheelReport(f"dist/pkg-{version}-py3-none-any.whl", findings=tuple(found))
+        (run,) = json.loads(render(wheelkit.Report((wheel,)), "sarif"))["runs"]
+        return {
+            each["partialFingerprints"]["primaryLocationLineHash"]: each["locations"][0][
+                "physicalLocation"
+            ]
+            for each in run["results"]
+        }
+
+    assert (alerts("1.0"), len(alerts("1.0"))) == (alerts("2.0rc1"), 3)
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -126,7 +126,8 @@ def _run(
         outcome=fatal[0] if fatal else execution.outcome,
         modules=tuple(run for run, _ in imported),
     )
-    return execution, [*findings, *(each for _, each in faults)]
+    told = {each.message for each in findings}
+    return execution, [*findings, *(each for _, each in faults if each.message not in told)]
 
 
 def _report(

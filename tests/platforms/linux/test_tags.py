@@ -275,7 +275,8 @@ def test_soft_float_arm_is_kept_apart(target, bench, tmp_path):
 
 def test_armv6l_keeps_its_tag_unless_asked(target, bench, tmp_path):
     stock = needing(tmp_path, tag="linux_armv6l", triple="arm-linux-gnueabihf")
-    assert bench.repair(stock).tags == "linux_armv6l"
+    # The compiler makes ARMv7 code for this triple.
+    assert bench.repair(stock, passes_check=False).tags == "linux_armv6l"
     assert bench.repair(stock, plat="manylinux_2_17").tags.endswith("manylinux_2_17_armv7l")
 
 

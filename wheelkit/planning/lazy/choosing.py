@@ -4,14 +4,13 @@ from collections import defaultdict
 
 from wheelkit.analysis import Defer, Link, LoadModel, Node, Objection, Step
 from wheelkit.analysis.fallbacks import gated
-from wheelkit.analysis.laziness import SHOW_LIBRARY, Blocked, Reference, laziness
+from wheelkit.analysis.laziness import Blocked, Reference, laziness
 from wheelkit.analysis.library_options import Choice, Precision
 from wheelkit.core.wording import listed
 from wheelkit.proxy.hook import load_hook
 from wheelkit.rules import (
     ALREADY_LAZY,
     CANNOT_BE_LAZY,
-    LIBRARY_NOT_SEEN,
     PLUGIN_LEFT_EAGER,
     STAYS_EAGER,
 )
@@ -33,18 +32,14 @@ def choose_lazy(model: LoadModel, reference: Reference) -> Step:
             else:
                 in_plugins[link.importer][link] = choice
     blocked: dict[Blocked, None] = {}
-    unseen = set()
+
     for link, verdict in laziness(model, wanted, reference).items():
         for each in verdict:
             if isinstance(each, Blocked):
                 blocked[each] = None
             else:
                 yield Defer(link, each.symbols, each.link.importer if each.borrowed else None)
-                if not (each.source or link.is_system or (link.library and link.library.builtin)):
-                    unseen.add(link.name)
-    for name in sorted(unseen):
-        message = f"{name} is not on this machine, so nothing shows what it shares with the wheel."
-        yield Objection(LIBRARY_NOT_SEEN, None, message, SHOW_LIBRARY)
+
     for link, cause, fix in blocked:
         choice = choices.loading(link)
         rule = CANNOT_BE_LAZY if choice and choice.is_named else STAYS_EAGER
