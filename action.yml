@@ -26,6 +26,15 @@ inputs:
   needed:
     description: Libraries to load on first call, but without which the import still fails, one per line.
     default: ""
+  optional:
+    description: Libraries to bind at import if they are there, variables included, one per line.
+    default: ""
+  defer-preloads:
+    description: "`true` keeps the package's own Python code from loading lazy libraries."
+    default: ""
+  add-gpu-requirements:
+    description: "`true` requires the distributions that supply the wheel's GPU libraries."
+    default: ""
   run:
     description: "`true` also installs each wheel and imports it with the GPU libraries hidden, before and after a repair."
     default: ""
@@ -94,6 +103,9 @@ runs:
         WHEELKIT_INPUT_CONFIG: ${{ inputs.config }}
         WHEELKIT_INPUT_LAZY: ${{ inputs.lazy }}
         WHEELKIT_INPUT_NEEDED: ${{ inputs.needed }}
+        WHEELKIT_INPUT_OPTIONAL: ${{ inputs.optional }}
+        WHEELKIT_INPUT_DEFER_PRELOADS: ${{ inputs.defer-preloads }}
+        WHEELKIT_INPUT_ADD_GPU_REQUIREMENTS: ${{ inputs.add-gpu-requirements }}
         WHEELKIT_INPUT_RUN: ${{ inputs.run }}
         WHEELKIT_INPUT_AGAINST: ${{ inputs.against }}
         WHEELKIT_INPUT_STRICT: ${{ inputs.strict }}

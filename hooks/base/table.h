@@ -10,6 +10,7 @@ enum {
     WK_DRIVER = 1,
     WK_SKIP_AT_EXIT = 2, /* once it has shut down, answer calls instead of passing them on */
     WK_WAS_DELAYED = 4,  /* a linker's delay import, whose callers may catch its exception */
+    WK_OPTIONAL = 8,     /* loaded with the proxy or never; a variable's slot has its placeholder */
 };
 
 typedef struct {
@@ -35,8 +36,8 @@ typedef struct {
     wk_list_offset companion_callers; /* the functions that need them; empty for all */
 } wk_table;
 
-enum wk_role { WK_CALL, WK_OPEN, WK_USE, WK_CLOSE, WK_ATTACH, WK_CONTROL };
-enum wk_result { WK_NO_RESULT, WK_INTEGER, WK_POINTER, WK_STRUCT, WK_OBJECT };
+enum wk_role { WK_CALL, WK_OPEN, WK_USE, WK_CLOSE, WK_ATTACH, WK_CONTROL, WK_VARIABLE };
+enum wk_result { WK_NO_RESULT, WK_INTEGER, WK_POINTER, WK_STRUCT, WK_OBJECT, WK_THROW, WK_TYPE };
 
 typedef struct {
     int32_t table; /* from this record */

@@ -89,7 +89,8 @@ static void search_and_publish(wk_search search, wk_proxy *proxy, const char *fi
     if (first) trace(&search, first_call);
     if (!first || !search.library) return;
 
-    if (proxy->skips_at_exit) wk_os_at_exit(unbind_at_exit, proxy);
+    if (proxy->skips_at_exit && !(proxy->table->flags & WK_OPTIONAL))
+        wk_os_at_exit(unbind_at_exit, proxy);
     /* Kernels that another package registered may be launched through this proxy. */
     EACH_PROXY(other) {
         if (other != proxy && __atomic_load_n(&other->modules, __ATOMIC_ACQUIRE) &&
@@ -99,7 +100,7 @@ static void search_and_publish(wk_search search, wk_proxy *proxy, const char *fi
 }
 
 bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry) {
-    if (!__atomic_load_n(&proxy->library, __ATOMIC_ACQUIRE)) {
+    if (!__atomic_load_n(&proxy->library, __ATOMIC_ACQUIRE) && !proxy->is_settled) {
         wk_arena arena = {0};
         wk_signals signals;
         bool may_be_handler = wk_os_defer_signals(&signals);
@@ -116,6 +117,7 @@ bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry
 }
 
 bool wk_probe(wk_proxy *proxy) {
+    if (proxy->is_settled) return proxy->library;
     wk_arena arena = {0};
     wk_sys_path_refresh();
     wk_search search = new_search(&arena, proxy, NULL);

@@ -68,10 +68,7 @@ static void *call(wk_proxy *proxy, const wk_function *function, wk_frame *frame)
     }
     void *target =
         registers || load_for(proxy, function) ? wk_real_function(proxy, function) : NULL;
-    if (!target) {
-        wk_fail(proxy, function, frame);
-        return NULL;
-    }
+    if (!target) return wk_fail(proxy, function, frame);
 
     /* While handles that the hook gave out exist, calls that take one keep coming here. */
     if (takes_handle && proxy->modules) wk_translate_handle(proxy, wk_argument(frame, 0));
@@ -86,6 +83,7 @@ void *wk_dispatch(const wk_function *function, wk_frame *frame) {
     wk_proxy *proxy = wk_attach((const wk_table *)((intptr_t)function + function->table));
     void *target = NULL;
     frame->popped = function->popped;
+    if (function->role == WK_ATTACH && proxy->table->flags & WK_OPTIONAL) wk_settle(proxy);
     if (function->role == WK_ATTACH) frame->result = 1; /* DllMain's TRUE */
     else if (function->role == WK_CONTROL) control(proxy, frame);
     else target = call(proxy, function, frame);

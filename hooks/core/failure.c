@@ -7,6 +7,26 @@ static intptr_t null_method(void) { return 0; }
 static intptr_t (*const null_methods[64])(void) = {[0 ... 63] = null_method};
 static const void *const null_object = null_methods;
 
+#ifdef _WIN32
+#define THROW "?_Xruntime_error@std@@YAXPEBD@Z"
+#else
+#define THROW "_ZSt21__throw_runtime_errorPKc"
+#endif
+
+static void throwing_method(void) {
+    const char *reason = "wheelkit: this object belongs to a GPU library that is not installed\n";
+    void (*raise)(const char *) = wk_os_cxx_symbol(THROW);
+    if (raise) raise(reason);
+    wk_os_print(reason);
+    wk_os_abort();
+}
+
+const void *wk_throwing_object(void) {
+    static void (*const methods[128])(void) = {[0 ... 127] = throwing_method};
+    static const void *const object = methods;
+    return &object;
+}
+
 static int64_t value_of(const wk_table *table, unsigned kind, int64_t value) {
     if (kind == WK_OBJECT) return (intptr_t)&null_object;
     return kind == WK_POINTER ? (intptr_t)wk_at(table, (uint32_t)value) : value;
@@ -39,13 +59,14 @@ static const char *describe_missing_function(wk_arena *arena, const wk_proxy *pr
                      " that the package was built for, or a newer one.\n");
 }
 
-void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
+void *wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
     const wk_table *table = proxy->table;
     wk_arena arena = {0};
     wk_signals signals;
     wk_os_defer_signals(&signals);
     const char *policy = wk_os_variable(&arena, "WHEELKIT_ON_MISSING");
-    bool has_value = function->result_kind != WK_NO_RESULT;
+    void *thrower = function->result_kind == WK_THROW ? wk_os_cxx_symbol(THROW) : NULL;
+    bool has_value = function->result_kind == WK_THROW ? !!thrower : function->result_kind;
     bool raises = !has_value && table->flags & WK_WAS_DELAYED && !wk_equal(policy, "abort");
     bool fatal = !raises && (!has_value || wk_equal(policy, "abort"));
 
@@ -65,6 +86,8 @@ void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
             &arena, "wheelkit: ", wk_function_label(&arena, table, function), ": ",
             reason ? reason : describe_missing_function(&arena, proxy, function), ending));
     }
+    if (thrower)
+        *wk_argument(frame, 0) = (uintptr_t)(reason ? reason : "the library lacks this function");
     wk_release(&arena);
     wk_os_allow_signals(&signals);
     if (raises)
@@ -72,4 +95,5 @@ void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
                                      function->ordinal, !reason);
     if (fatal || raises) wk_os_abort();
     wk_return_failure(table, function, frame);
+    return thrower;
 }

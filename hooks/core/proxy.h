@@ -26,6 +26,7 @@ typedef struct wk_proxy {
     const char *searched_library_path;
     bool reason_may_pass; /* as a shortage of descriptors or memory does */
     bool has_companions;
+    bool is_settled; /* an optional library has had its one chance */
     bool reason_printed;
     bool ready; /* loaded, with all recorded calls replayed */
     bool exiting;
@@ -60,9 +61,15 @@ void wk_ensure_companions(wk_proxy *proxy, const wk_function *function);
 /* Loads the library unless it is loaded, or has failed and nothing has changed since. */
 bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry);
 
+/* optional.c */
+
+void wk_settle(wk_proxy *proxy);
+
 /* failure.c */
 /* Sets the function's failure value as its result; the function must have one. */
 void wk_return_failure(const wk_table *table, const wk_function *function, wk_frame *frame);
-/* Reports a call that cannot be made, and returns its failure value or ends the process. */
-void wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame);
+/* Reports a call that cannot be made, and sets its failure value or ends the process. Returns a
+ * function to jump to, which throws, or NULL. */
+void *wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame);
+const void *wk_throwing_object(void);
 const char *wk_function_label(wk_arena *arena, const wk_table *table, const wk_function *function);

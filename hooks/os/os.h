@@ -64,4 +64,10 @@ const char *wk_os_added_folders(wk_arena *arena);
 /* Raises the exception with which a linker's delay-load helper reports a failure. */
 void wk_os_raise_delay_load_error(const char *library, const char *name, unsigned ordinal,
                                   bool library_loaded);
+/* A symbol of the C++ runtime that is loaded, or NULL. */
+void *wk_os_cxx_symbol(const char *name);
+/* In the files that link the proxy, replaces each address for which `real` gives another. */
+void wk_os_rebind(const char *proxy_path, void *(*real)(void *address, void *context),
+                  void *context);
+
 void *wk_os_python_symbol(const char *name);

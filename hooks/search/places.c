@@ -14,6 +14,12 @@
 #define HOME_FOLDERS "bin/x64\0bin\0lib\0extras/CUPTI/lib64\0"
 #endif
 
+#ifdef _WIN32
+#define PREFIX_FROM_SITE "../.."
+#else
+#define PREFIX_FROM_SITE "../../.."
+#endif
+
 /* The first part of `relative` may be a glob, as for ROCm's folder of each GPU family. */
 static const char *add_matches(wk_arena *arena, const char *folders, const char *root,
                                const char *relative) {
@@ -71,8 +77,12 @@ const char *wk_pip_folders(wk_search *search, const char *relative_folders) {
 }
 
 const char *wk_conda_folders(wk_search *search) {
-    const char *prefix = wk_os_variable(search->arena, "CONDA_PREFIX");
-    return add_under(search->arena, "", prefix, CONDA_FOLDERS);
+    wk_arena *arena = search->arena;
+    const char *folders = add_under(arena, "", wk_os_variable(arena, "CONDA_PREFIX"), CONDA_FOLDERS);
+    if (!wk_matches("oneapi*", wk_at(search->table, search->table->family))) return folders;
+    /* Intel's wheels install into the environment as conda's packages do. */
+    const char *site = wk_join(arena, search->proxy_folder, wk_at(search->table, search->table->site));
+    return add_under(arena, folders, wk_join(arena, site, PREFIX_FROM_SITE), CONDA_FOLDERS);
 }
 
 const char *wk_last_folders(wk_search *search) {

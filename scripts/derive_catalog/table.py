@@ -8,7 +8,7 @@ from wheelkit.catalog import Library
 from wheelkit.catalog.field import Field
 from wheelkit.catalog.functions import read_failure
 from wheelkit.catalog.patterns import PatternTable, selects
-from wheelkit.proxy.failure import Failure, NullObject, Write, Zeros
+from wheelkit.proxy.failure import Failure, NullObject, Throw, Write, Zeros
 
 from . import DerivationError
 from .api import Api
@@ -110,6 +110,8 @@ def _wide_arguments(function: Prototype, failure: Failure) -> list[int]:
 def _as_toml(failure: Failure | None) -> object:
     if failure is None:
         return False
+    if isinstance(failure.returns, Throw):
+        return {"throws": True}
     result: object = failure.returns
     if isinstance(result, Zeros):
         result = {"zeros": result.size} | ({"by-value": True} if result.by_value else {})

@@ -14,11 +14,13 @@ from wheelkit.config.options import Options, specs_of
 from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import listed
 
+# Inputs that stand for the repair's option of the same name.
+_LISTS, _SWITCHES = ("lazy", "needed", "optional"), ("defer-preloads", "add-gpu-requirements")
 # The inputs that each command has no use for.
 _UNUSED = {
     "build": ("wheels",),
     "repair": ("source",),
-    "check": ("source", "output-dir", "lazy", "needed"),
+    "check": ("source", "output-dir", *_LISTS, *_SWITCHES),
 }
 _FLAGS = {"true": True, "false": False, "": None}
 
@@ -62,15 +64,15 @@ def read_request(environment: Mapping[str, str]) -> Request:
     options = _parse_args(given("args"), command)
     options.config = Path(given("config")) if given("config") else None
     options.copy_unsupported = True
-    for name in filter(lines, ("lazy", "needed")):
+    for name in filter(lines, _LISTS):
         setattr(options, name, [*lines(name), *(getattr(options, name) or ())])
     if given("against"):
         options.against = given("against")
-    for name in ("run", "strict"):
+    for name in ("run", "strict", *_SWITCHES):
         if given(name).lower() not in _FLAGS:
             raise UsageError(f"The input `{name}` cannot be {given(name)!r}.", "Use true or false.")
         if given(name):
-            setattr(options, name, _FLAGS[given(name).lower()])
+            setattr(options, name.replace("-", "_"), _FLAGS[given(name).lower()])
     if options.run is False:
         # They would turn the run back on, where a matrix shares `args` and varies `run`.
         options.run_code = options.run_file = None

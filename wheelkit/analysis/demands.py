@@ -15,12 +15,15 @@ from wheelkit.pysource.imports import parse
 from wheelkit.pysource.startup import Step, startup_steps
 from wheelkit.rules import DEMANDS_GPU
 
-_WORDS = (*(name.encode() for name in sorted(OPENERS)), b"nvidia", b"add_dll_directory")
+WORDS = (*(name.encode() for name in sorted(OPENERS)), b"nvidia", b"add_dll_directory")
 # RAPIDS' library wheels have this, and the packages that require them call it as they import.
 _CALLED_BY_DEPENDENTS = "load_library"
 # A static CUDA runtime opens the driver too, and reports its absence with this error.
 _COPES = "cudaErrorInsufficientDriver"
 _FIX = "Let that code carry on without it, or move it to where the GPU is first used."
+
+
+PRELOADS_MARK = b"__wheelkit_preloads_"
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
@@ -42,8 +45,8 @@ def objections(model: LoadModel) -> Iterator[Objection]:
             yield from ((source, step) for step in steps(source) if step.kind == "call")
 
     linked = {link.name for link in model.graph.links}
-    for member, text in code.having(_WORDS).items():
-        if member.endswith(".py") and _names_gpu(model, text) and code.runs_at_import(member):
+    for member, text in code.having(WORDS).items():
+        if member.endswith(".py") and names_gpu(model, text) and code.runs_at_import(member):
             called = {name for _, step in calls_into(member) for name in step.texts}
             found = (
                 (s, _subjects(model, s))
@@ -57,7 +60,12 @@ def objections(model: LoadModel) -> Iterator[Objection]:
                     f"{member}:{demands[0][0].line} demands {names} during import, and is likely"
                     " to fail without."
                 )
-                yield Objection(DEMANDS_GPU, None, message, _FIX, file=member)
+                fix = (
+                    _FIX
+                    if PRELOADS_MARK in text
+                    else "Pass --defer-preloads to `repair`, or have that code carry on without."
+                )
+                yield Objection(DEMANDS_GPU, None, message, fix, file=member)
     for module in filter(_opens_libraries, model.importable):
         name = module.name.partition(".")[0]
         for source in filter(code.runs_at_import, code.importers(module.member)):
@@ -88,7 +96,7 @@ def _opens_libraries(node: Node) -> bool:
     return any(s.id.name.startswith(("dlopen", "LoadLibrary")) for s in node.binary.imports)
 
 
-def _names_gpu(model: LoadModel, text: bytes) -> bool:
+def names_gpu(model: LoadModel, text: bytes) -> bool:
     """Roughly, and only to choose the files that are worth parsing."""
     words = set(re.findall(r"[\w+-]+\.(?:so[.\d]*|dll)", text.decode("latin-1")))
     return b"nvidia" in text or any(model.catalog.entry(w, model.platform.format) for w in words)

@@ -97,7 +97,9 @@ class Graph:
     @cached_property
     def reached(self) -> set[Node]:
         """All but the plugins. A wheel without modules (ctypes, cffi) has none."""
-        return set(self.closure(self.modules or self.nodes))
+        # A framework's extension is opened by the framework, in place of an import.
+        extensions = (link.importer for link in self.links if link.is_framework)
+        return set(self.closure([*(self.modules or self.nodes), *extensions]))
 
     @property
     def opened_folders(self) -> set[str]:
@@ -117,7 +119,7 @@ class Graph:
         used = {s for k in users for s in (*k.wanted, *(to for _, to in k.needed.forwards))}
         return [target for export, target in link.needed.forwards if export in used]
 
-    def is_optional(self, link: Link) -> bool:
+    def is_dispensable(self, link: Link) -> bool:
         """Whether the importer, and all that links it, load without the library."""
         needed = link.needed
         if needed.indirect == "forwarder" and not needed.symbols:
@@ -134,7 +136,7 @@ class Graph:
         def import_of(link: Link) -> ImportReport:
             path = link.provider.member if link.provider else None
             load: Load = "lazy" if link.is_lazy else "eager"
-            return ImportReport(link.name, self.where(link), load, path)
+            return ImportReport(link.name, self.where(link), load, path, link.is_optional)
 
         return tuple(
             BinaryReport(

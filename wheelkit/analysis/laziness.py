@@ -13,8 +13,10 @@ from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Link, Node
 from wheelkit.analysis.platform import Process
 from wheelkit.archive import PREFIX
-from wheelkit.core.binary import ImportedSymbol, SymbolKind
+from wheelkit.catalog import Library
+from wheelkit.core.binary import ImportedSymbol, SymbolId, SymbolKind
 from wheelkit.core.wording import listed
+from wheelkit.formats.mangling import kind_of_mangled
 from wheelkit.proxy.hook import has_hook
 
 # A copy of a library outside the wheel, which can be read but will not be bundled.
@@ -100,21 +102,48 @@ def why_eager(model: LoadModel, links: Iterable[Link]) -> dict[Link, tuple[str, 
 
 def settled(model: LoadModel, lazy: LazyImport, reference: Reference) -> LazyImport:
     """The library's own word on a symbol outranks what the importer suggests."""
-    library, source = lazy.link.library, lazy.link.provider or reference(lazy.link)
+    source = lazy.link.provider or reference(lazy.link)
 
     def kind(symbol: ImportedSymbol) -> SymbolKind:
         exported = source and model.graph.exports(source).get(symbol.id.unversioned)
         if exported in ("data", "tls"):
             return "tls" if exported == "tls" else "data"
+        library = owner_of(model, lazy.link, symbol.id.name)
         if library and library.is_variable(symbol.id.name):
             return "data"
         if symbol.kind != "unproven":
             return symbol.kind
+        if (mangled := kind_of_mangled(symbol.id.name)) != "unproven":
+            return mangled
         is_declared = library is not None and library.is_known_function(symbol.id.name)
         return "function" if exported == "function" or is_declared else "unproven"
 
     symbols = tuple(replace(symbol, kind=kind(symbol)) for symbol in lazy.symbols)
     return lazy._replace(symbols=symbols, source=source)
+
+
+def owner_of(model: LoadModel, link: Link, symbol: str) -> Library | None:
+    """The entry that describes a symbol: the link's own, or that of a library which it brings."""
+    library = link.library
+    if library is None or not library.needs or library.owns(symbol):
+        return library
+    others = sorted(model.catalog.with_needs([library]), key=lambda each: each.name)
+    return next((each for each in others if each.owns(symbol)), library)
+
+
+def variables_of(model: LoadModel, lazy: LazyImport) -> dict[SymbolId, str | None]:
+    """Each with the placeholder that the catalog knows to be harmless, if it knows one."""
+    names = (symbol.id for symbol in lazy.symbols if symbol.kind == "data")
+    owners = {each: owner_of(model, lazy.link, each.name) for each in names}
+    return {each: owner.placeholder(each.name) if owner else None for each, owner in owners.items()}
+
+
+def is_optional(model: LoadModel, lazy: LazyImport) -> bool:
+    """Whether the import is to be bound as its importer loads."""
+    if model.platform.cannot_bind_at_load(lazy.link.importer):
+        return False
+    variables = variables_of(model, lazy)
+    return model.choices.is_optional(lazy.link) or (bool(variables) and all(variables.values()))
 
 
 def searched_for(model: LoadModel, link: Link, major: int | None) -> Iterator[tuple[str, bool]]:
@@ -161,15 +190,26 @@ def _blockers(model: LoadModel, lazy: LazyImport, reference: Reference) -> Itera
     if "/" in link.name:
         yield Blocker("it is linked by path, not by name", "Give the library a soname and relink.")
     for problem, (noun, reason) in _SYMBOL_PROBLEMS.items():
+        if problem == "data" and is_optional(model, lazy):
+            continue
         if names := [s.id for s in lazy.symbols if problem == ("weak" if s.weak else s.kind)]:
             fix = "Reach them through a function or dlsym, or move that code to its own module."
+            if problem == "data" and (obstacle := platform.cannot_bind_at_load(link.importer)):
+                reason += f"; nor can it be --optional, since {obstacle}"
+            elif problem == "data":
+                name = link.library.name if link.library else link.name
+                fix = f"To bind them at import where the library is found, pass --optional {name}."
             if problem == "unproven":
                 fix = "If they are functions, a direct call to each is proof."
             if problem == "unproven" and not link.provider and not link.is_gpu:
                 fix = "If they are functions, pass the library's folder to --add-path."
             plural = "s" if len(names) > 1 else ""
             yield Blocker(f"it imports {noun}{plural} {listed(names, 20)}, and {reason}", fix)
-    if unknown := [s.id for s in lazy.symbols if _is_unknown_registration(link, s.id.name)]:
+    if unknown := [
+        s.id
+        for s in lazy.symbols
+        if _is_unknown_registration(owner_of(model, link, s.id.name), s.id.name)
+    ]:
         yield Blocker(f"wheelkit cannot replay the load-time call {listed(unknown)}")
     if lazy.doubts:
         yield Blocker(
@@ -178,13 +218,13 @@ def _blockers(model: LoadModel, lazy: LazyImport, reference: Reference) -> Itera
         )
     if not lazy.borrowed and model.is_ambiguous(link):
         yield Blocker("the wheel has several libraries of that name, and no path leads to one")
-    if link.provider and not lazy.symbols and not link.is_gpu:
+    if link.provider and not (lazy.symbols or link.is_gpu or is_optional(model, lazy)):
         yield Blocker("it calls none of its functions, so the library would never load")
     yield from platform.blockers(model, lazy, reference)
 
 
-def _is_unknown_registration(link: Link, name: str) -> bool:
+def _is_unknown_registration(library: Library | None, name: str) -> bool:
     """A newer compiler's call would end the process during import if the runtime were missing."""
-    library = link.library
-    is_known = library is not None and (library.registration(name) or library.failure(name))
-    return link.is_gpu and bool(_REGISTRATION.match(name)) and not is_known
+    if not (library and library.gpu and _REGISTRATION.match(name)):
+        return False
+    return not (library.registration(name) or library.failure(name))

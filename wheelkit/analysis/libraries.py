@@ -54,7 +54,7 @@ def _absence(model: LoadModel, link: Link) -> Iterator[Objection]:
     objection = missing(model, link)
     if link.needed.delayed:
         yield objection.doubted("It is a delay import, so the first call into it will crash.")
-    elif model.graph.is_optional(link):
+    elif model.graph.is_dispensable(link):
         yield objection.doubted("Only the exports that are passed on to it are affected.")
     elif supplier := model.requirements.supplier(link):
         fix = "Prove it with --run, then accept it with --provided-by LIB=FOLDER."
@@ -87,7 +87,7 @@ def unreached(model: LoadModel, link: Link) -> Objection | None:
     objection = model.platform.unfound(model, link, plain)
     if objection is None or not objection.blocks:
         return objection
-    if model.graph.is_optional(link):
+    if model.graph.is_dispensable(link):
         return objection.doubted("Only the exports that are passed on to it are affected.")
     if loader := code.opens(link.name):
         return objection.doubted(f"{loader} may load it first.")

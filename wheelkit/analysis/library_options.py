@@ -69,31 +69,47 @@ class Choices(NamedTuple):
         return itself if itself and itself.builtin and not link.is_driver else None
 
     def loading(self, link: Link) -> Choice | None:
-        """The "lazy", "needed" or "eager" choice for a link; None leaves it as it is."""
+        """The choice for a link: lazy, needed, optional or eager. None leaves it as it is."""
         defaults = []
         # A linker's delay import of the wheel's own DLL would be searched for elsewhere.
         if link.is_gpu or (link.needed.delayed and link.provider):
             defaults.append(Choice(Precision.DEFAULT, option="lazy"))
         if self._recorded(link, self.manifest.eager):
             defaults.append(Choice(Precision.EARLIER_REPAIR, option="eager"))
-        return max([*defaults, *self._matches(link, "lazy", "needed", "eager")], default=None)
+        return max(
+            [*defaults, *self._matches(link, "lazy", "needed", "optional", "eager")], default=None
+        )
 
     def placement(self, link: Link) -> Choice | None:
         """The "vendor", "exclude" or "provided_by" choice for a link; None for the default."""
         recorded = self._recorded(link, self.manifest.external)
         defaults = [Choice(Precision.EARLIER_REPAIR, option="exclude")] if recorded else []
         matches = self._matches(link, "vendor", "exclude", "provided_by")
+        if link.is_framework:
+            # A second copy aborts the process, so only the library's own name asks for one.
+            asked = (
+                each
+                for each in matches
+                if each.precision == Precision.FILE_NAME or each.option != "vendor"
+            )
+            return max(asked, default=Choice(Precision.DEFAULT, option="provided_by"))
         return max([*defaults, *matches], default=None)
 
     def providing_folder(self, link: Link) -> str | None:
         choice = self.placement(link)
         if choice is None or choice.option != "provided_by":
             return None
+        if link.library and not choice.pattern:
+            return next(iter(link.library.pip_folders(self.format, "", None)), None)
         return dict(self.options.provided_by)[choice.pattern]
 
     def is_lazy(self, link: Link) -> bool:
         choice = self.loading(link)
         return choice is not None and choice.option != "eager"
+
+    def is_optional(self, link: Link) -> bool:
+        choice = self.loading(link)
+        return choice is not None and choice.option == "optional"
 
     def is_needed(self, link: Link) -> bool:
         choice = self.loading(link)
@@ -120,7 +136,7 @@ class Choices(NamedTuple):
     def unmatched(self, links: Iterable[Link]) -> Iterator[tuple[str, str]]:
         """Raises for a pattern that matches nothing. A stale `exclude` gives a message and fix."""
         distinct = list({link.name: link for link in links}.values())
-        for option in ("lazy", "needed", "eager", "vendor", "exclude", "provided_by"):
+        for option in ("lazy", "needed", "optional", "eager", "vendor", "exclude", "provided_by"):
             for pattern in self._patterns(option):
                 if (
                     pattern.lower() in self.catalog.groups
@@ -132,7 +148,7 @@ class Choices(NamedTuple):
                     f"--{option.replace('_', '-')} {pattern} matches no library that is linked."
                 )
                 fix = self._suggestion(pattern, distinct)
-                if option in ("lazy", "needed", "eager", "vendor"):
+                if option not in ("exclude", "provided_by"):
                     raise UsageError(message, fix)
                 yield message, fix
 

@@ -124,6 +124,11 @@ class Link:
         return self.proxy is not None or self.is_deferred
 
     @property
+    def is_optional(self) -> bool:
+        """Whether its proxy binds it, or placeholders, as the importer loads."""
+        return bool(self.proxy and self.proxy.proxy and self.proxy.proxy.is_optional)
+
+    @property
     def is_lazy(self) -> bool:
         return self.is_proxied or self.needed.delayed
 
@@ -147,6 +152,10 @@ class Link:
     @property
     def is_driver(self) -> bool:
         return self.library is not None and self.library.driver
+
+    @property
+    def is_framework(self) -> bool:
+        return self.library is not None and self.library.framework is not None
 
     @property
     def is_gpu(self) -> bool:

@@ -189,6 +189,10 @@ class Platform:
     def blockers(self, model: LoadModel, lazy: LazyImport, host: Reference) -> Iterable[Blocker]:
         return ()
 
+    def cannot_bind_at_load(self, importer: Node) -> str:
+        """Why the hook cannot load a library while this file loads; empty if it can."""
+        return "this platform has no way to"
+
     def proxy_folder(self, model: LoadModel, importer: Node) -> str:
         return importer.folder
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from wheelkit.analysis.grading import breaks_import
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Link, Objection
 from wheelkit.archive.filename import normalized
+from wheelkit.catalog.suppliers import shipped_in
 from wheelkit.core.wording import nearest
 from wheelkit.rules import DOUBTFUL_PROVIDER
 
@@ -22,12 +24,26 @@ def requirements_folder(model: LoadModel, copy: Path) -> str | None:
             top.parent.glob("*.dist-info/RECORD") if top.parent.name.endswith("-packages") else ()
         )
         owners = (r for r in records if normalized(r.parent.name.partition("-")[0]) in required)
-        is_known = model.requirements.ships(top.name, copy.name)
+        is_known = shipped_in(top.name, copy.name) is not None
         if (is_named and (is_package or is_known)) or any(
             f"{path}," in r.read_text("utf-8", "replace") for r in owners
         ):
             return path.rpartition("/")[0]
     return None
+
+
+def reason_to_leave(model: LoadModel, link: Link) -> str:
+    """Why a wheel may do without a library that the host lacks, as a clause; empty if it cannot."""
+    if supplier := model.requirements.supplier(link):
+        return f"the requirement {supplier} evidently ships it"
+    graph = model.graph
+    users = [each.importer for each in graph.links if each.name == link.name]
+    entries = [e for e in graph.entries if not graph.closure([e]).keys().isdisjoint(users)]
+    for entry in entries:
+        is_asked = entry.is_module or entry.binary.executable or entry.source
+        if is_asked or model.code.opens(entry.name) or breaks_import(model, entry):
+            return ""
+    return f"only the plugin {entries[0].member} needs it"
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
@@ -47,6 +63,8 @@ def objections(model: LoadModel) -> Iterator[Objection]:
     known |= {
         f.partition("/")[0] for f in model.catalog.pip_folders(model.platform.format, "", None)
     }
+    known |= {each.framework for each in model.catalog.libraries if each.framework}
+    known |= {model.requirements.shipped_folder(link).partition("/")[0] for link in provided} - {""}
     claims = {folder: link for link in provided for folder in _claimed(model, link)}
     for folder, link in claims.items():
         top = folder.partition("/")[0].removesuffix(".libs").lower()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,24 +12,14 @@ from wheelkit.analysis.nodes import Link
 from wheelkit.archive import Wheel
 from wheelkit.archive.filename import normalized
 from wheelkit.catalog import Library
+from wheelkit.catalog.suppliers import shipped_in, supplier_named
 from wheelkit.core.binary import SymbolId
 from wheelkit.formats import library_stem
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
-# Libraries that a distribution ships under names unlike its own.
-_SHIPS = {
-    "torch": ("torch", "torch_*", "c10*", "caffe2*", "shm", "gomp", "iomp5*"),
-    "pyarrow": ("arrow*", "parquet*"),
-    "intel-openmp": ("iomp5*",),
-    "intel-cmplr-lib-rt": ("imf", "intlc", "irng", "svml*", "mmd", "ifcore*", "ifport*"),
-    "scipy-openblas*": ("scipy_openblas*",),
-    "pywin32": ("pywintypes*", "pythoncom*"),
-    "mpich": ("mpi",),
-    "openmpi": ("mpi",),
-    "impi-rt": ("mpi", "impi"),
-}
+
 # Distributions that open libraries with RTLD_GLOBAL, or exist to be opened so.
 _SHARES_SYMBOLS = re.compile(
     r"torch|tensorflow|jax|paddle|mxnet|mindspore|tvm|mpi|mkl|blas|intel-|nvidia-|rocm|^lib|libs?$"
@@ -121,11 +110,23 @@ class Requirements:
         stem = library_stem(link.name).lower()
         return max(alike, key=lambda name: normalized(name).split("-")[-1] in stem, default=None)
 
-    def ships(self, distribution: str, library: str) -> bool:
-        """Whether a distribution is known for this library."""
-        name, stem = normalized(distribution), library_stem(library).lower()
-        shipped = (glob for key in _SHIPS if fnmatchcase(name, key) for glob in _SHIPS[key])
-        return any(fnmatchcase(stem, glob) for glob in shipped)
+    def shipped_folder(self, link: Link) -> str:
+        """Where under site-packages a requirement is known to put the library; "" if unknown."""
+        return next(filter(None, (shipped_in(each.name, link.name) for each in self.installed)), "")
+
+    def named(self, distribution: str) -> Requirement | None:
+        return next(
+            (each for each in self.installed if normalized(each.name) == distribution), None
+        )
+
+    def cuda_majors_of_framework(self, requirement: Requirement) -> set[int]:
+        """Empty if nothing shows them: a wheel with a local version is for another index."""
+        is_plain = (
+            self._platform.markers.get("sys_platform") == "linux"
+            and "+" not in self._wheel.filename.version
+        )
+        is_known = is_plain or "+" in str(requirement.specifier)
+        return supplier_named(requirement.name).cuda_majors(requirement) if is_known else set()
 
     def may_share(self, symbols: Iterable[SymbolId]) -> bool:
         """Whether a requirement may put these symbols where a binary finds them unlinked."""
@@ -153,14 +154,26 @@ class Requirements:
             return False
 
     def _supplies_catalogued(self, requirement: Requirement, link: Link, library: Library) -> bool:
-        if library.name in self._catalog.comes_with(requirement, self._platform.format):
-            return True
-        majors = {self._catalog.cuda_major_of_requirement(requirement), link.cuda_major}
-        return library in self._catalog.brought_by(requirement) and len(majors - {None}) < 2
+        if library.framework:
+            return library.framework == normalized(requirement.name)
+        if supplier_named(requirement.name).may_bring(
+            requirement, library.name, self._platform.name
+        ):
+            majors = self.cuda_majors_of_framework(requirement)
+            return not (link.cuda_major and majors) or link.cuda_major in majors
+        both = {self._catalog.cuda_major_of_requirement(requirement), link.cuda_major}
+        return library in self._catalog.brought_by(requirement) and len(both - {None}) < 2
 
     def _resembles(self, requirement: Requirement, link: Link) -> bool:
         name, stem = normalized(requirement.name), library_stem(link.name).lower()
-        if self.ships(name, link.name):
+        # A project's other wheel has libraries that are named after the project.
+        project = normalized(self._wheel.filename.distribution).partition("-")[0]
+        is_sibling = (
+            name.partition("-")[0] == project
+            and len(project) >= _SHORTEST_PREFIX
+            and project in stem
+        )
+        if is_sibling or shipped_in(name, link.name) is not None:
             return True
         # libshiboken6 comes from shiboken6, and what is sought in PyQt6/ may come from PyQt6-Qt6.
         site = self._platform.site + "/"

@@ -6,26 +6,19 @@ import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 from typing import TYPE_CHECKING
 
 from wheelkit.archive.filename import normalized
 from wheelkit.catalog.distributions import only_major
-from wheelkit.catalog.library import DATA, EVERY_GPU_LIBRARY, Library
+from wheelkit.catalog.library import EVERY_GPU_LIBRARY, Library
 from wheelkit.core.binary import Format
-from wheelkit.core.toml import tomllib
-from wheelkit.formats import FORMATS, unhashed
+from wheelkit.formats import unhashed
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 _TOOLKIT_METAPACKAGE = "cuda-toolkit"
 _CUDA_SUFFIX = re.compile(r"-cu(1\d)(?:-|$)")
-
-
-@cache
-def _frameworks() -> dict[str, dict[str, list[str]]]:
-    return tomllib.loads((DATA / "frameworks.toml").read_text(encoding="utf-8"))
 
 
 @dataclass(frozen=True)
@@ -63,7 +56,12 @@ class Catalog:
 
     def pip_folders(self, format: Format, arch: str, cuda_major: int | None) -> tuple[str, ...]:
         """Every library's folders under site-packages, newest CUDA layout first."""
-        served = [d for lib in self.libraries for d in lib.distributions if d.serves(cuda_major)]
+        served = [
+            d
+            for lib in self.libraries
+            for d in lib.distributions
+            if d.serves(cuda_major) and not lib.framework
+        ]
         served.sort(key=lambda distribution: -(distribution.cuda_major or 0))
         return tuple(dict.fromkeys(f for each in served for f in each.folders(format, arch)))
 
@@ -80,6 +78,8 @@ class Catalog:
         return tuple(
             library
             for library in self.libraries
+            # A framework is much else besides.
+            if not library.framework
             if any(each.is_named(name) for each in library.distributions)
             or any(map(brings, library.metapackages))
         )
@@ -90,10 +90,10 @@ class Catalog:
         along = {name for library in supplied for name in library.brings}
         return [each for each in self.libraries if each in supplied or each.name in along]
 
-    def comes_with(self, requirement: Requirement, format: Format) -> frozenset[str]:
-        """The entries that a framework's GPU builds ship or require."""
-        by_system = _frameworks().get(normalized(requirement.name), {})
-        return frozenset(by_system.get(FORMATS[format].system, ()))
+    def for_wheel(self, files: Iterable[str], format: Format) -> Catalog:
+        """Without the entries of a framework whose libraries the wheel holds itself."""
+        own = {each.framework for name in files if (each := self.entry(name, format))} - {None}
+        return Catalog(tuple(e for e in self.libraries if e.framework not in own)) if own else self
 
     def cuda_major_of_requirement(self, requirement: Requirement) -> int | None:
         name = normalized(requirement.name)

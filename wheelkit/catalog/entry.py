@@ -10,7 +10,16 @@ from wheelkit.catalog.library import Library
 from wheelkit.catalog.patterns import literal_prefix, matches
 
 # What `ships-with` copies from the entry that it names.
-INSTALLATION_KEYS = ("group", "family", "homes", "pip", "metapackages", "advice", "cuda-majors")
+INSTALLATION_KEYS = (
+    "group",
+    "family",
+    "homes",
+    "pip",
+    "metapackages",
+    "advice",
+    "cuda-majors",
+    "framework",
+)
 KEYS = (
     "files",
     "title",
@@ -25,6 +34,8 @@ KEYS = (
     "companions-for",
     "stdcall",
     "exit-error",
+    "cpu",
+    "placeholders",
     "ships-with",
     *INSTALLATION_KEYS,
     *FUNCTION_KEYS,
@@ -56,6 +67,11 @@ def read_library(
         driver=entry["driver"].flag(),
         system=entry["system"].flag(),
         builtin=builtin,
+        framework=entry["framework"].optional_text(),
+        gpu=builtin and not (entry["system"].flag() or entry["cpu"].flag()),
+        placeholders={
+            glob: _read_placeholder(each) for glob, each in entry["placeholders"].table().items()
+        },
         homes=entry["homes"].texts(),
         prefixes=entry["prefixes"].texts(),
         symbols=symbols,
@@ -72,6 +88,12 @@ def read_library(
         exit_error=exit_error.integer(-(2**31), 2**32 - 1) if exit_error.given else None,
         read_functions=read_functions,
     )
+
+
+def _read_placeholder(field: Field) -> str:
+    if field.value not in ("zeros", "object"):
+        raise field.expected("'zeros' or 'object'")
+    return field.text()
 
 
 def _read_files(field: Field) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wheelkit.catalog.field import Field
 from wheelkit.catalog.patterns import PatternTable, is_glob
-from wheelkit.proxy.failure import Failure, NullObject, Registration, Write, Zeros
+from wheelkit.proxy.failure import Failure, NullObject, Registration, Throw, Write, Zeros
 
 FUNCTION_KEYS = (
     "on-missing",
@@ -76,7 +76,11 @@ def read_failure(field: Field) -> Failure | None:
         return None
     if not isinstance(field.value, Mapping):
         return Failure(_read_scalar(field, size=8))
-    field.allow_keys(("returns", "writes"))
+    field.allow_keys(("returns", "writes", "throws"))
+    if field["throws"].given:
+        if not field["throws"].flag() or len(field.value) > 1:
+            raise field.expected("{ throws = true }, with no other key")
+        return Failure(Throw())
     writes = tuple(_read_write(item) for item in field["writes"].items())
     return Failure(_read_result(field["returns"]), writes)
 

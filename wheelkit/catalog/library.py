@@ -12,7 +12,7 @@ from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.patterns import matches, selects
 from wheelkit.core.binary import Format
 from wheelkit.formats import FORMATS, for_format
-from wheelkit.proxy.failure import Failure, NullObject, Registration
+from wheelkit.proxy.failure import Failure, NullObject, Registration, Throw
 
 DATA = Path(__file__).with_name("data")
 EVERY_GPU_LIBRARY = "gpu"
@@ -29,7 +29,7 @@ _ONLY_SOUNDS_SO = re.compile(r"free_node|release_callback|morph_close|(backend|s
 _STDCALL_DECORATION = re.compile(r"_?\w+@(\d+)")
 
 
-def _file_version(file_name: str) -> int | None:
+def file_version(file_name: str) -> int | None:
     """The major version in libcudnn.so.9, cudnn64_9.dll or nvrtc64_120_0.dll."""
     found = _FILE_VERSION.search(file_name)
     return int(found[1]) if found else None
@@ -61,6 +61,12 @@ class Library:
     # Part of the operating system: lazy only when named.
     system: bool
     builtin: bool
+    # The distribution that ships it and must be its only source, such as torch.
+    framework: str | None
+    # It serves a GPU, and so is lazy by default.
+    gpu: bool
+    # By a glob of its variables, what may stand in for one while the library is missing.
+    placeholders: Mapping[str, str]
     # Environment variables that name an installation.
     homes: tuple[str, ...]
     # Where users install it, as builders do.
@@ -94,9 +100,7 @@ class Library:
         return self.read_functions()
 
     def in_group(self, group: str) -> bool:
-        return group == self.group or (
-            group == EVERY_GPU_LIBRARY and self.builtin and not self.system
-        )
+        return group == self.group or (group == EVERY_GPU_LIBRARY and self.gpu)
 
     def has_file(self, file_name: str, format: Format) -> bool:
         key = FORMATS[format].key
@@ -111,7 +115,12 @@ class Library:
         return selects(symbol, self.symbols)
 
     def is_variable(self, symbol: str) -> bool:
-        return selects(symbol, self.functions.variables)
+        return selects(symbol, self.functions.variables) or self.placeholder(symbol) is not None
+
+    def placeholder(self, symbol: str) -> str | None:
+        return next(
+            (kind for glob, kind in self.placeholders.items() if matches(symbol, glob)), None
+        )
 
     def is_known_function(self, symbol: str) -> bool:
         """Whether a header declares it. A name that only fits `symbols` may be a new variable."""
@@ -132,8 +141,8 @@ class Library:
             return failures.values.get(symbol)
         failure = None if self.is_variable(symbol) else failures.get(symbol)
         if failure and arch == "i686":
-            if isinstance(failure.returns, NullObject):
-                # There a method pops its own arguments, and their size is unknown.
+            if isinstance(failure.returns, NullObject | Throw):
+                # There a function may pop its own arguments, and their size is unknown.
                 return None
             return _by_stack_slot(failure, self.functions.wide_arguments.get(symbol, frozenset()))
         return failure
@@ -162,7 +171,7 @@ class Library:
 
     def companions(self, file_name: str, format: Format, cuda_major: int | None) -> tuple[str, ...]:
         """Globs of the files that `file_name` opens by bare name at run time."""
-        version = _file_version(file_name)
+        version = file_version(file_name)
         cuda_major = self.cuda_major(file_name) or cuda_major
         if cuda_major is None:
             # A glob over every major could load a library of another CUDA release.
@@ -200,7 +209,7 @@ class Library:
 
     def cuda_major(self, file_name: str) -> int | None:
         """The CUDA major that the file name shows; None where it serves several."""
-        version = _file_version(file_name)
+        version = file_version(file_name)
         return None if version is None else self.cuda_major_of_version(version)
 
     def cuda_major_of_version(self, version: int) -> int | None:

@@ -7,7 +7,7 @@ from wheelkit.analysis import LoadModel, demands, fallbacks, module_inits, provi
 from wheelkit.analysis.fitness import foreign_binaries
 from wheelkit.analysis.grading import graded
 from wheelkit.analysis.platform import Check
-from wheelkit.checks.loading import abi3, gpu, libraries, modules, proxies, scripts
+from wheelkit.checks.loading import abi3, frameworks, gpu, libraries, modules, proxies, scripts
 from wheelkit.checks.upload import debug_information, distribution, member_names, metadata
 from wheelkit.core.errors import BadBinaryError, WheelkitError
 from wheelkit.core.results import Finding
@@ -22,7 +22,14 @@ _OF_LOADING: tuple[Check, ...] = (
 )
 _OF_BINARIES: tuple[Check, ...] = (
     *(libraries.duplicates, libraries.identical, libraries.second_copies, providers.objections),
-    *(scripts.first_lines, gpu.drivers, gpu.mixed_majors, fallbacks.objections, demands.objections),
+    *(
+        frameworks.requirements,
+        scripts.first_lines,
+        gpu.drivers,
+        gpu.mixed_majors,
+        fallbacks.objections,
+        demands.objections,
+    ),
     *(foreign_binaries, modules.wrong_pythons, module_inits.objections, abi3.violations),
 )
 

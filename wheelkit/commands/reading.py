@@ -63,7 +63,8 @@ def read_model(
     if damage:
         known = {*(node.member for node in nodes), *(error.file for error in damage.errors)}
         damage.unread_modules.update(filter(has_module_suffix, files.keys() - known))
-    choices = Choices(options, settings.catalog, manifest, platform.format)
+    catalog = settings.catalog.for_wheel((node.name for node in nodes), platform.format)
+    choices = Choices(options, catalog, manifest, platform.format)
     return LoadModel(WheelView(wheel, filename, nodes), platform, choices)
 
 
@@ -85,9 +86,9 @@ def read_parts(model: LoadModel, settings: Settings, scratch: Path) -> list[Load
                 for n in read_nodes(wheel, platform, files, lambda error: None)
                 if platform.runs(n.binary)
             ]
-            choices = Choices(
-                settings.options_for(platform.name), settings.catalog, Manifest(), platform.format
-            )
+            catalog = settings.catalog.for_wheel((node.name for node in nodes), platform.format)
+            options = settings.options_for(platform.name)
+            choices = Choices(options, catalog, Manifest(), platform.format)
             parts.append(
                 LoadModel(WheelView(wheel, wheel.filename, tuple(nodes)), platform, choices)
             )

@@ -41,6 +41,9 @@ class CheckKeywords(_Common, _Checking, total=False):
 class RepairKeywords(ShowKeywords, _Running, total=False):
     lazy: Texts
     needed: Texts
+    optional: Texts
+    defer_preloads: bool
+    add_gpu_requirements: bool
     eager: Texts
     vendor: Texts
     include: Texts

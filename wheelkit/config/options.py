@@ -57,6 +57,9 @@ def _under(group: str, declared: Any, variable: str = "") -> Any:
 class Options:
     lazy: tuple[str, ...] = _libraries("load it on first call; adds to the default, gpu")
     needed: tuple[str, ...] = _libraries("as --lazy, but the import still fails if it is missing")
+    optional: tuple[str, ...] = _libraries(
+        "bind it at import if it is there; its variables may be imported"
+    )
     eager: tuple[str, ...] = _libraries("leave it eager; --eager gpu turns the default off")
     vendor: tuple[str, ...] = _libraries("bundle it, even if it is a GPU library or lazy")
     exclude: tuple[str, ...] = _libraries(
@@ -72,6 +75,8 @@ class Options:
         values.folders, "DIR", "look here first for libraries to bundle"
     )
     lazy_plugins: bool = switch("also convert binaries that no extension module imports")
+    defer_preloads: bool = switch("keep the package's own Python code from loading lazy libraries")
+    add_gpu_requirements: bool = switch("require the distributions that supply its GPU libraries")
     gpu_extra: str | None = single(
         values.extra_name, "NAME", "move requirements that only supply lazy libraries to this extra"
     )

@@ -19,7 +19,10 @@ PLATFORM_TABLES = tuple(files.system for files in FORMATS.values())
 CONFIG_VERSION = 1
 # The keys of [tool.wheelkit] that are not options.
 _OTHER_KEYS = (*PLATFORM_TABLES, "libraries", "check", "config-version")
-_OPPOSITES = [*permutations(("lazy", "needed", "eager"), 2), *permutations(("vendor", "exclude"))]
+_OPPOSITES = [
+    *permutations(("lazy", "needed", "optional", "eager"), 2),
+    *permutations(("vendor", "exclude")),
+]
 
 Layer = Mapping[str, Any]
 

@@ -40,6 +40,8 @@ class ImportReport:
     load: Load
     # Its path in the wheel, when `where` is "wheel".
     path: str | None = None
+    # It is lazy, but loads with its importer if it is there.
+    optional: bool = False
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,11 @@ class GpuLibraries:
 
     @cached_property
     def _libraries(self) -> list[Library]:
-        return [library for library in self.catalog.libraries if library.in_group("gpu")]
+        return [
+            library
+            for library in self.catalog.libraries
+            if library.in_group("gpu") and not library.framework
+        ]
 
     def entry(self, file_name: str) -> Library | None:
         """The catalog's entry for any library, of a GPU or not."""

@@ -16,6 +16,7 @@ from wheelkit.planning import guards, records
 from wheelkit.planning.bundle.linked import Bundler
 from wheelkit.planning.bundle.naming import name_bundled, rename_links
 from wheelkit.planning.lazy.choosing import choose_lazy
+from wheelkit.planning.outlook import still_fails
 
 Stage = Callable[[LoadModel], Step]
 
@@ -84,6 +85,7 @@ def plan_repair(model: LoadModel, scratch: Path) -> tuple[LoadModel, WheelReport
         plan = plan.then(partial(guards.hold_to_model, plan.objections))
     if not plan.is_refused:
         plan = plan.then(fallbacks.objections, demands.objections, providers.objections)
+        plan = plan.then(partial(still_fails, model.options, plan.objections))
         plan = plan.then(records.provenance, records.manifest, records.voided_signatures)
     return plan.model, plan.report(plan.model)
 
@@ -91,10 +93,20 @@ def plan_repair(model: LoadModel, scratch: Path) -> tuple[LoadModel, WheelReport
 def _lazy_stages(plan: Plan, scratch: Path) -> Plan:
     """A wheel with nothing lazy is spared the time to import them."""
     options, links = plan.model.options, plan.model.graph.links
-    if not (options.gpu_extra or options.status_module or any(k.is_proxied for k in links)):
+    is_asked = options.gpu_extra or options.status_module or options.add_gpu_requirements
+    if not (is_asked or options.defer_preloads or any(link.is_proxied for link in links)):
         return plan
-    from wheelkit.planning.lazy import gates, gpu_extra, proxies, pyinstaller, status_module
+    from wheelkit.planning.lazy import (
+        gates,
+        gpu_extra,
+        preloads,
+        proxies,
+        pyinstaller,
+        status_module,
+    )
 
     add_proxies = partial(proxies.add_proxies, scratch=scratch)
-    plan = plan.then(add_proxies, gates.add_gates, pyinstaller.add_pyinstaller_hooks)
+    plan = plan.then(
+        add_proxies, gates.add_gates, preloads.defer_preloads, pyinstaller.add_pyinstaller_hooks
+    )
     return plan.then(gpu_extra.move_requirements, status_module.add_status_module)

@@ -29,10 +29,15 @@ class NullObject:
 
 
 @dataclass(frozen=True)
+class Throw:
+    """In place of a result, a std::runtime_error with the reason."""
+
+
+@dataclass(frozen=True)
 class Failure:
     """How a function reports an error. 0 also serves for void, NULL, false and 0.0."""
 
-    returns: int | str | Zeros | NullObject
+    returns: int | str | Zeros | NullObject | Throw
     writes: tuple[Write, ...] = ()
 
 

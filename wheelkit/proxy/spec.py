@@ -22,6 +22,8 @@ class LazyFunction(NamedTuple):
     popped: int = 0
     # Replaces an integer failure value once the library has shut down at exit.
     exit_result: int | None = None
+    # It is a variable, and this stands in for it: "zeros", "object" or "type".
+    placeholder: str = ""
 
 
 class Search(NamedTuple):
@@ -54,6 +56,8 @@ class ProxySpec(NamedTuple):
     versions: tuple[str, ...] = ()
     skips_at_exit: bool = False
     was_delayed: bool = False
+    # ELF: the hook loads the library with the proxy, and binds its one importer to it.
+    is_optional: bool = False
 
 
 class Proxy(NamedTuple):

@@ -8,12 +8,12 @@ from wheelkit.core.binary import SymbolId
 from wheelkit.core.blob import Blob, encode_text
 from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.fileview import Names
-from wheelkit.proxy.failure import NullObject, Zeros
+from wheelkit.proxy.failure import NullObject, Throw, Zeros
 from wheelkit.proxy.spec import LazyFunction, ProxySpec
 
 MAGIC = b"\x89wheelkit-proxy\0"
-# Later releases read proxies of every earlier format. `read_table` uses only `_STABLE`
-# and the names in `_FUNCTION`; changing those needs a new number and a reader for each.
+# Later releases read proxies of every earlier format. `read_table` uses only `_STABLE`, the
+# flags and the names in `_FUNCTION`; changing those needs a new number and a reader for each.
 FORMAT = 1
 
 _STABLE = struct.Struct("<16s4I")
@@ -21,8 +21,10 @@ _HEADER = struct.Struct(_STABLE.format + "Ii13I")
 _SLOTS_FIELD = _STABLE.size + 4
 _FUNCTION = struct.Struct("<iIIHHBBBBIqq")
 _WRITE = struct.Struct("<HHIq")
-_ROLES = {"call": 0, "open": 1, "use": 2, "close": 3, "attach": 4, "control": 5}
-_NO_RESULT, _INTEGER, _POINTER, _STRUCT, _OBJECT = range(5)
+_ROLES = {"call": 0, "open": 1, "use": 2, "close": 3, "attach": 4, "control": 5, "variable": 6}
+_NO_RESULT, _INTEGER, _POINTER, _STRUCT, _OBJECT, _THROW, _TYPE = range(7)
+_PLACEHOLDERS = {"zeros": _NO_RESULT, "object": _OBJECT, "type": _TYPE}
+_OPTIONAL = 8
 
 
 class Table(NamedTuple):
@@ -39,6 +41,7 @@ class Table(NamedTuple):
 class ProxyContents(NamedTuple):
     library: str
     functions: tuple[SymbolId, ...]
+    is_optional: bool = False
 
 
 def write_table(spec: ProxySpec, pointer_size: int) -> Table:
@@ -46,7 +49,10 @@ def write_table(spec: ProxySpec, pointer_size: int) -> Table:
     blob.reserve(_HEADER.size)
     # The system calls a DLL's entry point with three stdcall arguments.
     entries = [
-        *((f, f.registration.role if f.registration else "call") for f in spec.functions),
+        *(
+            (f, f.registration.role if f.registration else "variable" if f.placeholder else "call")
+            for f in spec.functions
+        ),
         (LazyFunction(SymbolId(), popped=12), "attach"),
         (LazyFunction(SymbolId()), "control"),
     ]
@@ -62,7 +68,12 @@ def write_table(spec: ProxySpec, pointer_size: int) -> Table:
         *(search.companions, search.drivers, [text for pair in search.relatives for text in pair]),
         search.companion_callers,
     )
-    flags = search.driver | spec.skips_at_exit << 1 | spec.was_delayed << 2
+    flags = (
+        search.driver
+        | spec.skips_at_exit << 1
+        | spec.was_delayed << 2
+        | _OPTIONAL * spec.is_optional
+    )
     header = _HEADER.pack(
         *(MAGIC, FORMAT, len(spec.functions), first, blob.text(spec.library), flags, 0),
         *(blob.text(text) for text in texts),
@@ -76,9 +87,11 @@ def _add_list(blob: Blob, items: Iterable[str]) -> int:
     return blob.add(b"".join(encode_text(item) for item in items if item) + b"\0")
 
 
-def _value(blob: Blob, value: int | str | Zeros | NullObject) -> tuple[int, int]:
+def _value(blob: Blob, value: int | str | Zeros | NullObject | Throw) -> tuple[int, int]:
     if isinstance(value, NullObject):
         return _OBJECT, 0
+    if isinstance(value, Throw):
+        return _THROW, 0
     if isinstance(value, str):
         return _POINTER, blob.text(value)
     if isinstance(value, Zeros):
@@ -88,7 +101,11 @@ def _value(blob: Blob, value: int | str | Zeros | NullObject) -> tuple[int, int]
 
 def _record(blob: Blob, offset: int, function: LazyFunction, role: int, pointer_size: int) -> bytes:
     failure = function.failure
-    result_kind, result = _value(blob, failure.returns) if failure else (_NO_RESULT, 0)
+    result_kind, result = (
+        _value(blob, failure.returns)
+        if failure
+        else (_PLACEHOLDERS[function.placeholder or "zeros"], 0)
+    )
     writes = [
         _WRITE.pack(
             write.argument,
@@ -119,6 +136,7 @@ def read_table(file_content: bytes) -> ProxyContents | None:
                 f"it is a proxy of format {table_format}, which this wheelkit cannot read",
                 "Upgrade wheelkit.",
             )
+        (flags,) = struct.unpack_from("<I", table, _STABLE.size)
         records = [_FUNCTION.unpack_from(table, first + n * _FUNCTION.size) for n in range(count)]
     except struct.error:
         raise BadBinaryError("its proxy table is cut short") from None
@@ -129,4 +147,4 @@ def read_table(file_content: bytes) -> ProxyContents | None:
         return names.at(table, offset, "a name in its proxy table")
 
     functions = (SymbolId(text(record[1]), text(record[2]), record[3]) for record in records)
-    return ProxyContents(text(library), tuple(functions))
+    return ProxyContents(text(library), tuple(functions), bool(flags & _OPTIONAL))

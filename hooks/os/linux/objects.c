@@ -64,6 +64,11 @@ const char *wk_object_table(const struct dl_phdr_info *object, Elf64_Sxword tag)
     return (const char *)(address < object->dlpi_addr ? address + object->dlpi_addr : address);
 }
 
+Elf64_Xword wk_object_value(const struct dl_phdr_info *object, Elf64_Sxword tag) {
+    const Elf64_Dyn *entry = dynamic_entry(object, tag);
+    return entry ? entry->d_un.d_val : 0;
+}
+
 const char *wk_object_soname(const struct dl_phdr_info *object) {
     const Elf64_Dyn *name = dynamic_entry(object, DT_SONAME);
     const char *strings = wk_object_table(object, DT_STRTAB);

@@ -91,3 +91,8 @@ void *wk_os_symbol(void *library, const char *name, const char *version, unsigne
 }
 
 void *wk_os_python_symbol(const char *name) { return global_lookup(name, ""); }
+
+void *wk_os_cxx_symbol(const char *name) {
+    void *runtime = dlopen("libstdc++.so.6", RTLD_NOW);
+    return runtime ? lookup(runtime, name, "") : NULL;
+}

@@ -125,3 +125,7 @@ void *wk_os_python_symbol(const char *name) {
     wk_release(&arena);
     return python ? (void *)GetProcAddress(python, name) : NULL;
 }
+
+void *wk_os_cxx_symbol(const char *name) { return wk_export_of(L"msvcp140.dll", name); }
+
+void wk_os_rebind(const char *proxy_path, void *(*real)(void *, void *), void *context) {}

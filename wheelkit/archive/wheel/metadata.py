@@ -6,7 +6,7 @@ The email package would refold long fields and change line ends.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from wheelkit.archive.filename import WheelName, normalized
@@ -86,11 +86,18 @@ def with_tags(wheel_file_text: str, filename: WheelName) -> str:
 
 
 def with_requirements(
-    metadata_text: str, rewrite: Callable[[str], str], add_extra: str | None = None
+    metadata_text: str,
+    rewrite: Callable[[str], str],
+    add_extra: str | None = None,
+    added: Iterable[str] = (),
 ) -> str:
-    """METADATA with each Requires-Dist passed through `rewrite`, and `add_extra` declared."""
+    """METADATA with each Requires-Dist passed through `rewrite`, more added, and an extra."""
     document = _Document(metadata_text)
     document.rewrite("Requires-Dist", rewrite)
+    for text in added:
+        after = max(document.positions("Requires-Dist"), default=len(document.fields) - 1)
+        document.insert(after + 1, "Requires-Dist", text)
+        document.rewrite("Metadata-Version", lambda old: "2.1" if old in _BEFORE_EXTRAS else old)
     declared = map(normalized, document.values("Provides-Extra"))
     if add_extra and normalized(add_extra) not in declared:
         related = document.positions("Requires-Dist") + document.positions("Provides-Extra")

@@ -19,7 +19,9 @@ _LARGEST_STUB = 4 << 20
 def eager_imports(model: LoadModel) -> Iterator[Objection]:
     outside = (k for k in model.graph.links if not (k.is_lazy or k.provider or k.is_system))
     needed = (
-        k for k in outside if model.choices.is_lazy(k) and not model.choices.providing_folder(k)
+        k
+        for k in outside
+        if model.choices.is_lazy(k) and (k.is_framework or not model.choices.providing_folder(k))
     )
     for link, (cause, fix) in why_eager(model, needed).items():
         severity: Severity = "warning"
@@ -29,6 +31,8 @@ def eager_imports(model: LoadModel) -> Iterator[Objection]:
             model, link.importer
         ):
             rest = "The package catches the ImportError."
+        elif link.library and link.library.framework:
+            rest = f"It fails beside a build of {link.library.framework} without GPU support."
         elif supplier := model.requirements.supplier(link):
             rest = f"The requirement {supplier} supplies it, so every user has to download it."
         elif cause:

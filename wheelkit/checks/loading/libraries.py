@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from wheelkit.analysis import LoadModel, Node, Objection, libraries
+from wheelkit.catalog.suppliers import shipped_in
 from wheelkit.core.wording import listed, sized
 from wheelkit.formats import unhashed
 from wheelkit.rules import DUPLICATE_LIBRARY, IDENTICAL_BINARIES
@@ -67,7 +68,7 @@ def second_copies(model: LoadModel) -> Iterator[Objection]:
         owners = (
             r.name
             for r in model.requirements.installed
-            if model.requirements.ships(r.name, node.name)
+            if shipped_in(r.name, node.name) is not None
         )
         if owner := next(owners, None):
             message = (

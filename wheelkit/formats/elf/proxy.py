@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from wheelkit.core.binary import SymbolId
-from wheelkit.core.blob import Blob
+from wheelkit.core.blob import Blob, align_up
 from wheelkit.formats.elf import layout as elf
 from wheelkit.formats.elf.new_file import LAYOUT, Reservation, SharedObject
 from wheelkit.formats.elf.symbol_tables import gnu_hash_table, version_definitions
@@ -35,6 +35,9 @@ _MACHINES = {
 }
 _SYMBOL = struct.Struct("<IBBHQQ")
 _GLOBAL_FUNCTION = elf.STB_GLOBAL << 4 | elf.STT_FUNC
+_GLOBAL_OBJECT = elf.STB_GLOBAL << 4 | elf.STT_OBJECT
+# An importer does not say how large a variable is.
+_PLACEHOLDER_SIZE = 1 << 12
 _HOOK_SYMBOL, _FIRST_EXPORT = 1, 2
 _CIE_SIZE, _FDE_SIZE, _FRAME_INDEX_SIZE = 24, 24, 20
 
@@ -76,6 +79,13 @@ def _write(spec: ProxySpec, tag: str) -> Proxy:
 
     symbols_size = (_FIRST_EXPORT + len(order)) * _SYMBOL.size
     writable = elf.PF_R | elf.PF_W
+    # After the slots, the hook's state and the hook's address.
+    variables = [index for index, each in enumerate(spec.functions) if each.placeholder]
+    first_place = align_up(8 * (count + 2), 64)
+    places = {
+        index: first_place + number * _PLACEHOLDER_SIZE for number, index in enumerate(variables)
+    }
+    data_size = max(places.values()) + _PLACEHOLDER_SIZE if places else 8 * (count + 2)
     version_sections = [
         Reservation(
             ".gnu.version", elf.SHT_GNU_VERSYM, len(versions[0]), entry_size=2, link=".dynsym"
@@ -106,7 +116,7 @@ def _write(spec: ProxySpec, tag: str) -> Proxy:
             Reservation(".text", elf.SHT_PROGBITS, code_size, elf.PF_R | elf.PF_X, 16),
             Reservation(".init_array", elf.SHT_INIT_ARRAY, 8, writable, entry_size=8),
             Reservation(".dynamic", elf.SHT_DYNAMIC, len(dynamic(len)), writable, 8, 16, ".dynstr"),
-            Reservation(".data", elf.SHT_PROGBITS, 8 * (count + 2), writable),
+            Reservation(".data", elf.SHT_PROGBITS, data_size, writable, 64 if places else 8),
         ],
     )
 
@@ -121,10 +131,26 @@ def _write(spec: ProxySpec, tag: str) -> Proxy:
     for export in order:
         address = code.stub(indices[export]) if export in indices else code.control
         fields = (strings.text(export), _GLOBAL_FUNCTION, 0, file.number(".text"), address, 16)
+        if (place := places.get(indices.get(export, -1))) is not None:
+            fields = (
+                fields[0],
+                _GLOBAL_OBJECT,
+                0,
+                file.number(".data"),
+                first_slot + place,
+                _PLACEHOLDER_SIZE,
+            )
         symbols.append(_SYMBOL.pack(*fields))
     relocations = [
         (file.address(".init_array"), machine.relative, code.attach),
-        *((slot, machine.relative, code.thunk(index)) for index, slot in enumerate(slots)),
+        *(
+            (
+                slot,
+                machine.relative,
+                first_slot + places[index] if index in places else code.thunk(index),
+            )
+            for index, slot in enumerate(slots)
+        ),
         (hook_slot, _HOOK_SYMBOL << 32 | machine.global_data, 0),
     ]
     records = [table_address + offset for offset in table.record_offsets]
@@ -142,7 +168,7 @@ def _write(spec: ProxySpec, tag: str) -> Proxy:
             ".text": write_code(spec.arch, code, slots, records, hook_slot),
             ".init_array": bytes(8),
             ".dynamic": dynamic(file.address),
-            ".data": bytes(8 * (count + 2)),
+            ".data": bytes(data_size),
         }
     )
     return Proxy(name, content, exports)

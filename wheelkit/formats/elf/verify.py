@@ -62,7 +62,7 @@ def verify_proxy(spec: ProxySpec, proxy: Proxy) -> None:
         exports = {
             symbol.name
             for symbol in file.get_section_by_name(".dynsym").iter_symbols()
-            if symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_value"]
+            if symbol["st_info"]["type"] in ("STT_FUNC", "STT_OBJECT") and symbol["st_value"]
         }
         planned = {*proxy.symbols.values(), CONTROL_SYMBOL}
         _expect("the exports that differ from the plan", exports ^ planned, set())

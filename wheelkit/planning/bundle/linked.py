@@ -10,7 +10,7 @@ from pathlib import Path
 from wheelkit.analysis import Bind, Leave, Link, LoadModel, Node, Objection, Step
 from wheelkit.analysis.laziness import Reference
 from wheelkit.analysis.library_options import Precision
-from wheelkit.analysis.providers import requirements_folder
+from wheelkit.analysis.providers import reason_to_leave, requirements_folder
 from wheelkit.host.search import Host, HostLibrary, HostSearch
 from wheelkit.host.snapshots import Snapshots
 from wheelkit.planning.bundle.copies import Copies
@@ -165,9 +165,12 @@ def _left_outside(model: LoadModel, link: Link, found: list[Path]) -> Iterator[L
                 Objection(LEFT_EXTERNAL, link.importer, message, fix, link.name, "note"),
             )
             return
-    if reason := model.platform.must_stay_outside(model, link.name):
-        fix = f"Tell users to install it, and accept that with --exclude {link.name}."
-        yield Leave(link.name)
+    folder, reason = "", model.platform.must_stay_outside(model, link.name)
+    if not (found or reason or link.needed.delayed):
+        folder, reason = model.requirements.shipped_folder(link), reason_to_leave(model, link)
+    if reason:
+        fix = f"Accept that with --exclude {link.name}, or bundle it with --vendor and --add-path."
+        yield Leave(link.name, folder)
         yield Objection(
             LEFT_EXTERNAL,
             link.importer,
@@ -242,5 +245,5 @@ def _not_found(model: LoadModel, link: Link, search: HostSearch) -> Iterator[Obj
         "".join(slips) + "Pass the folder of a copy for the wheel's platform to --add-path. If"
         " something else provides it, use --exclude or --provided-by; if it is optional, --lazy.",
         name,
-        "warning" if model.graph.is_optional(link) and not is_asked else None,
+        "warning" if model.graph.is_dispensable(link) and not is_asked else None,
     )

@@ -65,6 +65,11 @@ def _plugins(model: LoadModel, in_plugins: dict[Node, dict[Link, Choice]]) -> St
 
 def _already_lazy(model: LoadModel, link: Link, choice: Choice) -> Step:
     cannot_apply = choice.option == "eager" and choice.precision > Precision.EARLIER_REPAIR
+    cannot_apply |= (
+        choice.option == "optional"
+        and not link.is_optional
+        and not model.platform.cannot_bind_at_load(link.importer)
+    )
     if choice.option == "needed" and link.proxy:
         # Another release's hook may not know how to look for a library without loading it.
         hook = load_hook(model.platform.system, model.platform.arch).name

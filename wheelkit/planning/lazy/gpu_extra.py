@@ -1,4 +1,4 @@
-"""Moves the requirements that only supply lazy libraries into an extra."""
+"""Writes the GPU requirements: adds those that are missing, and moves some into an extra."""
 
 from wheelkit.analysis import LoadModel, Objection, Step, Write, demands
 from wheelkit.analysis.fallbacks import gated
@@ -7,12 +7,34 @@ from wheelkit.archive import with_requirements
 from wheelkit.catalog import Library
 from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
+from wheelkit.planning.lazy.gpu_requirements import missing_requirements
 from wheelkit.rules import GPU_REQUIREMENTS
 
 
 def move_requirements(model: LoadModel) -> Step:
     extra, wheel, movable = model.options.gpu_extra, model.wheel, _movable(model)
-    if extra is None:
+    # An eager library is needed by every user.
+    added = [
+        _in_extra(text, extra) if extra and all(link.is_lazy for link in links) else text
+        for text, links in missing_requirements(model).items()
+    ]
+    moved = movable if extra else {}
+    if added or moved:
+        metadata = with_requirements(
+            wheel.metadata,
+            lambda text: _in_extra(text, extra) if extra and text in moved else text,
+            extra,
+            added,
+        )
+        yield Write(f"{wheel.dist_info}/METADATA", metadata.encode())
+        yield from (
+            Action(
+                "require", text.partition(";")[0], f"[{extra}]" if "extra ==" in text else "always"
+            )
+            for text in added
+        )
+        yield from (Action("gpu-extra", name, f"[{extra}]") for name in moved.values())
+    elif extra is None:
         if (
             movable
             and not any(demands.objections(model))
@@ -21,12 +43,6 @@ def move_requirements(model: LoadModel) -> Step:
             message = f"No binary needs {listed(movable.values())} in order to load."
             fix = "To make those optional, pass --gpu-extra NAME."
             yield Objection(GPU_REQUIREMENTS, None, message, fix, severity="note")
-    elif movable:
-        metadata = with_requirements(
-            wheel.metadata, lambda text: _in_extra(text, extra) if text in movable else text, extra
-        )
-        yield Write(f"{wheel.dist_info}/METADATA", metadata.encode())
-        yield from (Action("gpu-extra", name, f"[{extra}]") for name in movable.values())
     elif not any(f'extra == "{extra}"' in text for text in wheel.requirements):
         yield Objection(
             GPU_REQUIREMENTS,
@@ -40,11 +56,17 @@ def move_requirements(model: LoadModel) -> Step:
 def install_command(model: LoadModel, library: Library) -> str | None:
     """The extra keeps the project's version pins, which a bare distribution name would lose."""
     extra = model.options.gpu_extra
-    for requirement in model.requirements.by_text.values() if extra else ():
-        if not is_optional(requirement) and library in model.catalog.supplied_by(requirement):
-            project = model.wheel.filename.distribution.replace("_", "-")
-            return f'pip install "{project}[{extra}]"'
-    return None
+    stated = (
+        (each for each in model.requirements.by_text.values() if not is_optional(each))
+        if extra
+        else ()
+    )
+    is_moved = any(library in model.catalog.supplied_by(each) for each in stated)
+    is_added = any(
+        link.library is library for links in missing_requirements(model).values() for link in links
+    )
+    project = model.wheel.filename.distribution.replace("_", "-")
+    return f'pip install "{project}[{extra}]"' if extra and (is_moved or is_added) else None
 
 
 def _movable(model: LoadModel) -> dict[str, str]:

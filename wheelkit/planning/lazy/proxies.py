@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wheelkit.analysis import Add, LoadModel, Node, Objection, Step, Write
 from wheelkit.analysis.contents import read_node
-from wheelkit.analysis.laziness import LazyImport
+from wheelkit.analysis.laziness import LazyImport, is_optional, owner_of, variables_of
 from wheelkit.archive.problems import writing
 from wheelkit.catalog import Library
 from wheelkit.core.binary import NeededLibrary, SymbolId
@@ -19,17 +19,21 @@ from wheelkit.planning.lazy.gpu_extra import install_command
 from wheelkit.planning.lazy.proxy_search import search_for
 from wheelkit.proxy.hook import load_hook
 from wheelkit.proxy.spec import LazyFunction, Proxy, ProxySpec
-from wheelkit.rules import NO_FAILURE_VALUE, UNUSED_PATTERN
+from wheelkit.rules import NO_FAILURE_VALUE, PLACEHOLDER_VARIABLE, UNUSED_PATTERN
 
 
 def add_proxies(model: LoadModel, scratch: Path) -> Step:
     platform, asked = model.platform, model.options.cuda_major
-    groups: dict[tuple[str, str, Node | None, int | None], list[LazyImport]] = defaultdict(list)
+    groups: dict[tuple[str, str, Node | None, int | None, Node | None], list[LazyImport]] = (
+        defaultdict(list)
+    )
     for lazy in _deferred(model):
         link, folder = lazy.link, platform.proxy_folder(model, lazy.link.importer)
         is_cuda = link.library is not None and link.library.group == "cuda"
         major = model.requirements.cuda_major_for(link) if is_cuda else None
-        groups[folder, platform.key(link.name), link.provider, major].append(lazy)
+        # A proxy's constructor runs once, so it can bind only one importer.
+        alone = link.importer if is_optional(model, lazy) else None
+        groups[folder, platform.key(link.name), link.provider, major, alone].append(lazy)
     if groups and asked and (shown := model.requirements.cuda_major) not in (None, asked):
         message = (
             f"--cuda-major {asked} contradicts the wheel, which shows CUDA {shown}."
@@ -40,7 +44,7 @@ def add_proxies(model: LoadModel, scratch: Path) -> Step:
     specs: list[tuple[ProxySpec, list[LazyImport]]] = []
     proxied: list[tuple[LazyImport, Proxy, str]] = []
     files: dict[str, tuple[Node, Path, tuple[ProxySpec, Proxy] | None]] = {}
-    for (folder, _, _, major), imports in groups.items():
+    for (folder, _, _, major, _), imports in groups.items():
         spec, importer = _specify(model, imports, folder, major), imports[0].link.importer
         with naming(importer.member):
             proxy = toolkit(platform.format).write_proxy(spec)
@@ -61,6 +65,7 @@ def add_proxies(model: LoadModel, scratch: Path) -> Step:
             yield Add(replace(read_node(member, location, file, binary), made_from=made_from))
     yield from platform.redirect(model, proxied)
     yield from _describe(specs)
+    yield from _placeholders(model, specs)
 
 
 def _deferred(model: LoadModel) -> Iterator[LazyImport]:
@@ -80,6 +85,7 @@ def _specify(
     library = link.library
     symbols = sorted({symbol.id for lazy in imports for symbol in lazy.symbols})
     importers = listed((lazy.link.importer.member for lazy in imports), most=1)
+    variables = variables_of(model, imports[0])
     if link.provider:
         advice = f"reinstall {project.distribution}, which ships it"
     else:
@@ -88,7 +94,12 @@ def _specify(
         library=link.provider.name if link.provider else link.name,
         arch=platform.arch,
         hook=load_hook(platform.system, platform.arch),
-        functions=tuple(_function(symbol, library, platform.arch) for symbol in symbols),
+        functions=tuple(
+            _variable(each, variables[each])
+            if each in variables
+            else _function(each, owner_of(model, link, each.name), platform.arch)
+            for each in symbols
+        ),
         search=search_for(
             model, [lazy.link for lazy in imports], folder, major, [s.name for s in symbols]
         ),
@@ -98,6 +109,13 @@ def _specify(
         # Skipping a call that would have flushed a file is worse than a crash, so users opt in.
         skips_at_exit=bool(library and (library.builtin or library.exit_error is not None)),
         was_delayed=any(lazy.link.needed.delayed for lazy in imports),
+        is_optional=is_optional(model, imports[0]),
+    )
+
+
+def _variable(symbol: SymbolId, placeholder: str | None) -> LazyFunction:
+    return LazyFunction(
+        symbol, placeholder="type" if symbol.name.startswith("_ZTI") else placeholder or "zeros"
     )
 
 
@@ -122,11 +140,30 @@ def _describe(proxies: list[tuple[ProxySpec, list[LazyImport]]]) -> Step:
             external.add(spec.library)
     for library, used in sorted(functions.items()):
         users = counted(len(importers[library]), "binary", "binaries")
-        yield Action("lazy", library, f"{counted(len(used), 'function')}, {users}")
-        fatal = sorted(f.id for f in used if not f.failure and not f.registration)
+        is_bound = any(spec.is_optional for spec, _ in proxies if spec.library == library)
+        variables = sum(bool(each.placeholder) for each in used)
+        counts = [
+            counted(len(used) - variables, "function"),
+            *[counted(variables, "variable")] * bool(variables),
+            users,
+        ]
+        yield Action("optional" if is_bound else "lazy", library, ", ".join(counts))
+        fatal = sorted(f.id for f in used if not (f.failure or f.registration or f.placeholder))
         if fatal and library in external:
             message = (
                 f"Without {library}, a call to {listed(fatal, 4)} ends the process with a message."
             )
             fix = "To return an error, give `on-missing` values in [tool.wheelkit.libraries]."
             yield Objection(NO_FAILURE_VALUE, None, message, fix)
+
+
+def _placeholders(model: LoadModel, proxies: list[tuple[ProxySpec, list[LazyImport]]]) -> Step:
+    for spec, (lazy, *_) in proxies:
+        if unknown := [each for each, known in variables_of(model, lazy).items() if not known]:
+            message = (
+                f"Without {spec.library}, {lazy.link.importer.member} reads zeros from"
+                f" {listed(unknown, 4)}."
+                " Following a pointer there, or calling a virtual method through one, crashes."
+            )
+            fix = "Have the code call a function of the library first, and stop if that fails."
+            yield Objection(PLACEHOLDER_VARIABLE, lazy.link.importer, message, fix, spec.library)

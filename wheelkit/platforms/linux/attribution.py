@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from wheelkit.analysis import Graph, Link, Node
 from wheelkit.analysis.laziness import Reference
+from wheelkit.catalog import Library
 from wheelkit.core.binary import ImportedSymbol
 from wheelkit.platforms.linux.system_symbols import exports_unversioned, is_runtime_symbol
 
@@ -66,10 +67,20 @@ def attribute(graph: Graph, node: Node, reference: Reference) -> Attribution:
 
     for link in unseen:
         claim(link, partial(named_like, link))
+
+    # What it uses without linking, it gets from a library that a GPU library brings.
+    def is_brought(library: Library, symbol: ImportedSymbol) -> bool:
+        is_loose = symbol.untyped and not symbol.weak
+        return is_loose and library.owns(symbol.id.name) and not in_wheel(symbol)
+
+    linked = {link.library for link in links}
+    for link in unseen:
+        for other in graph.choices.catalog.with_needs(filter(None, [link.library])) - linked:
+            claim(link, partial(is_brought, other))
     # A name that no vendor header has may be that of a library with no patterns to claim it.
     if any(_likelihood(link) == _NO_PATTERNS for link in unseen):
         for link in unseen:
-            if (library := link.library) and library.builtin:
+            if (library := link.library) and library.builtin and not library.framework:
                 guessed = (s for s in result.by_link[link] if s.kind == "function")
                 known = library.is_known_function
                 result.doubts[link] += (
@@ -101,7 +112,7 @@ def _likelihood(link: Link) -> int:
     """How likely a library is to export an unversioned name that no pattern claims."""
     library, unversioned = link.library, not link.needed.versions
     if library and library.builtin:
-        return int(unversioned)
+        return 3 if library.framework and not library.symbols else int(unversioned)
     if not unversioned:
         return 2  # its version script may leave some names out
     return 3 if library and library.has_symbol_rules else _NO_PATTERNS

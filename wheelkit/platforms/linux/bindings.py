@@ -10,7 +10,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from wheelkit.analysis import Link, LoadModel, Node
-from wheelkit.analysis.laziness import SHOW_LIBRARY, Blocker, LazyImport, Reference, address_blocker
+from wheelkit.analysis.laziness import (
+    SHOW_LIBRARY,
+    Blocker,
+    LazyImport,
+    Reference,
+    address_blocker,
+    is_optional,
+)
 from wheelkit.core.binary import ImportedSymbol
 from wheelkit.core.wording import listed
 from wheelkit.formats import naming
@@ -60,11 +67,16 @@ def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Bl
             if lazy.source:
                 own = _order(model, lazy.source, host, lambda each: not each.is_lazy)
                 yield from _rebound(lazy, before, rest, own, is_vendors)
+                if not is_vendors:
+                    # The hook may load each dependency before the library.
+                    for part in (each for each in own[1:] if each not in rest):
+                        alone = _order(model, part, host, lambda each: not each.is_lazy)
+                        yield from _preloaded(part, own, alone)
             else:
                 yield from _borrowed(model, link, rest, is_vendors)
         if not is_vendors:
             yield from _exceptions(lazy, before)
-    if not is_vendors:
+    if not (is_vendors or is_optional(model, lazy)):
         yield from _identities(lazy)
 
 
@@ -83,7 +95,7 @@ def _order(
     return order
 
 
-@lru_cache(16)
+@lru_cache(64)
 def _read(file: Path) -> Bindings:
     return read_bindings(file)
 
@@ -101,13 +113,6 @@ def _rebound(
     by_address = any(_uses_libcxx(node) for node in before)
     proxied = {symbol.id.name for symbol in lazy.symbols}
 
-    def definer(name: str, version: str, order: Sequence[Node]) -> Node | None:
-        for node in order:
-            found = tables[node].defined.get(name)
-            if found and (not version or not found.versions or version in found.versions):
-                return node
-        return None
-
     for node in (each for each in before if each in gone or each in rest):
         # Only a name that the other side defines can change its meaning.
         others = [n for n in before if n not in own or n in rest] if node in gone else gone
@@ -117,8 +122,8 @@ def _rebound(
             shared | (proxied & references.keys() if node is lazy.link.importer else set())
         ):
             is_through_hook = node in gone or (node is lazy.link.importer and name in proxied)
-            old = definer(name, references[name], before)
-            new = definer(name, references[name], own if is_through_hook else rest)
+            old = _definer(name, references[name], before)
+            new = _definer(name, references[name], own if is_through_hook else rest)
             if old is None or old is new or _is_exempt(name, is_vendors):
                 continue
             if new and _are_copies(
@@ -141,6 +146,27 @@ def _rebound(
                 " and would not if the library were loaded on its own",
                 "Define each symbol in one file, and link every file with what it uses.",
             )
+
+
+def _preloaded(part: Node, own: list[Node], alone: list[Node]) -> Iterator[Blocker]:
+    earlier = [node for node in own if node not in alone]
+    references, changed = _of(part).referenced, []
+    for name in sorted({n for node in earlier for n in references.keys() & _of(node).defined}):
+        old, new = (_definer(name, references[name], order) for order in (own, alone))
+        if old and new and old is not new and not _is_exempt(name, False):
+            definitions = _of(old).defined[name], _of(new).defined[name]
+            changed += [name] * (not _are_copies(name, *definitions, _uses_libcxx(part)))
+    if changed:
+        cause = f"its dependency {part.name} takes {listed(changed)} from the files that link it"
+        yield Blocker(cause, "Define each symbol in one file.")
+
+
+def _definer(name: str, version: str, order: Sequence[Node]) -> Node | None:
+    for node in order:
+        found = _of(node).defined.get(name)
+        if found and (not version or not found.versions or version in found.versions):
+            return node
+    return None
 
 
 def _is_exempt(name: str, is_vendors: bool) -> bool:

@@ -138,6 +138,10 @@ class Linux(Platform):
     def init_scope(self, model: LoadModel, module: Node) -> Iterable[Node]:
         return model.graph.closure([module], is_eager)
 
+    def cannot_bind_at_load(self, importer: Node) -> str:
+        is_program = importer.binary.executable and not importer.is_module
+        return "a program copies variables before any code runs" * is_program
+
     def proxy_folder(self, model: LoadModel, importer: Node) -> str:
         return model.libs_folder
 

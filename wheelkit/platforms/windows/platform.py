@@ -64,6 +64,9 @@ class Windows(Platform):
     def claims_pure(self, wheel: Wheel, scratch: Path) -> bool:
         return any(name.lower().endswith((".dll", ".pyd")) for name in wheel.members)
 
+    def cannot_bind_at_load(self, importer: Node) -> str:
+        return "Windows does not allow loading a DLL while another one loads"
+
     def is_portable(self, binary: Binary) -> bool:
         return any(needed.name.lower() == "mscoree.dll" for needed in binary.needed)  # .NET
 

@@ -1,0 +1,71 @@
+/* Redoes the relocations of a file that has been relocated, but has not run any code yet. */
+#define _GNU_SOURCE
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "os/linux/objects.h"
+#include "os/os.h"
+
+#ifdef __aarch64__
+enum { ABSOLUTE = R_AARCH64_ABS64, DATA = R_AARCH64_GLOB_DAT, CALL = R_AARCH64_JUMP_SLOT };
+#else
+enum { ABSOLUTE = R_X86_64_64, DATA = R_X86_64_GLOB_DAT, CALL = R_X86_64_JUMP_SLOT };
+#endif
+
+typedef struct {
+    const char *proxy;
+    void *(*real)(void *, void *);
+    void *context;
+} request;
+
+static const Elf64_Phdr *segment_of(const struct dl_phdr_info *object, Elf64_Word type) {
+    for (int index = 0; index < object->dlpi_phnum; index++)
+        if (object->dlpi_phdr[index].p_type == type) return &object->dlpi_phdr[index];
+    return NULL;
+}
+
+static bool links(const struct dl_phdr_info *object, const char *name) {
+    const Elf64_Phdr *dynamic = segment_of(object, PT_DYNAMIC);
+    const char *strings = wk_object_table(object, DT_STRTAB);
+    if (!dynamic || !strings) return false;
+    for (const Elf64_Dyn *entry = (void *)(object->dlpi_addr + dynamic->p_vaddr); entry->d_tag;
+         entry++)
+        if (entry->d_tag == DT_NEEDED && wk_equal(strings + entry->d_un.d_val, name)) return true;
+    return false;
+}
+
+/* The loader has protected the whole pages of PT_GNU_RELRO. */
+static void protect(const struct dl_phdr_info *object, int protection) {
+    const Elf64_Phdr *relro = segment_of(object, PT_GNU_RELRO);
+    if (!relro) return;
+    uintptr_t page = (uintptr_t)getpagesize(), start = object->dlpi_addr + relro->p_vaddr;
+    uintptr_t first = start & -page, end = (start + relro->p_memsz) & -page;
+    if (end > first && mprotect((void *)first, end - first, protection)) wk_os_abort();
+}
+
+static void redo(const struct dl_phdr_info *object, const request *wanted, Elf64_Sxword table,
+                 Elf64_Sxword size) {
+    const Elf64_Rela *each = (const Elf64_Rela *)wk_object_table(object, table);
+    for (size_t left = each ? wk_object_value(object, size) / sizeof *each : 0; left--; each++) {
+        unsigned type = ELF64_R_TYPE(each->r_info);
+        if (type != ABSOLUTE && type != DATA && type != CALL) continue;
+        char **place = (char **)(object->dlpi_addr + each->r_offset);
+        char *real = wanted->real(*place - each->r_addend, wanted->context);
+        if (real) *place = real + each->r_addend;
+    }
+}
+
+static int rebind(struct dl_phdr_info *object, size_t size, void *context) {
+    const request *wanted = context;
+    if (!links(object, wanted->proxy)) return 0;
+    protect(object, PROT_READ | PROT_WRITE);
+    redo(object, wanted, DT_RELA, DT_RELASZ);
+    redo(object, wanted, DT_JMPREL, DT_PLTRELSZ);
+    protect(object, PROT_READ);
+    return 0;
+}
+
+void wk_os_rebind(const char *proxy_path, void *(*real)(void *, void *), void *context) {
+    wk_walk_objects(rebind, &(request){wk_base_name(proxy_path), real, context});
+}

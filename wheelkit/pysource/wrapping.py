@@ -1,0 +1,127 @@
+"""Sends chosen calls and imports of a Python file through a helper module. No line moves."""
+
+import ast
+import io
+import re
+import sys
+import tokenize
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from wheelkit.pysource.handlers import gives_up, handler_for
+from wheelkit.pysource.imports import parse
+
+_ANY_FAILURE = (
+    "OSError FileNotFoundError RuntimeError ImportError ModuleNotFoundError PackageNotFoundError"
+    " DynamicLibNotFoundError"
+)
+# Given a called name and whether it comes from another package, the helper's function for it.
+Wrapper = Callable[[str, bool], str | None]
+
+
+class _Replacement(NamedTuple):
+    start: tuple[int, int]
+    end: tuple[int, int]
+    text: str
+
+
+def wrapped(
+    source: bytes, helper: str, wrapper: Wrapper, is_chosen: Callable[[str], bool], own: set[str]
+) -> bytes:
+    """`f(x)` becomes `helper.kind(f, copes)(x)`. It copes if a handler survives its failure.
+
+    An import of a chosen module becomes an assignment. `own` are the wheel's top-level names.
+    """
+    if (tree := parse(source)) is None:
+        return source
+    module, foreign, replacements = f"__import__({helper!a})", _foreign_names(tree, own), []
+    for node, copes in _with_coping(tree):
+        if isinstance(node, ast.Call):
+            name, parts = (
+                getattr(node.func, "attr", None) or getattr(node.func, "id", ""),
+                ast.unparse(node.func),
+            )
+            if kind := wrapper(name, parts.partition(".")[0] in foreign):
+                start, end = _extent(node.func)
+                replacements += [
+                    _Replacement(start, start, f"{module}.{kind}("),
+                    _Replacement(end, end, f", {copes})"),
+                ]
+        elif isinstance(node, ast.Import | ast.ImportFrom) and (
+            text := _assignments(node, is_chosen, f"{module}.imported", copes)
+        ):
+            start, end = _extent(node)
+            replacements.append(
+                _Replacement(start, end, text[:-1] + "\n" * (end[0] - start[0]) + ")")
+            )
+    return _replaced(source, replacements) if replacements else source
+
+
+def _with_coping(tree: ast.Module) -> Iterator[tuple[ast.AST, bool]]:
+    """A function copes too if the file calls it only where a handler does."""
+    found: list[tuple[ast.AST, bool, str]] = []
+    stack: list[tuple[ast.AST, bool, str]] = [(tree, False, "")]
+    while stack:
+        found.append(entry := stack.pop())
+        node, copes, function = entry
+        if isinstance(node, ast.FunctionDef):
+            copes, function = False, node.name
+        handler = handler_for(node, _ANY_FAILURE)
+        body = getattr(node, "body", ()) if handler and not gives_up(handler) else ()
+        # Before Python 3.12, positions in an f-string are unreliable.
+        children = () if isinstance(node, ast.JoinedStr) else ast.iter_child_nodes(node)
+        stack += ((child, copes or child in body, function) for child in children)
+    calls = [
+        (ast.unparse(node.func), copes) for node, copes, _ in found if isinstance(node, ast.Call)
+    ]
+    covered = {name for name, copes in calls if copes} - {
+        name for name, copes in calls if not copes
+    }
+    return ((node, copes or function in covered) for node, copes, function in found)
+
+
+def _foreign_names(tree: ast.Module, own: set[str]) -> set[str]:
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+            for alias in node.names:
+                top = (getattr(node, "module", None) or alias.name).partition(".")[0]
+                if top not in own and top not in sys.stdlib_module_names:
+                    names.add(alias.asname or alias.name.partition(".")[0])
+    return names
+
+
+def _assignments(
+    node: ast.Import | ast.ImportFrom, is_chosen: Callable[[str], bool], call: str, copes: bool
+) -> str:
+    source = getattr(node, "module", None)
+    modules = [source] if source else [alias.name for alias in node.names]
+    if getattr(node, "level", 0) or not any(map(is_chosen, modules)) or node.names[0].name == "*":
+        return ""
+    parts = []
+    for alias in node.names:
+        whole = f"{source}.{alias.name}" if source else alias.name
+        # `import a.b` binds `a`.
+        depth = whole.count(".") if source or alias.asname else 0
+        parts.append(
+            f"{alias.asname or alias.name.partition('.')[0]} = {call}({whole!a}, {depth}, {copes})"
+        )
+    return "; ".join(parts)
+
+
+def _extent(node: ast.expr | ast.stmt) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
+
+
+def _replaced(source: bytes, replacements: list[_Replacement]) -> bytes:
+    """Columns count bytes of UTF-8, whatever the file's own encoding."""
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
+    content = source.decode(encoding).encode()
+    starts = [0, 0, *(each.end() for each in re.finditer(rb"\r\n|\r|\n", content))]
+    for start, end, text in sorted(replacements, key=lambda each: each.start)[::-1]:
+        content = (
+            content[: starts[start[0]] + start[1]]
+            + text.encode()
+            + content[starts[end[0]] + end[1] :]
+        )
+    return content.decode().encode(encoding)
