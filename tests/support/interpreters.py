@@ -18,6 +18,7 @@ _CONDA_PLATFORMS = {LINUX: "linux-64", LINUX_ARM: "linux-aarch64", WINDOWS: "win
 _LOADERS = {LINUX: "/lib64/ld-linux-x86-64.so.2", LINUX_ARM: "/lib/ld-linux-aarch64.so.1"}
 # The published wheels are pinned for 3.12, whichever Python runs pytest.
 _PACKAGES = {version: f"python={version}" for version in ("3.10", "3.12", "3.13")}
+_PACKAGES["cpu-torch"] = "python=3.12 pytorch-cpu=2.13.0 numpy"
 _PACKAGES["old-conda"] = "python=3.9.7"
 _PACKAGES["free-threaded"] = "python-freethreading=3.14"
 
@@ -94,7 +95,7 @@ def python_for(target: Target, build: str = "3.12") -> Python:
 
 def _create(target: Target, package: str, prefix: Path) -> None:
     command = [tool("micromamba", "mamba", "conda"), "create", "--quiet", "--yes", "-p", prefix]
-    command += ["--override-channels", "-c", "conda-forge", package]
+    command += ["--override-channels", "-c", "conda-forge", *package.split()]
     variables = {"CONDA_SUBDIR": _CONDA_PLATFORMS[target], "CONDA_OVERRIDE_WIN": "10"}
     run(command, env={**os.environ, **variables}).succeeded()
     if target != HOST:

@@ -97,7 +97,8 @@ def pip_platform(wheel_name: str) -> list[str]:
 
 def pip_install(wheel: Path, folder: Path) -> Path:
     """Install a wheel of any platform into a folder, without its requirements."""
-    options = ["--isolated", "--no-index", "--no-deps", "--no-compile", *pip_platform(wheel.name)]
+    options = ["--isolated", "--no-index", "--no-deps", "--no-compile", "--ignore-requires-python"]
+    options += pip_platform(wheel.name)
     run(pip("install", *options, "--target", folder, wheel)).succeeded()
     return folder
 

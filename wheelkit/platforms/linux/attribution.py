@@ -68,9 +68,12 @@ def attribute(graph: Graph, node: Node, reference: Reference) -> Attribution:
     for link in unseen:
         claim(link, partial(named_like, link))
 
+    has_stranger = any(_likelihood(link) == _NO_PATTERNS for link in unseen)
+
     # What it uses without linking, it gets from a library that a GPU library brings.
     def is_brought(library: Library, symbol: ImportedSymbol) -> bool:
-        is_loose = symbol.untyped and not symbol.weak
+        # The linker gives it a type if it saw that library too.
+        is_loose = not symbol.weak and (symbol.untyped or not has_stranger)
         return is_loose and library.owns(symbol.id.name) and not in_wheel(symbol)
 
     linked = {link.library for link in links}
@@ -78,7 +81,7 @@ def attribute(graph: Graph, node: Node, reference: Reference) -> Attribution:
         for other in graph.choices.catalog.with_needs(filter(None, [link.library])) - linked:
             claim(link, partial(is_brought, other))
     # A name that no vendor header has may be that of a library with no patterns to claim it.
-    if any(_likelihood(link) == _NO_PATTERNS for link in unseen):
+    if has_stranger:
         for link in unseen:
             if (library := link.library) and library.builtin and not library.framework:
                 guessed = (s for s in result.by_link[link] if s.kind == "function")
