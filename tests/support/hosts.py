@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tests.support.compilers import NATIVE, program
-from tests.support.emulator import run_dll
 from tests.support.processes import Outcome, run, tool
 from tests.support.targets import LINUX_ARM, MUSL, Target
 
@@ -18,6 +17,9 @@ def run_module(
 ) -> Outcome:
     """Prints "imported" and then the int that each function returns."""
     if target.is_windows:
+        # Unicorn has no wheel for Windows on Arm, where other callers must still be collected.
+        from tests.support.emulator import run_dll
+
         return run_dll(target, module, list(functions), env or {})
     variables = {name: str(value) for name, value in (env or {}).items()}
     return run([*host_command(target, page_size), module, *functions], env=variables)
