@@ -26,7 +26,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+        include:
+          - { runner: ubuntu-24.04, script: .ci/run }
+          # The linters' verdicts do not depend on the architecture.
+          - { runner: ubuntu-24.04-arm, script: scripts/test }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -38,7 +41,9 @@ jobs:
         with:
           init-shell: none
           generate-run-shell: false
-      - run: .ci/run
+      - env:
+          SCRIPT: ${{ matrix.script }}
+        run: '"$SCRIPT"'
 
   windows:
     name: Tests on ${{ matrix.runner }}
@@ -63,7 +68,8 @@ jobs:
         with:
           init-shell: none
           generate-run-shell: false
-      # Both images have LLVM and binutils, and bash has unzip.
+      - name: The image has the tools that read the tests' wheels
+        run: type llvm-readobj readelf unzip
       - run: python -m pip install --editable '.[dev]'
       # faulthandler would print a crash report for each page fault that Unicorn handles itself.
       - run: python -m pytest --numprocesses auto --dist loadfile -p no:faulthandler

@@ -149,6 +149,8 @@ def test_a_dll_in_another_folder_needs_that_folder_added(wheels):
     assert severities(wheel(adds.format("name")), "missing-library") == {"warning"}
 
 
+# On Windows, `repair` would find a real copy to bundle.
+@pytest.mark.on_host(LINUX)
 def test_microsofts_runtime(wheels):
     runtime = dep(WINDOWS, name="msvcp140.dll")
     ext = dep_user(WINDOWS, runtime)

@@ -96,7 +96,9 @@ def test_nothing_of_the_host_is_importable(tmp_path):
     elsewhere = write_files(tmp_path / "path", {"on_path.py": ""})
     probe = "from importlib.util import find_spec as f; "
     probe += "print([n for n in ('pkg', 'in_cwd', 'on_path', 'pytest', 'wheelkit') if f(n)])"
-    code = f"{probe}\nimport subprocess; subprocess.run(['python', '-c', {probe!r}], check=True)"
+    # For a bare name, Windows looks beside the venv's base interpreter before it looks on PATH.
+    child = f"subprocess.run([shutil.which('python'), '-c', {probe!r}], check=True)"
+    code = f"{probe}\nimport shutil, subprocess; {child}"
 
     checked = check_run(pure_wheel(tmp_path), None, code, env={"PYTHONPATH": elsewhere})
 

@@ -8,7 +8,7 @@ from tests.real.requirements import requirement_sites
 from tests.support import delay_loading
 from tests.support.cli import repair
 from tests.support.published import published_wheel
-from tests.support.targets import WINDOWS
+from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel, read_members
 
 pytestmark = pytest.mark.only_on(WINDOWS)
@@ -26,6 +26,8 @@ def _directml_slot(module):
     return function.address - image.OPTIONAL_HEADER.ImageBase
 
 
+# On Windows, the DirectML.dll in System32 would answer before the decoy.
+@pytest.mark.on_host(LINUX)
 def test_delay_import_reaches_microsofts_directml_past_a_decoy(python, target, tmp_path):
     members = read_members(published_wheel("onnxruntime-directml", target))
     members[MOVED] = members.pop("onnxruntime/capi/DirectML.dll")

@@ -5,7 +5,7 @@ import pytest
 from tests.support import delay_loading, fakes
 from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension, library
-from tests.support.targets import WINDOWS
+from tests.support.targets import LINUX, WINDOWS
 
 pytestmark = pytest.mark.only_on(WINDOWS)
 
@@ -24,7 +24,15 @@ def test_shipped_dlls_are_found(python, repaired):
     assert python.run(CALLS, repaired.site).lines == ["1 2 1"]
 
 
-@pytest.mark.parametrize("decoys_are", ["on-path", "in-current-folder", "loaded"])
+@pytest.mark.parametrize(
+    "decoys_are",
+    [
+        # Windows has a DirectML.dll in System32, which is searched before these. Wine has none.
+        pytest.param("on-path", marks=pytest.mark.on_host(LINUX)),
+        pytest.param("in-current-folder", marks=pytest.mark.on_host(LINUX)),
+        "loaded",
+    ],
+)
 def test_shipped_dlls_win_over_decoys(python, target, repaired, tmp_path, decoys_are):
     decoys = [delay_loading.dawn(target, 8), delay_loading.directml(target, 9)]
     where = {

@@ -7,9 +7,11 @@ import pytest
 
 from tests.support.compilers import extension, import_library
 from tests.support.parts import RUN, ext, lib, package
-from tests.support.targets import WINDOWS, WINDOWS_ARM
+from tests.support.targets import LINUX, WINDOWS, WINDOWS_ARM
 
 pytestmark = pytest.mark.only_on(WINDOWS)
+# On Windows, System32 and Visual Studio have real copies, which would be chosen.
+without_real_copies = pytest.mark.on_host(LINUX)
 
 NAME = "msvcp140.dll"
 
@@ -31,6 +33,7 @@ def stock(folder, minor, target=WINDOWS):
     return package(folder, target, files={"pkg/ext.pyd": linked_by(minor, module)})
 
 
+@without_real_copies
 def test_newest_copy_wins_over_the_first_on_path(python, bench, tmp_path, monkeypatch):
     folders = [runtime(bench, minor) for minor in (16, 40, 44, 42)]
     monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)), prepend=os.pathsep)
@@ -40,6 +43,7 @@ def test_newest_copy_wins_over_the_first_on_path(python, bench, tmp_path, monkey
 
 
 @pytest.mark.parametrize(("added", "chosen"), [(40, 40), (29, 44)])
+@without_real_copies
 def test_add_path_wins_if_new_enough(target, bench, tmp_path, monkeypatch, added, chosen):
     monkeypatch.setenv("PATH", str(runtime(bench, 44)), prepend=os.pathsep)
     result = bench.repair(stock(tmp_path, 41), add_path=runtime(bench, added))
@@ -48,12 +52,14 @@ def test_add_path_wins_if_new_enough(target, bench, tmp_path, monkeypatch, added
     ] == [True]
 
 
+@without_real_copies
 def test_only_a_stale_copy_is_refused(target, bench, tmp_path):
     old = runtime(bench, 16)
     (error,) = bench.refusal(stock(tmp_path, 40), add_path=old).report.findings
     assert all(part in error.message for part in ("14.40", "14.16", str(old / NAME)))
 
 
+@without_real_copies
 def test_copy_for_another_architecture_is_named(target, bench, tmp_path):
     result = bench.repair(stock(tmp_path, 40, WINDOWS_ARM), add_path=runtime(bench, 44))
     (warning,) = result.findings("msvc-runtime")
