@@ -117,7 +117,7 @@ def test_sarif_follows_its_schema(real_reports):
         for result in run["results"]:
             assert f"rules.md#{result['ruleId']}" in rules[result["ruleIndex"]]["help"]["text"]
             uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
-            assert re.fullmatch(r"(file:(///[A-Z]:)?)?[\w./%~-]+", uri, re.ASCII)
+            assert re.fullmatch(r"(file:)?[\w./%~-]+", uri, re.ASCII)
             assert not re.search(r"(?<!\\)\[|(?<!\{)\{0", result["message"]["text"])
     assert [result.get("suppressions") for result in run["results"]] == [
         None,
