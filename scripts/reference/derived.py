@@ -66,7 +66,9 @@ def report_schema() -> str:
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "required": list(properties), "properties": properties}
+    # A report of an earlier release lacks these, and must still be valid.
+    required = [name for name in properties if name not in {"optional"}]
+    return {"type": "object", "required": required, "properties": properties}
 
 
 def _schema_of(hint: Any, definitions: dict[str, Any]) -> dict[str, Any]:

@@ -86,7 +86,7 @@ def test_a_file_names_its_library_and_cuda_major(file_name, name, cuda_major):
         "cudnn_ops64_9-1a2b3c4d.dll",
         "LIBCUBLAS.so.12",
         "libcurl.so.4",
-        "libc10_cuda.so",
+        "libc10d_cuda.so",
         "libnvidia-container.so.1",
         "nvvm64_40_0.dll",
     ],
@@ -97,7 +97,11 @@ def test_renamed_copies_and_lookalikes_match_nothing(file_name):
 
 def test_groups():
     assert CATALOG.groups == {"gpu", "cuda", "rocm", "directx", "oneapi", "opencl", "vulkan"}
-    assert names(lib for lib in CATALOG.libraries if not lib.in_group("gpu")) == {"d3d12", "dxgi"}
+    assert names(lib for lib in CATALOG.libraries if not lib.in_group("gpu")) == {
+        "d3d12",
+        "dxgi",
+        "torch",
+    }
     assert CATALOG.named("cuBLAS").in_group("cuda")
     assert not CATALOG.named("cublas").in_group("rocm")
 

@@ -12,9 +12,8 @@ from tests.support.compilers import extension, library
 from tests.support.rig import severities
 from tests.support.targets import LINUX
 from wheelkit.catalog import load_catalog
-from wheelkit.catalog.library import DATA
+from wheelkit.catalog.suppliers import supplier_named
 from wheelkit.core.errors import UsageError
-from wheelkit.core.toml import tomllib
 
 CATALOG = load_catalog()
 
@@ -161,6 +160,6 @@ def test_what_torch_supplies(wheels, target, elf, pe, function, on_linux, on_win
 
 
 def test_frameworks_name_entries():
-    frameworks = tomllib.loads((DATA / "frameworks.toml").read_text(encoding="utf-8"))
-    names = {name for each in frameworks.values() for listed in each.values() for name in listed}
+    torch = supplier_named("torch")
+    names = {*torch.brings["linux"], *torch.brings["windows"], *torch.brings_since}
     assert names <= {each.name for each in CATALOG.libraries}

@@ -51,7 +51,7 @@ def failure(case, target, wheel, folder):
     for source in (fetched(target, "install", *each) for each in groups if each):
         run(["cp", "--recursive", "--link", "--no-clobber", f"{source}/.", site])
     outcome = python_for(target, case.get("python", "3.12")).run(case["code"], site)
-    last = ["", *outcome.stderr.splitlines()][-1]
+    last = ["", *outcome.stderr.strip().splitlines()][-1]
     return f"{last[:160]} ({outcome.status})" if outcome.status else None
 
 

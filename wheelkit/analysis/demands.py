@@ -38,7 +38,8 @@ def objections(model: LoadModel) -> Iterator[Objection]:
     @cache
     def steps(member: str, called: frozenset[str] = frozenset()) -> list[Step]:
         tree = parse(code.read(member))
-        return startup_steps(tree, sorted(called), model.platform.markers) if tree else []
+        markers, settings = model.platform.markers, code.settings_of(member)
+        return startup_steps(tree, sorted(called), markers, settings) if tree else []
 
     def calls_into(member: str) -> Iterator[tuple[str, Step]]:
         for source in filter(code.runs_at_import, code.importers(member)):
@@ -46,7 +47,7 @@ def objections(model: LoadModel) -> Iterator[Objection]:
 
     linked = {link.name for link in model.graph.links}
     for member, text in code.having(WORDS).items():
-        if member.endswith(".py") and names_gpu(model, text) and code.runs_at_import(member):
+        if member.endswith(".py") and names_gpu(model, member) and code.runs_at_import(member):
             called = {name for _, step in calls_into(member) for name in step.texts}
             found = (
                 (s, _subjects(model, s))
@@ -96,10 +97,11 @@ def _opens_libraries(node: Node) -> bool:
     return any(s.id.name.startswith(("dlopen", "LoadLibrary")) for s in node.binary.imports)
 
 
-def names_gpu(model: LoadModel, text: bytes) -> bool:
+def names_gpu(model: LoadModel, member: str) -> bool:
     """Roughly, and only to choose the files that are worth parsing."""
-    words = set(re.findall(r"[\w+-]+\.(?:so[.\d]*|dll)", text.decode("latin-1")))
-    return b"nvidia" in text or any(model.catalog.entry(w, model.platform.format) for w in words)
+    text = " ".join([model.code.read(member).decode("latin-1"), *model.code.settings_of(member)])
+    words = set(re.findall(r"[\w+-]+\.(?:so[.\d]*|dll)", text))
+    return "nvidia" in text or any(model.catalog.entry(w, model.platform.format) for w in words)
 
 
 def _subjects(model: LoadModel, step: Step) -> list[str]:
@@ -117,7 +119,7 @@ def _subjects(model: LoadModel, step: Step) -> list[str]:
         ]
     if step.kind == "folder":
         return (
-            ["/".join(step.texts).strip("./")]
+            [re.sub(r"[/\\]+", "/", "/".join(step.texts)).strip("./")]
             if tops & {*re.split(r"[/\\]", "/".join(step.texts))}
             else []
         )

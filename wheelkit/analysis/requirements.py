@@ -121,12 +121,9 @@ class Requirements:
 
     def cuda_majors_of_framework(self, requirement: Requirement) -> set[int]:
         """Empty if nothing shows them: a wheel with a local version is for another index."""
-        is_plain = (
-            self._platform.markers.get("sys_platform") == "linux"
-            and "+" not in self._wheel.filename.version
-        )
-        is_known = is_plain or "+" in str(requirement.specifier)
-        return supplier_named(requirement.name).cuda_majors(requirement) if is_known else set()
+        is_local = "+" in self._wheel.filename.version
+        system = "" if is_local else self._platform.name
+        return supplier_named(requirement.name).cuda_majors(requirement, system)
 
     def may_share(self, symbols: Iterable[SymbolId]) -> bool:
         """Whether a requirement may put these symbols where a binary finds them unlinked."""

@@ -27,18 +27,18 @@ class Supplier(NamedTuple):
     ships: Mapping[str, str] = MappingProxyType({})
     # By system, the catalog's entries that a GPU build of it ships or requires.
     brings: Mapping[str, list[str]] = MappingProxyType({})
-    # By release, the CUDA major of a plain install from then on; and each entry's first release.
-    cuda_since: Mapping[str, int] = MappingProxyType({})
+    # By system and release, the CUDA major of a plain install; and each entry's first release.
+    cuda_since: Mapping[str, Mapping[str, int]] = MappingProxyType({})
     brings_since: Mapping[str, str] = MappingProxyType({})
     # Globs of the symbols that change with each minor release, and the first release of others.
     unstable: Iterable[str] = ()
     stable_since: Mapping[str, str] = MappingProxyType({})
 
-    def cuda_majors(self, requirement: Requirement) -> set[int]:
+    def cuda_majors(self, requirement: Requirement, system: str) -> set[int]:
         """Those that the requirement can bring. A local version, as in 2.9.0+cu126, names one."""
         if local := re.search(r"\+(?:cu(1\d))?", str(requirement.specifier)):
             return {int(local[1])} if local[1] else set()
-        starts = {_release(text): major for text, major in self.cuda_since.items()}
+        starts = {_release(text): major for text, major in self.cuda_since.get(system, {}).items()}
         firsts = (
             max((s for s in starts if s <= each), default=None) for each in releases(requirement)
         )

@@ -13,9 +13,12 @@ from wheelkit.pysource.dll_folders import Added, added_folders
 from wheelkit.pysource.handlers import OPENERS, Guard, classify, handler_for, names_in
 from wheelkit.pysource.imports import Import, modules_of, parse, parse_imports
 from wheelkit.pysource.packages import Packages
+from wheelkit.pysource.startup import texts_in
 
 _OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")
 _IMPORT_STATEMENT = re.compile(rb"(?:from|import|import_module)\b(?:\\\r?\n|\([^()]*\)|[^\n])*")
+_SETTINGS_SUFFIXES = (".json", ".txt", ".toml", ".cfg", ".ini", ".yaml", ".yml")
+_LARGEST_SETTINGS = 1 << 16
 _COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.M)
 
 
@@ -150,6 +153,21 @@ class PythonFacts:
             )
             queue += (source for source in dict.fromkeys(sites) if source not in queue)
         return False
+
+    def settings_of(self, member: str) -> list[str]:
+        """The texts of the data files, and modules without functions, that it names beside it."""
+        folder, source, texts = posixpath.dirname(member), self.read(member), list[str]()
+        for other, entry in self._wheel.members.items():
+            where, name = posixpath.split(other)
+            stem, suffix = posixpath.splitext(name)
+            if where != folder or other == member or entry.size > _LARGEST_SETTINGS:
+                continue
+            if suffix in _SETTINGS_SUFFIXES and name.encode() in source:
+                texts += re.findall(r"[\w./\\+-]+", self.read(other).decode("latin-1"))
+            elif suffix == ".py" and any(e.module.endswith(stem) for e in self.imports_in(member)):
+                tree = None if b"def " in self.read(other) else parse(self.read(other))
+                texts += texts_in(tree) if tree else ()
+        return texts
 
     def importers(self, member: str) -> list[str]:
         return list(dict.fromkeys(self._sources[name] for name, _ in self._importers_of(member)))

@@ -29,10 +29,13 @@ class Step(NamedTuple):
 
 
 def startup_steps(
-    tree: ast.Module, called: Iterable[str], markers: Mapping[str, str]
+    tree: ast.Module, called: Iterable[str], markers: Mapping[str, str], settings: Sequence[str]
 ) -> list[Step]:
-    """`called` are the file's functions that other files call as they are imported."""
-    walk = _Walk(tree, markers)
+    """`called` are the file's functions that other files call as they are imported.
+
+    `settings` are texts from other files, which a computed argument may hold.
+    """
+    walk = _Walk(tree, markers, settings)
     with suppress(RecursionError):
         walk.block(tree.body, ())
         for name in called:
@@ -41,7 +44,9 @@ def startup_steps(
 
 
 class _Walk:
-    def __init__(self, tree: ast.Module, markers: Mapping[str, str]) -> None:
+    def __init__(
+        self, tree: ast.Module, markers: Mapping[str, str], settings: Sequence[str]
+    ) -> None:
         self.steps: list[Step] = []
         self._functions = {n.name: n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef)}
         self._values = {
@@ -50,7 +55,8 @@ class _Walk:
             "platform.system()": markers.get("platform_system"),
             "__name__": "imported",
         }
-        self._tree = tree
+        self._settings = settings
+        self._anything = [*texts_in(tree), *settings]
         # Names that hold the result of a search.
         self._found: set[str] = set()
 
@@ -92,20 +98,26 @@ class _Walk:
             add("import", "ModuleNotFoundError ImportError", [node.module])
         elif isinstance(node, ast.Call):
             name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-            own = [text for argument in node.args[:1] for text in _texts(argument)]
+            own = [text for argument in node.args[:1] for text in texts_in(argument)]
             is_constant = bool(node.args) and isinstance(node.args[0], ast.Constant)
             if name in OPENERS:
                 add(
                     "open",
                     "OSError FileNotFoundError RuntimeError DynamicLibNotFoundError",
-                    own if is_constant else [*own, *_texts(self._tree)],
+                    own if is_constant else [*own, *self._anything],
                 )
             elif name == "add_dll_directory":
                 add("folder", "OSError FileNotFoundError", own)
+                for text in () if is_constant else self._settings:
+                    add("folder", "OSError FileNotFoundError", [text])
             elif name in _IMPORTERS:
                 add("import", "ModuleNotFoundError ImportError", own[:1])
             elif name in _METADATA and node.args:
-                add("metadata", "PackageNotFoundError ImportError", own or _texts(self._tree))
+                add(
+                    "metadata",
+                    "PackageNotFoundError ImportError",
+                    own if is_constant else [*own, *self._anything],
+                )
             else:
                 add("call", "RuntimeError OSError", names_in(node.func))
                 self.enter(name, around)
@@ -132,7 +144,7 @@ class _Walk:
         return None
 
 
-def _texts(node: ast.AST) -> list[str]:
+def texts_in(node: ast.AST) -> list[str]:
     constants = sorted(
         (each for each in ast.walk(node) if isinstance(each, ast.Constant)),
         key=lambda each: (each.lineno, each.col_offset),

@@ -5,18 +5,26 @@ import io
 import re
 import sys
 import tokenize
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
-from wheelkit.pysource.handlers import gives_up, handler_for
+from wheelkit.pysource.handlers import gives_up, handler_for, running
 from wheelkit.pysource.imports import parse
 
-_ANY_FAILURE = (
-    "OSError FileNotFoundError RuntimeError ImportError ModuleNotFoundError PackageNotFoundError"
-    " DynamicLibNotFoundError"
-)
-# Given a called name and whether it comes from another package, the helper's function for it.
-Wrapper = Callable[[str, bool], str | None]
+_IMPORT_FAILURE = "ImportError ModuleNotFoundError"
+
+
+class Call(NamedTuple):
+    name: str
+    # The function comes from another distribution.
+    is_foreign: bool
+    # The file calls a function of its own as it is imported, and drops the result.
+    is_setup: bool
+
+
+# The helper's function for a call, and the exceptions with which that call fails.
+Wrapper = Callable[[Call], tuple[str, str] | None]
 
 
 class _Replacement(NamedTuple):
@@ -35,20 +43,25 @@ def wrapped(
     if (tree := parse(source)) is None:
         return source
     module, foreign, replacements = f"__import__({helper!a})", _foreign_names(tree, own), []
-    for node, copes in _with_coping(tree):
+    defined = {each.name for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)}
+    setups = {each.value for each in running(tree.body) if isinstance(each, ast.Expr)}
+    coping = cache(partial(_coping, tree))
+    for node in coping(""):
         if isinstance(node, ast.Call):
-            name, parts = (
-                getattr(node.func, "attr", None) or getattr(node.func, "id", ""),
-                ast.unparse(node.func),
-            )
-            if kind := wrapper(name, parts.partition(".")[0] in foreign):
+            whole = ast.unparse(node.func)
+            name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+            is_setup = node in setups and whole in defined
+            if choice := wrapper(Call(name, whole.partition(".")[0] in foreign, is_setup)):
+                kind, copes = choice[0], coping(choice[1])[node]
                 start, end = _extent(node.func)
                 replacements += [
                     _Replacement(start, start, f"{module}.{kind}("),
                     _Replacement(end, end, f", {copes})"),
                 ]
         elif isinstance(node, ast.Import | ast.ImportFrom) and (
-            text := _assignments(node, is_chosen, f"{module}.imported", copes)
+            text := _assignments(
+                node, is_chosen, f"{module}.imported", coping(_IMPORT_FAILURE)[node]
+            )
         ):
             start, end = _extent(node)
             replacements.append(
@@ -57,7 +70,7 @@ def wrapped(
     return _replaced(source, replacements) if replacements else source
 
 
-def _with_coping(tree: ast.Module) -> Iterator[tuple[ast.AST, bool]]:
+def _coping(tree: ast.Module, errors: str) -> dict[ast.AST, bool]:
     """A function copes too if the file calls it only where a handler does."""
     found: list[tuple[ast.AST, bool, str]] = []
     stack: list[tuple[ast.AST, bool, str]] = [(tree, False, "")]
@@ -66,7 +79,7 @@ def _with_coping(tree: ast.Module) -> Iterator[tuple[ast.AST, bool]]:
         node, copes, function = entry
         if isinstance(node, ast.FunctionDef):
             copes, function = False, node.name
-        handler = handler_for(node, _ANY_FAILURE)
+        handler = handler_for(node, errors)
         body = getattr(node, "body", ()) if handler and not gives_up(handler) else ()
         # Before Python 3.12, positions in an f-string are unreliable.
         children = () if isinstance(node, ast.JoinedStr) else ast.iter_child_nodes(node)
@@ -77,7 +90,7 @@ def _with_coping(tree: ast.Module) -> Iterator[tuple[ast.AST, bool]]:
     covered = {name for name, copes in calls if copes} - {
         name for name, copes in calls if not copes
     }
-    return ((node, copes or function in covered) for node, copes, function in found)
+    return {node: copes or function in covered for node, copes, function in found}
 
 
 def _foreign_names(tree: ast.Module, own: set[str]) -> set[str]:

@@ -16,14 +16,14 @@ on_linux = pytest.mark.on_host(LINUX)
 
 
 def test_a_library_of_a_requirement_is_not_bundled(bench, target, python):
-    name = target.pick(elf="libtorch_cpu.so", pe="torch_cpu.dll")
-    torch = library(target, name, "EXPORT int torch_cpu(void) { return 7; }")
-    stock = package(bench.folder, target, ext(target, torch), metadata=["Requires-Dist: torch"])
-    folder = bench.host(torch, folder="torch/lib")
+    name = target.pick(elf="libarrow.so", pe="arrow.dll")
+    arrow = library(target, name, "EXPORT int arrow(void) { return 7; }")
+    stock = package(bench.folder, target, ext(target, arrow), metadata=["Requires-Dist: pyarrow"])
+    folder = bench.host(arrow, folder="pyarrow")
     bundled = wheelkit.repair(stock, bench.folder / "out", add_path=folder, vendor=name).wheels[0]
     result = bench.repair(stock, add_path=folder)
     assert result.bundled == []
-    write_files(result.site, {f"torch/lib/{name}": torch})
+    write_files(result.site, {f"pyarrow/{name}": arrow})
     assert python.run(RUN, result.site).lines == ["7"]
     trips("duplicate-library", bundled.output, result.wheel, "warning")
 

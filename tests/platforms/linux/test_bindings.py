@@ -134,7 +134,7 @@ def test_naming_a_library_that_only_a_plugin_links_is_refused(target, tmp_path):
     assert "--lazy-plugins" in finding["fix"]
 
 
-def test_a_library_whose_dependency_the_importer_uses_stays_eager(python, target, tmp_path):
+def test_a_symbol_of_a_gpu_librarys_dependency_is_found_through_it(python, target, tmp_path):
     lt = fakes.fake(target, "cublaslt", "EXPORT int cublasLtGetVersion(void) { return 12; }")
     source = "IMPORT int cublasLtGetVersion(void);"
     source += "EXPORT int {}(void) {{ return cublasLtGetVersion(); }}"
@@ -142,7 +142,7 @@ def test_a_library_whose_dependency_the_importer_uses_stays_eager(python, target
     use = "IMPORT int cublasA(void); EXPORT int other(void) { return cublasA(); }"
     module = extension(target, source.format("run"), use, links=[cublas])
     repaired = repair(fakes.package(tmp_path, target, module), tmp_path)
-    assert "cublasLtGetVersion" in repaired.report.findings("stays-eager")[0]["message"]
+    assert python.run("import pkg; print(1)", repaired.site).lines == ["1"]
     environment = {"LD_LIBRARY_PATH": [cublas.parent, lt.parent]}
     assert python.run(RUN, repaired.site, env=environment).lines == ["12"]
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import partial
 from pathlib import Path
 
 from wheelkit.analysis import LoadModel, Step, Write, demands
@@ -10,7 +11,7 @@ from wheelkit.catalog.patterns import matches
 from wheelkit.core.results import Action
 from wheelkit.formats import for_format
 from wheelkit.pysource.handlers import OPENERS
-from wheelkit.pysource.wrapping import wrapped
+from wheelkit.pysource.wrapping import Call, wrapped
 
 _TEMPLATE = Path(__file__).with_name("preloads_template.py")
 # The helper's function for each call that looks for a GPU package.
@@ -25,6 +26,8 @@ _QUESTIONS = {
     "find_spec": "importing",
     "find_library": "finding",
 }
+_IMPORT_FAILURES = "ImportError ModuleNotFoundError PackageNotFoundError"
+_LOAD_FAILURES = "OSError FileNotFoundError RuntimeError DynamicLibNotFoundError"
 _LOADER = re.compile(r"(?i)preload|load_?(\w+_)?(lib|dll|cuda|nvidia)|^(dl)?(load|open)$")
 
 
@@ -38,6 +41,10 @@ def defer_preloads(model: LoadModel) -> Step:
     folders = tuple(each for each in folders if each.partition("/")[0] not in own)
     demanding = {each.file for each in demands.objections(model)}
     changed = False
+
+    def is_chosen(module: str) -> bool:
+        return any(matches(module.partition(".")[0], each.partition("/")[0]) for each in folders)
+
     words = (
         *demands.WORDS,
         b"load",
@@ -45,7 +52,7 @@ def defer_preloads(model: LoadModel) -> Step:
     )
     for member in code.having(words):
         source = code.read(member)
-        is_about_gpu = member in demanding or demands.names_gpu(model, source)
+
         if (
             not member.endswith(".py")
             or b"Added by wheelkit, in front" in source
@@ -53,26 +60,8 @@ def defer_preloads(model: LoadModel) -> Step:
         ):
             continue
 
-        def wrapper(
-            name: str, is_foreign: bool, member: str = member, is_about_gpu: bool = is_about_gpu
-        ) -> str | None:
-            if name in OPENERS:
-                return "opening"
-            if (
-                is_foreign
-                and _LOADER.search(name)
-                and (is_about_gpu or "_" in name or "preload" in name)
-            ):
-                return "delegating"
-            return (_LOOKUPS.get(name) if is_about_gpu else None) or (
-                _QUESTIONS.get(name) if member in demanding else None
-            )
-
-        def is_chosen(module: str) -> bool:
-            return any(
-                matches(module.partition(".")[0], each.partition("/")[0]) for each in folders
-            )
-
+        is_demanding = member in demanding
+        wrapper = partial(_wrapper, is_demanding, is_demanding or demands.names_gpu(model, member))
         if (new := wrapped(source, helper, wrapper, is_chosen, own)) != source:
             changed = True
             yield from (
@@ -96,6 +85,24 @@ def defer_preloads(model: LoadModel) -> Step:
             before, line, after = re.split(rf"(?m)^({name}: .* = )\[\]$", text)
             text = f"{before}{line}{value!a}{after}"
         yield Write(f"{helper}.py", text.encode())
+
+
+def _wrapper(is_demanding: bool, is_about_gpu: bool, call: Call) -> tuple[str, str] | None:
+    name = call.name
+    if name in OPENERS:
+        kind = "opening"
+    elif (
+        call.is_foreign and _LOADER.search(name) and (is_about_gpu or re.search("_|preload", name))
+    ):
+        kind = "delegating"
+    elif is_about_gpu and name in _LOOKUPS:
+        kind = _LOOKUPS[name]
+    elif is_demanding and (name in _QUESTIONS or call.is_setup):
+        kind = _QUESTIONS.get(name, "setting_up")
+    else:
+        return None
+    is_import = kind in ("importing", "metadata")
+    return kind, _IMPORT_FAILURES if is_import else _LOAD_FAILURES
 
 
 def _libraries(model: LoadModel) -> list[tuple[str, str, str]]:

@@ -134,6 +134,22 @@ def delegating(function: Function, copes: bool) -> Function:
     return call
 
 
+def setting_up(function: Function, copes: bool) -> Function:
+    """The package's own loader, which may raise in words of its own when it finds nothing."""
+
+    def call(*arguments: Any, **keywords: Any) -> None:
+        try:
+            function(*arguments, **keywords)
+        except _FAILURES as error:
+            words = [each.rstrip(".") for each in re.findall(r"[\w.+-]+", str(error))]
+            files = (each for each in words if "." in each and _route(each) is not None)
+            packages = (w for w in words for each in _DISTRIBUTIONS if fnmatch(w, each))
+            if copes or not any([*files, *packages]):
+                raise
+
+    return call
+
+
 def _is_gpu_folder(path: str) -> bool:
     parts = path.count("/") + 1
     return any(fnmatch(path, "/".join(each.split("/")[:parts])) for each in _FOLDERS)

@@ -26,7 +26,7 @@ def objections(model: LoadModel) -> Iterator[Objection]:
         re.fullmatch(r"cp(2\d|3[0-2])d?m?", tag) for tag in model.view.filename.abi_tags
     )
     for node in () if is_narrow else model.graph.nodes:
-        if any(name.startswith("PyUnicodeUCS2_") for name in python_api(model, node)):
+        if any(s.id.name.startswith("PyUnicodeUCS2_") for s in node.binary.unattributed):
             message = (
                 f"{node.member} is for a Python with narrow Unicode, and the wheel's tag is not."
             )
