@@ -66,8 +66,9 @@ void wk_os_raise_delay_load_error(const char *library, const char *name, unsigne
                                   bool library_loaded);
 /* A symbol of the C++ runtime that is loaded, or NULL. */
 void *wk_os_cxx_symbol(const char *name);
-/* In the files that link the proxy, replaces each address for which `real` gives another. */
-void wk_os_rebind(const char *proxy_path, void *(*real)(void *address, void *context),
-                  void *context);
+/* Gives a reference its final address. `weak_name` is null unless the reference is weak. */
+typedef void *wk_rebinder(void *address, const char *weak_name, void *context);
+/* Applies that to each reference of the files that link the proxy. */
+void wk_os_rebind(const char *proxy_path, wk_rebinder *real, void *context);
 
 void *wk_os_python_symbol(const char *name);

@@ -24,6 +24,12 @@ def repaired(wheels, init, **files):
         ("for name in ['libcublas.so.12']:\n ctypes.CDLL(name)", "", "__init__.py:2"),
         (f"def f():\n try: {OPEN}\n except OSError: raise ImportError\nf()", "", "__init__.py:2"),
         ("import nvidia.cublas.lib", "", "__init__.py:1"),
+        ("ctypes.CDLL(f'libcublas.so.{major}')", "", "__init__.py:1"),
+        (
+            "from . import helper\nctypes.CDLL(helper.NAME)",
+            "NAME = 'libcublas.so.12'",
+            "__init__.py:2",
+        ),
         ("metadata.distribution('nvidia-cublas-cu12')", "", "__init__.py:1"),
         ("from . import helper", OPEN, "helper.py:1"),
         ("from .helper import preload\npreload()", f"def preload():\n {OPEN}", "helper.py:2"),

@@ -70,7 +70,9 @@ def outcome_of(case, folder):
     lines, works = [], []
     for number, (name, options) in enumerate(attempts.items()):
         out = folder / f"out-{number}"
-        wheel = stock if options is None else wheelkit.repair(stock, out, **options).wheels[0].output
+        wheel = (
+            stock if options is None else wheelkit.repair(stock, out, **options).wheels[0].output
+        )
         fault = failure(case, target, Path(wheel), folder / str(number)) if wheel else "refused"
         if fault and wheel and not is_foretold(wheel):
             return "unforeseen", [*lines, f"{name}: {fault}"]

@@ -1,7 +1,8 @@
 """What a package will ask for during import although no binary links it, as its files show."""
 
+import fnmatch
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from wheelkit.analysis.model import LoadModel
@@ -100,8 +101,17 @@ def _opens_libraries(node: Node) -> bool:
 def names_gpu(model: LoadModel, member: str) -> bool:
     """Roughly, and only to choose the files that are worth parsing."""
     text = " ".join([model.code.read(member).decode("latin-1"), *model.code.settings_of(member)])
-    words = set(re.findall(r"[\w+-]+\.(?:so[.\d]*|dll)", text))
+    words = set(re.findall(r"[\w*+-]+\.(?:so[.\d*]*|dll)", re.sub(r"\{\w+\}", "*", text)))
+    words = set(_spelled_out(model, words))
     return "nvidia" in text or any(model.catalog.entry(w, model.platform.format) for w in words)
+
+
+def _spelled_out(model: LoadModel, names: Iterable[str]) -> Iterator[str]:
+    """In place of a glob with more than a suffix to it, the linked libraries that it matches."""
+    linked = [link.name for link in model.graph.links if link.is_gpu]
+    for name in names:
+        is_glob = "*" in name and re.match(r"(?!lib\W)\w{3}", name)
+        yield from fnmatch.filter(linked, name) if is_glob else [name]
 
 
 def _subjects(model: LoadModel, step: Step) -> list[str]:
@@ -128,7 +138,7 @@ def _subjects(model: LoadModel, step: Step) -> list[str]:
         return [text for text in step.texts if normalized(text) in known]
     shipped = {catalog.entry(node.name, format) for node in model.graph.nodes}
     names = (
-        for_format((re.split(r"[/\\]", text)[-1] for text in step.texts), format)
+        for_format(_spelled_out(model, (re.split(r"[/\\]", t)[-1] for t in step.texts)), format)
         if step.kind == "open"
         else ()
     )

@@ -189,14 +189,16 @@ def _blockers(model: LoadModel, lazy: LazyImport, reference: Reference) -> Itera
         yield Blocker(cause, "Pass --lazy to make it lazy all the same.")
     if "/" in link.name:
         yield Blocker("it is linked by path, not by name", "Give the library a soname and relink.")
+    is_bound = is_optional(model, lazy)
+    problems = {s.id: "weak" if s.weak and not is_bound else s.kind for s in lazy.symbols}
     for problem, (noun, reason) in _SYMBOL_PROBLEMS.items():
-        if problem == "data" and is_optional(model, lazy):
+        if problem == "data" and is_bound:
             continue
-        if names := [s.id for s in lazy.symbols if problem == ("weak" if s.weak else s.kind)]:
+        if names := [symbol for symbol, its in problems.items() if its == problem]:
             fix = "Reach them through a function or dlsym, or move that code to its own module."
             if problem == "data" and (obstacle := platform.cannot_bind_at_load(link.importer)):
                 reason += f"; nor can it be --optional, since {obstacle}"
-            elif problem == "data":
+            elif problem in ("data", "weak") and not platform.cannot_bind_at_load(link.importer):
                 name = link.library.name if link.library else link.name
                 fix = f"To bind them at import where the library is found, pass --optional {name}."
             if problem == "unproven":
@@ -218,7 +220,7 @@ def _blockers(model: LoadModel, lazy: LazyImport, reference: Reference) -> Itera
         )
     if not lazy.borrowed and model.is_ambiguous(link):
         yield Blocker("the wheel has several libraries of that name, and no path leads to one")
-    if link.provider and not (lazy.symbols or link.is_gpu or is_optional(model, lazy)):
+    if link.provider and not (lazy.symbols or link.is_gpu or is_bound):
         yield Blocker("it calls none of its functions, so the library would never load")
     yield from platform.blockers(model, lazy, reference)
 

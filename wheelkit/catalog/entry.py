@@ -91,8 +91,8 @@ def read_library(
 
 
 def _read_placeholder(field: Field) -> str:
-    if field.value not in ("zeros", "object"):
-        raise field.expected("'zeros' or 'object'")
+    if field.value not in ("zeros", "object", "type"):
+        raise field.expected("'zeros', 'object' or 'type'")
     return field.text()
 
 

@@ -149,4 +149,11 @@ def texts_in(node: ast.AST) -> list[str]:
         (each for each in ast.walk(node) if isinstance(each, ast.Constant)),
         key=lambda each: (each.lineno, each.col_offset),
     )
-    return [each.value for each in constants if isinstance(each.value, str)]
+    texts = [each.value for each in constants if isinstance(each.value, str)]
+    templates = (each.values for each in ast.walk(node) if isinstance(each, ast.JoinedStr))
+    # A file's name may have its version filled in, which a glob stands for.
+    filled = (
+        "".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in parts)
+        for parts in templates
+    )
+    return [*texts, *(each for each in filled if each not in texts and "." in each)]

@@ -15,7 +15,7 @@ enum { ABSOLUTE = R_X86_64_64, DATA = R_X86_64_GLOB_DAT, CALL = R_X86_64_JUMP_SL
 
 typedef struct {
     const char *proxy;
-    void *(*real)(void *, void *);
+    wk_rebinder *real;
     void *context;
 } request;
 
@@ -47,12 +47,16 @@ static void protect(const struct dl_phdr_info *object, int protection) {
 static void redo(const struct dl_phdr_info *object, const request *wanted, Elf64_Sxword table,
                  Elf64_Sxword size) {
     const Elf64_Rela *each = (const Elf64_Rela *)wk_object_table(object, table);
+    const Elf64_Sym *symbols = (const Elf64_Sym *)wk_object_table(object, DT_SYMTAB);
+    const char *strings = wk_object_table(object, DT_STRTAB);
     for (size_t left = each ? wk_object_value(object, size) / sizeof *each : 0; left--; each++) {
         unsigned type = ELF64_R_TYPE(each->r_info);
         if (type != ABSOLUTE && type != DATA && type != CALL) continue;
         char **place = (char **)(object->dlpi_addr + each->r_offset);
-        char *real = wanted->real(*place - each->r_addend, wanted->context);
-        if (real) *place = real + each->r_addend;
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(each->r_info)];
+        const char *weak = ELF64_ST_BIND(symbol->st_info) == STB_WEAK ? strings + symbol->st_name : NULL;
+        char *old = *place - each->r_addend, *real = wanted->real(old, weak, wanted->context);
+        if (real != old) *place = real + each->r_addend;
     }
 }
 
@@ -66,6 +70,6 @@ static int rebind(struct dl_phdr_info *object, size_t size, void *context) {
     return 0;
 }
 
-void wk_os_rebind(const char *proxy_path, void *(*real)(void *, void *), void *context) {
+void wk_os_rebind(const char *proxy_path, wk_rebinder *real, void *context) {
     wk_walk_objects(rebind, &(request){wk_base_name(proxy_path), real, context});
 }

@@ -128,4 +128,4 @@ void *wk_os_python_symbol(const char *name) {
 
 void *wk_os_cxx_symbol(const char *name) { return wk_export_of(L"msvcp140.dll", name); }
 
-void wk_os_rebind(const char *proxy_path, void *(*real)(void *, void *), void *context) {}
+void wk_os_rebind(const char *proxy_path, wk_rebinder *real, void *context) {}

@@ -140,3 +140,25 @@ def test_a_modules_suffix_shows_its_c_library(bench):
     for each in (wheel("manylinux_2_17_x86_64", "musl"), wheel("musllinux_1_2_x86_64", "gnu")):
         assert bench.refusal(each).findings("wrong-libc")
         assert wheelkit.check(each).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "requirement", "folder"),
+    [("librmm.so", "librmm-cu12", "librmm/lib64"), ("libpkg_core.so", "pkg-core", None)],
+)
+def test_what_a_requirement_evidently_ships_is_left_to_it(bench, name, requirement, folder):
+    core = library(LINUX, name, f"EXPORT int {name[3:-3]}(void) {{ return 7; }}")
+    module, metadata = ext(LINUX, core), [f"Requires-Dist: {requirement}"]
+    assert bench.refusal(package(bench.folder / "alone", LINUX, module)).findings("missing-library")
+    result = bench.repair(package(bench.folder, LINUX, module, metadata=metadata))
+    assert [each.severity for each in result.findings("left-external")] == ["warning"]
+    if folder:
+        write_files(result.site, {f"{folder}/{name}": core})
+        assert python_for(LINUX).run(RUN, result.site).lines == ["7"]
+
+
+def test_a_library_that_only_a_plugin_links_is_left_out(bench, target, python):
+    plugin = lib(target, "plugin", 1, lib(target, "absent", 2))
+    result = bench.repair(package(bench.folder, target, ext(target), plugin))
+    assert "only the plugin" in result.findings("left-external")[0].message
+    assert python.run(RUN, result.site).lines == ["0"]

@@ -171,6 +171,7 @@ def _left_outside(model: LoadModel, link: Link, found: list[Path]) -> Iterator[L
     if reason:
         fix = f"Accept that with --exclude {link.name}, or bundle it with --vendor and --add-path."
         yield Leave(link.name, folder)
+    if reason and link is next(each for each in model.graph.links if each.name == link.name):
         yield Objection(
             LEFT_EXTERNAL,
             link.importer,

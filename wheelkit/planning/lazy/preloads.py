@@ -56,7 +56,7 @@ def defer_preloads(model: LoadModel) -> Step:
         if (
             not member.endswith(".py")
             or b"Added by wheelkit, in front" in source
-            or demands.PRELOADS_MARK in source
+            or demands.PRELOADS_MARK in source + member.encode()
         ):
             continue
 

@@ -34,11 +34,17 @@ Function = Callable[..., Any]
 
 def _route(name: object) -> str | None:
     """None for anything but a GPU library's file or short name."""
-    text = Path(os.fsdecode(name)).name if isinstance(name, (str, bytes, os.PathLike)) else ""
+    path = os.fsdecode(name) if isinstance(name, (str, bytes, os.PathLike)) else ""
+    text = Path(path).name
     for glob, short, route in _LIBRARIES:
         if fnmatch(text, glob) or fnmatch(f"{text}.dll", glob) or text.lower() == short:
             return route
-    return None
+    return "" if _is_in_gpu_folder(path) and not Path(path).exists() else None
+
+
+def _is_in_gpu_folder(path: str) -> bool:
+    text = os.path.normpath(path).replace("\\", "/")
+    return any(fnmatch(f"{text}/", f"*/{each.partition('/')[0]}/*") for each in _FOLDERS)
 
 
 def _ask(proxy: str, operation: int) -> str | None:
@@ -222,9 +228,7 @@ def metadata(function: Function, copes: bool) -> Function:
 
 
 def _is_about_gpu(path: object) -> bool:
-    text = os.path.normpath(str(path)).replace("\\", "/")
-    folders = (each.partition("/")[0] for each in _FOLDERS)
-    return _route(text) is not None or any(fnmatch(f"{text}/", f"*/{top}/*") for top in folders)
+    return _route(str(path)) is not None or _is_in_gpu_folder(str(path))
 
 
 def folder(function: Function, copes: bool) -> Function:

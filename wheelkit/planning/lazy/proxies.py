@@ -114,9 +114,8 @@ def _specify(
 
 
 def _variable(symbol: SymbolId, placeholder: str | None) -> LazyFunction:
-    return LazyFunction(
-        symbol, placeholder="type" if symbol.name.startswith("_ZTI") else placeholder or "zeros"
-    )
+    by_abi = {"_ZTI": "type", "_ZTV": "object"}.get(symbol.name[:4])
+    return LazyFunction(symbol, placeholder=by_abi or placeholder or "zeros")
 
 
 def _function(symbol: SymbolId, library: Library | None, arch: str) -> LazyFunction:

@@ -84,7 +84,9 @@ def attribute(graph: Graph, node: Node, reference: Reference) -> Attribution:
     if has_stranger:
         for link in unseen:
             if (library := link.library) and library.builtin and not library.framework:
-                guessed = (s for s in result.by_link[link] if s.kind == "function")
+                # A C++ name has the vendor's namespace in it.
+                functions = (s for s in result.by_link[link] if s.kind == "function")
+                guessed = (s for s in functions if not s.id.name.startswith("_Z"))
                 known = library.is_known_function
                 result.doubts[link] += (
                     s for s in guessed if not (s.id.version or known(s.id.name))

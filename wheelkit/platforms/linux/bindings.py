@@ -73,7 +73,7 @@ def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Bl
                         alone = _order(model, part, host, lambda each: not each.is_lazy)
                         yield from _preloaded(part, own, alone)
             else:
-                yield from _borrowed(model, link, rest, is_vendors)
+                yield from _borrowed(model, lazy, rest, is_vendors)
         if not is_vendors:
             yield from _exceptions(lazy, before)
     if not (is_vendors or is_optional(model, lazy)):
@@ -198,10 +198,10 @@ def _gets_proxy(node: Node, name: str, lazy: LazyImport) -> bool:
 
 
 def _borrowed(
-    model: LoadModel, link: Link, rest: Sequence[Node], is_vendors: bool
+    model: LoadModel, lazy: LazyImport, rest: Sequence[Node], is_vendors: bool
 ) -> Iterator[Blocker]:
     """Of a library that cannot be read, what others may use without linking it."""
-    library, graph = link.library, model.graph
+    link, library, graph = lazy.link, lazy.link.library, model.graph
     brought = model.catalog.with_needs([library]) if library else set()
 
     def may_be_lost(symbol: ImportedSymbol) -> bool:
@@ -215,6 +215,8 @@ def _borrowed(
         return not is_runtime_symbol(name) and not (symbol.weak and library and library.symbols)
 
     for node in rest:
+        if node is link.importer and is_optional(model, lazy):
+            continue  # the hook binds its weak references
         linked = {k.library for k in graph.links_of(node) if k.library}
         loose = [
             symbol.id

@@ -1,0 +1,66 @@
+"""`--add-gpu-requirements`."""
+
+import pytest
+from packaging.metadata import Metadata
+
+from tests.support import fakes
+from tests.support.compilers import extension, library
+from tests.support.parts import package
+from tests.support.rig import findings
+from tests.support.targets import LINUX
+
+LINUX_X64 = {"sys_platform": "linux", "platform_machine": "x86_64"}
+
+
+def caller(target, file, function, **options):
+    provider = library(target, file, f"EXPORT int {function}(void) {{ return 0; }}", **options)
+    source = f"IMPORT int {function}(void); EXPORT int run(void) {{ return {function}(); }}"
+    return extension(target, source, links=[provider])
+
+
+def required(result, **environment):
+    (text,) = (data for name, data in result.members.items() if name.endswith("/METADATA"))
+    requirements = Metadata.from_email(text, validate=False).requires_dist or []
+    environment = {"extra": ""} | LINUX_X64 | environment
+    return [
+        f"{each.name}{each.specifier}"
+        for each in requirements
+        if not each.marker or each.marker.evaluate(environment)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "function", "expected"),
+    [
+        ("libcublas.so.12", "cublasCreate_v2", ["nvidia-cublas-cu12"]),
+        ("libcudart.so.13", "cudaMalloc", ["nvidia-cuda-runtime<14,>=13"]),
+        ("libcufft.so.11", "cufftCreate", ["nvidia-cufft-cu12"]),
+        ("libnvJitLink.so.12", "__nvJitLinkCreate_12_4", ["nvidia-nvjitlink-cu12>=12.4"]),
+        ("libcuda.so.1", "cuInit", []),
+    ],
+)
+def test_each_library_gets_the_distribution_of_its_major(bench, file, function, expected):
+    stock = package(bench.folder, LINUX, caller(LINUX, file, function))
+    result = bench.repair(stock, add_gpu_requirements=True)
+    assert required(result) == expected
+    assert required(result, sys_platform="darwin", platform_machine="arm64") == []
+
+
+def test_they_go_into_the_extra_and_are_the_same_on_each_platform(bench, target):
+    stock = package(bench.folder, target, fakes.cublas_caller(target))
+    result = bench.repair(stock, add_gpu_requirements=True, gpu_extra="cuda")
+    windows = {"sys_platform": "win32", "platform_machine": "AMD64"}
+    assert required(result) == []
+    assert required(result, extra="cuda") == ["nvidia-cublas-cu12"]
+    assert required(result, extra="cuda", **windows) == ["nvidia-cublas-cu12"]
+
+
+def test_a_stated_requirement_is_kept_and_one_of_another_major_is_flagged(bench, wheels):
+    def wheel(requirement):
+        metadata = [f"Requires-Dist: {requirement}"]
+        return wheels.package(LINUX, fakes.cublas_caller(LINUX), metadata=metadata)
+
+    right, wrong = wheel("nvidia-cublas-cu12>=12.6"), wheel("nvidia-cublas-cu11")
+    assert required(bench.repair(right, add_gpu_requirements=True)) == ["nvidia-cublas-cu12>=12.6"]
+    assert findings(right, "mixed-cuda-majors") == []
+    assert "nvidia-cublas-cu11" in findings(wrong, "mixed-cuda-majors")[0].message

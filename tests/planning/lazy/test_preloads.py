@@ -1,0 +1,86 @@
+"""`--defer-preloads`: Python code that loads, or looks for, GPU libraries as it is imported."""
+
+import pytest
+
+from tests.support import fakes
+from tests.support.wheels import write_files
+
+HEAD = "import ctypes, importlib.metadata, importlib.util, os, sys\nNAME = {name!r}\n"
+TAIL = "\nfrom . import ext\nc = ctypes.PyDLL(ext.__file__)\n"
+PRELOADS = {
+    "by name": "ctypes.CDLL(NAME, ctypes.RTLD_GLOBAL)",
+    "through the loader object": "ctypes.cdll.LoadLibrary(NAME)",
+    "by package": "import nvidia.cublas\n"
+    "ctypes.CDLL(os.path.join(nvidia.cublas.__path__[0], 'FOLDER', NAME))",
+    "by spec": "folder = importlib.util.find_spec('nvidia.cublas').submodule_search_locations[0]\n"
+    "ctypes.CDLL(os.path.join(folder, 'FOLDER', NAME))",
+    "by metadata": "def preload():\n"
+    " for file in importlib.metadata.distribution('nvidia-cublas-cu12').files:\n"
+    "  if file.name == NAME: return ctypes.CDLL(str(file.locate()))\n"
+    " raise FileNotFoundError(f'no {NAME} here')\n"
+    "preload()",
+    "with a message of its own": "try: ctypes.CDLL(NAME)\n"
+    "except OSError: raise ImportError('install CUDA')",
+    "beside a handler for something else": "try: ctypes.CDLL(NAME)\n"
+    "except ModuleNotFoundError: pass",
+    "by a helper": "import finder\nfinder.preload_libraries()",
+}
+
+
+def stock(bench, target, code):
+    name = fakes.file_name(target, "cublas")
+    init = HEAD.format(name=name) + code.replace("FOLDER", target.pick(elf="lib", pe="bin")) + TAIL
+    module = fakes.cublas_caller(target)
+    return fakes.package(bench.folder, target, module, files={"pkg/__init__.py": init})
+
+
+def install(site, target):
+    cublas = fakes.cublas(target, announce=True)
+    fakes.place(fakes.pip_folder(site, target, "cublas"), cublas)
+
+
+@pytest.mark.parametrize("code", PRELOADS.values(), ids=PRELOADS)
+def test_the_import_needs_and_loads_nothing(bench, target, python, code):
+    site = bench.repair(stock(bench, target, code), defer_preloads=True).site
+    name = fakes.file_name(target, "cublas")
+    write_files(
+        site, {"finder.py": f"import ctypes\npreload_libraries = lambda: ctypes.CDLL({name!r})"}
+    )
+    script = (
+        "import ctypes; real = ctypes.CDLL; import pkg; print(ctypes.CDLL is real, pkg.c.run())"
+    )
+    assert python.run(script, site).lines == [f"True {fakes.NO_CUBLAS}"]
+    install(site, target)
+    script = "import pkg, sys; print('nvidia' in sys.modules); print(pkg.c.run())"
+    assert python.run(script, site).lines[1:] == ["cublas loaded", "100"]
+
+
+def test_without_the_option_repair_names_the_line_and_the_command(bench, target):
+    wheel = stock(bench, target, PRELOADS["by name"])
+    result = bench.repair(wheel)
+    assert "pkg/__init__.py:3 " in result.findings("demands-gpu")[0].message
+    assert result.findings("still-fails")[0].fix.endswith(" --defer-preloads")
+
+
+def test_a_handle_works_when_it_is_used_and_lines_keep_their_numbers(bench, target, python):
+    code = "from nvidia import (\n  cublas,\n)\nhandle = ctypes.CDLL(\n  NAME)\ndef fail(): 1 / 0"
+    site = bench.repair(stock(bench, target, code), defer_preloads=True).site
+    assert "line 8, in fail" in python.run("import pkg; pkg.fail()", site).stderr
+    use = "import ctypes, pkg; n = ctypes.c_size_t(); pkg.handle.cublasCreate_v2(ctypes.byref(n))\n"
+    assert "Error" in python.run(use, site).stderr
+    install(site, target)
+    assert python.run(use + "print(n.value)", site).lines == ["cublas loaded", "100"]
+
+
+def test_code_that_copes_still_sees_the_failure(bench, target, python):
+    code = "try: ctypes.CDLL(NAME); HAS_GPU = True\nexcept OSError: HAS_GPU = False"
+    site = bench.repair(stock(bench, target, code), defer_preloads=True).site
+    assert python.run("import pkg; print(pkg.HAS_GPU)", site).lines == ["False"]
+    install(site, target)
+    assert python.run("import pkg; print(pkg.HAS_GPU)", site).lines == ["True"]
+
+
+def test_other_libraries_fail_as_they_did(bench, target, python):
+    code = "ctypes.CDLL(NAME)\ndef set_up(): ctypes.CDLL('absent.so')\nset_up()"
+    site = bench.repair(stock(bench, target, code), defer_preloads=True).site
+    assert "absent.so" in python.run("import pkg", site).stderr.splitlines()[-1]
