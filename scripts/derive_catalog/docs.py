@@ -30,7 +30,7 @@ def _row(library: Library, rules: Rules) -> str:
     cells = (
         f"`{library.name}`",
         library.title,
-        f"{library.group}{kind}",
+        f"{(library.group or library.framework)}{kind}",
         " ".join(f"`{glob}`" for glob in library.files),
         f"`{rules.error}`" if rules.error else "by function" if is_described else "none",
         headers or ("documentation" if is_described else "file names only"),

@@ -35,6 +35,7 @@ KEYS = (
     "stdcall",
     "exit-error",
     "cpu",
+    "umbrella",
     "placeholders",
     "ships-with",
     *INSTALLATION_KEYS,
@@ -68,6 +69,7 @@ def read_library(
         system=entry["system"].flag(),
         builtin=builtin,
         framework=entry["framework"].optional_text(),
+        umbrella=entry["umbrella"].optional_text(),
         gpu=builtin and not (entry["system"].flag() or entry["cpu"].flag()),
         placeholders={
             glob: _read_placeholder(each) for glob, each in entry["placeholders"].table().items()

@@ -63,6 +63,8 @@ class Library:
     builtin: bool
     # The distribution that ships it and must be its only source, such as torch.
     framework: str | None
+    # The framework's ELF library that links this one in the builds that have it.
+    umbrella: str | None
     # It serves a GPU, and so is lazy by default.
     gpu: bool
     # By a glob of its variables, what may stand in for one while the library is missing.

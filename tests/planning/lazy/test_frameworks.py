@@ -6,7 +6,7 @@ from tests.support import fakes
 from tests.support.compilers import extension, library
 from tests.support.interpreters import python_for
 from tests.support.parts import RUN, package
-from tests.support.rig import findings, severities, trips
+from tests.support.rig import BESIDE, findings, severities, trips
 from tests.support.targets import LINUX
 from tests.support.wheels import write_files
 
@@ -102,3 +102,14 @@ def test_only_a_release_of_that_cuda_major_brings_the_library(wheels, requiremen
     wheel = requiring(wheels, fakes.cublas_caller(LINUX), requirement)
 
     assert severities(wheel, "eager-gpu-import") == {severity}
+
+
+def test_a_symbol_that_is_taken_for_the_cpu_halfs_is_still_found(bench):
+    gpu = library(LINUX, "libtorch_cuda.so", "EXPORT int unlisted(void) { return 3; }")
+    umbrella = library(LINUX, "libtorch.so", "", links=[gpu], ldflags=BESIDE, compiler="gcc")
+    source = "IMPORT int unlisted(void), c10_cpu(void);"
+    source += "EXPORT int run(void) { return unlisted() + c10_cpu(); }"
+    module = extension(LINUX, source, links=[core(LINUX), gpu])
+    site = bench.repair(package(bench.folder, LINUX, module)).site
+    fakes.place(site / "torch/lib", core(LINUX), gpu, umbrella)
+    assert python_for(LINUX).run(RUN, site).lines == ["7"]

@@ -64,6 +64,8 @@ def defer_preloads(model: LoadModel) -> Step:
         wrapper = partial(_wrapper, is_demanding, is_demanding or demands.names_gpu(model, member))
         if (new := wrapped(source, helper, wrapper, is_chosen, own)) != source:
             changed = True
+            # A freezer follows import statements, even one that never runs.
+            new += f"\nif not __name__: import {helper}\n".encode()
             yield from (
                 Write(member, new),
                 Action("defer-preloads", member, "its lines keep their numbers"),

@@ -91,12 +91,26 @@ def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]])
         if lazy.borrowed:
             edits = ElfEdits(add_needed=(proxy.name,), rename_symbols=symbols)
         yield Edit(lazy.link.importer, edits)
+    yield from _umbrellas(model, [lazy.link for lazy, _, _ in proxied])
     links = [lazy.link for lazy, _, _ in proxied]
     names = {link.name for link in links}
     eager = (link for link in model.graph.links if link.name in names and not link.is_proxied)
     needs = [need for link in eager for need in _still_needed(model, link, links)]
     needs += (need for link in links for need in _passed_on(model, link))
     yield from extend(model, [*needs, *(Need(lazy.link.importer, to) for lazy, _, to in proxied)])
+
+
+def _umbrellas(model: LoadModel, lazy: Sequence[Link]) -> Step:
+    """A framework's halves share namespaces, so a symbol of the lazy one may have no proxy."""
+    wanted = {
+        k.importer: k.library.umbrella
+        for k in lazy
+        if k.library and not k.provider and k.library.umbrella
+    }
+    for node, umbrella in wanted.items():
+        rest = {k.name for k in model.graph.links_of(node) if k.is_framework and not k.is_gpu}
+        if rest and umbrella not in rest:
+            yield Edit(node, ElfEdits(add_needed=(umbrella,)))
 
 
 def _still_needed(model: LoadModel, eager: Link, lazy: Sequence[Link]) -> list[Need]:
