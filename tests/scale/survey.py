@@ -2,7 +2,7 @@
 
     python -m tests.scale.survey [PART_OF_A_NAME ...]
 
-It fails if a wheel ends otherwise than the list says, or if `check` finds nothing in one that fails.
+It fails if a wheel ends otherwise than the list says, or fails with no word from `check`.
 """
 
 import sys
