@@ -60,12 +60,18 @@ def repair(
 
 
 def show(
-    files: Inputs, *, config: PathLike | None = None, **options: Unpack[ShowKeywords]
+    files: Inputs,
+    *,
+    config: PathLike | None = None,
+    sizes: bool = False,
+    **options: Unpack[ShowKeywords],
 ) -> Report:
     """What each wheel or binary imports, where it comes from and when it loads."""
     from wheelkit.commands.show import show_all
 
-    return _report(show_all(expand(files), load_settings(options, config), no_progress))
+    return _report(
+        show_all(expand(files), load_settings(options, config), no_progress, sizes=sizes)
+    )
 
 
 def check(

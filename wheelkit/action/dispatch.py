@@ -1,6 +1,8 @@
 """Carries out the Action's command. Whatever is written is also checked."""
 
 import os
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +12,8 @@ from wheelkit.commands.build import build_project
 from wheelkit.commands.check import Checker
 from wheelkit.commands.inputs import expand
 from wheelkit.commands.repair import repair_all
-from wheelkit.config import Options
+from wheelkit.commands.show import show_all
+from wheelkit.config import Options, load_settings
 from wheelkit.config.build_options import BuildOptions
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import UsageError
@@ -42,3 +45,13 @@ def _require_another_folder(wheels: list[Path], folder: Path) -> None:
             f"The wheels to repair are in {folder}, where the repaired ones would go.",
             "Set the input `output-dir` to another folder.",
         )
+
+
+def with_sizes(reports: list[WheelReport], config: Path | None) -> Iterator[WheelReport]:
+    """For the summary. A wheel that cannot be weighed has its findings already."""
+    for report in reports:
+        path = Path(report.output or report.path)
+        if path.suffix == ".whl" and not report.error:
+            (shown,) = show_all([path], load_settings({}, config), no_progress, sizes=True)
+            report = replace(report, sizes=shown.sizes)
+        yield report

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from wheelkit.action import runner
-from wheelkit.action.dispatch import carry_out
+from wheelkit.action.dispatch import carry_out, with_sizes
 from wheelkit.action.git_bash import with_unix_tools_last
 from wheelkit.action.inputs import read_request
 from wheelkit.cli.signals import raise_on_signals, report_interruption
@@ -33,7 +33,8 @@ def main() -> int:
 def _run() -> int:
     with runner.commands_stopped():
         try:
-            report = Report(tuple(carry_out(read_request(os.environ))))
+            request = read_request(os.environ)
+            report = Report(tuple(with_sizes(carry_out(request), request.options.config)))
         except WheelkitError as error:
             report = Report((WheelReport.of_error(_NO_WHEEL, error),))
         for wheel in report.wheels:
@@ -50,12 +51,14 @@ def _log(wheel: WheelReport) -> None:
         write_findings(log, wheel.findings)
     else:
         write_check(log, wheel)
-    if wheel.output:
-        log.line(f"Wrote {wheel.output}")
+    for path in filter(None, (wheel.output, *wheel.companions)):
+        log.line(f"Wrote {path}")
 
 
 def _outputs(report: Report) -> dict[str, str]:
-    passed = (Path(wheel.output or wheel.path) for wheel in report.wheels if not wheel.exit_code)
+    good = (wheel for wheel in report.wheels if not wheel.exit_code)
+    # Companions come first, as they should be uploaded.
+    passed = (Path(each) for w in good for each in (*w.companions, w.output or w.path))
     outputs = {"wheels": "\n".join(str(path.absolute()) for path in passed)}
     folder = Path(tempfile.mkdtemp(prefix="wheelkit-report-", dir=os.environ["RUNNER_TEMP"]))
     for name, format in (("report", "json"), ("sarif", "sarif")):

@@ -71,11 +71,22 @@ class Leave(NamedTuple):
     pattern: str = ""
 
 
+class Remove(NamedTuple):
+    member: str
+
+
+class Remember(NamedTuple):
+    """For one of the manifest's lists."""
+
+    key: str
+    items: frozenset[str]
+
+
 class Retag(NamedTuple):
     filename: WheelName
 
 
-Change = Write | Add | Edit | Move | Swap | Bind | Defer | Leave | Retag
+Change = Write | Add | Edit | Move | Swap | Bind | Defer | Leave | Remove | Remember | Retag
 # What a stage yields: changes, what to tell the user of them, and what is wrong.
 Step = Iterable[Change | Action | Objection]
 
@@ -97,6 +108,8 @@ class WheelView(NamedTuple):
     nodes: tuple[Node, ...]
     written: Mapping[str, Written] = MappingProxyType({})
     intents: Intents = Intents()
+    removed: frozenset[str] = frozenset()
+    remembered: tuple[Remember, ...] = ()
 
     def with_changes(self, step: Step) -> WheelView:
         """Raises if the step writes one member in two ways."""
@@ -104,6 +117,7 @@ class WheelView(NamedTuple):
         written: dict[str, Written] = {}
         filename, (providers, deferred, unseen) = self.filename, self.intents
         bound: dict[object, object] = {}
+        removed, remembered = self.removed, self.remembered
         for change in step:
             match change:
                 case Write(member, content, executable):
@@ -126,13 +140,20 @@ class WheelView(NamedTuple):
                     bound[link.key] = provider.key
                 case Defer():
                     deferred += (change,)
+                case Remove(member):
+                    removed |= {member}
+                    nodes = {key: node for key, node in nodes.items() if node.member != member}
+                case Remember():
+                    remembered += (change,)
                 case Retag(name):
                     filename = name
         same = {name for name, new in written.items() if self.holds(name, new.content)}
         intents = Intents({**providers, **bound}, deferred, unseen)
         written = {**self.written, **written}
         written = {name: new for name, new in written.items() if name not in same}
-        return WheelView(self.wheel, filename, tuple(nodes.values()), written, intents)
+        return WheelView(
+            self.wheel, filename, tuple(nodes.values()), written, intents, removed, remembered
+        )
 
     def holds(self, member: str, content: bytes | Path) -> bool:
         """Whether the input has that content there already."""

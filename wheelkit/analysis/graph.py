@@ -131,7 +131,7 @@ class Graph:
         return "external" if is_accepted else link.where
 
     def describe(self, *, gpu_code: bool) -> tuple[BinaryReport, ...]:
-        from wheelkit.formats.fatbin import gpu_architectures
+        from wheelkit.formats.kernels import gpu_architectures
 
         def import_of(link: Link) -> ImportReport:
             path = link.provider.member if link.provider else None

@@ -15,7 +15,7 @@ FILE_NAME = "wheelkit.json"
 
 @dataclass(frozen=True)
 class Manifest:
-    """Only `external` and `eager` are read back to decide anything; binaries tell the rest."""
+    """What the binaries tell too is not read back to decide anything."""
 
     # Library file names.
     lazy: frozenset[str] = frozenset()
@@ -26,12 +26,21 @@ class Manifest:
     edited: frozenset[str] = frozenset()
     added: frozenset[str] = frozenset()
     signatures_removed: frozenset[str] = frozenset()
+    # From here on, a list is written only if it is not empty.
+    dropped_architectures: frozenset[str] = frozenset()
+    # The oldest NVIDIA driver that reads its recompressed kernels.
+    needs_driver: frozenset[str] = frozenset()
+    # The distributions that hold the rest of a split wheel; in each of them, the main one.
+    companions: frozenset[str] = frozenset()
+    companion_of: frozenset[str] = frozenset()
     # Keys of a later release with the same format version, which a rewrite must keep.
     other: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def to_bytes(self) -> bytes:
         document = {"format_version": FORMAT_VERSION, "wheelkit_version": __version__}
-        document |= {name: sorted(getattr(self, name)) for name in _LISTS}
+        lists = {name: sorted(getattr(self, name)) for name in _LISTS}
+        always = _LISTS[: _LISTS.index("dropped_architectures")]
+        document |= {name: items for name, items in lists.items() if items or name in always}
         return (json.dumps(document | dict(self.other), indent=2) + "\n").encode()
 
 

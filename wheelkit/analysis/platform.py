@@ -239,9 +239,6 @@ class Platform:
         """Once libraries are bundled, removes what the binaries keep of the build machine."""
         return ()
 
-    def strip(self, model: LoadModel, scratch: Path) -> Step:
-        return ()
-
     def name_bundled(self, model: LoadModel, node: Node, name: str | None) -> Step:
         """What goes with bundling a file, under this new name or its own."""
         return ()

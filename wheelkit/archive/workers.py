@@ -22,7 +22,7 @@ class Workers:
     def __init__(self, jobs: int | None) -> None:
         if jobs is not None and jobs < 1:
             raise UsageError(f"Cannot work with {jobs} jobs.", "Ask for one or more.")
-        self.jobs = jobs or _usable_cores()
+        self.jobs = jobs or usable_cores()
         self._pool = ThreadPoolExecutor(self.jobs, "wheelkit")
         self._stopping = False
 
@@ -81,6 +81,6 @@ class Tally:
         self.advance(worth - reported)
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1

@@ -38,8 +38,10 @@ def judge(
     model: LoadModel, unread_modules: Collection[str], *, private_index: bool
 ) -> Iterator[Finding]:
     """`unread_modules` are named like extension modules, but are of no format that is known."""
-    platform = model.platform
-    if platform.format:
+    platform, manifest = model.platform, model.choices.manifest
+    if manifest.companion_of or manifest.companions:
+        pass  # its binaries are judged where the main wheel has all its companions
+    elif platform.format:
         yield from _run(
             model, *_OF_LOADING, *_OF_BINARIES, platform.objections, *platform.inspections(model)
         )

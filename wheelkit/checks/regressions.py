@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from wheelkit.analysis import LoadModel, Platform
-from wheelkit.archive import Wheel, WheelName
+from wheelkit.analysis.weights import Weights
+from wheelkit.archive import WheelName
+from wheelkit.core.progress import no_progress
 from wheelkit.core.results import BinaryReport, Finding, ImportReport
 from wheelkit.core.wording import listed, sized
 from wheelkit.formats import has_library_suffix, has_module_suffix, unhashed
@@ -60,7 +62,7 @@ def findings(old: LoadModel, new: LoadModel) -> Iterator[Finding]:
         yield LIBC_FLOOR_RAISED.finding(None, message, "Build in the same image as before.")
     yield from _gpu_architectures(version, *binaries)
     yield from _modules(old, new)
-    yield from _size(old.wheel, new.wheel)
+    yield from _size(old, new)
 
 
 def _imports(binaries: _Binaries) -> Iterator[tuple[str, BinaryReport, ImportReport]]:
@@ -146,7 +148,8 @@ def _modules(old: LoadModel, new: LoadModel) -> Iterator[Finding]:
             )
 
 
-def _size(old: Wheel, new: Wheel) -> Iterator[Finding]:
+def _size(was: LoadModel, now: LoadModel) -> Iterator[Finding]:
+    old, new = was.wheel, now.wheel
     before, after = old.source.size, new.source.size
     if after <= max(before * _NOTABLE_RATIO, before + _NOTABLE_BYTES):
         return
@@ -157,6 +160,13 @@ def _size(old: Wheel, new: Wheel) -> Iterator[Finding]:
     yield SIZE_GROWTH.finding(
         None,
         f"The wheel has grown from {sized(before)} in {old.filename.version} to {sized(after)},"
-        f" most in {listed(f'{name} (+{sized(growth[name])})' for name in notable)}.",
-        "Look for debug information, or for a library or data included by accident.",
+        f" most in {listed(f'{name} (+{sized(growth[name])})' for name in notable)}."
+        f"{_kinds_that_grew(was, now, after - before)}",
+        "`wheelkit show --sizes` says where the bytes go, and what would shrink it.",
     )
+
+
+def _kinds_that_grew(old: LoadModel, new: LoadModel, growth: int) -> str:
+    before, after = (Weights(each, no_progress).by_label() for each in (old, new))
+    grown = [(label, n) for label, n in (after - before).most_common(4) if 10 * n >= growth]
+    return f" By content: {listed(f'{label} (+{sized(n)})' for label, n in grown)}." * bool(grown)

@@ -12,7 +12,7 @@ from wheelkit.config.options import Options, specs_of
 from wheelkit.core.errors import UsageError
 from wheelkit.report.terminal import printable
 
-REPAIR_OPTIONS_OF_CHECK = ("eager", "exclude", "provided_by", "jobs")
+REPAIR_OPTIONS_OF_CHECK = ("eager", "exclude", "provided_by", "jobs", "max_size")
 
 _EPILOG = f"""\
 {LIB_HELP}

@@ -44,8 +44,11 @@ def build_project(
             else:
                 (report,) = checker.check_repairs([report])
             if report.output is None or report.exit_code:
-                return replace(report, path=name, output=None)
-            return replace(report, path=name, output=str(deliver(Path(report.output), folder)))
+                return replace(report, path=name, output=None, companions=())
+            main, *others = (
+                str(deliver(Path(p), folder)) for p in (report.output, *report.companions)
+            )
+            return replace(report, path=name, output=main, companions=tuple(others))
 
     with source_tree(source) as tree:
         return attempt(name, partial(build, tree, Checker(others, config, progress, tree)))

@@ -9,6 +9,8 @@ from wheelkit.analysis import LoadModel
 from wheelkit.archive import WheelName, framing_problems, open_wheel
 from wheelkit.checks import damage, judge, judge_part
 from wheelkit.checks.upload import archive
+from wheelkit.checks.upload.distribution import size_findings
+from wheelkit.commands.companions import companions_of, whole_of
 from wheelkit.commands.inputs import expand
 from wheelkit.commands.proving import Prover
 from wheelkit.commands.reading import Damage, describe, read_model, read_parts
@@ -20,7 +22,7 @@ from wheelkit.core.progress import Progress
 from wheelkit.core.results import Execution, Finding, WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
 from wheelkit.platforms import platform_for
-from wheelkit.rules import NOTHING_TO_COMPARE, UNREADABLE_WHEEL
+from wheelkit.rules import MISSING_COMPANION, NOTHING_TO_COMPARE, UNREADABLE_WHEEL
 
 _UNREAD = Execution(executed=False, reason="The wheel cannot be read.")
 
@@ -38,10 +40,12 @@ class Checker:
         self.settings, options = load_check_options(given, config, project)
         self._options, self._progress = options, progress
         self.waivers = Waivers(options)
+        self._inputs: list[Path] = []
         self._previous = expand(options.against) if options.against else []
         self.prover = Prover(self.settings, options, is_checked=True) if options.run else None
 
     def check_all(self, paths: list[Path]) -> Iterator[WheelReport]:
+        self._inputs = paths
         for path in paths:
             yield self.waivers.apply(self._attempt(path), is_last=path is paths[-1])
 
@@ -71,11 +75,17 @@ class Checker:
             # Even where framing gives the reason, waiving that rule must not pass an unread wheel.
             others = (f for f in of_archive() if (f.rule, f.message) != (same.rule, message))
             return WheelReport(str(path), findings=(*others, same), execution=execution)
-        with wheel, scratch_folder() as scratch:
-            model = read_model(wheel, self.settings, scratch, self._progress, damage=found)
+        with wheel, scratch_folder() as scratch, whole_of(wheel, self._inputs, scratch) as whole:
+            model = read_model(whole, self.settings, scratch, self._progress, damage=found)
             findings = [*of_archive(), *(damage(model, error) for error in found.errors)]
             findings += judge(model, found.unread_modules, private_index=options.private_index)
+            findings += size_findings(wheel.source.size, model.options.max_size)
+            for name in (n for n, p in companions_of(wheel, self._inputs).items() if p is None):
+                message = f"The wheel needs its companion {name}, which is not beside it."
+                findings.append(MISSING_COMPANION.finding(None, message, "Check them together."))
             is_readable = all(finding.rule != UNREADABLE_WHEEL.id for finding in findings)
+            if model.choices.manifest.companion_of or model.choices.manifest.companions:
+                return WheelReport(str(path), None, describe(model), tuple(findings))
             parts = read_parts(model, self.settings, scratch) if is_readable else []
             findings += (each for part in parts for each in judge_part(part))
             findings += self._compare(model, scratch) if self._previous else ()
@@ -93,7 +103,7 @@ class Checker:
             message = f"{self._options.against} has no wheel for this platform."
             fix = "Pass the previous release's wheel for each platform, in one folder."
             return [NOTHING_TO_COMPARE.finding(None, message, fix)]
-        with open_wheel(path) as wheel:
+        with open_wheel(path) as part, whole_of(part, (), scratch / "old") as wheel:
             old = read_model(wheel, self.settings, scratch, self._progress, verify=False)
             return list(regressions.findings(old, new))
 

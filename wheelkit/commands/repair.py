@@ -21,16 +21,18 @@ from wheelkit.config.options import specs_of
 from wheelkit.config.settings import convert_explicit
 from wheelkit.config.variables import with_variables
 from wheelkit.core.errors import RefusedError, UsageError
-from wheelkit.core.progress import Progress
+from wheelkit.core.progress import Progress, no_progress
 from wheelkit.core.results import WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
 from wheelkit.formats import readable_systems
+from wheelkit.planning import records
 from wheelkit.planning.output import changes_for, verify
-from wheelkit.planning.plan import plan_repair
+from wheelkit.planning.plan import Plan, plan_repair, shrunk
 from wheelkit.platforms import every_platform, platform_for
 from wheelkit.rules import LIBRARIES_IN_PURE_WHEEL, UNSUPPORTED_PLATFORM
 
 if TYPE_CHECKING:
+    from wheelkit.commands.fitting import Whole
     from wheelkit.commands.proving import Prover
 
 _APART = "Repair them into different folders."
@@ -67,30 +69,80 @@ def repair_all(
     inputs = {file.name: path for path, file in real.items() if file.parent == Path(home)}
     outputs: set[str] = set()
 
-    def repair(path: Path) -> WheelReport:
+    wholes: dict[Path, Whole] = {}
+
+    def repair(path: Path, waiting: Path | None = None) -> WheelReport:
+        """With `waiting`, the output stays in that folder until the whole batch can be split."""
         with open_wheel(path) as wheel, scratch_folder() as scratch:
             model, report = _plan(wheel, settings, scratch, progress)
-            name = str(model.view.filename)
+            name, options = str(model.view.filename), model.options
             if report.exit_code:
                 return report
             if inputs.get(name, path) != path or name in outputs:
                 raise UsageError(f"{path} would become {name}, as another input has.", _APART)
-            if prover:
+            if not (prover or waiting or options.max_size):
+                _write(model, folder, progress, dry_run)
+            else:
                 check_changes(wheel, changes_for(model.view), folder / name)
-                _write(model, scratch / "output", progress, dry_run=False)
-                report = prover.compare(
-                    report, scratch / "output" / name, scratch, is_last=path is paths[-1]
+                whole = _fitted(
+                    model, report, settings, (waiting or scratch) / name, scratch, progress
                 )
+                report = whole.report
+                if prover and not report.exit_code:
+                    report = prover.compare(report, whole.path, scratch, is_last=path is paths[-1])
                 if report.exit_code:
                     return replace(report, actions=())
-                if not dry_run:
-                    deliver(scratch / "output" / name, folder, wheel.source)
-            else:
-                _write(model, folder, progress, dry_run)
+                if waiting:
+                    wholes[path] = whole
+                elif not dry_run:
+                    deliver(whole.path, folder, wheel.source)
             outputs.add(name)
-            return replace(report, output=None if dry_run else str(folder / name))
+            return replace(report, output=None if dry_run or waiting else str(folder / name))
 
+    def repair_and_split() -> Iterator[WheelReport]:
+        from wheelkit.commands.fitting import Whole, split_all
+
+        with scratch_folder() as waiting:
+            reports = {path: attempt(str(path), partial(repair, path, waiting)) for path in paths}
+            done = [wholes.get(p, Whole(r, p))._replace(report=r) for p, r in reports.items()]
+            yield from split_all(done, folder, dry_run)
+
+    if any(settings.options_for(each.name).split for each in every_platform()):
+        return repair_and_split()
     return (attempt(str(path), partial(repair, path)) for path in paths)
+
+
+def _fitted(
+    model: LoadModel,
+    report: WheelReport,
+    settings: Settings,
+    folder: Path,
+    scratch: Path,
+    progress: Progress,
+) -> Whole:
+    """Writes the wheel into a scratch folder, and holds it to the limits on its size."""
+    from wheelkit.commands.fitting import Whole, readied_for_split, too_large
+
+    options, path = model.options, folder / str(model.view.filename)
+    _write(model, folder, progress, dry_run=False)
+    limit = options.max_size
+    if limit and path.stat().st_size > limit and not (options.strip and options.dedupe):
+        # From the written wheel, so that no slow work is done twice.
+        lossless = Options(strip=True, dedupe=True, jobs=options.jobs)
+        with open_wheel(path) as wheel:
+            again = read_model(wheel, settings, scratch, no_progress, options=lossless)
+            plan = shrunk(Plan(again), scratch, progress)
+            plan = plan.then(records.voided_signatures)
+            _write(plan.model, folder / "stripped", progress, dry_run=False)
+        own, path = plan.report(plan.model), folder / "stripped" / path.name
+        actions, findings = (*report.actions, *own.actions), (*report.findings, *own.findings)
+        report = replace(report, binaries=own.binaries, actions=actions, findings=findings)
+    if options.split:
+        return readied_for_split(Whole(report, path), options, settings, scratch)
+    if limit and path.stat().st_size > limit:
+        finding = too_large(path, limit, settings, scratch, progress)
+        report = replace(report, findings=(*report.findings, finding))
+    return Whole(report, path)
 
 
 def _plan(
@@ -103,8 +155,12 @@ def _plan(
     read = partial(read_model, wheel, settings, scratch, progress, options=options)
     tag = platform.requested_tag(options) if name.is_pure else None
     model = read(filename=name.with_platforms([tag]) if tag else None)
+    if model.choices.manifest.companions or model.choices.manifest.companion_of:
+        raise RefusedError(
+            f"{wheel.path.name} is part of a split wheel.", "Repair the wheel as it was built."
+        )
     if model.platform.format and (model.graph.nodes or not tag):
-        return plan_repair(model, scratch)
+        return plan_repair(model, scratch, progress)
 
     findings = []
     if platform.format:

@@ -13,6 +13,7 @@ from wheelkit.analysis.library_options import Choices
 from wheelkit.analysis.manifest import Manifest
 from wheelkit.analysis.nodes import Placed
 from wheelkit.archive import open_wheel
+from wheelkit.commands.companions import whole_of
 from wheelkit.commands.reading import describe, read_model, read_parts
 from wheelkit.config import Settings
 from wheelkit.core.errors import BadBinaryError
@@ -25,14 +26,31 @@ from wheelkit.platforms import platform_of
 from wheelkit.rules import UNSUPPORTED_PLATFORM
 
 
-def show_all(paths: list[Path], settings: Settings, progress: Progress) -> Iterator[WheelReport]:
-    return (attempt(str(path), partial(_show, path, settings, progress)) for path in paths)
+def show_all(
+    paths: list[Path], settings: Settings, progress: Progress, *, sizes: bool = False
+) -> Iterator[WheelReport]:
+    work = _show_sizes if sizes else _show
+    return (attempt(str(path), partial(work, path, settings, progress)) for path in paths)
+
+
+def _show_sizes(path: Path, settings: Settings, progress: Progress) -> WheelReport:
+    from wheelkit.planning.size.remedies import sizes_of
+
+    with open_wheel(path) as wheel, scratch_folder() as scratch:
+        model = read_model(wheel, settings, scratch, progress, verify=False)
+        return WheelReport(
+            str(path), None, describe(model), sizes=sizes_of(model, scratch, progress)
+        )
 
 
 def _show(path: Path, settings: Settings, progress: Progress) -> WheelReport:
     if path.suffix.lower() != ".whl" and path.is_file():
         return WheelReport(str(path), binaries=_lone_binary(path, settings).describe(gpu_code=True))
-    with open_wheel(path) as wheel, scratch_folder() as scratch:
+    with (
+        open_wheel(path) as part,
+        scratch_folder() as scratch,
+        whole_of(part, (), scratch) as wheel,
+    ):
         model = read_model(wheel, settings, scratch, progress, verify=False)
         if model.platform.format or wheel.filename.is_pure:
             # The tree says "wheel" also of a library that the loader will not find there.

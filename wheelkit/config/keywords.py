@@ -36,6 +36,7 @@ class ShowKeywords(_Common, total=False):
 
 class CheckKeywords(_Common, _Checking, total=False):
     eager: Texts
+    max_size: str | None
 
 
 class RepairKeywords(ShowKeywords, _Running, total=False):
@@ -61,6 +62,13 @@ class RepairKeywords(ShowKeywords, _Running, total=False):
     no_mangle: Texts
     no_mangle_all: bool
     strip: bool
+    dedupe: bool
+    compress_kernels: bool
+    kernel_compression_level: int | None
+    drop_arch: Texts
+    keep_arch: Texts
+    max_size: str | None
+    split: str | None
     zip_compression_level: int | None
     ldpaths: Paths | None
     patcher: Literal["patchelf", "lief-patchelf", "none"] | None

@@ -1,6 +1,6 @@
 """Every option of repair, once. Config keys, flags and API keywords are made from these fields."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,6 +42,7 @@ def _libraries(help: str, *aliases: str) -> Any:
     return repeated(values.library_patterns, "LIB", help, *aliases)
 
 
+SIZE = "making it smaller"
 TAGS = "Linux platform tags"
 COMPATIBLE = "as in auditwheel and delvewheel"
 IGNORED = "accepted from their scripts, with nothing left to do"
@@ -94,6 +95,34 @@ class Options:
         values.integer_in(1, 1024), "N", "threads to use; the default is one per core", "-j"
     )
 
+    strip: bool = _under(SIZE, switch("remove debug information and symbol tables"))
+    dedupe: bool = _under(SIZE, switch("ship identical libraries once, where nothing names a copy"))
+    compress_kernels: bool = _under(
+        SIZE, switch("recompress CUDA code with zstd; needs driver 550")
+    )
+    kernel_compression_level: int | None = _under(
+        SIZE, single(values.integer_in(1, 22), "N", "for --compress-kernels; default: 9")
+    )
+    drop_arch: tuple[str, ...] = _under(
+        SIZE,
+        repeated(values.architectures, "ARCH", "remove this GPU code, such as sm_60 or 'sm_5*'"),
+    )
+    keep_arch: tuple[str, ...] = _under(
+        SIZE, repeated(values.architectures, "ARCH", "remove all other machine code; PTX stays")
+    )
+    max_size: int | None = _under(
+        SIZE,
+        single(
+            values.size, "SIZE", "fail if the wheel is larger; a repair first strips and dedupes"
+        ),
+    )
+    split: int | None = _under(
+        SIZE,
+        single(
+            values.size, "SIZE", "move libraries to companion wheels, until each is within this"
+        ),
+    )
+
     plat: str | None = _under(
         TAGS,
         single(values.linux_tag, "TAG", "the tag to meet; default: the oldest that holds"),
@@ -109,7 +138,7 @@ class Options:
     )
     no_mangle: tuple[str, ...] = _under(COMPATIBLE, _libraries("bundle it under its own name"))
     no_mangle_all: bool = _under(COMPATIBLE, switch("bundle every library under its own name"))
-    strip: bool = _under(COMPATIBLE, switch("strip ELF files before editing them"))
+
     zip_compression_level: int | None = _under(
         COMPATIBLE,
         single(values.integer_in(0, 9), "N", "for new and changed members; default: 6", "-z"),
@@ -148,3 +177,19 @@ class Options:
 def specs_of(options: type[Any]) -> dict[str, OptionSpec]:
     """By field name, which with `-` for `_` is also the config key and the flag."""
     return {each.name: each.metadata["spec"] for each in fields(options)}
+
+
+def as_arguments(options: Options) -> Iterator[str]:
+    """The command line that gives these options."""
+    for name, spec in specs_of(Options).items():
+        value, flag = getattr(options, name), "--" + name.replace("_", "-")
+        if value == getattr(Options, name):
+            continue
+        if spec.metavar is None:
+            yield flag
+        elif spec.repeats:
+            for each in value:
+                yield from (flag, "=".join(each) if isinstance(each, tuple) else str(each))
+        else:
+            text = ";".join(map(str, value)) if isinstance(value, tuple) else str(value)
+            yield from (flag, text + "B" * (spec.convert is values.size))

@@ -122,3 +122,19 @@ def providers(value: object) -> tuple[tuple[str, str], ...]:
             raise ValueError("it must be LIB=FOLDER, with a folder under site-packages")
         pairs.append((library, str(path)))
     return tuple(pairs)
+
+
+def architectures(value: object) -> tuple[str, ...]:
+    names = _split(value, r"[;,\s]")
+    for name in names:
+        if not re.match(r"(sm|compute|lto)_|gfx|[a-z]*[*?[]", name):
+            raise ValueError("it must be spelled as `wheelkit show` prints it, as in sm_75")
+    return names
+
+
+def size(value: object) -> int:
+    units = {"kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([a-z]+)", str(value).strip().lower())
+    if not found or not (count := int(float(found[1]) * (units | {"b": 1}).get(found[2], 0))):
+        raise ValueError("it must be a number with MB, MiB, GB or GiB, as in 100MB")
+    return count

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from itertools import chain
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 # A key of `formats.FORMATS`, such as "elf".
 Format = str
@@ -59,6 +59,13 @@ class NeededLibrary:
         return replace(self, name=name, linked_as=self.name) if name else self
 
 
+class Removable(NamedTuple):
+    """Bytes of a file that `--strip` removes."""
+
+    kind: Literal["debug information", "symbols"]
+    extent: range
+
+
 @dataclass(frozen=True)
 class Edits:
     """All changes to one file. Each format's subclass adds its own.
@@ -67,6 +74,8 @@ class Edits:
     """
 
     rename_needed: Mapping[str, str] = field(default_factory=dict)
+    # Any edit voids it. This is for a file whose other bytes were overwritten.
+    void_signature: bool = field(default=False, kw_only=True)
 
     def __bool__(self) -> bool:
         return self != type(self)()

@@ -95,3 +95,9 @@ def mentioned(path: Path, texts: Iterable[str], parts: Iterable[range] | None = 
                 piece = view.read(start, min((1 << 20) + 256, part.stop - start), "its content")
                 found.update(text for text, encoded in wanted.items() if encoded in piece)
     return [text for text in wanted if text in found]
+
+
+def zero_out(file: BinaryIO, extent: range) -> None:
+    file.seek(extent.start)
+    for start in extent[:: 1 << 20]:
+        file.write(bytes(min(1 << 20, extent.stop - start)))

@@ -122,6 +122,32 @@ class Execution:
 
 
 @dataclass(frozen=True)
+class SizeShare:
+    name: str
+    # Compressed, as in the download.
+    size: int
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """Options of `repair` that would make the wheel smaller."""
+
+    options: tuple[str, ...]
+    saving: int
+    size: int
+    cost: str
+
+
+@dataclass(frozen=True)
+class Sizes:
+    total: int
+    members: tuple[SizeShare, ...]
+    gpu_architectures: tuple[SizeShare, ...]
+    kinds: tuple[SizeShare, ...]
+    remedies: tuple[Remedy, ...]
+
+
+@dataclass(frozen=True)
 class WheelReport:
     path: str
     output: str | None = None
@@ -134,6 +160,10 @@ class WheelReport:
     waived: tuple[Finding, ...] = ()
     # What stopped the work on this wheel, if anything did. JSON has it as the one finding.
     error: WheelkitError | None = field(default=None, compare=False)
+    # None unless `--sizes` was asked for.
+    sizes: Sizes | None = None
+    # The other wheels that `--split` wrote.
+    companions: tuple[str, ...] = ()
 
     @classmethod
     def of_error(cls, path: str, error: WheelkitError) -> WheelReport:

@@ -31,3 +31,10 @@ def sized(count: int) -> str:
         if count >> shift > 0:
             return f"{count / (1 << shift):.1f}".removesuffix(".0") + f" {unit}"
     return counted(count, "byte")
+
+
+def in_megabytes(count: int) -> str:
+    """In powers of ten, as an index states a download."""
+    if count >= 10**9:
+        return f"{count / 10**9:.2f} GB"
+    return f"{count / 10**6:.1f} MB" if count >= 10**6 else f"{count / 1000:.1f} kB"

@@ -1,14 +1,14 @@
 """Says when the repaired wheel will still not import, and which command would cure that."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from wheelkit.analysis import LoadModel, Objection, Step
 from wheelkit.analysis.grading import breaks_import
 from wheelkit.analysis.laziness import Blocked, laziness
 from wheelkit.config import Options
-from wheelkit.config.options import specs_of
+from wheelkit.config.options import as_arguments
 from wheelkit.core.wording import listed
 from wheelkit.rules import DEMANDS_GPU, STILL_FAILS
 
@@ -39,22 +39,8 @@ def still_fails(asked: Options, said: Sequence[Objection], model: LoadModel) -> 
         *(link.name for link in eager),
         *(f"what {each.file or each.message.partition(' ')[0]} demands" for each in demands),
     ]
-    command = shlex.join(["wheelkit", "repair", str(model.wheel.path), *_arguments(options)])
+    command = shlex.join(["wheelkit", "repair", str(model.wheel.path), *as_arguments(options)])
     fix = f"Run: {command}" if is_curable else "No option cures that; see the other findings."
     yield Objection(
         STILL_FAILS, None, f"The wheel still does not import without {listed(causes)}.", fix
     )
-
-
-def _arguments(options: Options) -> Iterator[str]:
-    for name, spec in specs_of(Options).items():
-        value, flag = getattr(options, name), "--" + name.replace("_", "-")
-        if value == getattr(Options, name):
-            continue
-        if spec.metavar is None:
-            yield flag
-        elif spec.repeats:
-            for each in value:
-                yield from (flag, "=".join(each) if isinstance(each, tuple) else str(each))
-        else:
-            yield from (flag, ";".join(map(str, value)) if isinstance(value, tuple) else str(value))

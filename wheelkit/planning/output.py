@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from wheelkit.analysis.changes import WheelView
-from wheelkit.archive import Written
+from wheelkit.archive import Change, Removed, Written
 from wheelkit.formats import naming, toolkit, verify_splices
 
 
-def changes_for(view: WheelView) -> dict[str, Written]:
-    changes = dict(view.written)
+def changes_for(view: WheelView) -> dict[str, Change]:
+    changes: dict[str, Change] = {**view.written, **dict.fromkeys(view.removed, Removed())}
     for node in (each for each in view.nodes if each.edits or each.is_rewritten):
         with naming(node.member):
             splices = toolkit(node.binary.format).edit(node.file, node.edits) if node.edits else ()
@@ -17,10 +17,10 @@ def changes_for(view: WheelView) -> dict[str, Written]:
     return changes
 
 
-def verify(view: WheelView, changes: Mapping[str, Written]) -> None:
+def verify(view: WheelView, changes: Mapping[str, Change]) -> None:
     for node in view.nodes:
         with naming(node.member):
             if node.made_from:
                 toolkit(node.binary.format).verify_proxy(*node.made_from)
-            elif node.edits:
-                verify_splices(node.file, node.original, node.edits, changes[node.member].splices)
+            elif node.edits and isinstance(change := changes[node.member], Written):
+                verify_splices(node.file, node.original, node.edits, change.splices)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from wheelkit.analysis import LoadModel, Move, Objection, Step, demands, fallbacks, providers
 from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.grading import graded
+from wheelkit.core.progress import Progress
 from wheelkit.core.results import Action, Finding, WheelReport
 from wheelkit.planning import guards, records
 from wheelkit.planning.bundle.linked import Bundler
@@ -61,7 +62,9 @@ class Plan(NamedTuple):
         return WheelReport(str(model.wheel.path), None, binaries, tuple(findings), actions)
 
 
-def plan_repair(model: LoadModel, scratch: Path) -> tuple[LoadModel, WheelReport]:
+def plan_repair(
+    model: LoadModel, scratch: Path, progress: Progress
+) -> tuple[LoadModel, WheelReport]:
     """The wheel as it will be, unless the report has an error."""
     platform, bundler = model.platform, Bundler(model, scratch)
     plan = Plan(model).then(guards.admit, platform.admit)
@@ -74,8 +77,9 @@ def plan_repair(model: LoadModel, scratch: Path) -> tuple[LoadModel, WheelReport
     if plan.is_refused:
         return model, plan.report(bundled.model)
 
-    if model.options.strip:
-        plan = plan.then(lambda now: platform.strip(now, scratch))
+    plan = shrunk(plan, scratch, progress)
+    if plan.is_refused:
+        return model, plan.report(bundled.model)
     plan = plan.then(name_bundled, rename_links, platform.obstacles, platform.reach)
     plan = _lazy_stages(plan.then(records.external_gpu_libraries), scratch)
     # From here on, only what the edits bring about counts.
@@ -88,6 +92,20 @@ def plan_repair(model: LoadModel, scratch: Path) -> tuple[LoadModel, WheelReport
         plan = plan.then(partial(still_fails, model.options, plan.objections))
         plan = plan.then(records.provenance, records.manifest, records.voided_signatures)
     return plan.model, plan.report(plan.model)
+
+
+def shrunk(plan: Plan, scratch: Path, progress: Progress) -> Plan:
+    """These overwrite copies of the binaries, so they come before every other edit."""
+    options = plan.model.options
+    if options.dedupe or options.strip:
+        from wheelkit.planning.size import duplicates, stripping
+
+        plan = plan.then(duplicates.drop_copies, partial(stripping.strip_binaries, scratch=scratch))
+    if options.compress_kernels or options.drop_arch or options.keep_arch:
+        from wheelkit.planning.size.kernels import edit_kernels
+
+        plan = plan.then(partial(edit_kernels, scratch=scratch, progress=progress))
+    return plan
 
 
 def _lazy_stages(plan: Plan, scratch: Path) -> Plan:

@@ -54,6 +54,8 @@ def manifest(model: LoadModel) -> Step:
         signatures_removed=earlier.signatures_removed
         | {node.member for node in graph.nodes if node.edits and node.binary.signed},
     )
+    for key, items in model.view.remembered:
+        new = replace(new, **{key: getattr(new, key) | items})
     if new != earlier:
         yield Write(manifest_member(model.wheel), new.to_bytes())
 

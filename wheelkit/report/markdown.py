@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from wheelkit.core.results import Execution, Report, WheelReport
+from wheelkit.core.results import Execution, Report, Sizes, WheelReport
+from wheelkit.core.wording import in_megabytes
 from wheelkit.report.mermaid import import_graph
+from wheelkit.report.sizes import bar, tables
 from wheelkit.report.summary import (
     execution_facts,
     gpu_code,
@@ -64,6 +66,20 @@ def _blocks(wheel: WheelReport) -> Iterator[str]:
     if graph := import_graph(wheel):
         yield f"```mermaid\n{graph}\n```"
     yield from _execution(wheel.execution)
+    yield from _sizes(wheel.sizes) if wheel.sizes else ()
+
+
+def _sizes(sizes: Sizes) -> Iterator[str]:
+    yield f"### Size: {in_megabytes(sizes.total)}"
+    for title, shares in tables(sizes):
+        rows = (f"| {escaped(s.name)} | {in_megabytes(s.size)} | {bar(s, sizes)} |" for s in shares)
+        yield "\n".join([f"| {title} | Compressed | |", "|---|---:|---|", *rows])
+    if sizes.remedies:
+        rows = (
+            f"| {escaped(' '.join(r.options))} | {in_megabytes(r.saving)} | {escaped(r.cost)} |"
+            for r in sizes.remedies
+        )
+        yield "\n".join(["| Options | Save | Cost |", "|---|---:|---|", *rows])
 
 
 def _execution(execution: Execution | None) -> Iterator[str]:

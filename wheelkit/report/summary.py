@@ -48,7 +48,7 @@ def gpu_code(names: Iterable[str]) -> str:
     kinds = {"sm": "SASS", "compute": "PTX", "lto": "LTO"}
     by_kind = defaultdict(list)
     for name in dict.fromkeys(names):
-        by_kind[kinds.get(name.partition("_")[0], "")].append(name)
+        by_kind[kinds.get(name.partition("_")[0], "AMD")].append(name)
     return "; ".join(f"{kind} {', '.join(each)}" for kind, each in by_kind.items())
 
 

@@ -56,3 +56,5 @@ def write_repair(terminal: Terminal, wheel: WheelReport) -> None:
     if wheel.waived:
         terminal.line(("Waived: ", "dim"), counted(len(wheel.waived), "finding"))
     terminal.line(f"Wrote {wheel.output}" if wheel.output else "Dry run: nothing was written.")
+    for path in wheel.companions:
+        terminal.line(f"Wrote {path}")

@@ -1,10 +1,13 @@
 """Deflate in chunks that can be compressed on any thread and then joined."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from functools import partial
 
 from wheelkit.archive.deflate.codec import RAW, WINDOW, libdeflate, zlib
 from wheelkit.archive.deflate.joining import left_open
+from wheelkit.archive.workers import Workers
 
 DEFAULT_LEVEL = 6
 
@@ -47,3 +50,15 @@ def _deflate(data: bytes, preceding: bytes, level: int, *, final: bool) -> bytes
     else:
         deflater = zlib.compressobj(level, wbits=RAW)
     return deflater.compress(data) + deflater.flush(zlib.Z_FINISH if final else zlib.Z_SYNC_FLUSH)
+
+
+def deflated_size(chunks: Iterable[bytes], workers: Workers | None = None) -> int:
+    """What they would weigh in a wheel."""
+    size, ahead = 0, deque[Future[bytes]]()
+    for piece in deflate_pieces(chunks, DEFAULT_LEVEL):
+        if workers and callable(piece):
+            ahead.append(workers.submit(piece))
+            size += len(ahead.popleft().result()) if len(ahead) > min(workers.jobs, 8) else 0
+        else:
+            size += len(piece() if callable(piece) else piece)
+    return size + sum(len(each.result()) for each in ahead)

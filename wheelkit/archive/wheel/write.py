@@ -62,7 +62,7 @@ def write_wheel(
                 meanwhile,
             )
         wheel.source.check_unchanged()
-        _read_back(temporary, wheel.record.name, final)
+        read_back(temporary, wheel.record.name, final)
     return final
 
 
@@ -94,7 +94,7 @@ def _assemble(
     assembler.progress.advance(sum(member.compressed_size for member in removed))
 
 
-def _read_back(path: Path, record_name: str, final: Path) -> None:
+def read_back(path: Path, record_name: str, final: Path) -> None:
     """Check the framing of what reached the disk, and its names and sizes against its RECORD."""
     with closing(Source(path)) as source:
         framing, members = inspect_framing(source)

@@ -24,6 +24,7 @@ def findings(model: LoadModel) -> Iterator[Finding]:
         yield DEBUG_SYMBOLS.finding(
             member,
             f"{member} holds {sized(sizes[member])} of debug information.",
-            "Build without it, or strip it before repairing.",
+            "Build without it, or repair with --strip. `wheelkit show --sizes` says what that"
+            " saves.",
             severity="warning" if sizes[member] >= _NOTABLE_BYTES else "note",
         )

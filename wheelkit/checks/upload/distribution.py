@@ -8,7 +8,7 @@ from wheelkit.archive import Wheel
 from wheelkit.archive.filename import normalized
 from wheelkit.archive.wheel.metadata import field_values
 from wheelkit.core.results import Finding
-from wheelkit.core.wording import listed, sized
+from wheelkit.core.wording import in_megabytes, listed, sized
 from wheelkit.pysource.facts import PythonFacts
 from wheelkit.rules import (
     LOCAL_VERSION,
@@ -48,7 +48,7 @@ def findings(wheel: Wheel, code: PythonFacts) -> Iterator[Finding]:
     if "+" in name.version:
         fix = "Drop it, or pass --private-index if the wheel is not for PyPI."
         yield LOCAL_VERSION.finding(None, f"The version {name.version} has a local part.", fix)
-    yield from _size(wheel.source.size)
+
     for member, text in code.files((".py", ".pye")):
         if _PYARMOR.search(text) or all(mark in text for mark in _SOURCEDEFENDER):
             yield OBFUSCATED_CODE.finding(
@@ -88,11 +88,15 @@ def _expanded(tag: str) -> set[str]:
     return set(map("-".join, product(*parts)))
 
 
-def _size(size: int) -> Iterator[Finding]:
-    if size > _HIGHEST_LIMIT:
+def size_findings(size: int, limit: int | None) -> Iterator[Finding]:
+    see = "`wheelkit show --sizes` says what would shrink it."
+    if limit and size > limit:
+        message = f"The wheel has {in_megabytes(size)}; --max-size is {in_megabytes(limit)}."
+        yield WHEEL_TOO_LARGE.finding(None, message, see, severity="error")
+    elif size > _HIGHEST_LIMIT:
         message = f"The wheel has {sized(size)}; PyPI takes at most {sized(_HIGHEST_LIMIT)}."
-        yield WHEEL_TOO_LARGE.finding(None, message, "Split it, or use an index of your own.")
-    elif size > _DEFAULT_LIMIT:
+        yield WHEEL_TOO_LARGE.finding(None, message, f"{see} Or use an index of your own.")
+    elif size > _DEFAULT_LIMIT and not limit:
         message = f"The wheel has {sized(size)}; PyPI's default limit is {sized(_DEFAULT_LIMIT)}."
-        fix = "Make it smaller, or ask PyPI to raise the project's limit."
+        fix = f"{see} Or ask PyPI to raise the project's limit."
         yield WHEEL_TOO_LARGE.finding(None, message, fix, severity="warning")

@@ -4,6 +4,7 @@ from wheelkit.formats.elf.edit import edit
 from wheelkit.formats.elf.facts import read_sections
 from wheelkit.formats.elf.proxy import write_proxy
 from wheelkit.formats.elf.read import read, read_exports
+from wheelkit.formats.elf.stripping import removable, reseal, strip
 from wheelkit.formats.elf.verify import verify_edits, verify_proxy
 
 __all__ = [
@@ -11,6 +12,9 @@ __all__ = [
     "read",
     "read_exports",
     "read_sections",
+    "removable",
+    "reseal",
+    "strip",
     "verify_edits",
     "verify_proxy",
     "write_proxy",

@@ -60,11 +60,6 @@ def read_versioned_exports(path: Path) -> set[tuple[str, str]]:
         return {(s.name, versions.get(s.version_index, "")) for s in image.symbols(defined=True)}
 
 
-def read_trailer(path: Path) -> bytes:
-    with open_view(path) as view:
-        return Image(view).trailer()
-
-
 def read_sections(path: Path) -> list[tuple[str, range]]:
     """The name and file offsets of each section that has content."""
     with open_view(path) as view:

@@ -5,6 +5,7 @@ from wheelkit.formats.pe.edit import edit
 from wheelkit.formats.pe.facts import read_sections
 from wheelkit.formats.pe.proxy import write_proxy
 from wheelkit.formats.pe.read import read, read_exports
+from wheelkit.formats.pe.stripping import removable, reseal, strip
 from wheelkit.formats.pe.verify import verify_edits, verify_proxy
 
 __all__ = [
@@ -13,6 +14,9 @@ __all__ = [
     "read",
     "read_exports",
     "read_sections",
+    "removable",
+    "reseal",
+    "strip",
     "verify_edits",
     "verify_proxy",
     "write_proxy",

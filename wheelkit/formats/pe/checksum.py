@@ -31,6 +31,10 @@ def checksum_of(content: bytes) -> int:
     return _finish(_word_sum(0, content), len(content))
 
 
+def checksum_of_file(view: FileView, stored: int) -> int:
+    return _finish(_range_sum(view, 0, view.size) - stored, view.size)
+
+
 def checksum_after(view: FileView, stored: int, splices: Sequence[Splice]) -> int:
     """The splices must leave the checksum field alone and move bytes only by even distances."""
     if view.size <= _LARGEST_TO_REREAD:

@@ -188,11 +188,6 @@ class Linux(Platform):
     def finish(self, model: LoadModel) -> Step:
         return tags.retag(model)
 
-    def strip(self, model: LoadModel, scratch: Path) -> Step:
-        from wheelkit.platforms.linux.strip import strip_binaries
-
-        return strip_binaries(model, scratch)
-
     def name_bundled(self, model: LoadModel, node: Node, name: str | None) -> Step:
         return [Edit(node, ElfEdits(soname=name))] if name else []
 

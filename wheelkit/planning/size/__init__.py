@@ -1,0 +1,1 @@
+"""Making a wheel smaller, and saying where its bytes go."""

@@ -1,0 +1,204 @@
+"""`--drop-arch`, `--keep-arch` and `--compress-kernels`."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+
+from wheelkit.analysis import LoadModel, Node, Objection, Step
+from wheelkit.analysis.changes import Change, Remember
+from wheelkit.analysis.gpu_coverage import coverage, described, losses
+from wheelkit.archive.problems import writing
+from wheelkit.archive.workers import Tally, usable_cores
+from wheelkit.config import Options
+from wheelkit.core.progress import Progress
+from wheelkit.core.results import Action
+from wheelkit.core.wording import counted, listed
+from wheelkit.formats import naming
+from wheelkit.formats.kernels import in_order, read_containers
+from wheelkit.formats.kernels.edit import Keeps, rewrite
+from wheelkit.formats.kernels.records import Container
+from wheelkit.planning.size.copies import copy_of, swapped
+from wheelkit.rules import (
+    GPU_ARCHITECTURE_DROPPED,
+    KERNELS_RECOMPRESSED,
+    KERNELS_UNTOUCHED,
+    NO_GPU_CODE_LEFT,
+    UNUSED_PATTERN,
+)
+
+DEFAULT_LEVEL = 9
+# The first that reads zstd, with CUDA 12.4. Windows' is 551.61.
+OLDEST_DRIVER = "550.54.14"
+_UNPROVEN = "No edited kernel has been launched on a GPU by wheelkit's tests, so test this wheel."
+Kernels = Mapping[Node, list[Container]]
+
+
+def kernels_of(model: LoadModel) -> Kernels:
+    read = ((node, read_containers(node.file, node.binary.format)) for node in model.graph.nodes)
+    return {node: containers for node, containers in read if containers}
+
+
+def is_vendors(model: LoadModel, node: Node) -> bool:
+    """Its licence may forbid a change, and it may keep more code where no tool looks."""
+    entry = model.catalog.entry(node.name, node.binary.format)
+    return entry is not None and entry.gpu and not entry.framework
+
+
+def keeping(options: Options) -> Keeps:
+    def keeps(name: str) -> bool:
+        is_machine_code = name.startswith(("sm_", "gfx"))
+        if options.keep_arch and is_machine_code and not _matches(name, options.keep_arch):
+            return False
+        return not (name and _matches(name, options.drop_arch))
+
+    return keeps
+
+
+def pruned(model: LoadModel, kernels: Kernels, keeps: Keeps) -> Kernels:
+    """As they would be."""
+    return {
+        node: [
+            each._replace(entries=tuple(e for e in each.entries if keeps(e.name)))
+            if each.is_editable and not is_vendors(model, node)
+            else each
+            for each in containers
+        ]
+        for node, containers in kernels.items()
+    }
+
+
+def emptied(before: Iterable[Container], after: Iterable[Container]) -> list[Container]:
+    def can_run(container: Container) -> bool:
+        return any(e.name and not e.name.startswith("lto_") for e in container.entries)
+
+    pairs = zip(before, after, strict=True)
+    return [a for a, b in pairs if (can_run(a) and not can_run(b)) or (a.entries and not b.entries)]
+
+
+def every(kernels: Kernels) -> Iterator[Container]:
+    return (each for containers in kernels.values() for each in containers)
+
+
+def names_in(containers: Iterable[Container]) -> tuple[str, ...]:
+    return in_order(entry.name for each in containers for entry in each.entries)
+
+
+def edit_kernels(model: LoadModel, scratch: Path, progress: Progress) -> Step:
+    options, before = model.options, kernels_of(model)
+    after = pruned(model, before, keeping(options))
+    objections = [*_unused(model, names_in(every(before))), *_emptied(before, after)]
+    yield from objections
+    if any(each.is_error for each in objections):
+        return
+    yield from _untouched(model, before)
+    wanted = [
+        node
+        for node, containers in before.items()
+        if after[node] != containers or (options.compress_kernels and not is_vendors(model, node))
+    ]
+    level, recompressed = options.kernel_compression_level or DEFAULT_LEVEL, []
+    total = sum(len(each.extent) for node in wanted for each in before[node])
+    pool = ThreadPoolExecutor(options.jobs or usable_cores(), "wheelkit")
+    try:
+        with progress("Editing GPU code", total) as advance:
+            edit = partial(
+                rewrite,
+                keeps=keeping(options),
+                recompress=(level, pool) if options.compress_kernels else None,
+                advance=Tally(advance).advance,
+            )
+            for node in wanted:
+                dropped = set(names_in(before[node])) - set(names_in(after[node]))
+                count = yield from _edit(node, edit, after[node] != before[node], scratch)
+                if after[node] != before[node]:
+                    yield Action("drop-arch", node.member, ", ".join(in_order(dropped)))
+                    yield Remember("dropped_architectures", frozenset(dropped))
+                if count:
+                    recompressed.append(node.member)
+                    detail = f"{counted(count, 'entry', 'entries')}, zstd level {level}"
+                    yield Action("compress-kernels", node.member, detail)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if after != before:
+        yield _coverage(before, after)
+    if recompressed:
+        yield Remember("needs_driver", frozenset([OLDEST_DRIVER]))
+        message = (
+            f"The recompressed kernels need NVIDIA driver {OLDEST_DRIVER} (CUDA 12.4) or later."
+        )
+        is_free = costs_nothing(model, before)
+        message += " The wheel needed that already." * is_free
+        fix = f"{'Say so in the release notes. ' * (not is_free)}{_UNPROVEN}"
+        yield Objection(
+            KERNELS_RECOMPRESSED, None, message, fix, severity="note" if is_free else None
+        )
+
+
+def costs_nothing(model: LoadModel, kernels: Kernels) -> bool:
+    """Whether the wheel needs a driver that reads zstd in any case."""
+    has_zstd = any(entry.is_zstd for each in every(kernels) for entry in each.entries)
+    return has_zstd or (model.requirements.cuda_major or 0) >= 13
+
+
+def _edit(
+    node: Node, edit: Callable[..., int], is_pruned: bool, scratch: Path
+) -> Generator[Change | Action | Objection, None, int]:
+    with naming(node.member), writing(node.member, scratch, "TMPDIR"):
+        count = edit(node.file, copy := copy_of(node, scratch), node.binary.format)
+        if count or is_pruned:
+            yield from swapped(node, copy)
+    return count
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _unused(model: LoadModel, names: tuple[str, ...]) -> Iterator[Objection]:
+    options, known = model.options, (*names, *model.choices.manifest.dropped_architectures)
+    for flag, patterns in (("--drop-arch", options.drop_arch), ("--keep-arch", options.keep_arch)):
+        for pattern in (p for p in patterns if not any(fnmatchcase(name, p) for name in known)):
+            message = f"{flag} {pattern} matches none of the wheel's GPU code."
+            fix = f"It has {listed(names, 40)}." if names else "Drop the option."
+            # A slip there would remove what was meant to stay.
+            is_fatal = flag == "--keep-arch" and bool(names)
+            yield Objection(
+                UNUSED_PATTERN, None, message, fix, severity="error" if is_fatal else None
+            )
+
+
+def _emptied(before: Kernels, after: Kernels) -> Iterator[Objection]:
+    for node in before:
+        if lost := emptied(before[node], after[node]):
+            message = (
+                f"{node.member} would have no code left for the kernels of"
+                f" {counted(len(lost), 'source file')}, built only for"
+                f" {listed(names_in(lost), 12)}."
+            )
+            yield Objection(NO_GPU_CODE_LEFT, node, message, "Keep one of those architectures.")
+
+
+def _untouched(model: LoadModel, kernels: Kernels) -> Iterator[Objection]:
+    for node, containers in kernels.items():
+        if is_vendors(model, node):
+            message = f"{node.member} is the GPU vendor's own library, so its code is left alone."
+            yield Objection(KERNELS_UNTOUCHED, node, message, "Require it instead of bundling it.")
+        elif unknown := sum(not each.is_editable for each in containers):
+            message = (
+                f"{node.member} has {counted(unknown, 'container')} of GPU code in a layout that"
+                " wheelkit does not know, which are left alone."
+            )
+            yield Objection(KERNELS_UNTOUCHED, node, message, "Upgrade wheelkit, or rebuild.")
+
+
+def _coverage(before: Kernels, after: Kernels) -> Objection:
+    was, now = coverage(every(before)), coverage(every(after))
+    lost = losses(was, now)
+    message = f"The wheel ran on {described(was)}. It now runs on {described(now)}."
+    message += f" Pruning {lost}." if lost else " Every GPU still has code, if for an older chip."
+    fix = f"Say so in the release notes. {_UNPROVEN}"
+    return Objection(
+        GPU_ARCHITECTURE_DROPPED, None, message, fix, severity=None if lost else "note"
+    )
