@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import shutil
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +12,8 @@ from wheelkit.core.binary import Binary, Edits, Format
 from wheelkit.core.errors import BadBinaryError, RefusedError, VerificationError
 from wheelkit.formats import pe, toolkit, verify_splices
 from wheelkit.formats.elf.records import ElfEdits
+from wheelkit.formats.kernels import gpu_architectures
+from wheelkit.formats.kernels.edit import rewrite
 from wheelkit.formats.pe.records import PeEdits
 
 
@@ -29,6 +34,20 @@ def every_edit(binary: Binary) -> Edits:
     )
 
 
+def _shrink(path: Path, binary: Binary) -> None:
+    tools = toolkit(binary.format)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
+        copy = Path(folder, "copy")
+        with suppress(BadBinaryError):
+            if tools.removable(path):
+                tools.strip(path, shutil.copyfile(path, copy))
+                tools.reseal(copy)
+        with suppress(BadBinaryError):
+            if names := gpu_architectures(path, binary.format):
+                shutil.copyfile(path, copy)
+                rewrite(path, copy, binary.format, names[0].__ne__, (1, pool), lambda done: None)
+
+
 def exercise(path: Path, format: Format) -> bool:
     """Whether the file could be edited. Any exception is a fault, a failed verification too."""
     tools = toolkit(format)
@@ -39,6 +58,7 @@ def exercise(path: Path, format: Format) -> bool:
             return False
         if format == "pe":
             pe.called_imports(path, {need.name.lower() for need in binary.needed})
+        _shrink(path, binary)
         edits = every_edit(binary)
         verify_splices(path, binary, edits, tools.edit(path, edits))
     except VerificationError:

@@ -54,7 +54,7 @@ set_up_test_tools() {
     packages+=(python3-dev pkg-config libffi-dev libyaml-dev libpq-dev libxml2-dev libxslt1-dev rpm)
     if [ "$(uname -m)" = x86_64 ]; then
         packages+=(wine wine64 gcc-mingw-w64-x86-64-win32 qemu-user libc6-arm64-cross musl)
-        packages+=(libc6-i386-cross libc6-s390x-cross)
+        packages+=(libc6-i386-cross libc6-s390x-cross clang-tools-19)
     fi
     install_packages "${packages[@]}"
     # Any recent version will do, and not every release of a distribution has this one.

@@ -67,7 +67,11 @@ def report_schema() -> str:
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:
     # A report of an earlier release lacks these, and must still be valid.
-    required = [name for name in properties if name not in {"optional", "sizes", "companions"}]
+    required = [
+        name
+        for name in properties
+        if name not in {"optional", "sizes", "companions", "own_outcome"}
+    ]
     return {"type": "object", "required": required, "properties": properties}
 
 

@@ -89,3 +89,17 @@ def test_kernel_and_cublas_product_match_the_eager_build(python, target, repaire
     assert lazy.lines == eager.lines
     arrive_late = f"sys.path += {[str(site) for site in sites]!r}\n"
     assert python.run(IMPORT + arrive_late + work, repaired.site).lines == eager.lines
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "options", [["--compress-kernels"], ["--drop-arch", "sm_*"], ["--compress-kernels", "--strip"]]
+)
+def test_pruned_and_recompressed_kernels_launch(python, target, repaired, tmp_path, options):
+    """Without its machine code, the driver compiles the module's PTX."""
+    edited = repair(repaired.stock, tmp_path, *options)
+    assert {"compress-kernels", "drop-arch"} & {each["kind"] for each in edited.report.actions}
+    sites = [published_site(name, target) for name in ("nvidia-cuda-runtime", "nvidia-cublas")]
+    code = f"{IMPORT}print(pkg.c.launch(matrix), *matrix)"
+    launched = python.run(code, edited.site, *sites, hide_gpu_libraries=False)
+    assert launched.lines == ["0 11.0 21.0 31.0 41.0"]

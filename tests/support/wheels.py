@@ -22,6 +22,7 @@ def build_wheel(
     files: Mapping[str, Content],
     *,
     name: str = "pkg",
+    version: str = "1.0",
     metadata: Sequence[str] = (),
 ) -> Path:
     """A wheel for a target, or with a whole tag such as "py3-none-any".
@@ -29,8 +30,8 @@ def build_wheel(
     `metadata` holds further header lines, such as "Requires-Dist: numpy".
     """
     tag = target if isinstance(target, str) else f"cp310-abi3-{target.wheel_platform}"
-    info = f"{name}-1.0.dist-info"
-    headers = ["Metadata-Version: 2.1", f"Name: {name}", "Version: 1.0", *metadata]
+    info = f"{name}-{version}.dist-info"
+    headers = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *metadata]
     members = {path: _as_bytes(content) for path, content in files.items()}
     members[f"{info}/METADATA"] = "".join(f"{line}\n" for line in headers).encode()
     members[f"{info}/WHEEL"] = (
@@ -43,7 +44,7 @@ def build_wheel(
     members[f"{info}/RECORD"] = record.getvalue().encode()
 
     folder.mkdir(parents=True, exist_ok=True)
-    wheel = folder / f"{name}-1.0-{tag}.whl"
+    wheel = folder / f"{name}-{version}-{tag}.whl"
     with zipfile.ZipFile(wheel, "w") as archive:
         for path, data in members.items():
             entry = zipfile.ZipInfo(path, (2024, 1, 1, 0, 0, 0))

@@ -16,7 +16,12 @@ from wheelkit.pysource.imports import parse
 from wheelkit.pysource.startup import Step, startup_steps
 from wheelkit.rules import DEMANDS_GPU
 
-WORDS = (*(name.encode() for name in sorted(OPENERS)), b"nvidia", b"add_dll_directory")
+WORDS = (
+    *(name.encode() for name in sorted(OPENERS)),
+    b"nvidia",
+    b"find_library",
+    b"add_dll_directory",
+)
 # RAPIDS' library wheels have this, and the packages that require them call it as they import.
 _CALLED_BY_DEPENDENTS = "load_library"
 # A static CUDA runtime opens the driver too, and reports its absence with this error.
@@ -24,6 +29,7 @@ _COPES = "cudaErrorInsufficientDriver"
 _FIX = "Let that code carry on without it, or move it to where the GPU is first used."
 
 
+CURABLE = "Pass --defer-preloads to `repair`, or have that code carry on without."
 PRELOADS_MARK = b"__wheelkit_preloads_"
 
 
@@ -62,11 +68,8 @@ def objections(model: LoadModel) -> Iterator[Objection]:
                     f"{member}:{demands[0][0].line} demands {names} during import, and is likely"
                     " to fail without."
                 )
-                fix = (
-                    _FIX
-                    if PRELOADS_MARK in text
-                    else "Pass --defer-preloads to `repair`, or have that code carry on without."
-                )
+                is_used = any(step.kind == "use" for step, _ in demands)
+                fix = _FIX if is_used or PRELOADS_MARK in text else CURABLE
                 yield Objection(DEMANDS_GPU, None, message, fix, file=member)
     for module in filter(_opens_libraries, model.importable):
         name = module.name.partition(".")[0]
@@ -103,7 +106,11 @@ def names_gpu(model: LoadModel, member: str) -> bool:
     text = " ".join([model.code.read(member).decode("latin-1"), *model.code.settings_of(member)])
     words = set(re.findall(r"[\w*+-]+\.(?:so[.\d*]*|dll)", re.sub(r"\{\w+\}", "*", text)))
     words = set(_spelled_out(model, words))
-    return "nvidia" in text or any(model.catalog.entry(w, model.platform.format) for w in words)
+    return (
+        "nvidia" in text
+        or "find_library" in text
+        or any(model.catalog.entry(w, model.platform.format) for w in words)
+    )
 
 
 def _spelled_out(model: LoadModel, names: Iterable[str]) -> Iterator[str]:
@@ -139,7 +146,7 @@ def _subjects(model: LoadModel, step: Step) -> list[str]:
     shipped = {catalog.entry(node.name, format) for node in model.graph.nodes}
     names = (
         for_format(_spelled_out(model, (re.split(r"[/\\]", t)[-1] for t in step.texts)), format)
-        if step.kind == "open"
+        if step.kind in ("open", "use")
         else ()
     )
     entries = {

@@ -5,16 +5,20 @@ import re
 
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Node
-from wheelkit.formats import library_stem
+from wheelkit.formats import library_stem, sections_named
 
 _LARGEST_TEXT = 4 << 20
-_OPENS = ("dlopen", "dlmopen", "LoadLibrary", "GetModuleHandle")
+_OPENS = ("dlopen", "_dlopen", "dlmopen", "LoadLibrary", "GetModuleHandle")
 
 
 def is_only_linked(model: LoadModel, node: Node) -> bool:
     """So that the file may be renamed, with its links, or removed if it has none."""
     code, graph = model.code, model.graph
-    if node.is_module or node.binary.executable or model.catalog.entry(node.name, node.binary.format):
+    if (
+        node.is_module
+        or node.binary.executable
+        or model.catalog.entry(node.name, node.binary.format)
+    ):
         return False
     if code.opens(node.name) or code.opens_files_in(node.folder):
         return False
@@ -22,21 +26,27 @@ def is_only_linked(model: LoadModel, node: Node) -> bool:
     whole = re.compile(rb"%s(?![\w.])" % name, re.I)
     # A name may be put together, from a stem and a suffix or by a format.
     partial = re.compile(rb"[\0/\\](lib)?%s(\.so)?\.?(\0|%%[sdu])" % stem)
-    binaries = {each.member: each for each in (*graph.nodes, *graph.runtime)}
-    for member, entry in model.wheel.members.items():
-        if other := binaries.get(member):
-            opens = any(each.id.name.startswith(_OPENS) for each in other.binary.imports)
-            if other is not node and other.binary != node.binary and opens:
-                # Its link accounts for one mention.
-                links = sum(link.provider is node for link in graph.links_of(other))
-                with other.file.open("rb") as file, _mapped(file.fileno()) as content:
-                    if len(whole.findall(content)) > links or partial.search(content):
-                        return False
-        elif entry.size <= _LARGEST_TEXT and not member.startswith(f"{model.wheel.dist_info}/"):
-            if whole.search(code.read(member)):
-                return False
-    return True
+    binaries = (*graph.nodes, *graph.runtime)
+    for other in (each for each in binaries if each is not node):
+        if any(symbol.id.name.startswith(_OPENS) for symbol in other.binary.imports) and (
+            _mentions(other, whole) > _link_mentions(model, other, node)
+            or _mentions(other, partial)
+        ):
+            return False
+    members, native = model.wheel.members, {each.member for each in binaries}
+    texts = (m for m in members.keys() - native if members[m].size <= _LARGEST_TEXT)
+    return not any(whole.search(code.read(m)) for m in texts if ".dist-info/" not in m)
 
 
-def _mapped(descriptor: int) -> mmap.mmap:
-    return mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+def _mentions(node: Node, pattern: re.Pattern[bytes]) -> int:
+    parts = sections_named(
+        node.file, node.binary.format, (".rodata", ".rdata", ".data", "__cstring")
+    )
+    with node.file.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return sum(len(pattern.findall(data, p.start, p.stop)) for p in parts or [range(len(data))])
+
+
+def _link_mentions(model: LoadModel, importer: Node, library: Node) -> int:
+    """A PE file keeps the names that it links among its other texts."""
+    is_among = bool(sections_named(importer.file, importer.binary.format, (".rdata",)))
+    return is_among * sum(link.provider is library for link in model.graph.links_of(importer))

@@ -35,7 +35,7 @@ def requirements_folder(model: LoadModel, copy: Path) -> str | None:
 def reason_to_leave(model: LoadModel, link: Link) -> str:
     """Why a wheel may do without a library that the host lacks, as a clause; empty if it cannot."""
     if supplier := model.requirements.supplier(link):
-        return f"the requirement {supplier} evidently ships it"
+        return f"the requirement {supplier} evidently supplies it"
     graph = model.graph
     users = [each.importer for each in graph.links if each.name == link.name]
     entries = [e for e in graph.entries if not graph.closure([e]).keys().isdisjoint(users)]

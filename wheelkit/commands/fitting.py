@@ -33,10 +33,12 @@ class Whole(NamedTuple):
     parts: Sequence[Sequence[str]] = ()
 
 
-def too_large(path: Path, limit: int, settings: Settings, scratch: Path, progress: Progress) -> Finding:
+def too_large(
+    path: Path, limit: int, settings: Settings, scratch: Path, progress: Progress
+) -> Finding:
     with open_wheel(path) as wheel:
         model = read_model(wheel, settings, scratch, no_progress, verify=False)
-        sizes = sizes_of(model, scratch, progress)
+        sizes = sizes_of(model, scratch, progress, steps=8)
     fitting = [each for each in sizes.remedies if each.size <= limit]
     # The first is the cheapest, and the first that keeps the driver is the alternative.
     others = [each for each in fitting[1:] if "--compress-kernels" not in each.options]
@@ -52,7 +54,9 @@ def too_large(path: Path, limit: int, settings: Settings, scratch: Path, progres
         f" {in_megabytes(limit)}. {sizes.members[0].name} takes"
         f" {in_megabytes(sizes.members[0].size)}."
     )
-    return WHEEL_TOO_LARGE.finding(None, message, f"{fix} See `wheelkit show --sizes`.", severity="error")
+    return WHEEL_TOO_LARGE.finding(
+        None, message, f"{fix} See `wheelkit show --sizes`.", severity="error"
+    )
 
 
 def readied_for_split(whole: Whole, options: Options, settings: Settings, scratch: Path) -> Whole:
@@ -103,13 +107,17 @@ def _split(whole: Whole, count: int, folder: Path, dry_run: bool) -> WheelReport
         with open_wheel(whole.path) as wheel:
             paths = write_parts(wheel, parts, whole.path.parent / "parts")
         names = [path.name.partition("-")[0].replace("_", "-") for path in paths[1:]]
-        moves = (Action("split", m, f"to {n}") for n, its in zip(names, parts, strict=True) for m in its)
+        moves = (
+            Action("split", m, f"to {n}") for n, its in zip(names, parts, strict=True) for m in its
+        )
         note = SPLIT_WHEEL.finding(
             None,
             f"The wheel now requires {listed(names)} at its own version.",
             "Secure those names on the index, and upload them first.",
         )
-        report = replace(report, actions=(*report.actions, *moves), findings=(*report.findings, note))
+        report = replace(
+            report, actions=(*report.actions, *moves), findings=(*report.findings, note)
+        )
     for path in (each for each in paths if whole.limit and each.stat().st_size > whole.limit):
         cause = f"{path.name} would have {in_megabytes(path.stat().st_size)}, which is too much."
         raise RefusedError(cause, "Raise --split a little.")

@@ -119,6 +119,8 @@ class Execution:
     import_seconds: float | None = None
     resident_bytes: int | None = None
     modules: tuple[ModuleRun, ...] = ()
+    # Of the code or the packages alone, where `outcome` counts the modules too.
+    own_outcome: Outcome | None = None
 
 
 @dataclass(frozen=True)

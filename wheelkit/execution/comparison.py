@@ -18,7 +18,7 @@ _HARM: dict[Outcome | None, int] = {
 _VERBS = {"timed-out": "timed out"}
 _FIX = (
     "If callers rely on the import failing, pass --needed LIB. To leave a library as it is, pass"
-    " --eager LIB."
+    " --eager LIB. If Python code relies on a preload, drop --defer-preloads."
 )
 
 
@@ -28,7 +28,7 @@ def differences(
     """`causes` are the findings of the later run. `setting` starts a sentence."""
     old = {each.name: each.outcome for each in before.modules}
     changes = defaultdict(
-        list, {(before.outcome, after.outcome): ["the code" if has_code else "the import"]}
+        list, {(before.own_outcome, after.own_outcome): ["the code" if has_code else "the import"]}
     )
     for module in (each for each in after.modules if each.name in old):
         changes[old[module.name], module.outcome].append(module.name)

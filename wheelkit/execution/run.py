@@ -142,6 +142,7 @@ def _report(
         _record(interpreter, None),
         executed=True,
         outcome=outcome,
+        own_outcome=outcome,
         output=session.transcript.output,
         gpu_libraries_mapped=mapped,
         not_hidden=tuple(path for path in mapped if not seen.loaded[path]),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wheelkit.analysis import LoadModel, Objection, Step
+from wheelkit.analysis.demands import CURABLE
 from wheelkit.analysis.grading import breaks_import
 from wheelkit.analysis.laziness import Blocked, laziness
 from wheelkit.config import Options
@@ -32,9 +33,7 @@ def still_fails(asked: Options, said: Sequence[Objection], model: LoadModel) -> 
     is_curable = not any(
         isinstance(v, Blocked) for verdict in laziness(cured, links).values() for v in verdict
     )
-    is_curable &= all(each.file for each in demands) and not (
-        demands and model.options.defer_preloads
-    )
+    is_curable &= all(each.fix == CURABLE for each in demands)
     causes = [
         *(link.name for link in eager),
         *(f"what {each.file or each.message.partition(' ')[0]} demands" for each in demands),

@@ -16,7 +16,9 @@ from wheelkit.pysource.packages import Packages
 from wheelkit.pysource.startup import texts_in
 
 _OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")
-_IMPORT_STATEMENT = re.compile(rb"(?:from|import|import_module)\b(?:\\\r?\n|\([^()]*\)|[^\n])*")
+_IMPORT_STATEMENT = re.compile(
+    rb"(?:from|import|import_module|in(?= [(\[]))\b(?:\\\r?\n|\([^()]*\)|[^\n])*"
+)
 _SETTINGS_SUFFIXES = (".json", ".txt", ".toml", ".cfg", ".ini", ".yaml", ".yml")
 _LARGEST_SETTINGS = 1 << 16
 _COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.M)

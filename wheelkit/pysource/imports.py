@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wheelkit.pysource.handlers import Guard, Lookup, classify, handler_for, names_in
+from wheelkit.pysource.handlers import Guard, Lookup, classify, gives_up, handler_for, names_in
 
 # Parsing takes about a hundred times a file's size in memory.
 _LARGEST_PARSED = 1 << 20
@@ -46,6 +46,8 @@ def parse_imports(source: bytes, package: list[str], lookup: Lookup) -> list[Imp
             assert isinstance(node, ast.stmt | ast.expr)
             guard, line = _guard(around, tree, lookup), 0 if in_function else node.lineno
             imports += (Import(each, guard, line, not node.col_offset) for each in modules)
+        elif isinstance(node, ast.For) and (tried := list(_tried_in_turn(node, package))):
+            imports += (each._replace(line=0 if in_function else each.line) for each in tried)
         elif isinstance(node, ast.If) and names_in(node.test) & {"TYPE_CHECKING"}:
             stack += ((each, around, in_function) for each in reversed(node.orelse))
         elif has_calls or not isinstance(node, ast.expr):
@@ -55,6 +57,21 @@ def parse_imports(source: bytes, package: list[str], lookup: Lookup) -> list[Imp
             for each in reversed(list(ast.iter_child_nodes(node))):
                 stack.append((each, (node, *around) if each in guarded else around, in_function))
     return sorted(imports, key=lambda each: each.line)
+
+
+def _tried_in_turn(loop: ast.For, package: list[str]) -> Iterator[Import]:
+    """`for name in ("._gpu", "._cpu")`, which keeps the first module that imports."""
+    names: list[ast.expr] = getattr(loop.iter, "elts", [])
+    for each in (statement for statement in loop.body if isinstance(statement, ast.Try)):
+        handler, inside = handler_for(each, "ImportError"), list(ast.walk(each))
+        calls = (n for n in inside if isinstance(n, ast.Call) and n.args)
+        call = next((n for n in calls if names_in(n.args[0]) == names_in(loop.target)), None)
+        stops = any(isinstance(n, ast.Break | ast.Return) for n in ast.walk(loop))
+        for name in names if call and handler and stops and not gives_up(handler) else ():
+            assert call is not None
+            guard = Guard("goes on" if name is names[-1] else "replaces", each.handlers[0].lineno)
+            for module in modules_of(ast.Call(call.func, [name], []), package):
+                yield Import(module, guard, call.lineno, False)
 
 
 def modules_of(node: ast.AST, package: list[str]) -> Iterator[str]:

@@ -5,8 +5,10 @@ survives, that is for another system, or that first looks whether a file is ther
 """
 
 import ast
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from wheelkit.pysource.handlers import OPENERS, gives_up, handler_for, names_in, running
@@ -20,7 +22,7 @@ _LOOKS_FIRST = {
 
 
 class Step(NamedTuple):
-    """An "open" of a library, an added "folder", an "import", a look at "metadata", a "call"."""
+    """An "open" of a library or a "use" of it; a "folder", "import", "metadata" or "call"."""
 
     kind: str
     line: int
@@ -59,6 +61,8 @@ class _Walk:
         self._anything = [*texts_in(tree), *settings]
         # Names that hold the result of a search.
         self._found: set[str] = set()
+        # What each name that holds a library may have opened.
+        self._handles: dict[str, list[str]] = {}
 
     def enter(self, name: str, around: Sequence[ast.stmt]) -> None:
         if function := self._functions.pop(name, None):
@@ -71,6 +75,10 @@ class _Walk:
                     pass
                 case ast.If(test, then, otherwise):
                     holds, looks = self._holds(test), self._looks(test)
+                    if looks and isinstance(then[-1], ast.Raise) and _is_unanswered(test):
+                        self._add(
+                            "open", "ImportError RuntimeError OSError", texts_in(test), test, around
+                        )
                     if not looks:
                         self.block(then if holds is not False else [], around)
                         self.block(otherwise if holds is not True else [], around)
@@ -85,12 +93,26 @@ class _Walk:
                         self._found.update(*map(names_in, statement.targets))
                     for node in running([statement]):
                         self._note(node, around)
+                    if isinstance(statement, ast.Assign) and (
+                        opened := self._opened(statement.value)
+                    ):
+                        self._handles[ast.unparse(statement.targets[0])] = opened
+
+    def _add(
+        self, kind: str, error: str, texts: Iterable[str], node: ast.AST, around: Sequence[ast.stmt]
+    ) -> None:
+        if all(map(gives_up, filter(None, (handler_for(each, error) for each in around)))):
+            self.steps.append(Step(kind, getattr(node, "lineno", 0), tuple(texts)))
+
+    def _opened(self, value: ast.expr) -> list[str]:
+        """Also if `--defer-preloads` has wrapped the call."""
+        if not (isinstance(value, ast.Call) and names_in(value.func) & OPENERS and value.args):
+            return []
+        is_constant = isinstance(value.args[0], ast.Constant)
+        return [*texts_in(value.args[0]), *(() if is_constant else self._anything)]
 
     def _note(self, node: ast.AST, around: Sequence[ast.stmt]) -> None:
-        def add(kind: str, error: str, texts: Iterable[str]) -> None:
-            handlers = filter(None, (handler_for(each, error) for each in around))
-            if all(map(gives_up, handlers)):
-                self.steps.append(Step(kind, getattr(node, "lineno", 0), tuple(texts)))
+        add = partial(self._add, node=node, around=around)
 
         if isinstance(node, ast.Import):
             add("import", "ModuleNotFoundError ImportError", (alias.name for alias in node.names))
@@ -100,7 +122,9 @@ class _Walk:
             name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
             own = [text for argument in node.args[:1] for text in texts_in(argument)]
             is_constant = bool(node.args) and isinstance(node.args[0], ast.Constant)
-            if name in OPENERS:
+            if opened := self._handles.get(ast.unparse(getattr(node.func, "value", node))):
+                add("use", "OSError", opened)
+            elif name in OPENERS:
                 add(
                     "open",
                     "OSError FileNotFoundError RuntimeError DynamicLibNotFoundError",
@@ -142,6 +166,12 @@ class _Walk:
                 if value := self._values.get(ast.unparse(left)):
                     return value.startswith(start)
         return None
+
+
+def _is_unanswered(test: ast.expr) -> bool:
+    """As in `not find_library("cudart")`, unless `--defer-preloads` answers it."""
+    is_negative = re.match(r"not |.* is None$", text := ast.unparse(test))
+    return bool(is_negative) and "find_library" in text and "__import__" not in text
 
 
 def texts_in(node: ast.AST) -> list[str]:

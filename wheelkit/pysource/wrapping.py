@@ -6,13 +6,10 @@ import re
 import sys
 import tokenize
 from collections.abc import Callable
-from functools import cache, partial
 from typing import NamedTuple
 
-from wheelkit.pysource.handlers import gives_up, handler_for, running
+from wheelkit.pysource.handlers import running
 from wheelkit.pysource.imports import parse
-
-_IMPORT_FAILURE = "ImportError ModuleNotFoundError"
 
 
 class Call(NamedTuple):
@@ -23,8 +20,8 @@ class Call(NamedTuple):
     is_setup: bool
 
 
-# The helper's function for a call, and the exceptions with which that call fails.
-Wrapper = Callable[[Call], tuple[str, str] | None]
+# The helper's function for a call.
+Wrapper = Callable[[Call], str | None]
 
 
 class _Replacement(NamedTuple):
@@ -36,61 +33,36 @@ class _Replacement(NamedTuple):
 def wrapped(
     source: bytes, helper: str, wrapper: Wrapper, is_chosen: Callable[[str], bool], own: set[str]
 ) -> bytes:
-    """`f(x)` becomes `helper.kind(f, copes)(x)`. It copes if a handler survives its failure.
+    """`f(x)` becomes `helper.kind(f)(x)`, and an import of a chosen module an assignment.
 
-    An import of a chosen module becomes an assignment. `own` are the wheel's top-level names.
+    `own` are the wheel's top-level names.
     """
     if (tree := parse(source)) is None:
         return source
     module, foreign, replacements = f"__import__({helper!a})", _foreign_names(tree, own), []
     defined = {each.name for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)}
     setups = {each.value for each in running(tree.body) if isinstance(each, ast.Expr)}
-    coping = cache(partial(_coping, tree))
-    for node in coping(""):
+    # Before Python 3.12, positions in an f-string are unreliable.
+    quoted = {
+        n for each in ast.walk(tree) if isinstance(each, ast.JoinedStr) for n in ast.walk(each)
+    }
+    for node in (each for each in ast.walk(tree) if each not in quoted):
         if isinstance(node, ast.Call):
             whole = ast.unparse(node.func)
             name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
             is_setup = node in setups and whole in defined
-            if choice := wrapper(Call(name, whole.partition(".")[0] in foreign, is_setup)):
-                kind, copes = choice[0], coping(choice[1])[node]
+            if kind := wrapper(Call(name, whole.partition(".")[0] in foreign, is_setup)):
                 start, end = _extent(node.func)
-                replacements += [
-                    _Replacement(start, start, f"{module}.{kind}("),
-                    _Replacement(end, end, f", {copes})"),
-                ]
+                opening = _Replacement(start, start, f"{module}.{kind}(")
+                replacements += [opening, _Replacement(end, end, ")")]
         elif isinstance(node, ast.Import | ast.ImportFrom) and (
-            text := _assignments(
-                node, is_chosen, f"{module}.imported", coping(_IMPORT_FAILURE)[node]
-            )
+            text := _assignments(node, is_chosen, f"{module}.imported")
         ):
             start, end = _extent(node)
             replacements.append(
                 _Replacement(start, end, text[:-1] + "\n" * (end[0] - start[0]) + ")")
             )
     return _replaced(source, replacements) if replacements else source
-
-
-def _coping(tree: ast.Module, errors: str) -> dict[ast.AST, bool]:
-    """A function copes too if the file calls it only where a handler does."""
-    found: list[tuple[ast.AST, bool, str]] = []
-    stack: list[tuple[ast.AST, bool, str]] = [(tree, False, "")]
-    while stack:
-        found.append(entry := stack.pop())
-        node, copes, function = entry
-        if isinstance(node, ast.FunctionDef):
-            copes, function = False, node.name
-        handler = handler_for(node, errors)
-        body = getattr(node, "body", ()) if handler and not gives_up(handler) else ()
-        # Before Python 3.12, positions in an f-string are unreliable.
-        children = () if isinstance(node, ast.JoinedStr) else ast.iter_child_nodes(node)
-        stack += ((child, copes or child in body, function) for child in children)
-    calls = [
-        (ast.unparse(node.func), copes) for node, copes, _ in found if isinstance(node, ast.Call)
-    ]
-    covered = {name for name, copes in calls if copes} - {
-        name for name, copes in calls if not copes
-    }
-    return {node: copes or function in covered for node, copes, function in found}
 
 
 def _foreign_names(tree: ast.Module, own: set[str]) -> set[str]:
@@ -105,7 +77,7 @@ def _foreign_names(tree: ast.Module, own: set[str]) -> set[str]:
 
 
 def _assignments(
-    node: ast.Import | ast.ImportFrom, is_chosen: Callable[[str], bool], call: str, copes: bool
+    node: ast.Import | ast.ImportFrom, is_chosen: Callable[[str], bool], call: str
 ) -> str:
     source = getattr(node, "module", None)
     modules = [source] if source else [alias.name for alias in node.names]
@@ -116,9 +88,7 @@ def _assignments(
         whole = f"{source}.{alias.name}" if source else alias.name
         # `import a.b` binds `a`.
         depth = whole.count(".") if source or alias.asname else 0
-        parts.append(
-            f"{alias.asname or alias.name.partition('.')[0]} = {call}({whole!a}, {depth}, {copes})"
-        )
+        parts.append(f"{alias.asname or alias.name.partition('.')[0]} = {call}({whole!a}, {depth})")
     return "; ".join(parts)
 
 

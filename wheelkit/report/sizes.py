@@ -34,7 +34,9 @@ def write_sizes(terminal: Terminal, wheel: WheelReport) -> None:
         for each in shares:
             drawn = bar(each, sizes, "█" if terminal.is_unicode else "#").ljust(_WIDTH)
             terminal.line(f"  {in_megabytes(each.size):>9} ", (drawn, "cyan"), " ", each.name)
-    terminal.line(("Options of `wheelkit repair`" if sizes.remedies else "No option would shrink it", "dim"))
+    terminal.line(
+        ("Options of `wheelkit repair`" if sizes.remedies else "No option would shrink it", "dim")
+    )
     for remedy in sizes.remedies:
         terminal.line("  ", (shlex.join(remedy.options), "green"))
         result = f"saves {in_megabytes(remedy.saving)}, leaving {in_megabytes(remedy.size)}"

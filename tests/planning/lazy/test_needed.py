@@ -135,3 +135,14 @@ def test_a_library_that_ctypes_may_fail_to_open_stays_eager(bench, wheels, targe
 def test_needed_and_lazy_contradict_each_other(wheels):
     with pytest.raises(wheelkit.WheelkitError, match="both"):
         wheelkit.repair(wheels.pure(), lazy="cublas", needed="cublas")
+
+
+def test_modules_that_are_tried_in_turn_keep_their_fallback(bench, target, python):
+    init = "import importlib\nfor name in ('.ext', '.cpu'):\n"
+    init += (
+        " try: chosen = importlib.import_module(name, __name__); break\n except ImportError: pass"
+    )
+    files = {"pkg/__init__.py": init, "pkg/cpu.py": ""}
+    stock = fakes.package(bench.folder, target, fakes.cublas_caller(target), files=files)
+    code = "import pkg; print(pkg.chosen.__name__)"
+    assert python.run(code, bench.repair(stock).site).lines == ["pkg.cpu"]

@@ -84,3 +84,42 @@ def test_other_libraries_fail_as_they_did(bench, target, python):
     code = "ctypes.CDLL(NAME)\ndef set_up(): ctypes.CDLL('absent.so')\nset_up()"
     site = bench.repair(stock(bench, target, code), defer_preloads=True).site
     assert "absent.so" in python.run("import pkg", site).stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "try: from .loader import handle\nexcept OSError: handle = None",
+        "class Driver:\n def __init__(self): ctypes.CDLL(NAME)\n"
+        "try: handle = Driver()\nexcept OSError: handle = None",
+        "try: handle = ctypes.CDLL(NAME)\nexcept OSError:\n if 'STRICT' in os.environ: raise\n"
+        " handle = None",
+        "def load():\n try: ctypes.CDLL(NAME)\n except OSError: raise ImportError\n"
+        "try: handle = load() or 1\nexcept ImportError: handle = None",
+    ],
+)
+def test_a_fallback_anywhere_up_the_stack_still_runs(bench, wheels, target, python, code):
+    loader = f"import ctypes; handle = ctypes.CDLL({fakes.file_name(target, 'cublas')!r})"
+    wheel = wheels.edited(stock(bench, target, code), {"pkg/loader.py": loader})
+    site = bench.repair(wheel, defer_preloads=True).site
+    assert python.run("import pkg; print(pkg.handle)", site).lines == ["None"]
+
+
+def test_a_copy_that_is_chosen_by_its_path_stays_chosen(bench, target, python):
+    chosen = python.path(fakes.cublas(target, 7))
+    site = bench.repair(stock(bench, target, f"ctypes.CDLL({chosen!r})"), defer_preloads=True).site
+    install(site, target)
+    assert python.run(fakes.RUN, site).lines == ["7"]
+
+
+def test_a_missing_library_takes_declarations_and_other_code_sees_no_change(bench, target, python):
+    code = "h = ctypes.CDLL(NAME); h.cublasCreate_v2.restype = None; os.listdir(path='.')\n"
+    code += "seen = isinstance(h, ctypes.CDLL), os.path.exists('/proc/driver/nvidia/absent')"
+    site = bench.repair(stock(bench, target, code), defer_preloads=True).site
+    assert python.run("import pkg; print(*pkg.seen)", site).lines == ["True False"]
+
+
+def test_a_call_during_import_is_not_promised_a_cure(bench, target):
+    wheel = stock(bench, target, "h = ctypes.CDLL(NAME)\nh.cublasCreate_v2(0)")
+    for options in ({}, {"defer_preloads": True}):
+        assert "No option" in bench.repair(wheel, **options).findings("still-fails")[0].fix

@@ -109,7 +109,11 @@ class Observations:
         text = current[0] if current else threads[-1][1] if threads else ""
         frames = [(_unescaped(f), int(line), name) for f, line, name in _DUMPED_FRAME.findall(text)]
         stack = self._stack(frames[::-1])
-        return tuple(f for f in stack if not f.file.startswith(("<frozen ", CHILD_PACKAGE)))
+        return tuple(
+            f
+            for f in stack
+            if not f.file.startswith(("<frozen ", "__wheelkit_preloads_", CHILD_PACKAGE))
+        )
 
     def _raised(self, error: dict[str, Any]) -> Raised:
         module_file = error["module_file"] and self._short(error["module_file"])

@@ -34,7 +34,9 @@ def _removable(image: Image) -> dict[int, Removable]:
     needed += (_extent(each) for number, each in enumerate(sections) if number not in found)
     needed.append(range(image.header.phoff + image.header.phnum * image.header.phentsize)[-1:])
     needed.append(range(image.layout.header.size))
-    overlaps = (max(a.start, b.start) < min(a.stop, b.stop) for _, a in found.values() for b in needed)
+    overlaps = (
+        max(a.start, b.start) < min(a.stop, b.stop) for _, a in found.values() for b in needed
+    )
     return {} if any(overlaps) else found
 
 

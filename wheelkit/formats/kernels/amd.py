@@ -18,6 +18,7 @@ _COUNT, _ROW = struct.Struct("<Q"), struct.Struct("<QQQ")
 # By version: magic, version, method, total size, plain size, and the start of the plain MD5.
 _HEADERS = {2: struct.Struct("<4sHHII8s"), 3: struct.Struct("<4sHHQQ8s")}
 _ZSTD = 1
+_SKIPPABLE = struct.Struct("<II")
 _ALIGNMENT = 1 << 12
 _LARGEST_INDEX = 1 << 14
 _LEVEL = 19
@@ -94,7 +95,7 @@ def _inflated(stream: bytes, method: int, most: int) -> bytes:
 
 
 def pruned(bundle: bytes, keeps: Callable[[str], bool]) -> bytes:
-    """No longer than it was. The code that stays keeps its offset."""
+    """Zeros are to fill the rest of its place. The code that stays keeps its offset."""
     if bundle.startswith(_PLAIN):
         return _without(bundle, keeps)
     import zstandard
@@ -111,8 +112,10 @@ def pruned(bundle: bytes, keeps: Callable[[str], bool]) -> bytes:
             level, source_size=len(plain), enable_ldm=True, window_log=27
         )
         frame = zstandard.ZstdCompressor(compression_params=far).compress(plain)
-        if (total := layout.size + len(frame)) <= len(bundle):
-            return layout.pack(*start, total, len(plain), _digest(plain)) + frame
+        # Some readers ignore the total size, so the rest is a frame that zstd skips.
+        if (rest := len(bundle) - layout.size - len(frame) - _SKIPPABLE.size) >= 0:
+            header = layout.pack(*start, len(bundle), len(plain), _digest(plain))
+            return header + frame + _SKIPPABLE.pack(0x184D2A50, rest)
     raise BadBinaryError("a bundle of its GPU code would not fit its place once pruned")
 
 

@@ -1,8 +1,10 @@
 """CUDA's fat binaries. NVIDIA does not document them, so tests compare with nvcc and cuobjdump."""
 
+import mmap
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from wheelkit.core.blob import align_up
 from wheelkit.core.errors import BadBinaryError, VerificationError
@@ -41,7 +43,9 @@ class _Header(NamedTuple):
     def name(self) -> str:
         suffix = "f" * bool(self.flags & _FAMILY_SPECIFIC)
         suffix = "a" if self.flags & _ARCHITECTURE_SPECIFIC else suffix
-        return f"{_PREFIXES[self.kind]}_{self.architecture}{suffix}" if self.kind in _PREFIXES else ""
+        return (
+            f"{_PREFIXES[self.kind]}_{self.architecture}{suffix}" if self.kind in _PREFIXES else ""
+        )
 
 
 def containers(view: FileView, section: range) -> Iterator[Container]:
@@ -96,7 +100,7 @@ def recompressed(entry: bytes, level: int) -> bytes:
         return entry
     position = 0
     for piece in zstandard.ZstdDecompressor().read_to_iter(frame):
-        position += len(piece) * (plain[position : position + len(piece)] == piece)
+        position += len(piece) * (bytes(plain[position : position + len(piece)]) == piece)
     if position != len(plain):
         raise VerificationError("A recompressed kernel does not read back.")
     header = header._replace(
@@ -108,9 +112,9 @@ def recompressed(entry: bytes, level: int) -> bytes:
     return _ENTRY.pack(*header) + entry[_ENTRY.size : header.size] + frame.ljust(padded, b"\0")
 
 
-def _plain(header: _Header, payload: memoryview) -> bytes | None:
+def _plain(header: _Header, payload: memoryview) -> Any:
     """None for what is obfuscated, or is encoded in a way that is not known."""
-    import lz4.block
+    import cramjam
     import zstandard
 
     encoding, stream = header.flags & _ENCODINGS, payload[: header.compressed_size]
@@ -122,13 +126,13 @@ def _plain(header: _Header, payload: memoryview) -> bytes | None:
         return whole[: whole.find(0) + 1] or whole if header.kind == _PTX else whole
     if encoding not in (_LZ4, _ZSTD):
         return None
-    try:
+    # Unlike the heap, a mapping goes back to the system as soon as it is dropped.
+    plain, size = mmap.mmap(-1, header.plain_size + 1), 0
+    with suppress(cramjam.DecompressionError, zstandard.ZstdError):
         if encoding == _LZ4:
-            plain: bytes = lz4.block.decompress(stream, uncompressed_size=header.plain_size)
+            size = cramjam.lz4.decompress_block_into(stream, plain, header.plain_size)
         else:
-            plain = zstandard.ZstdDecompressor().stream_reader(stream).read(header.plain_size + 1)
-    except (lz4.block.LZ4BlockError, zstandard.ZstdError):
-        plain = b""
-    if not plain or len(plain) != header.plain_size:
+            size = zstandard.ZstdDecompressor().stream_reader(stream).readinto(plain)
+    if not size or size != header.plain_size:
         raise BadBinaryError(f"its compressed code for {header.name} is damaged")
-    return plain
+    return memoryview(plain)[:size]

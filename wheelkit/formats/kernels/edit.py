@@ -9,6 +9,7 @@ from typing import BinaryIO
 from wheelkit.core.binary import Format
 from wheelkit.core.errors import VerificationError
 from wheelkit.core.fileview import FileView, open_view, zero_out
+from wheelkit.core.memory import return_large_blocks
 from wheelkit.formats.kernels import amd, cuda, read_containers
 from wheelkit.formats.kernels.records import Container, Entry
 
@@ -31,7 +32,9 @@ def rewrite(
     editable = [each for each in before if each.is_editable]
     kept = [[entry for entry in each.entries if keeps(entry.name)] for each in editable]
     with open_view(original) as view, copy.open("r+b") as file:
-        ours = (e for c, its in zip(editable, kept, strict=True) if c.vendor == "nvidia" for e in its)
+        ours = (
+            e for c, its in zip(editable, kept, strict=True) if c.vendor == "nvidia" for e in its
+        )
         contents = _contents(view, ours, recompress)
         for container, entries in zip(editable, kept, strict=True):
             if container.vendor == "nvidia":
@@ -79,12 +82,14 @@ def _contents(
         yield from (_read(view, entry.extent) for entry in entries)
         return
     level, pool = recompress
+    return_large_blocks()
     ahead: deque[tuple[int, Future[bytes]]] = deque()
     for entry in entries:
         plain = cuda.plain_size(_read(view, entry.extent[:64]))
         weight = len(entry.extent) + plain + min(4 * plain, _COMPRESSOR_BYTES)
         while ahead and weight + sum(each for each, _ in ahead) > _BYTES_IN_FLIGHT:
             yield ahead.popleft()[1].result()
+
         ahead.append((weight, pool.submit(cuda.recompressed, _read(view, entry.extent), level)))
         if len(ahead) > 256:
             yield ahead.popleft()[1].result()

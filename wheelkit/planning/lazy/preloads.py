@@ -5,11 +5,12 @@ import re
 from functools import partial
 from pathlib import Path
 
-from wheelkit.analysis import LoadModel, Step, Write, demands
+from wheelkit.analysis import Link, LoadModel, Step, Write, demands
 from wheelkit.archive.filename import normalized
 from wheelkit.catalog.patterns import matches
+from wheelkit.core.fileview import mentioned
 from wheelkit.core.results import Action
-from wheelkit.formats import for_format
+from wheelkit.formats import for_format, sections_named
 from wheelkit.pysource.handlers import OPENERS
 from wheelkit.pysource.wrapping import Call, wrapped
 
@@ -26,8 +27,6 @@ _QUESTIONS = {
     "find_spec": "importing",
     "find_library": "finding",
 }
-_IMPORT_FAILURES = "ImportError ModuleNotFoundError PackageNotFoundError"
-_LOAD_FAILURES = "OSError FileNotFoundError RuntimeError DynamicLibNotFoundError"
 _LOADER = re.compile(r"(?i)preload|load_?(\w+_)?(lib|dll|cuda|nvidia)|^(dl)?(load|open)$")
 
 
@@ -78,7 +77,9 @@ def defer_preloads(model: LoadModel) -> Step:
             for d in each.distributions
         }
         tables = {
-            "_LIBRARIES": _libraries(model),
+            "_LIBRARIES": (libraries := _libraries(model)),
+            "_LOADING_PACKAGES": _loading_packages(model, libraries),
+            "_OWN": sorted(own),
             "_FOLDERS": list(folders),
             "_DISTRIBUTIONS": sorted(distributions),
         }
@@ -89,22 +90,38 @@ def defer_preloads(model: LoadModel) -> Step:
         yield Write(f"{helper}.py", text.encode())
 
 
-def _wrapper(is_demanding: bool, is_about_gpu: bool, call: Call) -> tuple[str, str] | None:
+def _loading_packages(model: LoadModel, libraries: list[tuple[str, str, str]]) -> list[str]:
+    """Such as tensorrt_libs, which loads all that it holds, where nvidia.cublas loads nothing."""
+    waiting = {name for _, name, route in libraries if route}
+    tops: dict[str, bool] = {}
+    for library in {link.library for link in model.graph.links if link.library}:
+        for top in library.pip_folders(model.platform.format, model.platform.arch, None):
+            tops[top] = tops.get(top, True) and library.name in waiting
+    return sorted(top for top, can_wait in tops.items() if can_wait and top.endswith("_libs"))
+
+
+def _wrapper(is_demanding: bool, is_about_gpu: bool, call: Call) -> str | None:
     name = call.name
     if name in OPENERS:
-        kind = "opening"
-    elif (
-        call.is_foreign and _LOADER.search(name) and (is_about_gpu or re.search("_|preload", name))
-    ):
-        kind = "delegating"
-    elif is_about_gpu and name in _LOOKUPS:
-        kind = _LOOKUPS[name]
-    elif is_demanding and (name in _QUESTIONS or call.is_setup):
-        kind = _QUESTIONS.get(name, "setting_up")
-    else:
-        return None
-    is_import = kind in ("importing", "metadata")
-    return kind, _IMPORT_FAILURES if is_import else _LOAD_FAILURES
+        return "opening"
+    if call.is_foreign and _LOADER.search(name) and (is_about_gpu or re.search("_|preload", name)):
+        return "delegating"
+    if is_about_gpu and name in _LOOKUPS:
+        return _LOOKUPS[name]
+    if is_demanding and (name in _QUESTIONS or call.is_setup):
+        return _QUESTIONS.get(name, "setting_up")
+    return None
+
+
+def _can_wait(model: LoadModel, link: Link) -> bool:
+    """Another wheel's library may link it, and native code may open it by its bare name."""
+    graph = model.graph
+    outside = (k for k in graph.links if not (k.provider or k.is_system or k.is_lazy))
+    if any(k.kind == "other" and not (k.is_gpu or k.is_framework) for k in outside):
+        return False
+    openers = (n for n in graph.nodes if any(s.id.name == "dlopen" for s in n.binary.imports))
+    texts = {n: sections_named(n.file, n.binary.format, (".rodata",)) for n in openers}
+    return not any(mentioned(node.file, [link.name], parts) for node, parts in texts.items())
 
 
 def _libraries(model: LoadModel) -> list[tuple[str, str, str]]:
@@ -120,7 +137,7 @@ def _libraries(model: LoadModel) -> list[tuple[str, str, str]]:
     lazy = {
         link.library: link
         for link in outside
-        if link.library and link.proxy and link.library not in eager
+        if link.library and link.proxy and link.library not in eager and _can_wait(model, link)
     }
     brought = catalog.with_needs(lazy)
     rows = [

@@ -26,7 +26,8 @@ from wheelkit.planning.size.estimate import Estimator
 _SMALL = 8 << 20
 
 
-def sizes_of(model: LoadModel, scratch: Path, progress: Progress) -> Sizes:
+def sizes_of(model: LoadModel, scratch: Path, progress: Progress, steps: int = 3) -> Sizes:
+    """`steps` limits how many generations of GPUs the remedies drop."""
     wheel, estimator = model.wheel, Estimator(model, progress)
     members = sorted(wheel.members.values(), key=lambda each: (-each.compressed_size, each.name))
     labels = estimator.weights.by_label()
@@ -35,9 +36,7 @@ def sizes_of(model: LoadModel, scratch: Path, progress: Progress) -> Sizes:
     kinds["duplicates"] = sum(wheel.members[node.member].compressed_size for node in repeated)
 
     remedies = []
-    for options, cost in _candidates(
-        model, estimator, bool(kinds[STRIPPED[0]] + kinds[STRIPPED[1]])
-    ):
+    for options, cost in _candidates(model, estimator, any(map(kinds.get, STRIPPED)), steps):
         is_small = estimator.weights.plain_bytes <= _SMALL
         size = _tried(model, options, scratch) if is_small else estimator.estimate(options)
         if size < wheel.source.size:
@@ -53,7 +52,7 @@ def sizes_of(model: LoadModel, scratch: Path, progress: Progress) -> Sizes:
 
 
 def _candidates(
-    model: LoadModel, estimator: Estimator, has_symbols: bool
+    model: LoadModel, estimator: Estimator, has_symbols: bool, steps: int
 ) -> Iterator[tuple[Options, str]]:
     """Each alone, the cheapest first, and then together."""
     code, is_spare = estimator.kernels, bool(estimator.spare)
@@ -76,7 +75,7 @@ def _candidates(
     machine_code = (name for name in names if name.startswith(("sm_", "gfx")))
     generations = [tuple(its) for _, its in groupby(machine_code, _generation)]
     drops = []
-    for dropped in accumulate(generations[:-1]):
+    for dropped in accumulate(generations[:-1][:steps]):
         after = kernels.pruned(model, code, kernels.keeping(Options(drop_arch=dropped)))
         if not kernels.emptied(kernels.every(code), kernels.every(after)):
             lost = losses(coverage(kernels.every(code)), coverage(kernels.every(after)))

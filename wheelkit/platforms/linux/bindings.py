@@ -6,7 +6,7 @@ later, they see only each other, and nothing else sees them.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from wheelkit.analysis import Link, LoadModel, Node
@@ -204,12 +204,15 @@ def _borrowed(
     link, library, graph = lazy.link, lazy.link.library, model.graph
     brought = model.catalog.with_needs([library]) if library else set()
 
-    def may_be_lost(symbol: ImportedSymbol) -> bool:
+    def may_be_lost(node: Node, symbol: ImportedSymbol) -> bool:
         name = symbol.id.name
-        if not symbol.untyped or is_python_api(symbol) or _INCIDENTAL.match(name):
+        # A linker that followed a library's own links gave the symbol a type.
+        is_all_seen = all(k.provider or k.is_system for k in graph.links_of(node))
+        is_loose = symbol.untyped or (is_all_seen and link.importer in graph.closure([node]))
+        if not is_loose or is_python_api(symbol) or _INCIDENTAL.match(name):
             return False
         if library and library.owns(name):
-            return symbol.weak and not is_vendors  # a strong one gets a proxy
+            return not symbol.untyped or (symbol.weak and not is_vendors)  # others get a proxy
         if is_vendors:
             return not symbol.weak and any(each.owns(name) for each in brought)
         return not is_runtime_symbol(name) and not (symbol.weak and library and library.symbols)
@@ -220,7 +223,7 @@ def _borrowed(
         linked = {k.library for k in graph.links_of(node) if k.library}
         loose = [
             symbol.id
-            for symbol in filter(may_be_lost, node.binary.unattributed)
+            for symbol in filter(partial(may_be_lost, node), node.binary.unattributed)
             # What the importer cannot do without is among its doubts.
             if (symbol.weak or node is not link.importer) and not graph.defines(rest, symbol)
             if not any(each.owns(symbol.id.name) for each in linked)

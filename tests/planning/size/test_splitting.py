@@ -1,0 +1,98 @@
+"""`--split`, with real installers."""
+
+import random
+import sys
+from pathlib import Path
+
+import pytest
+
+import wheelkit
+from tests.support.compilers import library
+from tests.support.parts import RUN, ext, package
+from tests.support.processes import run
+from tests.support.rig import BESIDE, trips
+from tests.support.targets import HOST
+from tests.support.wheels import build_wheel, pip, read_members, unpack
+
+LIMIT = 60_000
+
+
+def heavy(target, name, *links):
+    noise = ",".join(map(str, random.Random(name).randbytes(40_000)))
+    source = f"EXPORT const char noise_{name}[] = {{{noise}}};"
+    source += "IMPORT int inner(void);" * bool(links)
+    source += f"EXPORT int {name}(void) {{ return {'inner() + ' * bool(links)}1; }}"
+    flags = target.pick(elf=BESIDE, pe=[])
+    return library(target, target.library_name(name), source, links=links, ldflags=flags)
+
+
+def stock(folder, target, **options):
+    inner = heavy(target, "inner")
+    outer, third = heavy(target, "outer", inner), heavy(target, "third")
+    module = ext(target, outer, third, ldflags=target.pick(elf=BESIDE, pe=[]))
+    return package(folder, target, module, inner, outer, third, **options)
+
+
+def split(wheel, folder, **options):
+    (report,) = wheelkit.repair(wheel, folder, split=f"{LIMIT}B", **options).wheels
+    assert report.output, report.findings
+    return [Path(each) for each in (report.output, *report.companions)]
+
+
+def test_the_parts_fit_and_work_and_are_checked_together(target, python, tmp_path, wheels):
+    main, *companions = parts = split(stock(tmp_path, target), tmp_path / "out")
+    assert (len(companions), max(each.stat().st_size for each in parts) <= LIMIT) == (2, True)
+    for each in parts:
+        unpack(each, tmp_path / "site")
+    assert python.run(RUN, tmp_path / "site").lines == ["3"]
+    assert [
+        f
+        for w in wheelkit.check(tmp_path / "out").wheels
+        for f in w.findings
+        if f.severity != "note"
+    ] == []
+    trips("missing-companion", wheels.renamed(main, main.name), main)
+    assert wheelkit.repair(main, tmp_path / "again").exit_code == 1
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_an_upgrade_from_an_unsplit_release_and_a_removal(tmp_path, installer):
+    old = stock(tmp_path / "index", HOST)
+    members = {k: v for k, v in read_members(old).items() if ".dist-info" not in k}
+    for version in ("2.0", "3.0"):
+        new = build_wheel(tmp_path / version, HOST, members, version=version)
+        parts = split(
+            new,
+            tmp_path / "index",
+            run_code="import pkg; assert pkg.c.run() == 3",
+            python=sys.executable,
+        )
+    run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"]).succeeded()
+    python = tmp_path / "env" / HOST.pick(elf="bin/python", pe="Scripts/python.exe")
+
+    def installing(verb, *arguments):
+        if installer == "pip":
+            return run(pip("--python", python, verb, *["-y"] * (verb != "install"), *arguments))
+        return run(
+            [sys.executable, "-m", "uv", "pip", verb, "--no-cache", "--python", python, *arguments]
+        )
+
+    for version in ("1.0", "2.0", "3.0", "1.0"):
+        installing("install", "--no-index", "-f", tmp_path / "index", f"pkg=={version}").succeeded()
+        assert run([python, "-B", "-c", RUN]).lines == ["3"]
+    installing("uninstall", *(each.name.partition("-")[0] for each in parts)).succeeded()
+    assert not list((tmp_path / "env").rglob("*outer*"))
+
+
+def test_every_wheel_of_a_release_gets_the_same_requirements(tmp_path):
+    small = build_wheel(tmp_path / "in", "py3-none-any", {"pkg/__init__.py": ""})
+    reports = wheelkit.repair(
+        [stock(tmp_path / "in", HOST), small], tmp_path, split=f"{LIMIT}B"
+    ).wheels
+    texts = {read_members(Path(each.output))["pkg-1.0.dist-info/METADATA"] for each in reports}
+    assert (len(texts), b"Requires-Dist: pkg-part2==1.0" in texts.pop()) == (1, True)
+
+
+def test_a_file_over_the_limit_is_named(bench, target):
+    refusal = bench.refusal(stock(bench.folder, target), split="0.03MB")
+    assert f"pkg/{target.library_name('inner')} alone" in refusal.report.findings[0].message
