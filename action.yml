@@ -35,6 +35,9 @@ inputs:
   add-gpu-requirements:
     description: "`true` requires the distributions that supply the wheel's GPU libraries."
     default: ""
+  repair-macos:
+    description: "`true` repairs and checks macOS wheels too. Otherwise they are copied, with their binaries unread."
+    default: ""
   run:
     description: "`true` also installs each wheel and imports it with the GPU libraries hidden, before and after a repair."
     default: ""
@@ -106,6 +109,7 @@ runs:
         WHEELKIT_INPUT_OPTIONAL: ${{ inputs.optional }}
         WHEELKIT_INPUT_DEFER_PRELOADS: ${{ inputs.defer-preloads }}
         WHEELKIT_INPUT_ADD_GPU_REQUIREMENTS: ${{ inputs.add-gpu-requirements }}
+        WHEELKIT_INPUT_REPAIR_MACOS: ${{ inputs.repair-macos }}
         WHEELKIT_INPUT_RUN: ${{ inputs.run }}
         WHEELKIT_INPUT_AGAINST: ${{ inputs.against }}
         WHEELKIT_INPUT_STRICT: ${{ inputs.strict }}

@@ -26,6 +26,8 @@ _PLATFORMS = {
     "linux-arm": _manylinux("aarch64"),
     "windows": ["win_amd64"],
     "windows-arm": ["win_arm64"],
+    "macos": ["macosx_15_0_x86_64"],
+    "macos-arm": ["macosx_15_0_arm64"],
 }
 
 
@@ -44,12 +46,15 @@ def _newest(package: str, folder: Path) -> Path | None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="where to keep the wheels, about 2.5 GB")
+    parser.add_argument("folder", type=Path, help="where to keep the wheels, about 5 GB")
     parser.add_argument("--offline", action="store_true", help="check the wheels that are there")
+    parser.add_argument("--only", default="", metavar="TEXT", help="platforms whose name has this")
     arguments = parser.parse_args()
     listing = tomli.loads(_LIST.read_text(encoding="utf-8"))
     failed = False
     for platform, tags in _PLATFORMS.items():
+        if arguments.only not in platform:
+            continue
         folder, counts, absent = arguments.folder / platform, Counter[str](), []
         for package in listing["packages"]:
             if not arguments.offline:

@@ -9,6 +9,8 @@ from wheelkit.core.binary import Binary, Edits, Format
 from wheelkit.core.errors import BadBinaryError, RefusedError, VerificationError
 from wheelkit.formats import pe, toolkit, verify_splices
 from wheelkit.formats.elf.records import ElfEdits
+from wheelkit.formats.macho.records import MachOBinary, MachOEdits
+from wheelkit.formats.macho.signature import signature_faults
 from wheelkit.formats.pe.records import PeEdits
 
 
@@ -18,6 +20,9 @@ def every_edit(binary: Binary) -> Edits:
     if binary.format == "pe":
         delayed = {need.name: "proxy.dll" for need in binary.needed if need.delayed}
         return PeEdits(renames, redirect_delayed=delayed, clear_dependent_load_flags=True)
+    if isinstance(binary, MachOBinary):
+        first = tuple(entry for each in binary.slices for entry in each.run_paths[:1])
+        return MachOEdits(renames, "/renamed", first, ("@loader_path",), frozenset(binary.arches))
     symbols = [s for need in binary.needed for s in need.symbols if s.kind == "function"]
     return ElfEdits(
         renames,
@@ -39,6 +44,8 @@ def exercise(path: Path, format: Format) -> bool:
             return False
         if format == "pe":
             pe.called_imports(path, {need.name.lower() for need in binary.needed})
+        if isinstance(binary, MachOBinary):
+            signature_faults(path, binary.arches)
         edits = every_edit(binary)
         verify_splices(path, binary, edits, tools.edit(path, edits))
     except VerificationError:

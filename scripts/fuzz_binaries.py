@@ -1,7 +1,7 @@
-"""Fuzz the ELF or PE reader and editor with atheris.
+"""Fuzz the ELF, PE or Mach-O reader and editor with atheris.
 
     pip install atheris
-    python -m scripts.fuzz_binaries elf CORPUS_FOLDER -max_total_time=600
+    python -m scripts.fuzz_binaries elf|pe|macho CORPUS_FOLDER -max_total_time=600
 
 The folder is seeded with the tests' sample libraries, as a run from nothing does not get past the
 headers. Arguments after the folder go to libFuzzer.
@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Literal
 
 import atheris
 
@@ -22,10 +21,9 @@ with atheris.instrument_imports(include=["wheelkit"]):
 
 
 def main() -> None:
-    if len(sys.argv) < 3:
+    if len(sys.argv) < 3 or sys.argv[1] not in ("elf", "pe", "macho"):
         sys.exit(__doc__)
-    program, given, corpus, *arguments = sys.argv
-    format: Literal["elf", "pe"] = "elf" if given == "elf" else "pe"
+    program, format, corpus, *arguments = sys.argv
     subprocess.run([sys.executable, "-m", "tests.formats.seed_corpus", format, corpus], check=True)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input")

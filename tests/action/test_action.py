@@ -14,6 +14,7 @@ from tests.action.runner import Job, Result
 from tests.shipping.checkout import ROOT, copy_checkout
 from tests.shipping.subjects import fixture_wheel, real_wheel
 from tests.support.interpreters import python_for
+from tests.support.macos import dylib, module
 from tests.support.processes import run
 from tests.support.targets import HOST, LINUX
 from tests.support.wheels import build_system, build_wheel, read_members, write_files
@@ -145,6 +146,20 @@ def test_paths_with_spaces_and_quotes_and_a_macos_wheel(use, workspace, tmp_path
     assert (tmp_path / "site" / package / "gpu.py").exists()
     assert copied.read_bytes() == macos.read_bytes()
     assert any("macOS" in message for message in result.messages("warning"))
+
+
+@pytest.mark.on_host(LINUX)
+def test_a_macos_wheel_is_repaired_only_when_the_input_asks(use, workspace):
+    library = dylib("/opt/x/libb.dylib")
+    files = {"pkg/__init__.py": "", "pkg/ext.abi3.so": module(links=[library])}
+    stock = build_wheel(workspace / "dist", "cp310-abi3-macosx_11_0_arm64", files)
+    write_files(workspace, {"lib/libb.dylib": library})
+
+    copied, repaired = use(), use(repair_macos="true", args="--add-path lib", output_dir="new")
+
+    assert (copied.status, repaired.status) == (0, 0), (copied, repaired)
+    assert Path(copied.outputs["wheels"]).read_bytes() == stock.read_bytes()
+    assert b"pkg/.dylibs/libb-" in Path(repaired.outputs["wheels"]).read_bytes()
 
 
 def test_a_refused_wheel_does_not_stop_the_others(use, workspace):

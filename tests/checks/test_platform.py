@@ -170,10 +170,10 @@ def test_a_truncated_binary(wheels):
     trips("damaged-binary", wheels.of(LINUX, {"pkg/tests/ext.abi3.so": cut}), good, "warning")
 
 
-def test_a_macos_wheel_gets_the_archive_rules_and_says_so(wheels):
+def test_an_ios_wheel_gets_the_archive_rules_and_says_so(wheels):
     files = {"pkg/ext.abi3.so": MACH_O, "pkg/a.py": "1", "pkg/A.py": "2"}
 
-    found = findings(wheels.of("cp310-abi3-macosx_11_0_arm64", files))
+    found = findings(wheels.of("cp310-abi3-ios_13_0_arm64_iphoneos", files))
 
     assert {(f.rule, f.severity) for f in found} == {
         ("unsupported-platform", "note"),

@@ -85,7 +85,7 @@ def real_reports(wheels):
         wheelkit.check([stock, damaged, wheels.pure()]),
         wheelkit.show(stock),
         wheelkit.repair(stock, wheels.folder()),
-        wheelkit.repair(wheels.package("py3-none-macosx_11_0_arm64"), wheels.folder()),
+        wheelkit.repair(wheels.package("py3-none-ios_13_0_arm64_iphoneos"), wheels.folder()),
         Report(()),
         *map(report_with, HOSTILE),
     ]

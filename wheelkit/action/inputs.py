@@ -68,7 +68,7 @@ def read_request(environment: Mapping[str, str]) -> Request:
         setattr(options, name, [*lines(name), *(getattr(options, name) or ())])
     if given("against"):
         options.against = given("against")
-    for name in ("run", "strict", *_SWITCHES):
+    for name in ("run", "strict", "repair-macos", *_SWITCHES):
         if given(name).lower() not in _FLAGS:
             raise UsageError(f"The input `{name}` cannot be {given(name)!r}.", "Use true or false.")
         if given(name):

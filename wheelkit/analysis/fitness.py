@@ -7,7 +7,7 @@ from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.module_names import import_path
 from wheelkit.analysis.nodes import Node, Objection
 from wheelkit.core.results import Severity
-from wheelkit.formats import FORMATS
+from wheelkit.formats import FORMATS, readable_systems
 from wheelkit.rules import WRONG_ARCHITECTURE
 
 REBUILD = "Clean the build folder, and check which platform the compiler targets."
@@ -36,10 +36,17 @@ def foreign_binaries(model: LoadModel) -> Iterator[Objection]:
 def foreign(model: LoadModel, node: Node) -> Objection:
     binary, platform = node.binary, model.platform
     message = (
-        f"{node.member} is for {FORMATS[binary.format].system.title()} on {binary.arch}, but the"
-        f" wheel is for {platform.name.title()} on {platform.arch}."
+        f"{node.member} is for {FORMATS[binary.format].title} on {binary.arch}, but the"
+        f" wheel is for {platform.title} on {platform.arch}."
     )
     return Objection(WRONG_ARCHITECTURE, node, message, REBUILD)
+
+
+def unread_because(model: LoadModel) -> str:
+    """Why a wheel's binaries are not read, as a clause."""
+    if model.options.copy_unsupported:
+        return "with copy-unsupported, only Linux and Windows ones are, unless repair-macos is set"
+    return f"only {readable_systems()} ones can be"
 
 
 def if_unimportable(model: LoadModel, member: str) -> Severity:

@@ -124,7 +124,7 @@ class Graph:
         needed = link.needed
         if needed.indirect == "forwarder" and not needed.symbols:
             return not self.forwarded(link)
-        return needed.delayed or needed.indirect == "auxiliary"
+        return needed.delayed or needed.indirect in ("auxiliary", "weak")
 
     def where(self, link: Link) -> Where:
         is_accepted = link.where == "missing" and self.choices.is_left_outside(link)
@@ -158,7 +158,7 @@ class Graph:
             name, proxy = needed.linked_as or provider.proxy.library, provider
             provider, _ = self._meant(importer, provider.proxy.library)
         library = self.choices.catalog.entry(name, self.platform.format)
-        kind = self.platform.classify(name)
+        kind = self.platform.classify_for(importer, name)
         where: Where = "missing"
         builtin = library if library and library.builtin else None
         is_python = kind == "python" and not importer.binary.executable
@@ -200,7 +200,9 @@ class Graph:
         def closeness(node: Node) -> int:
             return len(posixpath.commonpath([node.folder, importer.folder]))
 
-        return max((n for n in copies if n is not importer), key=closeness, default=None), False
+        others = (n for n in copies if n is not importer)
+        meant = (n for n in others if self.platform.may_mean(importer, name, n))
+        return max(meant, key=closeness, default=None), False
 
     def _role(self, node: Node) -> Role:
         if node.is_module:

@@ -177,7 +177,7 @@ def _blocked(model: LoadModel, lazy: LazyImport, reference: Reference) -> Blocke
 def _blockers(model: LoadModel, lazy: LazyImport, reference: Reference) -> Iterator[Blocker]:
     link, platform = lazy.link, model.platform
     if not has_hook(platform.system, platform.arch):
-        yield Blocker(f"wheelkit has no hook for {platform.arch} on {platform.name.title()}")
+        yield Blocker(f"wheelkit has no hook for {platform.arch} on {platform.title}")
         return
     if re.fullmatch(platform.essential, link.name):
         yield Blocker("Python and the hook need it to run", "Narrow the --lazy pattern.")

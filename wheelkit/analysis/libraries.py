@@ -37,11 +37,12 @@ def absent(model: LoadModel) -> Iterator[Objection]:
 
 
 def missing(model: LoadModel, link: Link) -> Objection:
-    state = "which is not in the wheel"
+    state, name = "which is not in the wheel", link.name.rpartition("/")[2]
     # Such as the text that a symbolic link becomes in some checkouts.
-    for member in filter(lambda each: each.endswith(f"/{link.name}"), model.wheel.members):
-        state = f"but {member} is no library that can be loaded"
-    for other in filter(lambda each: each.name.lower() == link.name.lower(), model.graph.foreign):
+    for member in filter(lambda each: each.endswith(f"/{name}"), model.wheel.members):
+        if not model.graph.named(name):
+            state = f"but {member} is no library that can be loaded"
+    for other in filter(lambda each: each.name.lower() == name.lower(), model.graph.foreign):
         state = f"but {other.member} is for {other.binary.arch}"
     cause = f"{link.importer.member} needs {link.name}, {state}"
     fix = f"To bundle it, run `wheelkit repair --add-path DIR` with a copy's folder. {_ELSEWHERE}"

@@ -192,4 +192,9 @@ class Choices(NamedTuple):
         if glob in names:
             return Precision.FILE_NAME
         is_match = (pattern, link.name) in self.by_path or any(fnmatchcase(n, glob) for n in names)
-        return Precision.GLOB if is_match else None
+        return Precision.GLOB if is_match or self.is_part_of(pattern, link.name) else None
+
+    def is_part_of(self, pattern: str, path: str) -> bool:
+        """Where links are paths, `exclude` also takes any part of one, as delocate's does."""
+        is_taken = FORMATS[self.format].links_by_path and pattern in self.options.exclude
+        return is_taken and pattern in path

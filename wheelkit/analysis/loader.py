@@ -1,5 +1,6 @@
 """Follows the loader through the links of one file that is opened by path."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -27,8 +28,13 @@ def load(graph: Graph, entry: Node, process: Callable[[Node], Process]) -> Itera
         names, parents = dict(names_before), {**parents_before, opened: None}
         for name in platform.known_as(opened, None):
             names.setdefault(key(name), opened)
-        queue, lazy = [opened], []
-        for node in queue:
+        queue, lazy, done = deque([opened]), [], set(parents_before)
+        done.discard(opened)
+        while queue:
+            if (node := queue.popleft()) in done:
+                continue
+            done.add(node)
+            targets = []
             for link in graph.links_of(node):
                 if link.provider and link.is_lazy:
                     lazy.append((link, link.provider))
@@ -36,7 +42,7 @@ def load(graph: Graph, entry: Node, process: Callable[[Node], Process]) -> Itera
                 copies = graph.named(name)
                 if not (meant or copies) or (link.is_lazy and not link.proxy):
                     continue
-                found = names.get(key(name)) if "/" not in name else None
+                found = names.get(key(name)) if platform.shares(name) else None
                 if found is None and link in graph.unaided and len(copies) == 1:
                     found = meant
                 elif found is None:
@@ -47,9 +53,13 @@ def load(graph: Graph, entry: Node, process: Callable[[Node], Process]) -> Itera
                 # Each importer that does not find it has a fault of its own.
                 for known in platform.known_as(target, name) if found else ():
                     names.setdefault(key(known), target)
-                if target not in parents:
+                if target not in (done if platform.loads_depth_first else parents):
                     parents[target] = node
-                    queue.append(target)
+                    targets.append(target)
+            if platform.loads_depth_first:
+                queue.extendleft(reversed(targets))
+            else:
+                queue.extend(targets)
         for link, provider in lazy:
             if provider not in seen and provider not in parents:
                 seen.add(provider)

@@ -17,6 +17,7 @@ from wheelkit.analysis.module_names import suffix_fault
 from wheelkit.analysis.nodes import Link, Node
 from wheelkit.analysis.platform import Platform
 from wheelkit.analysis.requirements import Requirements
+from wheelkit.archive import PREFIX
 from wheelkit.pysource.facts import PythonFacts
 
 _PLUGIN_FOLDER = re.compile(r"(^|/)(plugins?|qml|stubs)/", re.I)
@@ -85,6 +86,9 @@ class LoadModel:
             return posixpath.relpath(location, platform.site)
         installed = self.wheel.installed(near.member)
         root = platform.location(installed).removesuffix(installed.path)
+        if not location.startswith(root):
+            data = near.member.partition("/")[0]
+            return f"{data}/data/{posixpath.relpath(location, PREFIX)}"
         return near.member.removesuffix(installed.path) + posixpath.relpath(location, root)
 
     # --- What is loaded

@@ -41,7 +41,7 @@ def is_abi3(filename: WheelName) -> bool:
 def suffix_fault(member: str, filename: WheelName, platform: Platform) -> str | None:
     """Why no Python that takes the wheel imports the file, as a clause."""
     if not member.lower().endswith(platform.module_extension):
-        return f"its suffix is not one of Python on {platform.name.title()}"
+        return f"its suffix is not one of Python on {platform.title}"
     implementations = {tag[:2] for tag in filename.python_tags}
     if _PYPY_SUFFIX.search(member) and implementations == {"cp"}:
         return "its suffix is PyPy's"

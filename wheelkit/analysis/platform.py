@@ -59,6 +59,8 @@ class Platform:
     hiding_limit = "Only glibc's loader can hide a file"
     # The variable that adds folders to its loader's search, if Python's own loads obey one.
     search_variable = ""
+    # Whether its loader loads all that a file's first library needs before what the second does.
+    loads_depth_first = False
     # How a wheel that is tagged `any` gets this platform's tag.
     retagging = "pass --plat with a whole tag"
 
@@ -67,12 +69,27 @@ class Platform:
         # Such as python3.12; `UNKNOWN_PYTHON` if the wheel serves several.
         self.python = python
         self.key: Callable[[str], str] = FORMATS[self.format].key if self.format else str
+        self.title = FORMATS[self.format].title if self.format else ""
+        # If so, `reach` writes every link, and `host_folders` has all the places to look.
+        self.links_by_path = bool(self.format) and FORMATS[self.format].links_by_path
 
     # --- Which wheels are its own, and where their files go
 
     def refined(self, tags: Sequence[str], nodes: Sequence[Node], options: Options) -> Platform:
         """The platform for certain, where the tags leave something to the binaries."""
         return self
+
+    def is_passed_over(self, options: Options) -> bool:
+        """Whether the options ask to treat its wheels as those of a platform that is not read."""
+        return False
+
+    def narrowed(self, binary: Binary) -> Binary:
+        """The part that counts here, of a file for several architectures."""
+        return binary
+
+    def selected(self, nodes: Sequence[Node], options: Options) -> Sequence[Node]:
+        """The wheel's files that count, each narrowed."""
+        return nodes
 
     def claims_pure(self, wheel: Wheel, scratch: Path) -> bool:
         """Whether a wheel tagged `any` holds its binaries."""
@@ -117,6 +134,18 @@ class Platform:
 
     def classify(self, name: str) -> Kind:
         return "other"
+
+    def classify_for(self, importer: Node, name: str) -> Kind:
+        """Where the name alone does not tell."""
+        return self.classify(name)
+
+    def shares(self, name: str) -> bool:
+        """Whether a loaded file that is known by this name serves every link to it."""
+        return "/" not in name
+
+    def may_mean(self, importer: Node, name: str, copy: Node) -> bool:
+        """Whether a link may be meant for a file of its name that the search does not come to."""
+        return True
 
     def search(self, name: str, chain: Chain, process: Process) -> Iterable[str]:
         """The folders in which the loader looks for the name, in order; in a wheel or on a host."""

@@ -4,14 +4,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from wheelkit.analysis import LoadModel, demands, fallbacks, module_inits, providers
-from wheelkit.analysis.fitness import foreign_binaries
+from wheelkit.analysis.fitness import foreign_binaries, unread_because
 from wheelkit.analysis.grading import graded
 from wheelkit.analysis.platform import Check
 from wheelkit.checks.loading import abi3, frameworks, gpu, libraries, modules, proxies, scripts
 from wheelkit.checks.upload import debug_information, distribution, member_names, metadata
 from wheelkit.core.errors import BadBinaryError, WheelkitError
 from wheelkit.core.results import Finding
-from wheelkit.formats import readable_systems
 from wheelkit.rules import UNSUPPORTED_PLATFORM
 
 _OF_LOADING: tuple[Check, ...] = (
@@ -49,7 +48,7 @@ def judge(
     elif model.wheel.filename.is_pure:
         yield from (*modules.in_pure_wheel(model), *_run(model, scripts.first_lines))
     else:
-        message = f"The binaries were not inspected: only {readable_systems()} ones can be."
+        message = f"The binaries were not inspected: {unread_because(model)}."
         yield UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
     yield from (
         *member_names.findings(model.wheel, platform),

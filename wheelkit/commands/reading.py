@@ -14,7 +14,7 @@ from wheelkit.core.errors import BadWheelError, WheelkitError
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import BinaryReport
 from wheelkit.formats import has_module_suffix
-from wheelkit.platforms import every_platform, platform_for, platform_of
+from wheelkit.platforms import Unread, every_platform, platform_for, platform_of
 
 
 class Damage(NamedTuple):
@@ -41,6 +41,8 @@ def read_model(
     filename = filename or wheel.filename
     platform = platform_for(filename)
     options, files = options or settings.options_for(platform.name), {}
+    if platform.is_passed_over(options):
+        platform = Unread(filename.platform_tags, platform.python)
     if platform.format or damage:
         with progress(f"Reading {wheel.path.name}", wheel.source.size) as advance:
             files = wheel.unpack(
@@ -53,6 +55,7 @@ def read_model(
             )
     nodes = tuple(read_nodes(wheel, platform, files, damage and damage.errors.append))
     platform = platform.refined(filename.platform_tags, nodes, options)
+    nodes = tuple(platform.selected(nodes, options))
     manifest = Manifest()
     try:
         manifest = read_manifest(wheel) if platform.format else manifest

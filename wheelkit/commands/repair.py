@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -163,18 +162,22 @@ def _plan(
         return plan_repair(model, scratch, progress)
 
     findings = []
-    if platform.format:
+    if platform.is_passed_over(options) and not name.is_pure:
+        message = f"{wheel.path.name} is for {platform.title}, so --copy-unsupported copies it."
+        fix = "To repair it, pass --repair-macos, or give the Action `repair-macos: true`."
+        findings.append(UNSUPPORTED_PLATFORM.finding(None, message, fix))
+    elif platform.format:
         message = f"{wheel.path.name} is tagged for any platform, so its binaries are not read."
-        fix = f"If it is only for {platform.name.title()}, {platform.retagging}."
+        fix = f"If it is only for {platform.title}, {platform.retagging}."
         findings.append(LIBRARIES_IN_PURE_WHEEL.finding(None, message, fix))
     elif not name.is_pure:
-        tags = re.sub(r".*macosx.*", "macOS", ".".join(name.platform_tags))
+        tags = ".".join(name.platform_tags)
         cause = (
             f"{wheel.path.name} is for {tags}, and wheelkit repairs only wheels for one"
             f" architecture of {readable_systems('or')}."
         )
         if not options.copy_unsupported:
-            fix = "Use its own tool (delocate for macOS), or pass --copy-unsupported to copy it."
+            fix = "Use its own tool, or pass --copy-unsupported to copy it."
             raise RefusedError(cause, fix)
         findings.append(UNSUPPORTED_PLATFORM.finding(None, f"{cause} It is copied."))
     return read(), WheelReport(str(wheel.path), findings=tuple(findings))

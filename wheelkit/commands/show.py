@@ -7,6 +7,7 @@ from pathlib import Path
 from wheelkit.analysis import Graph
 from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.contents import read_node
+from wheelkit.analysis.fitness import unread_because
 from wheelkit.analysis.grading import graded
 from wheelkit.analysis.libraries import out_of_reach
 from wheelkit.analysis.library_options import Choices
@@ -20,7 +21,7 @@ from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
-from wheelkit.formats import read_binary, readable_systems, sniff
+from wheelkit.formats import read_binary, sniff
 from wheelkit.host.search import Host
 from wheelkit.platforms import platform_of
 from wheelkit.rules import UNSUPPORTED_PLATFORM
@@ -59,7 +60,7 @@ def _show(path: Path, settings: Settings, progress: Progress) -> WheelReport:
             return WheelReport(
                 str(path), None, describe(model, *read_parts(model, settings, scratch)), findings
             )
-    message = f"Only {readable_systems()} binaries can be read, so none in this wheel was."
+    message = f"No binary in this wheel was read: {unread_because(model)}."
     note = UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
     return WheelReport(str(path), findings=(note,))
 
@@ -73,8 +74,8 @@ def _lone_binary(path: Path, settings: Settings) -> Graph:
         raise BadBinaryError(f"Cannot read {path}: {error.strerror}.") from None
     if binary is None:
         raise BadBinaryError(
-            f"{path} is not a wheel, nor a PE or ELF library or program.",
-            "Pass a .whl, .so, .pyd, .dll or executable file.",
+            f"{path} is not a wheel, nor an ELF, PE or Mach-O library or program.",
+            "Pass a .whl, .so, .pyd, .dll, .dylib or executable file.",
         )
     platform = platform_of(binary)
     options = settings.options_for(platform.name)

@@ -58,6 +58,13 @@ class RepairKeywords(ShowKeywords, _Running, total=False):
     only_plat: bool
     no_update_tags: bool
     disable_isa_ext_check: bool
+    repair_macos: bool
+    require_archs: Texts
+    require_target_macos_version: str | None
+    executable_path: PathLike | None
+    dylibs_only: bool
+    ignore_missing_dependencies: bool
+    no_sanitize_rpaths: bool
     lib_sdir: str | None
     no_mangle: Texts
     no_mangle_all: bool

@@ -44,6 +44,7 @@ def _libraries(help: str, *aliases: str) -> Any:
 
 SIZE = "making it smaller"
 TAGS = "Linux platform tags"
+MACOS = "macOS, as in delocate"
 COMPATIBLE = "as in auditwheel and delvewheel"
 IGNORED = "accepted from their scripts, with nothing left to do"
 
@@ -64,7 +65,7 @@ class Options:
     eager: tuple[str, ...] = _libraries("leave it eager; --eager gpu turns the default off")
     vendor: tuple[str, ...] = _libraries("bundle it, even if it is a GPU library or lazy")
     exclude: tuple[str, ...] = _libraries(
-        "do not bundle it; something else provides it", "--no-dll"
+        "do not bundle it; something else provides it", "--no-dll", "-e"
     )
     provided_by: tuple[tuple[str, str], ...] = repeated(
         values.providers, "LIB=FOLDER", "another wheel ships it in this folder under site-packages"
@@ -132,9 +133,34 @@ class Options:
     no_update_tags: bool = _under(TAGS, switch("keep the wheel's tags as they are"))
     disable_isa_ext_check: bool = _under(TAGS, switch("accept code for x86-64-v2 and later"))
 
+    repair_macos: bool = _under(MACOS, switch("repair macOS wheels despite --copy-unsupported"))
+    require_archs: tuple[str, ...] = _under(
+        MACOS, repeated(values.macos_arches, "LIST", "architectures that every binary must have")
+    )
+    require_target_macos_version: str | None = _under(
+        MACOS,
+        single(values.macos_version, "N.N", "refuse newer binaries, and raise the tag to it"),
+        "MACOSX_DEPLOYMENT_TARGET",
+    )
+    executable_path: Path | None = _under(
+        MACOS, single(values.one_folder, "DIR", "stands for @executable_path; default: Python's")
+    )
+    dylibs_only: bool = _under(
+        MACOS, switch("read only .so and .dylib files, and their links", "-d")
+    )
+    ignore_missing_dependencies: bool = _under(
+        MACOS, switch("only warn of a library that is not found; on every platform")
+    )
+    no_sanitize_rpaths: bool = _under(MACOS, switch("keep the build machine's run paths"))
+
     lib_sdir: str | None = _under(
         COMPATIBLE,
-        single(values.folder_suffix, "SUFFIX", "of the libraries' folder; default: .libs", "-L"),
+        single(
+            values.folder_suffix,
+            "SUFFIX",
+            "of the libraries' folder; default: .libs or .dylibs",
+            "-L",
+        ),
     )
     no_mangle: tuple[str, ...] = _under(COMPATIBLE, _libraries("bundle it under its own name"))
     no_mangle_all: bool = _under(COMPATIBLE, switch("bundle every library under its own name"))
@@ -171,6 +197,8 @@ class Options:
     with_mangle: bool = _under(IGNORED, switch(""))
     no_diagnostic: bool = _under(IGNORED, switch(""))
     extract_dir: str | None = _under(IGNORED, single(values.text, "DIR", ""))
+    check_archs: bool = _under(IGNORED, switch("", "-k"))
+    sanitize_rpaths: bool = _under(IGNORED, switch(""))
     verbose: bool = _under(IGNORED, switch("", "-v"))
 
 

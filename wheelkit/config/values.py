@@ -72,6 +72,20 @@ def linux_tag(value: object) -> str:
     return tag
 
 
+def macos_version(value: object) -> str:
+    if not (isinstance(value, str) and re.fullmatch(r"[1-9][0-9](\.[0-9]{1,2}){0,2}", text(value))):
+        raise ValueError('it must be a release of macOS, as a text such as "11.0"')
+    return text(value)
+
+
+def macos_arches(value: object) -> tuple[str, ...]:
+    return tuple(map(one_of("arm64", "x86_64", "i386", "universal2", "intel"), _split(value, ",")))
+
+
+def one_folder(value: object) -> Path:
+    return Path(text(value)).expanduser()
+
+
 def folder_suffix(value: object) -> str:
     """It may hold `/`, which puts the folder inside a package of the distribution's name."""
     suffix = text(value)

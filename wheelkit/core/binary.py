@@ -50,8 +50,8 @@ class NeededLibrary:
     # The name that it had before a planned edit.
     linked_as: str = ""
     # How else than by imports the file names it: an ELF filter's library, which an auxiliary
-    # filter can do without, or the DLL that exports are forwarded to.
-    indirect: Literal["", "filter", "auxiliary", "forwarder"] = ""
+    # filter can do without, the DLL that exports are forwarded to, or a weak Mach-O link.
+    indirect: Literal["", "filter", "auxiliary", "forwarder", "weak"] = ""
     # Each forwarded export, with what it stands for in this library.
     forwards: tuple[tuple[SymbolId, SymbolId], ...] = ()
 
@@ -99,7 +99,8 @@ class Binary:
     format: ClassVar[Format]
     no_edits: ClassVar[Edits] = Edits()
 
-    # Spelled as in Linux wheel tags, for every format: x86_64, aarch64, i686, ...
+    # Spelled as in Linux wheel tags, for every format: x86_64, aarch64, i686, ... A fat
+    # Mach-O file's are joined by `+`, or are `universal2`.
     arch: str
     executable: bool
     needed: tuple[NeededLibrary, ...]

@@ -31,7 +31,7 @@ class BadWheelError(WheelkitError):
 
 
 class BadBinaryError(WheelkitError):
-    """A PE or ELF file is truncated or contradicts itself."""
+    """A binary is truncated or contradicts itself."""
 
     rule = "damaged-binary"
 

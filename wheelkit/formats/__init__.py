@@ -26,6 +26,12 @@ class Files(NamedTuple):
     module_suffix: str
     # The form in which its loader compares names.
     key: Callable[[str], str] = str
+    # Whether a link is a path, where other formats have a file's name.
+    links_by_path: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.system.title().replace("Macos", "macOS")
 
 
 FORMATS: dict[Format, Files] = {
@@ -36,6 +42,13 @@ FORMATS: dict[Format, Files] = {
         r"\.(cpython-[^.]+|abi3t?|pypy[^.]+|graalpy[^.]+)\.so",
     ),
     "pe": Files("windows", (b"MZ",), r"\.(dll|pyd)", r"\.pyd", str.lower),
+    "macho": Files(
+        "macos",
+        tuple(map(bytes.fromhex, ("cffaedfe", "cefaedfe", "cafebabe", "cafebabf"))),
+        r"\.dylib",
+        r"\.cpython-[^.]+-darwin\.so",
+        links_by_path=True,
+    ),
 }
 _LIBRARY = re.compile(f"({'|'.join(each.library_suffix for each in FORMATS.values())})$", re.I)
 _MODULE = re.compile(f"({'|'.join(each.module_suffix for each in FORMATS.values())})$", re.I)
@@ -66,7 +79,8 @@ def toolkit(format: Format) -> Toolkit:
 
 
 def readable_systems(joiner: str = "and") -> str:
-    return f" {joiner} ".join(files.system.title() for files in FORMATS.values())
+    *others, last = (files.title for files in FORMATS.values())
+    return f"{', '.join(others)} {joiner} {last}"
 
 
 def sniff(head: bytes) -> Format | None:

@@ -63,7 +63,8 @@ class Host:
 
     def search(self, name: str, folders: Iterable[Path], *, every_copy: bool = False) -> HostSearch:
         if "/" in name:
-            folders, name = [Path(name).absolute().parent, *folders], Path(name).name
+            own = [] if self._platform.links_by_path else [Path(name).absolute().parent]
+            folders, name = [*own, *folders], Path(name).name
         return self._search(folders, self._platform.key(name), every_copy)
 
     def search_glob(self, pattern: str, folders: Iterable[Path]) -> HostSearch:
@@ -110,9 +111,9 @@ class Host:
             if "stubs" in (path.parent.name, real_path.parent.name):
                 return "is a link-time stub"
             if binary.format != self._platform.format:
-                return f"is not for {self._platform.name.title()}"
+                return f"is not for {self._platform.title}"
             fault = self._platform.unfit(path, binary, self._wheel)
-            return fault or HostLibrary(path, real_path, binary, stamp)
+            return fault or HostLibrary(path, real_path, self._platform.narrowed(binary), stamp)
         except (BadBinaryError, OSError):
             return "is damaged or unreadable"
 

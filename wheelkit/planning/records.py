@@ -46,7 +46,9 @@ def manifest(model: LoadModel) -> Step:
     new = replace(
         earlier,
         lazy=earlier.lazy | {node.proxy.library for node in graph.runtime if node.proxy},
-        external=frozenset(link.name for link in graph.links if is_chosen_external(link)),
+        external=frozenset(
+            k.name if k.is_proxied else k.needed.name for k in graph.links if is_chosen_external(k)
+        ),
         eager=frozenset((k.provider or k).name for k in graph.links if is_chosen_eager(k)),
         bundled=earlier.bundled | bundled,
         edited=earlier.edited | edited - bundled,

@@ -11,7 +11,11 @@ from wheelkit.core.binary import Binary
 from wheelkit.formats import FORMATS
 
 # For each subpackage, how its platform tags start.
-PLATFORMS = {"linux": ("linux", "manylinux", "musllinux"), "windows": ("win",)}
+PLATFORMS = {
+    "linux": ("linux", "manylinux", "musllinux"),
+    "windows": ("win",),
+    "macos": ("macosx",),
+}
 
 
 class Unread(Platform):

@@ -62,10 +62,12 @@ def _assert_rejected(wheel, status, *words):
     assert list(output.glob("*")) == []
 
 
-def test_macos_wheel_is_refused(tmp_path):
+def test_ios_wheel_is_refused(tmp_path):
     mach_o_header = struct.pack("<8I", 0xFEEDFACF, 0x0100000C, 0, 8, 0, 0, 0, 0)
-    stock = build_wheel(tmp_path, "cp312-cp312-macosx_11_0_arm64", {"pkg/ext.so": mach_o_header})
-    _assert_rejected(stock, 1, "macOS")
+    stock = build_wheel(
+        tmp_path, "cp312-cp312-ios_13_0_arm64_iphoneos", {"pkg/ext.so": mach_o_header}
+    )
+    _assert_rejected(stock, 1, "--copy-unsupported")
 
 
 @pytest.mark.parametrize("name", ["pkg-1.0-py3-none-any.whl", "notes.txt"])

@@ -44,7 +44,7 @@ def suffixes(model: LoadModel, unread: Collection[str]) -> Iterator[Finding]:
                 fix = "Have the build use the suffix of the Python that the wheel is for."
                 yield MODULE_SUFFIX.finding(member, message, fix, severity=severity)
             else:
-                message = f"{member} is not a {platform.name.title()} binary."
+                message = f"{member} is not a {platform.title} binary."
                 yield WRONG_ARCHITECTURE.finding(member, message, REBUILD, severity=severity)
         yield from _too_few_pythons(model, fitting)
 

@@ -39,7 +39,9 @@ class Copies:
         # Wheels hold no links, so each name that is opened needs a file of its own.
         if node is None or (by_name and node.location != location):
             file, sha256 = self._snapshots.of(copy)
-            chain = (Placed(copy.binary, str(copy.path.parent)), *self.chain(importer))
+            # A path that is relative to the file starts where its symbolic links end.
+            origin = copy.real_path if self.model.platform.links_by_path else copy.path
+            chain = (Placed(copy.binary, str(origin.parent)), *self.chain(importer))
             source = Source(copy.path, copy.real_path, file, sha256, chain, by_name)
             member = self.model.member_at(location, importer)
             node = Node(member, location, file, copy.binary, source=source, is_rewritten=True)

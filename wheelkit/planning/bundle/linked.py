@@ -15,6 +15,7 @@ from wheelkit.host.search import Host, HostLibrary, HostSearch
 from wheelkit.host.snapshots import Snapshots
 from wheelkit.planning.bundle.copies import Copies
 from wheelkit.planning.bundle.opened import add_companions, add_included, never_bundled
+from wheelkit.proxy.hook import has_hook
 from wheelkit.rules import (
     ALREADY_LAZY,
     DOUBTFUL_PROVIDER,
@@ -44,7 +45,7 @@ class Bundler:
         copies, graph, key = self._copies(model), model.graph, model.platform.key
         # A loader reuses what it has loaded under a name: by the file it started from, and name.
         loaded = {
-            (graph.path_to(link.importer)[0], key(link.name)): link.provider.source.path
+            _slot(model, link): link.provider.source.path
             for link in graph.links
             if link.provider and link.provider.source
         }
@@ -59,7 +60,7 @@ class Bundler:
                 if model.platform.preference(model, link.name):
                     last.append(link)
                     continue
-                slot = (graph.path_to(node)[0], key(link.name))
+                slot = _slot(model, link)
                 found = [] if slot in loaded else [c.path for c in _search(copies, link).found]
                 # It may count on another file having loaded the library first.
                 found += (path for (_, name), path in loaded.items() if name == slot[1])
@@ -119,6 +120,12 @@ class Bundler:
         return Bind(link, copies.add(copy, self._home(link.importer), link.importer))
 
 
+def _slot(model: LoadModel, link: Link) -> tuple[Node, object]:
+    platform, name = model.platform, model.platform.key(link.name)
+    start = model.graph.path_to(link.importer)[0]
+    return start, name if platform.shares(link.name) else (link.importer.key, name)
+
+
 def _is_wanted(copies: Copies, link: Link) -> bool:
     model, importer = copies.model, link.importer
     if link.provider or link.proxy or link.is_driver or link.kind in ("foundation", "foreign-libc"):
@@ -151,7 +158,8 @@ def _left_outside(model: LoadModel, link: Link, found: list[Path]) -> Iterator[L
     for path in found:
         key, spellings = model.platform.key, (path.as_posix(), path.resolve().as_posix())
         for pattern in model.options.exclude:
-            if any(fnmatchcase(key(each), key(pattern.replace("\\", "/"))) for each in spellings):
+            glob, is_part = key(pattern.replace("\\", "/")), model.choices.is_part_of
+            if any(fnmatchcase(key(each), glob) or is_part(pattern, each) for each in spellings):
                 yield Leave(link.name, pattern=pattern)
                 return
         if folder := requirements_folder(model, path):
@@ -239,12 +247,15 @@ def _not_found(model: LoadModel, link: Link, search: HostSearch) -> Iterator[Obj
             if name.startswith((f"{pattern}.", f"{pattern}-"))
         ),
     ]
+    can_defer = has_hook(model.platform.system, model.platform.arch)
+    is_waived = options.ignore_missing_dependencies and not search.rejected
     yield Objection(
         MISSING_LIBRARY,
         link.importer,
         f"{link.importer.member} needs {name}, which is neither in the wheel nor in {search}",
         "".join(slips) + "Pass the folder of a copy for the wheel's platform to --add-path. If"
-        " something else provides it, use --exclude or --provided-by; if it is optional, --lazy.",
+        " something else provides it, use --exclude or --provided-by"
+        + ("; if it is optional, --lazy." if can_defer else "."),
         name,
-        "warning" if model.graph.is_dispensable(link) and not is_asked else None,
+        "warning" if (is_waived or model.graph.is_dispensable(link)) and not is_asked else None,
     )

@@ -62,7 +62,7 @@ def name_bundled(model: LoadModel) -> Step:
 def rename_links(model: LoadModel) -> Step:
     """Also where a library of the wheel's own is linked by a name that is not its file's."""
     key = model.platform.key
-    for link in model.graph.links:
+    for link in () if model.platform.links_by_path else model.graph.links:
         provider, name = link.provider, link.needed.name
         if provider and not link.is_proxied and key(provider.name) != key(name):
             is_reached = not (provider.source or link.importer.source) and model.is_found(link)

@@ -22,7 +22,8 @@ _MARGIN, _PER_MEMBER = 8 << 10, 1 << 10
 def plan_split(model: LoadModel, limit: int) -> tuple[Plan, list[str]]:
     """The whole wheel, with the members that are to leave it."""
     leaving = _leaving(model, limit)
-    plan = Plan(model).then(partial(_rename, leaving), rename_links)
+    relink = model.platform.reach if model.platform.links_by_path else rename_links
+    plan = Plan(model).then(partial(_rename, leaving), relink)
     return plan, [plan.model.graph.by_key[node.key].member for node in leaving]
 
 

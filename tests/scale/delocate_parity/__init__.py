@@ -1,0 +1,1 @@
+"""Compares wheelkit's repairs with delocate's, on delocate's own tests and on published wheels."""

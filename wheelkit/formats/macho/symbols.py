@@ -1,0 +1,40 @@
+"""The symbol table. Names lose the underscore that C's have in Mach-O."""
+
+from collections.abc import Iterator
+
+from wheelkit.core.errors import BadBinaryError
+from wheelkit.core.fileview import MOST_IMPORTS, require_at_most
+from wheelkit.formats.macho import layout
+from wheelkit.formats.macho.image import Image
+
+# Where LC_DYSYMTAB has the first of each group, and then its count.
+_DEFINED, _UNDEFINED = 16, 24
+
+
+def undefined(image: Image) -> Iterator[tuple[str, int]]:
+    """Each with its `n_desc`, which holds its library's ordinal."""
+    return _group(image, _UNDEFINED, "imports")
+
+
+def defined(image: Image) -> Iterator[str]:
+    return (name for name, _ in _group(image, _DEFINED, "exports"))
+
+
+def _group(image: Image, place: int, what: str) -> Iterator[tuple[str, int]]:
+    table, groups = image.single(layout.LC_SYMTAB), image.single(layout.LC_DYSYMTAB)
+    if table is None or groups is None:
+        return
+    entry = layout.SYMBOL[image.pointer_size]
+    (offset, total, *texts), (first, count) = table.words(4), groups.words(2, place)
+    names = image.require(texts[0], texts[1], "its string table")
+    require_at_most(MOST_IMPORTS, count, what)
+    if count and first + count > total:
+        raise BadBinaryError(f"its {what} lie outside its symbol table")
+    start = offset + first * entry.size
+    rows = image.read(start, count * entry.size, "its symbol table") if count else b""
+    for name, _, _, description in entry.iter_unpack(rows):
+        if name >= len(names):
+            raise BadBinaryError("a symbol's name lies outside its table")
+        # The table also names every local symbol, so it is not read whole.
+        text = image.view.text(image.extent.offset + names[name], "a symbol's name")
+        yield text.removeprefix("_"), description

@@ -1,0 +1,118 @@
+"""Reads an edited file back with macholib, and recomputes its signature's hashes."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from macholib import mach_o
+from macholib.MachO import MachO
+
+from wheelkit.core.errors import VerificationError
+from wheelkit.formats.macho import layout, signature
+from wheelkit.formats.macho.records import NOT_MACOS, MachOBinary, MachOEdits, Slice
+
+_same = VerificationError.unless_equal
+_CHUNK = 1 << 20
+_PATHS = (*layout.LC_LINKS, layout.LC_ID_DYLIB, layout.LC_RPATH)
+
+
+class _WithoutSections:
+    """macholib keeps a copy of each section. No load command is this large."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.seek, self.tell = file, file.seek, file.tell
+
+    def read(self, size: int) -> bytes:
+        return self._file.read(size) if size <= 1 << 16 else b""
+
+
+def verify_edits(original: Path, before: MachOBinary, edits: MachOEdits, edited: IO[bytes]) -> None:
+    chosen = (each for each in before.edited(edits).slices if each.arch in edits.arches)
+    planned = {each.arch.removesuffix(NOT_MACOS): each for each in chosen}
+    with original.open("rb") as source:
+        olds, news = _headers(source), _headers(edited)
+        _same("the count of slices", len(news), len(olds))
+        for old, new in zip(olds, news, strict=True):
+            start, stop = 0, old.size
+            if plan := planned.get(layout.arch_of(old.header.cputype, old.header.cpusubtype)):
+                _verify_commands(old, new, plan)
+                start = max(old.total_size, new.total_size)
+                stop = _verify_signature(old, new, plan, edited)
+            else:
+                _same("the size of an unedited slice", new.size, old.size)
+            for offset in range(start, stop, _CHUNK):
+                size = min(_CHUNK, stop - offset)
+                if _read(source, old, offset, size) != _read(edited, new, offset, size):
+                    raise VerificationError(f"after writing, bytes from {offset:#x} on differ")
+
+
+def _headers(file: IO[bytes]) -> list[Any]:
+    parsed = MachO.__new__(MachO)  # Its constructor takes only a path.
+    parsed.filename, parsed.headers, parsed.allow_unknown_load_commands = "", [], True
+    file.seek(0)
+    try:
+        parsed.load(_WithoutSections(file))
+    except Exception as error:  # It has no error class of its own.
+        raise VerificationError(f"after writing, macholib cannot read it: {error}") from error
+    headers: list[Any] = parsed.headers
+    return headers
+
+
+def _read(file: IO[bytes], header: Any, offset: int, size: int) -> bytes:
+    file.seek(header.offset + offset)
+    return file.read(size)
+
+
+def _verify_commands(old: Any, new: Any, plan: Slice) -> None:
+    identity = [plan.identity.text] if plan.identity else []
+    _same("the links", _paths(new, *layout.LC_LINKS), [each.text for each in plan.links])
+    _same("the install name", _paths(new, layout.LC_ID_DYLIB), identity)
+    _same("the run paths", _paths(new, layout.LC_RPATH), plan.run_paths)
+    if list(_fixed_parts(new)) != list(_fixed_parts(old)):
+        raise VerificationError("after writing, a load command differs that was not to change")
+    if new.total_size > max(old.total_size, old.low_offset):
+        raise VerificationError("after writing, the load commands run into the first section")
+
+
+def _paths(header: Any, *kinds: int) -> list[str]:
+    texts = []
+    for load, command, data in (each for each in header.commands if each[0].cmd in kinds):
+        whole = load.to_str() + command.to_str() + data
+        start = int.from_bytes(whole[8:12], "little")
+        texts.append(whole[start:].partition(b"\0")[0].decode(errors="surrogateescape"))
+    return texts
+
+
+def _fixed_parts(header: Any) -> Iterator[object]:
+    for load, command, data in header.commands:
+        if load.cmd in layout.LC_SEGMENTS.values():
+            is_linkedit = command.segname.partition(b"\0")[0] == b"__LINKEDIT"
+            yield (command.vmaddr, command.fileoff) if is_linkedit else command.to_str()
+            yield [section.to_str() for section in data]
+        elif load.cmd not in (layout.LC_RPATH, layout.LC_CODE_SIGNATURE):
+            yield load.cmd, command.to_str(), None if load.cmd in _PATHS else data
+
+
+def _signature_place(header: Any) -> range | None:
+    found = (
+        command for load, command, _ in header.commands if load.cmd == mach_o.LC_CODE_SIGNATURE
+    )
+    return next((range(each.dataoff, each.dataoff + each.datasize) for each in found), None)
+
+
+def _verify_signature(old: Any, new: Any, plan: Slice, edited: IO[bytes]) -> int:
+    """Returns where the bytes end that must be as they were."""
+    place, was = _signature_place(new), _signature_place(old)
+    _same("whether it is signed", place is not None, plan.has_signature)
+    if place is None:
+        _same("the size of an unsigned slice", new.size, old.size)
+        return int(old.size)
+    segments = (c for load, c, _ in new.commands if load.cmd in layout.LC_SEGMENTS.values())
+    last = max(segments, key=lambda each: each.fileoff if each.filesize else 0)
+    ends = (place.stop, last.fileoff + last.filesize)
+    _same("the ends of the signature and of __LINKEDIT", ends, (new.size, new.size))
+    _same("whether __LINKEDIT is mapped whole", last.vmsize >= last.filesize, True)
+    if cause := signature.fault(partial(_read, edited, new), place):
+        raise VerificationError(f"after writing, the signature {cause}")
+    return int(min(old.size, place.start if was is None else was.start))

@@ -1,0 +1,35 @@
+"""Links to Python's library or framework. Symbols are bound by a link's place, so none can go."""
+
+import re
+from collections.abc import Iterator
+
+from wheelkit.analysis import LoadModel, Node, Objection, cannot_load
+from wheelkit.formats import unhashed
+from wheelkit.rules import LINKS_LIBPYTHON
+
+_PYTHON = re.compile(
+    r"(.*/)?(libpython\d(\.\d+)?[a-z]*\.dylib|(Python[3T]?)\.framework/(Versions/[^/]+/)?\4)"
+    # As delocate leaves the framework's binary.
+    r"|@.*/Python[3T]?"
+)
+
+
+def is_libpython(name: str) -> bool:
+    return bool(_PYTHON.fullmatch(unhashed(name)))
+
+
+def python_api(model: LoadModel, node: Node) -> Iterator[str]:
+    return (symbol.id.name for symbol in node.binary.unattributed if not symbol.weak)
+
+
+def objections(model: LoadModel) -> Iterator[Objection]:
+    for link in (each for each in model.graph.links if each.kind == "python"):
+        node = link.importer
+        if node.binary.executable or model.choices.is_provided(link):
+            continue
+        if link.provider and not any(start.is_module for start in model.starts(node)):
+            continue  # part of a program that embeds Python
+        harm = "a second copy of Python" if link.provider else "which only one installation has"
+        fix = "Link without it, and with -undefined dynamic_lookup; with CMake, Python::Module."
+        cause = f"{node.member} links {link.name}, {harm}"
+        yield cannot_load(LINKS_LIBPYTHON, node, cause, fix, link.name)
