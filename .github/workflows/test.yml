@@ -74,6 +74,27 @@ jobs:
       # faulthandler would print a crash report for each page fault that Unicorn handles itself.
       - run: python -m pytest --numprocesses auto --dist loadfile -p no:faulthandler
 
+  macos:
+    name: Repaired wheels on ${{ matrix.runner }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 20
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [macos-15, macos-15-intel]
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.12"
+      - run: python -m pip install --editable '.[dev]'
+      - name: Import repaired fixtures, and run codesign --verify on them
+        run: python -m tests.platforms.macos.on_a_mac
+
   action:
     name: The Action on ${{ matrix.runner }}
     runs-on: ${{ matrix.runner }}

@@ -41,8 +41,10 @@ def _judge(file: Path, scratch: Path) -> str:
         macos.assert_signature_holds(thin)
     if (said := macos.complaints(ours, scratch)) and not macos.complaints(file, scratch):
         return f"FAILED: {said}"
-    if said or peer.status:
-        return "edited; a tool objects to the input"
+    if said:
+        return "edited, and a reader objects to the input too"
+    if peer.status:
+        return "edited, though install_name_tool declines"
     kinds = r"\w*DYLIB|RPATH"
     return "edited" if macos.paths(ours, kinds) == macos.paths(theirs, kinds) else "FAILED: paths"
 

@@ -18,6 +18,7 @@ from tests.support.wheels import build_wheel
 
 RECIPE, WITH_ABI3AUDIT = code_blocks("docs/how-to/cibuildwheel.md", "toml")
 IDENTIFIERS = {"linux": "cp312-manylinux_x86_64", "windows": "cp312-win_amd64"}
+IDENTIFIERS["macos"] = "cp312-macosx_arm64"
 PLATFORM = HOST.pick(elf="linux", pe="windows")
 
 

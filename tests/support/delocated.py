@@ -11,7 +11,7 @@ from tests.support.processes import run
 from tests.support.wheels import unpack
 
 DELOCATE = "delocate==0.13.0"
-_PEERS = (DELOCATE, "repairwheel==0.8.0", "pytest", "pytest-console-scripts", "wheel")
+_PEERS = (DELOCATE, "repairwheel==0.8.0", "pytest", "pytest-cov", "pytest-console-scripts", "wheel")
 
 
 def peers() -> Path:
@@ -19,7 +19,7 @@ def peers() -> Path:
 
     def fill(folder: Path) -> None:
         run([sys.executable, "-m", "venv", folder]).succeeded()
-        run([folder / "bin/python", "-m", "pip", "install", *_PEERS]).succeeded()
+        run([folder / "bin/python", "-I", "-m", "pip", "install", *_PEERS]).succeeded()
 
     return cached_folder(f"macos-peers-{fingerprint(_PEERS)}", fill) / "bin"
 

@@ -83,14 +83,14 @@ def read_parts(model: LoadModel, settings: Settings, scratch: Path) -> list[Load
     for platform in {
         (p.system, p.arch): p for p in (platform_of(n.binary) for n in found if n.binary.needed)
     }.values():
-        if not platform.arch.startswith("machine-"):
+        options = settings.options_for(platform.name)
+        if not (platform.arch.startswith("machine-") or platform.is_passed_over(options)):
             nodes = [
                 n
                 for n in read_nodes(wheel, platform, files, lambda error: None)
                 if platform.runs(n.binary)
             ]
             catalog = settings.catalog.for_wheel((node.name for node in nodes), platform.format)
-            options = settings.options_for(platform.name)
             choices = Choices(options, catalog, Manifest(), platform.format)
             parts.append(
                 LoadModel(WheelView(wheel, wheel.filename, tuple(nodes)), platform, choices)

@@ -149,7 +149,8 @@ def _plan(
 ) -> tuple[LoadModel, WheelReport]:
     name, platform = wheel.filename, platform_for(wheel.filename)
     if name.is_pure:
-        platform = next((p for p in every_platform() if p.claims_pure(wheel, scratch)), platform)
+        known = (p for p in every_platform() if not p.is_passed_over(settings.options_for(p.name)))
+        platform = next((p for p in known if p.claims_pure(wheel, scratch)), platform)
     options = with_variables(settings.options_for(platform.name), platform.variables)
     read = partial(read_model, wheel, settings, scratch, progress, options=options)
     tag = platform.requested_tag(options) if name.is_pure else None
@@ -162,7 +163,7 @@ def _plan(
         return plan_repair(model, scratch, progress)
 
     findings = []
-    if platform.is_passed_over(options) and not name.is_pure:
+    if platform.is_passed_over(options):
         message = f"{wheel.path.name} is for {platform.title}, so --copy-unsupported copies it."
         fix = "To repair it, pass --repair-macos, or give the Action `repair-macos: true`."
         findings.append(UNSUPPORTED_PLATFORM.finding(None, message, fix))

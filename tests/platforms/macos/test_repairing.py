@@ -7,6 +7,7 @@ import pytest
 
 import wheelkit
 from tests.platforms.macos.mac import EXT, B, Result
+from tests.platforms.macos.on_a_mac import binaries, repaired_cases
 from tests.support.macos import (
     BOTH,
     INTEL,
@@ -17,6 +18,7 @@ from tests.support.macos import (
     own_links,
     paths,
     program,
+    signature_blobs,
     stub,
 )
 from tests.support.targets import LINUX
@@ -69,6 +71,15 @@ def test_a_library_is_found_by_its_importers_importers_run_path(mac):
     result = mac.repair(mac.wheel(module("a", links=[a], rpaths=[str(host)])))
 
     assert result.targets(result.targets()[0]) == [result.bundled[1]]
+
+
+@pytest.mark.parametrize("name", ["@rpath/libb.dylib", "host/libb.dylib"])
+def test_the_current_folder_counts_on_the_build_machine(mac, name):
+    mac.host({"libb.dylib": dylib(name)})
+
+    result = mac.repair(mac.wheel(module(links=[dylib(name)], rpaths=["host"])))
+
+    assert (result.targets(), paths(result.site / EXT, "RPATH")) == (result.bundled, [])
 
 
 def test_loader_path_starts_at_the_real_file_and_is_never_shared(mac):
@@ -224,6 +235,17 @@ def test_unsigned_intel_code_stays_unsigned(mac):
     assert (len(new), new[2048:]) == (b.stat().st_size, b.read_bytes()[2048:])
 
 
+def test_replacing_a_certificate_gets_a_warning(mac):
+    plain = mac.repair(mac.wheel(module("", flags=["-no_adhoc_codesign"], rpaths=["/build"])))
+    assert plain.said("signature-removed") == []
+    ad_hoc = module("", rpaths=["/build"]).read_bytes()
+    # The directory is listed in the certificate's slot instead, which is then not empty.
+    slot = signature_blobs(ad_hoc)[0] + 12
+    certified = ad_hoc[:slot] + b"\0\1\0\0" + ad_hoc[slot + 4 :]
+
+    assert mac.repair(mac.wheel(certified)).said("signature-removed")[0].file == EXT
+
+
 def test_a_second_openmp_gets_a_warning(mac):
     omp = dylib("/opt/x/libomp.dylib")
     result = mac.repair(mac.wheel(module(links=[omp])), add_path=mac.host({"libomp.dylib": omp}))
@@ -261,3 +283,11 @@ def test_a_split_wheel_is_relinked(mac):
     assert len(parts) == 2
     assert {each.name for each in targets} != {"liba.dylib", "libb.dylib"}
     assert_accepted(mac.root / "site" / EXT, mac.root)
+
+
+def test_the_wheels_for_the_macos_job_are_repaired(mac):
+    for case in repaired_cases(mac.root):
+        files = binaries(case.site)
+        assert len(files) == 3
+        assert_accepted(files[0], mac.root)
+        assert (len(files[0].name) == 6) == (case.name == "short-names")

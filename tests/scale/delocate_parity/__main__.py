@@ -73,7 +73,8 @@ def _of_suite(scratch: Path) -> Iterator[tuple[str, list[str], str]]:
     # Most of its tests expect to fail off a Mac, for want of Apple's tools.
     command = [delocated.peers() / "python", "-m", "pytest", "-q", "-p", "recorder", "--runxfail"]
     command += ["-o", "addopts=", "--tb=line", f"--basetemp={scratch / 't'}", "delocate/tests"]
-    print("delocate's suite:", run(command, env=variables, cwd=source).stdout.splitlines()[-1])
+    lines = run(command, env=variables, cwd=source).stdout.splitlines()
+    print(*(each for each in lines if each.startswith("FAILED")), *lines[-1:], sep="\n")
     for case in sorted(records.iterdir()):
         said = json.loads((case / "said.json").read_text())
         yield said["test"], _differences(case, next(case.glob("input/*"))), said["ours"]

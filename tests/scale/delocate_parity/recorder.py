@@ -6,12 +6,13 @@ It runs in delocate's environment. Each call leaves a folder with the input and 
 import inspect
 import json
 import os
-import shutil
 import subprocess
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
-from delocate import delocating
+import delocate
+from delocate import delocating, wheeltools
 
 _delocate_wheel = delocating.delocate_wheel
 
@@ -31,35 +32,39 @@ def _flags(given):
     return flags
 
 
-def delocate_wheel(*arguments, **keywords):
-    call = inspect.signature(_delocate_wheel).bind(*arguments, **keywords)
-    call.apply_defaults()
-    given, records = call.arguments, Path(os.environ["RECORDS"])
+def _record(given, platform=""):
+    """The suite's wheels have stale RECORDs and any names, so both tools get a sound copy."""
+    records, wheel = Path(os.environ["RECORDS"]), Path(given["in_wheel"])
     folder = records / f"{len(list(records.iterdir())):03}"
     for name in ("input", "theirs"):
         (folder / name).mkdir(parents=True)
-    stock = Path(shutil.copy(given["in_wheel"], folder / "input"))
-    # Some tests give a wheel any name.
-    if stock.name.count("-") < 4:
-        stock = stock.rename(stock.with_name(_own_name(stock)))
-    command = [*json.loads(os.environ["WHEELKIT"]), "repair", stock, "-w", folder / "ours"]
-    ours = subprocess.run([*command, *_flags(given)], capture_output=True, text=True)
-    test = os.environ["PYTEST_CURRENT_TEST"].rpartition("::")[2].split()[0]
-    (folder / "said.json").write_text(json.dumps({"test": test, "ours": ours.stdout + ours.stderr}))
-
-    output = Path(given["out_wheel"] or given["in_wheel"]).absolute()
-    before = {each: each.stat().st_mtime_ns for each in output.parent.glob("*.whl")}
-    result = _delocate_wheel(*arguments, **keywords)
-    new = (k for k in output.parent.glob("*.whl") if before.get(k) != k.stat().st_mtime_ns)
-    shutil.copy(next(new, output), folder / "theirs")
-    return result
-
-
-def _own_name(wheel):
     with zipfile.ZipFile(wheel) as archive:
         member = next(name for name in archive.namelist() if name.endswith(".dist-info/WHEEL"))
-        tag = archive.read(member).decode().partition("Tag: ")[2].split()[0]
-    return f"{member.partition('.dist-info')[0]}-{tag}.whl"
+    python, abi, own = wheel.stem.split("-")[-3:]
+    name = f"{member.partition('.dist-info')[0]}-{python}-{abi}-{platform or own}.whl"
+    stock = folder / "input" / name
+    with wheeltools.InWheel(str(wheel), str(stock)):
+        pass
+    command = [*json.loads(os.environ["WHEELKIT"]), "repair", stock, "-w", folder / "ours"]
+    ours = subprocess.run([*command, *_flags(given)], capture_output=True, text=True)
+    with suppress(delocating.DelocationError):
+        output = str(folder / "theirs" / name)
+        _delocate_wheel(**given | {"in_wheel": str(stock), "out_wheel": output})
+    test = os.environ["PYTEST_CURRENT_TEST"].rpartition("::")[2].split()[0]
+    said = {"test": f"{platform} {test}".strip(), "ours": ours.stderr}
+    (folder / "said.json").write_text(json.dumps(said))
+    return ours.stderr
 
 
-delocating.delocate_wheel = delocate_wheel
+def delocate_wheel(*arguments, **keywords):
+    call = inspect.signature(_delocate_wheel).bind(*arguments, **keywords)
+    call.apply_defaults()
+    if callable(call.arguments["lib_filt_func"]):  # No flag stands for a function.
+        return _delocate_wheel(*arguments, **keywords)
+    # Several are tagged universal2 but hold Intel code alone, so they are tried as Intel wheels too.
+    if "lacks arm64" in _record(call.arguments) and not call.arguments["require_archs"]:
+        _record(call.arguments, "macosx_10_9_x86_64")
+    return _delocate_wheel(*arguments, **keywords)
+
+
+delocate.delocate_wheel = delocating.delocate_wheel = delocate_wheel

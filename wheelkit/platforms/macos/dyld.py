@@ -35,8 +35,10 @@ def is_system_path(path: str) -> bool:
     return f"{posixpath.normpath(path)}/".startswith(("/usr/lib/", "/System/"))
 
 
-def folders(name: str, chain: Chain, arches: Collection[str], program: str = "") -> Iterator[str]:
-    """For these slices of each file. `program` is the folder of Python, if that is known."""
+def folders(
+    name: str, chain: Chain, arches: Collection[str], program: str = "", current: str = ""
+) -> Iterator[str]:
+    """For these slices of each file. Only a host knows Python's folder and the current one."""
     if chain and chain[-1].binary.executable:
         program = chain[-1].folder or ""
 
@@ -44,7 +46,9 @@ def folders(name: str, chain: Chain, arches: Collection[str], program: str = "")
         for token, base in ((LOADER_PATH, folder), (EXECUTABLE_PATH, program)):
             if (rest := under(path, token)) is not None:
                 return [base + rest] if base else []
-        return [path] if path.startswith("/") else []
+        if path.startswith("/"):
+            return [path]
+        return [posixpath.join(current, path)] if current and not path.startswith("@") else []
 
     parent = posixpath.dirname(name or f"{RPATH}/")
     if (tail := under(parent, RPATH)) is None:

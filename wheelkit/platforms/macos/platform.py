@@ -137,9 +137,7 @@ class MacOS(Platform):
     def host_folders(self, name: str, chain: Chain, options: Options) -> Iterator[str]:
         program = options.executable_path or Path(sys.executable).parent
         yield from variable_folders("DYLD_LIBRARY_PATH")
-        yield from dyld.folders(name, chain, self.arches, str(program.absolute()))
-        if not name.startswith(("/", "@")):
-            yield str(Path(name).absolute().parent)
+        yield from dyld.folders(name, chain, self.arches, str(program.absolute()), str(Path.cwd()))
         yield from variable_folders("DYLD_FALLBACK_LIBRARY_PATH") or ["/usr/local/lib"]
 
     def unfit(self, path: Path, binary: Binary, wheel: Iterable[Node]) -> str:
