@@ -38,6 +38,33 @@ inputs:
   repair-macos:
     description: "`true` repairs and checks macOS wheels too. Otherwise they are copied, with their binaries unread."
     default: ""
+  build-python:
+    description: "The interpreters to build for, one per line: paths, or versions such as 3.12."
+    default: ""
+  compress-kernels:
+    description: "`true` recompresses CUDA code, which then needs driver 550."
+    default: ""
+  drop-arch:
+    description: GPU code to remove, such as `sm_60`, one per line.
+    default: ""
+  keep-arch:
+    description: The only GPU machine code to keep, one per line.
+    default: ""
+  max-size:
+    description: The step fails if a wheel is larger, as in `100MB`.
+    default: ""
+  split:
+    description: Moves libraries to companion wheels, until each is within this size.
+    default: ""
+  release:
+    description: "`true` has `check` judge the files together, sdists too. Empty `wheels` then means `dist`."
+    default: ""
+  require-arch:
+    description: GPUs that every kernel must run on, such as `sm_80`, one per line.
+    default: ""
+  only-bundled:
+    description: The only libraries that may be bundled, one per line.
+    default: ""
   run:
     description: "`true` also installs each wheel and imports it with the GPU libraries hidden, before and after a repair."
     default: ""
@@ -110,6 +137,15 @@ runs:
         WHEELKIT_INPUT_DEFER_PRELOADS: ${{ inputs.defer-preloads }}
         WHEELKIT_INPUT_ADD_GPU_REQUIREMENTS: ${{ inputs.add-gpu-requirements }}
         WHEELKIT_INPUT_REPAIR_MACOS: ${{ inputs.repair-macos }}
+        WHEELKIT_INPUT_BUILD_PYTHON: ${{ inputs.build-python }}
+        WHEELKIT_INPUT_COMPRESS_KERNELS: ${{ inputs.compress-kernels }}
+        WHEELKIT_INPUT_DROP_ARCH: ${{ inputs.drop-arch }}
+        WHEELKIT_INPUT_KEEP_ARCH: ${{ inputs.keep-arch }}
+        WHEELKIT_INPUT_MAX_SIZE: ${{ inputs.max-size }}
+        WHEELKIT_INPUT_SPLIT: ${{ inputs.split }}
+        WHEELKIT_INPUT_RELEASE: ${{ inputs.release }}
+        WHEELKIT_INPUT_REQUIRE_ARCH: ${{ inputs.require-arch }}
+        WHEELKIT_INPUT_ONLY_BUNDLED: ${{ inputs.only-bundled }}
         WHEELKIT_INPUT_RUN: ${{ inputs.run }}
         WHEELKIT_INPUT_AGAINST: ${{ inputs.against }}
         WHEELKIT_INPUT_STRICT: ${{ inputs.strict }}

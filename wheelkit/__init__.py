@@ -3,21 +3,43 @@
 The names in `__all__` are the public API. Every submodule is private.
 """
 
-from wheelkit.api import build, check, repair, show
-from wheelkit.core.errors import WheelkitError
-from wheelkit.core.results import (
-    Action,
-    BinaryReport,
-    Execution,
-    Finding,
-    ImportReport,
-    LazyCall,
-    ModuleRun,
-    PythonDemand,
-    Report,
-    WheelReport,
-)
 from wheelkit.version import __version__
+
+# Each name is imported on first use, so that the command can catch Ctrl-C from its very start.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wheelkit.api import build, check, repair, show
+    from wheelkit.core.errors import WheelkitError
+    from wheelkit.core.results import (
+        Action,
+        BinaryReport,
+        Execution,
+        Finding,
+        ImportReport,
+        LazyCall,
+        ModuleRun,
+        PythonDemand,
+        Release,
+        ReleaseFile,
+        Remedy,
+        Report,
+        Sizes,
+        SizeShare,
+        WheelReport,
+    )
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'wheelkit' has no attribute {name!r}")
+        from wheelkit import api
+        from wheelkit.core import errors, results
+
+        return next(getattr(each, name) for each in (errors, results, api) if hasattr(each, name))
+
+    def __dir__():
+        return [*globals(), *__all__]
+
 
 __all__ = [
     "Action",
@@ -28,7 +50,12 @@ __all__ = [
     "LazyCall",
     "ModuleRun",
     "PythonDemand",
+    "Release",
+    "ReleaseFile",
+    "Remedy",
     "Report",
+    "SizeShare",
+    "Sizes",
     "WheelReport",
     "WheelkitError",
     "__version__",

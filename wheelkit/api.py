@@ -10,7 +10,7 @@ from wheelkit.commands.inputs import expand
 from wheelkit.config import load_settings
 from wheelkit.config.keywords import PathLike
 from wheelkit.core.progress import no_progress
-from wheelkit.core.results import Report, WheelReport
+from wheelkit.core.results import Release, Report, WheelReport
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -27,14 +27,14 @@ def build(
     config: PathLike | None = None,
     **options: Unpack[BuildKeywords],
 ) -> Report:
-    """Build a source tree or sdist, repair the wheel and check it.
+    """Build a source tree or sdist, repair the wheel and check it, once for each Python.
 
     A failed build is an error finding, and the wheel's `error.output` is what the backend printed.
     """
 
     from wheelkit.commands.build import build_project
 
-    return _report([build_project(Path(source), Path(wheel_dir), options, config, no_progress)])
+    return _report(build_project(Path(source), Path(wheel_dir), options, config, no_progress))
 
 
 def repair(
@@ -79,12 +79,17 @@ def check(
 ) -> Report:
     """Whether each wheel will import. A damaged wheel is a finding; bad options raise."""
     from wheelkit.commands.check import Checker
+    from wheelkit.commands.release import check_release
 
-    return _report(Checker(options, config, no_progress).check_all(expand(wheels)))
+    checker = Checker(options, config, no_progress)
+    if not checker.options.release:
+        return _report(checker.check_all(expand(wheels)))
+    report = check_release(checker, wheels)
+    return _report(report.wheels, report.releases)
 
 
-def _report(wheels: Iterable[WheelReport]) -> Report:
-    report = Report(tuple(wheels))
+def _report(wheels: Iterable[WheelReport], releases: tuple[Release, ...] = ()) -> Report:
+    report = Report(tuple(wheels), releases)
     for wheel in report.wheels:
         if wheel.error and wheel.exit_code > 1:
             raise wheel.error

@@ -11,7 +11,7 @@ import typing
 from pathlib import Path
 from typing import Any, Literal
 
-from wheelkit.core.results import SCHEMA_VERSION, WheelReport
+from wheelkit.core.results import SCHEMA_VERSION, Release, WheelReport
 from wheelkit.rules.registry import RULES, explanations
 
 ROOT = Path(__file__).parents[2]
@@ -54,6 +54,7 @@ def report_schema() -> str:
         "schema_version": {"const": SCHEMA_VERSION},
         "ok": {"type": "boolean"},
         "wheels": _schema_of(tuple[WheelReport, ...], definitions),
+        "releases": _schema_of(tuple[Release, ...], definitions),
     }
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -70,7 +71,7 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
     required = [
         name
         for name in properties
-        if name not in {"optional", "sizes", "companions", "own_outcome"}
+        if name not in {"optional", "sizes", "companions", "own_outcome", "kept", "releases"}
     ]
     return {"type": "object", "required": required, "properties": properties}
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 from collections import defaultdict
 
-from wheelkit.cli.main import build_parser
+from wheelkit.cli.parser import build_parser
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.config.options import IGNORED, Options, specs_of
+from wheelkit.config.settings import BUILD_KEYS
 
 from .markdown import code, from_help, table
 
@@ -21,8 +22,8 @@ def commands() -> str:
     rows = []
     for name, parser in parsers().items():
         (operand,) = (action for action in parser._actions if not action.option_strings)
-        form = f"{operand.metavar}..." if operand.nargs == "+" else f"[{operand.metavar}]"
-        formats = next(action.choices for action in parser._actions if action.dest == "format")
+        form = {"+": "{}...", "?": "[{}]"}.get(str(operand.nargs), "{}").format(operand.metavar)
+        formats = next((a.choices for a in parser._actions if a.dest == "format"), ())
         rows.append(
             [code(f"wheelkit {name} {form}"), parser.description or "", code(*formats or ())]
         )
@@ -66,7 +67,7 @@ def _section_and_key(action: argparse.Action) -> tuple[str, str]:
         return spec.group or "repairing", code(key)
     if name in specs_of(CheckOptions):
         return "checking", code(f"check.{key}")
-    return "input and output", ""
+    return "input and output", code(key) if key in BUILD_KEYS else ""
 
 
 def variables() -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 
 import wheelkit
-from wheelkit.cli.main import build_parser
+from wheelkit.cli.parser import build_parser
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.config.options import Options, specs_of
 

@@ -10,7 +10,7 @@ from scripts.reference.options import parsers
 from tests.shipping.checkout import ROOT, code_blocks
 from tests.shipping.subjects import fixture_wheel
 from tests.support.cli import wheelkit
-from wheelkit.cli.main import build_parser
+from wheelkit.cli.parser import build_parser
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,7 +1,7 @@
 """Carries out the Action's command. Whatever is written is also checked."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from wheelkit.cli.arguments import given
 from wheelkit.commands.build import build_project
 from wheelkit.commands.check import Checker
 from wheelkit.commands.inputs import expand
+from wheelkit.commands.release import check_release
 from wheelkit.commands.repair import repair_all
 from wheelkit.commands.show import show_all
 from wheelkit.config import Options, load_settings
@@ -18,24 +19,26 @@ from wheelkit.config.build_options import BuildOptions
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import no_progress
-from wheelkit.core.results import WheelReport
+from wheelkit.core.results import Report, WheelReport
 
 
-def carry_out(request: Request) -> list[WheelReport]:
+def carry_out(request: Request) -> Report:
     folder, config = request.output_dir, request.options.config
     if request.command == "build":
-        options, log = (
-            given(request.options, Options, CheckOptions, BuildOptions),
-            partial(print, flush=True),
+        options = given(request.options, Options, CheckOptions, BuildOptions)
+        log = partial(print, flush=True)
+        return Report(
+            tuple(build_project(request.source, folder, options, config, no_progress, log, log))
         )
-        return [build_project(request.source, folder, options, config, no_progress, log)]
     checker = Checker(given(request.options, Options, CheckOptions), config, no_progress)
-    paths = expand(request.wheels)
+    if request.command == "check" and checker.options.release:
+        return check_release(checker, request.wheels or ["dist"])
+    paths = expand(request.wheels or ["dist/*.whl"])
     if request.command == "check":
-        return list(checker.check_all(paths))
+        return Report(tuple(checker.check_all(paths)))
     _require_another_folder(paths, folder)
     repairs = repair_all(paths, folder, checker.settings, no_progress, prover=checker.prover)
-    return list(checker.check_repairs([*repairs]))
+    return Report(tuple(checker.check_repairs([*repairs])))
 
 
 def _require_another_folder(wheels: list[Path], folder: Path) -> None:
@@ -47,7 +50,7 @@ def _require_another_folder(wheels: list[Path], folder: Path) -> None:
         )
 
 
-def with_sizes(reports: list[WheelReport], config: Path | None) -> Iterator[WheelReport]:
+def with_sizes(reports: Iterable[WheelReport], config: Path | None) -> Iterator[WheelReport]:
     """For the summary. A wheel that cannot be weighed has its findings already."""
     for report in reports:
         path = Path(report.output or report.path)

@@ -15,12 +15,13 @@ from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import listed
 
 # Inputs that stand for the repair's option of the same name.
-_LISTS, _SWITCHES = ("lazy", "needed", "optional"), ("defer-preloads", "add-gpu-requirements")
+_LISTS = ("lazy", "needed", "optional", "drop-arch", "keep-arch")
+_SWITCHES = ("defer-preloads", "add-gpu-requirements", "compress-kernels")
 # The inputs that each command has no use for.
 _UNUSED = {
-    "build": ("wheels",),
-    "repair": ("source",),
-    "check": ("source", "output-dir", *_LISTS, *_SWITCHES),
+    "build": ("wheels", "release"),
+    "repair": ("source", "build-python", "release"),
+    "check": ("source", "build-python", "output-dir", "split", *_LISTS, *_SWITCHES),
 }
 _FLAGS = {"true": True, "false": False, "": None}
 
@@ -64,11 +65,12 @@ def read_request(environment: Mapping[str, str]) -> Request:
     options = _parse_args(given("args"), command)
     options.config = Path(given("config")) if given("config") else None
     options.copy_unsupported = True
-    for name in filter(lines, _LISTS):
-        setattr(options, name, [*lines(name), *(getattr(options, name) or ())])
-    if given("against"):
-        options.against = given("against")
-    for name in ("run", "strict", "repair-macos", *_SWITCHES):
+    for name in filter(lines, (*_LISTS, "build-python", "require-arch", "only-bundled")):
+        field = name.replace("-", "_")
+        setattr(options, field, [*lines(name), *(getattr(options, field) or ())])
+    for name in filter(given, ("against", "max-size", "split")):
+        setattr(options, name.replace("-", "_"), given(name))
+    for name in ("run", "strict", "release", "repair-macos", *_SWITCHES):
         if given(name).lower() not in _FLAGS:
             raise UsageError(f"The input `{name}` cannot be {given(name)!r}.", "Use true or false.")
         if given(name):
@@ -78,7 +80,7 @@ def read_request(environment: Mapping[str, str]) -> Request:
         options.run_code = options.run_file = None
     return Request(
         command,
-        lines("wheels") or ["dist/*.whl"],
+        lines("wheels"),
         Path(given("source")),
         Path(given("output-dir") or "wheelhouse"),
         options,
@@ -88,7 +90,8 @@ def read_request(environment: Mapping[str, str]) -> Request:
 def _parse_args(text: str, command: str) -> argparse.Namespace:
     parser = _Parser(add_help=False, allow_abbrev=False)
     add_options(parser, specs_of(Options), REPAIR_OPTIONS_OF_CHECK if command == "check" else None)
-    add_options(parser, specs_of(CheckOptions))
+    checking = specs_of(CheckOptions)
+    add_options(parser, checking, (n for n in checking if n != "release" or command == "check"))
     if command == "build":
         add_options(parser, specs_of(BuildOptions))
     words = shlex.shlex(text, posix=True)

@@ -1,10 +1,12 @@
 """Which GPUs can run a wheel's kernels, by NVIDIA's rules for cubins, PTX and their variants."""
 
+import fnmatch
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import listed
 from wheelkit.formats.kernels import in_order
 from wheelkit.formats.kernels.records import Container
@@ -31,6 +33,21 @@ class Support(NamedTuple):
     native: int
     ptx: int
     none: int
+
+
+def known_gpus(patterns: Iterable[str]) -> tuple[str, ...]:
+    """The GPUs that these architectures are named after. A glob stands for NVIDIA's known ones."""
+    gpus = []
+    for pattern in patterns:
+        if cuda := _CUDA.fullmatch(pattern):
+            gpus.append(f"sm_{cuda[2]}")
+        elif re.fullmatch(r"gfx\w+", pattern):
+            gpus.append(pattern)
+        elif matches := fnmatch.filter(_GENERATION_OF, pattern):
+            gpus += matches
+        else:
+            raise UsageError(f"--require-arch {pattern} names no GPU.", "Name one, such as sm_80.")
+    return in_order(gpus)
 
 
 def way_to_run(names: Iterable[str], gpu: str) -> Way:

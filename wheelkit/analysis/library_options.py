@@ -10,13 +10,13 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from wheelkit.analysis.manifest import Manifest
-from wheelkit.analysis.nodes import Link
+from wheelkit.analysis.nodes import Link, Node
 from wheelkit.catalog import Catalog, Library
 from wheelkit.config import Options
 from wheelkit.core.binary import Format
 from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import listed, nearest
-from wheelkit.formats import FORMATS, for_format, unhashed
+from wheelkit.formats import FORMATS, for_format, library_stem, unhashed
 
 
 class Precision(IntEnum):
@@ -152,13 +152,19 @@ class Choices(NamedTuple):
                     raise UsageError(message, fix)
                 yield message, fix
 
+    def names(self, patterns: Iterable[str], node: Node) -> bool:
+        """Whether any of them matches a library of the wheel, by its file's name or its own."""
+        library = self.catalog.match(node.name, self.format)
+        files = filter(None, (node.name, node.binary.soname))
+        return any(self._precision_for(p, file, library) for file in files for p in patterns)
+
     def is_for_another_platform(self, pattern: str) -> bool:
         library = self.catalog.named(pattern)
         return not for_format(library.files if library else [pattern], self.format)
 
     def _suggestion(self, pattern: str, links: list[Link]) -> str:
         names = [each.name for link in links for each in (link, link.library) if each]
-        if close := nearest(pattern, [*names, *self.catalog.groups], 0.5):
+        if close := nearest(pattern, [*names, *self.catalog.groups], library_stem):
             return f"Did you mean {' or '.join(close)}?"
         outside = [link.name for link in links if link.where != "system"]
         return f"The wheel links {listed(outside) or 'only system libraries'}."
@@ -180,19 +186,22 @@ class Choices(NamedTuple):
         ]
 
     def _precision(self, pattern: str, link: Link) -> Precision | None:
-        word, library = pattern.lower(), link.library
+        return self._precision_for(pattern, link.name, link.library)
+
+    def _precision_for(self, pattern: str, file: str, library: Library | None) -> Precision | None:
+        word = pattern.lower()
         if library and word == library.name.lower():
             return Precision.CATALOG_NAME
         if word in self.catalog.groups:
             if library and library.in_group(word):
                 return Precision.ALL_GPU if word == "gpu" else Precision.GROUP
             return None
-        glob, name = map(FORMATS[self.format].key, (pattern, link.name))
+        glob, name = map(FORMATS[self.format].key, (pattern, file))
         names = {name, posixpath.basename(name), unhashed(name)}
         if glob in names:
             return Precision.FILE_NAME
-        is_match = (pattern, link.name) in self.by_path or any(fnmatchcase(n, glob) for n in names)
-        return Precision.GLOB if is_match or self.is_part_of(pattern, link.name) else None
+        is_match = (pattern, file) in self.by_path or any(fnmatchcase(n, glob) for n in names)
+        return Precision.GLOB if is_match or self.is_part_of(pattern, file) else None
 
     def is_part_of(self, pattern: str, path: str) -> bool:
         """Where links are paths, `exclude` also takes any part of one, as delocate's does."""

@@ -18,6 +18,7 @@ from wheelkit.analysis.nodes import Link, Node
 from wheelkit.analysis.platform import Platform
 from wheelkit.analysis.requirements import Requirements
 from wheelkit.archive import PREFIX
+from wheelkit.formats import unhashed
 from wheelkit.pysource.facts import PythonFacts
 
 _PLUGIN_FOLDER = re.compile(r"(^|/)(plugins?|qml|stubs)/", re.I)
@@ -67,6 +68,22 @@ class LoadModel:
     @cached_property
     def requirements(self) -> Requirements:
         return Requirements(self.wheel, self.graph)
+
+    def is_bundled(self, node: Node) -> bool:
+        """Whether a library is someone else's. The hook and the proxies are wheelkit's."""
+        if node.is_module or node.is_wheelkits or node.binary.executable:
+            return False
+        return bool(
+            node.member in self.choices.manifest.bundled
+            or unhashed(node.name) != node.name
+            or node.folder.endswith((".libs", ".dylibs"))
+            or self.catalog.match(node.name, node.binary.format)
+        )
+
+    def is_vendors(self, node: Node) -> bool:
+        """Its licence may forbid a change, and it may keep more GPU code where no tool looks."""
+        entry = self.catalog.entry(node.name, node.binary.format)
+        return entry is not None and entry.gpu and not entry.framework
 
     # --- Where files lie
 

@@ -69,7 +69,7 @@ def objections(model: LoadModel) -> Iterator[Objection]:
     for folder, link in claims.items():
         top = folder.partition("/")[0].removesuffix(".libs").lower()
         if not any(name.startswith(top) or top.startswith(name) for name in known) and (
-            close := nearest(top, known, 0.75)
+            close := nearest(top, known)
         ):
             message = f"{link.name} is expected in {folder}, but no requirement is named like that."
             yield Objection(

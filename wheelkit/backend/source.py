@@ -18,17 +18,17 @@ _FIX = "Pass a project's folder or its sdist."
 @contextmanager
 def source_tree(source: Path) -> Iterator[Path]:
     if os.path.isdir(source):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
-        yield _project(source, source)
+        yield project_folder(source, source)
         return
     if source.suffix == ".whl":
         raise UsageError(f"{source} is built already.", "Pass it to `wheelkit repair`.")
     with scratch_folder() as scratch:
         _unpack(source, scratch)
         folders = list(scratch.iterdir())
-        yield _project(folders[0] if len(folders) == 1 else scratch, source)
+        yield project_folder(folders[0] if len(folders) == 1 else scratch, source)
 
 
-def _project(folder: Path, source: Path) -> Path:
+def project_folder(folder: Path, source: Path) -> Path:
     if not any(os.path.isfile(folder / name) for name in _PROJECT_FILES):  # noqa: PTH113
         raise UsageError(f"{source} has neither pyproject.toml nor setup.py.", _FIX)
     return folder

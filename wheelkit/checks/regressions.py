@@ -29,7 +29,7 @@ _IF_MEANT = "If that is meant, say so in the release notes."
 def counterpart(
     name: WheelName, candidates: Iterable[Path], platform_for: Callable[[WheelName], Platform]
 ) -> Path | None:
-    """The wheel of the same platform, and if possible of the same project and Python."""
+    """The wheel of the same platform, and if possible of the same Python."""
 
     def platform(each: WheelName) -> object:
         known = platform_for(each)
@@ -39,7 +39,6 @@ def counterpart(
     def likeness(path: Path) -> tuple[bool, ...]:
         other = WheelName.parse(path.name)
         return (
-            other.distribution.lower() == name.distribution.lower(),
             other.abi_tags == name.abi_tags,
             other.python_tags == name.python_tags,
         )

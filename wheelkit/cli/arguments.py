@@ -15,8 +15,9 @@ or a file name glob ('libfoo.so.*'). The more specific pattern wins."""
 
 
 def add_command(
-    commands: Commands, name: str, summary: str, epilog: str, formats: Sequence[str]
+    commands: Commands, name: str, summary: str, epilog: str, formats: Sequence[str] = ()
 ) -> argparse.ArgumentParser:
+    """One that has formats makes a report, and reads the config."""
     parser = commands.add_parser(
         name,
         help=summary,
@@ -25,6 +26,8 @@ def add_command(
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    if not formats:
+        return parser
     parser.add_argument("--format", choices=formats, default="text", help="default: text")
     parser.add_argument(
         "--config",

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
@@ -12,6 +13,7 @@ from wheelkit.config.build_options import BuildOptions
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.config.options import IGNORED, Options, specs_of
 from wheelkit.core.errors import BuildError
+from wheelkit.core.results import WheelReport
 from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_repair
 
@@ -20,6 +22,7 @@ _EPILOG = f"""\
 
 examples:
   wheelkit build
+  wheelkit build --build-python 3.12 --build-python 3.13 --run
   wheelkit build dist/mypkg-1.0.tar.gz --installer uv --run
   wheelkit build . -C cmake.build-type=Release --plat manylinux_2_28_x86_64
 """
@@ -45,7 +48,7 @@ def add_parser(commands: Commands) -> None:
     repairing = {name: spec for name, spec in specs_of(Options).items() if spec.group != IGNORED}
     add_options(parser, {n: s._replace(group=s.group or "repair") for n, s in repairing.items()})
     checking = {name: spec._replace(group="check") for name, spec in specs_of(CheckOptions).items()}
-    add_options(parser, checking)
+    add_options(parser, checking, (name for name in checking if name != "release"))
     parser.set_defaults(carry_out=run)
 
 
@@ -53,12 +56,24 @@ def run(arguments: argparse.Namespace) -> int:
 
     from wheelkit.commands.build import build_project
 
-    source, errors = arguments.source, Terminal(sys.stderr)
-    errors.line((f"Building {source}", "dim"))
-    log = (lambda line: errors.line(line.expandtabs())) if arguments.verbose else None
-    options, folder = given(arguments, Options, CheckOptions, BuildOptions), arguments.wheel_dir
-    report = build_project(source, folder, options, arguments.config, progress_bar, log)
-    if isinstance(report.error, BuildError):
-        for line in report.error.output.splitlines():
-            errors.line(line.expandtabs())
-    return print_reports([report], arguments.format, write_repair)
+    errors = Terminal(sys.stderr)
+
+    def log(line: str) -> None:
+        errors.line(line.expandtabs())
+
+    def with_output(report: WheelReport) -> WheelReport:
+        for line in (
+            report.error.output.splitlines() if isinstance(report.error, BuildError) else ()
+        ):
+            log(line)
+        return report
+
+    reports = build_project(
+        *(arguments.source, arguments.wheel_dir),
+        given(arguments, Options, CheckOptions, BuildOptions),
+        *(arguments.config, progress_bar),
+        log=log if arguments.verbose else None,
+        announce=lambda line: errors.line((line, "dim")),
+    )
+    write = partial(write_repair, is_checked=not arguments.no_check)
+    return print_reports(map(with_output, reports), arguments.format, write)

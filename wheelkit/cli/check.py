@@ -4,7 +4,7 @@ import argparse
 import textwrap
 
 from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
-from wheelkit.cli.output import FORMATS, print_checks
+from wheelkit.cli.output import FORMATS, print_checks, print_releases
 from wheelkit.cli.progress import progress_bar
 from wheelkit.commands.inputs import expand
 from wheelkit.config.check_options import CheckOptions
@@ -19,6 +19,7 @@ _EPILOG = f"""\
 
 examples:
   wheelkit check wheelhouse/
+  wheelkit check --release dist/ --against previous/ --require-arch sm_80
   wheelkit check dist/*.whl --run-code 'import mypkg; mypkg.selftest()'
   wheelkit check dist/*.whl --against previous/ --ignore 'debug-symbols:mypkg/tools/*'
 """
@@ -57,4 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
     from wheelkit.commands.check import Checker
 
     checker = Checker(given(arguments, Options, CheckOptions), arguments.config, progress_bar)
+    if checker.options.release:
+        from wheelkit.commands.release import check_release
+
+        return print_releases(check_release(checker, arguments.wheels), arguments.format)
     return print_checks(checker.check_all(expand(arguments.wheels)), arguments.format)

@@ -1,75 +1,18 @@
-"""Parses the command line, runs a command and turns every error into a message."""
+"""The program's entry. It imports nothing until it can catch Ctrl-C."""
 
-import argparse
-import atexit
-import gc
-import io
-import os
 import sys
-import threading
-from collections.abc import Sequence
-
-from wheelkit.cli import build, check, repair, show
-from wheelkit.cli.signals import raise_on_signals, report_interruption
-from wheelkit.core.errors import WheelkitError
-from wheelkit.report.terminal import printable
-from wheelkit.version import __version__
-
-_COMMANDS = (build, repair, show, check)
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="wheelkit",
-        description="Repair and check native wheels, and make GPU libraries load on first call.",
-        epilog="Run `wheelkit COMMAND --help` for a command's options and examples.",
-    )
-    parser.add_argument("-V", "--version", action="version", version=f"wheelkit {__version__}")
-    # auditwheel takes -v before the command.
-    parser.add_argument("-v", "--verbose", action="store_true", help=argparse.SUPPRESS)
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for command in _COMMANDS:
-        command.add_parser(commands)
-    return parser
-
-
-def main(arguments: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    _tune_interpreter()
+def main(arguments: list[str] | None = None) -> int:
     try:
-        raise_on_signals()
-        parsed = build_parser().parse_args(arguments)
-        status: int = parsed.carry_out(parsed)
-        sys.stdout.flush()
-    except WheelkitError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        return error.exit_code
+        from wheelkit.cli.running import run
+
+        return run(arguments)
     except KeyboardInterrupt as interruption:
         return report_interruption(interruption)
-    except MemoryError:
-        print(
-            "error: Out of memory. Allow more, or use fewer threads with --jobs.", file=sys.stderr
-        )
-        return 2
-    except OSError as error:
-        # If stdout is what failed, Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):  # the reader has gone, as with `| head`
-            return 141
-        subject = f"Cannot use {error.filename}" if error.filename else "Cannot write the results"
-        print(f"error: {printable(subject)}: {error.strerror}.", file=sys.stderr)
-        return 2
-    return status
 
 
-def _tune_interpreter() -> None:
-    # Large tables make many objects and few cycles; the default would rescan them often.
-    gc.set_threshold(100_000)
-    # Collecting every class and module at exit would be a tenth of a short run.
-    atexit.register(gc.freeze)
-    # A thread that inflates or hashes needs the GIL between chunks, and would wait 5 ms for it.
-    sys.setswitchinterval(0.0002)
-    # The default follows `ulimit -s`, which can be more than a limited address space holds.
-    threading.stack_size(1 << 20)
+def report_interruption(interruption: KeyboardInterrupt) -> int:
+    """Say so, and return the exit status that a shell gives to the signal."""
+    print("Interrupted.", file=sys.stderr)
+    return 128 + int(getattr(interruption, "number", 2))

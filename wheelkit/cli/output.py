@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from wheelkit.core.results import Report, WheelReport
 from wheelkit.report.render import DOCUMENT_FORMATS, render
 from wheelkit.report.terminal import Terminal
-from wheelkit.report.text import write_check, write_execution, write_findings
+from wheelkit.report.text import write_check, write_failure, write_releases
 
 FORMATS = ("text", *DOCUMENT_FORMATS)
 
@@ -20,10 +20,10 @@ def print_reports(
     for wheel in wheels:
         done.append(wheel)
         if wheel.exit_code:
-            _print_errors(wheel)
+            write_failure(Terminal(sys.stderr), wheel)
         elif format == "text":
             write_text(results, wheel)
-    return _finish(done, format)
+    return _finish(Report(tuple(done)), format)
 
 
 def print_checks(wheels: Iterable[WheelReport], format: str) -> int:
@@ -32,29 +32,25 @@ def print_checks(wheels: Iterable[WheelReport], format: str) -> int:
     done: list[WheelReport] = []
     for wheel in wheels:
         if wheel.error:
-            _print_errors(wheel)
+            write_failure(Terminal(sys.stderr), wheel)
         elif format == "text":
             if done:
                 results.line()
             write_check(results, wheel)
         done.append(wheel)
-    if format == "text" and any(wheel.findings and not wheel.error for wheel in done):
-        results.line(("`wheelkit check --explain RULE` says more about a rule.", "dim"))
-    return _finish(done, format)
+    return _finish(Report(tuple(done)), format)
 
 
-def _print_errors(wheel: WheelReport) -> None:
-    errors = Terminal(sys.stderr)
-    # An error about one member does not name the wheel.
-    if not wheel.error or wheel.error.file or wheel.path not in wheel.error.message:
-        errors.line((wheel.path, "bold"))
-    write_findings(errors, [finding for finding in wheel.findings if finding.severity == "error"])
-    if wheel.execution and wheel.execution.executed:
-        write_execution(errors, wheel.execution)
+def print_releases(report: Report, format: str) -> int:
+    for wheel in report.wheels:
+        if wheel.error:
+            write_failure(Terminal(sys.stderr), wheel)
+    if format == "text":
+        write_releases(Terminal(sys.stdout), report)
+    return _finish(report, format)
 
 
-def _finish(wheels: list[WheelReport], format: str) -> int:
-    report = Report(tuple(wheels))
+def _finish(report: Report, format: str) -> int:
     if format != "text":
         sys.stdout.write(render(report, format))
     return report.exit_code

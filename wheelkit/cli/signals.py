@@ -38,19 +38,13 @@ class _Handler:
             self._report_unraisable(event)
 
 
-def report_interruption(interruption: KeyboardInterrupt) -> int:
-    """Say so, and return the exit status that a shell gives to the signal."""
-    print("Interrupted.", file=sys.stderr)
-    return 128 + (interruption.number if isinstance(interruption, Interrupted) else signal.SIGINT)
-
-
 def raise_on_signals() -> None:
     if threading.current_thread() is not threading.main_thread():
         return
     handler = _Handler()
     sys.unraisablehook = handler.on_unraisable
     signal.signal(signal.SIGTERM, handler.on_signal)
-    for name in ("SIGINT", "SIGHUP"):
+    for name in ("SIGINT", "SIGHUP", "SIGBREAK"):
         number = getattr(signal, name, None)
         # nohup and a shell's background jobs have asked to ignore these.
         if number and signal.getsignal(number) != signal.SIG_IGN:

@@ -6,8 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from wheelkit.analysis import LoadModel
+from wheelkit.analysis.gpu_coverage import known_gpus
 from wheelkit.archive import WheelName, framing_problems, open_wheel
-from wheelkit.checks import damage, judge, judge_part
+from wheelkit.archive.filename import normalized
+from wheelkit.checks import damage, judge, judge_part, promises
 from wheelkit.checks.upload import archive
 from wheelkit.checks.upload.distribution import size_findings
 from wheelkit.commands.companions import companions_of, whole_of
@@ -38,24 +40,38 @@ class Checker:
         project: Path = Path(),
     ) -> None:
         self.settings, options = load_check_options(given, config, project)
-        self._options, self._progress = options, progress
+        self.options, self._progress = options, progress
+        known_gpus(options.require_arch)
         self.waivers = Waivers(options)
         self._inputs: list[Path] = []
         self._previous = expand(options.against) if options.against else []
         self.prover = Prover(self.settings, options, is_checked=True) if options.run else None
+
+    def run_with(self, python: Path) -> None:
+        """Raises now for an interpreter that `--run` cannot use."""
+        if self.prover:
+            from wheelkit.execution.environment.discovery import named_interpreter
+
+            with scratch_folder() as scratch:
+                named_interpreter(python, scratch)
+            self.prover = Prover(
+                self.settings, replace(self.options, python=python), is_checked=True
+            )
 
     def check_all(self, paths: list[Path]) -> Iterator[WheelReport]:
         self._inputs = paths
         for path in paths:
             yield self.waivers.apply(self._attempt(path), is_last=path is paths[-1])
 
-    def check_repairs(self, repairs: list[WheelReport]) -> Iterator[WheelReport]:
+    def check_repairs(
+        self, repairs: list[WheelReport], *, is_last: bool = True
+    ) -> Iterator[WheelReport]:
         """Each report with its output's check. The waivers apply once, to the findings of both."""
         written = [each for each in repairs if each.output]
         for repair in repairs:
             if repair.output:
                 both = _merged(repair, self._attempt(Path(repair.output)))
-                repair = self.waivers.apply(both, is_last=repair is written[-1])
+                repair = self.waivers.apply(both, is_last=is_last and repair is written[-1])
             yield repair
 
     def _attempt(self, path: Path) -> WheelReport:
@@ -63,7 +79,7 @@ class Checker:
 
     def _check(self, path: Path) -> WheelReport:
         # What cannot be opened, or is not named like a wheel, is a wrong argument, not damage.
-        found, options = Damage(framing_problems(path), [], set()), self._options
+        found, options = Damage(framing_problems(path), [], set()), self.options
         WheelName.parse(path.name)
         execution = _UNREAD if options.run else None
         of_archive = partial(archive.findings, found.problems, private_index=options.private_index)
@@ -80,6 +96,8 @@ class Checker:
             findings = [*of_archive(), *(damage(model, error) for error in found.errors)]
             findings += judge(model, found.unread_modules, private_index=options.private_index)
             findings += size_findings(wheel.source.size, model.options.max_size)
+            findings += promises.required_architectures(model, options.require_arch)
+            findings += promises.unexpected_libraries(model, options.only_bundled)
             for name in (n for n, p in companions_of(wheel, self._inputs).items() if p is None):
                 message = f"The wheel needs its companion {name}, which is not beside it."
                 findings.append(MISSING_COMPANION.finding(None, message, "Check them together."))
@@ -98,14 +116,23 @@ class Checker:
     def _compare(self, new: LoadModel, scratch: Path) -> list[Finding]:
         from wheelkit.checks import regressions
 
-        path = regressions.counterpart(new.wheel.filename, self._previous, platform_for)
+        name = new.wheel.filename
+        previous = [path for path in self._previous if _project(path) == _project(new.wheel.path)]
+        # A project may have been renamed, but not one of several.
+        if not previous and len(set(map(_project, (*self._previous, *self._inputs)))) <= 2:
+            previous = [p for p in self._previous if _project(p) not in map(_project, self._inputs)]
+        path = regressions.counterpart(name, previous, platform_for)
         if path is None:
-            message = f"{self._options.against} has no wheel for this platform."
+            message = f"{self.options.against} has no wheel for this platform."
             fix = "Pass the previous release's wheel for each platform, in one folder."
             return [NOTHING_TO_COMPARE.finding(None, message, fix)]
         with open_wheel(path) as part, whole_of(part, (), scratch / "old") as wheel:
             old = read_model(wheel, self.settings, scratch, self._progress, verify=False)
             return list(regressions.findings(old, new))
+
+
+def _project(wheel: Path) -> str:
+    return normalized(wheel.name.partition("-")[0])
 
 
 def _merged(repair: WheelReport, check: WheelReport) -> WheelReport:

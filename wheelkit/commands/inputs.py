@@ -9,29 +9,33 @@ from wheelkit.config.keywords import PathLike
 from wheelkit.core.errors import UsageError
 
 
-def expand(arguments: PathLike | Iterable[PathLike]) -> list[Path]:
+def expand(arguments: PathLike | Iterable[PathLike], *, sdists: bool = False) -> list[Path]:
     """Windows shells leave globs to the program. An existing name is never read as one."""
     given = [arguments] if isinstance(arguments, str | os.PathLike) else list(arguments)
     if not given:
         raise UsageError("No wheel was given.", "Pass a wheel, a folder of wheels or a glob.")
     paths: dict[str, Path] = {}
     for argument in given:
-        for path in _matches(os.fspath(argument)):
+        for path in _matches(
+            os.fspath(argument), (".whl", ".tar.gz", ".zip") if sdists else (".whl",)
+        ):
             paths.setdefault(os.path.realpath(path), path)
     return list(paths.values())
 
 
-def _matches(argument: str) -> list[Path]:
+def _matches(argument: str, suffixes: tuple[str, ...]) -> list[Path]:
     if os.path.isdir(argument):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
-        found = sorted(path for path in Path(argument).glob("*.whl") if not path.is_dir())
+        found = sorted(
+            p for p in Path(argument).glob("*") if p.name.endswith(suffixes) and not p.is_dir()
+        )
         cause = f"The folder {argument} holds no wheel."
     elif os.path.lexists(argument):
         return [Path(argument)]
     else:
         names = sorted(glob.glob(argument, recursive=True))  # noqa: PTH207 - it may be absolute
         found = [Path(name) for name in names if not Path(name).is_dir()]
-        # `dist/*` also matches sdists.
-        found = [path for path in found if path.suffix == ".whl"] or found
+        # `dist/*` also matches other files.
+        found = [path for path in found if path.name.endswith(suffixes)] or found
         cause = f"No file matches {argument}."
     if not found:
         raise UsageError(cause, "Check the path, or build the wheel first.")

@@ -15,7 +15,9 @@ class Waivers:
     def __init__(self, options: CheckOptions) -> None:
         self._options = options
         self._skipped = {r.id for r in RULES.values() if r.pypi_only and options.private_index}
-        idle = {r.id for r in RULES.values() if r.option and not getattr(options, r.option)}
+        unset = {name for name, value in vars(options).items() if value in (None, False)}
+        unset |= set() if options.require_arch else {"require_arch"}
+        idle = {r.id for r in RULES.values() if unset.intersection(r.option.split())}
         cannot_apply = {*self._skipped, *idle, UNUSED_WAIVER.id}
         self._has_executed = False
         self._unused = {

@@ -1,11 +1,12 @@
-"""The options that only build has: its flags and API keywords."""
+"""The options that only build has: its flags and API keywords, and a config key."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from wheelkit.config import values
 from wheelkit.config.options import repeated, single, specs_of, switch
-from wheelkit.config.settings import convert_explicit
+from wheelkit.config.settings import Settings, convert_explicit, convert_table
 from wheelkit.core.errors import UsageError
 
 
@@ -25,6 +26,9 @@ def _config_settings(value: object) -> Mapping[str, str | list[str]]:
 
 @dataclass(frozen=True, kw_only=True)
 class BuildOptions:
+    build_python: tuple[str | Path, ...] = repeated(
+        values.programs, "PATH", "build with this interpreter, or a version such as 3.12"
+    )
     config_setting: Mapping[str, str | list[str]] = repeated(
         _config_settings, "KEY[=VALUE]", "a setting for the build backend", "-C"
     )
@@ -35,8 +39,10 @@ class BuildOptions:
     no_check: bool = switch("do not check the repaired wheel")
 
 
-def load_build_options(explicit: Mapping[str, object]) -> BuildOptions:
-    options = BuildOptions(**convert_explicit(explicit, specs_of(BuildOptions)))
+def load_build_options(explicit: Mapping[str, object], settings: Settings) -> BuildOptions:
+    specs = specs_of(BuildOptions)
+    configured = convert_table(settings.build, specs, Path(settings.source), "tool.wheelkit")
+    options = BuildOptions(**configured | convert_explicit(explicit, specs))
     if options.no_isolation and options.installer:
         raise UsageError("With --no-isolation, --installer has nothing to install.", "Drop one.")
     return options

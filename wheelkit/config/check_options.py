@@ -1,6 +1,5 @@
 """Every option of check, once: `[tool.wheelkit.check]`, the flags and the API keywords."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,16 +14,6 @@ _SNIPPETS = ("run_code", "run_file")
 # Those that repair takes too.
 RUN_OPTIONS = ("run", *_SNIPPETS, "python", "run_timeout")
 _LONGEST_TIMEOUT = 86_400
-
-
-def _path(value: object) -> Path:
-    return Path(values.text(value)).expanduser()
-
-
-def _program(value: object) -> str | Path:
-    """A bare name is for PATH to resolve, so it is not relative to the config file."""
-    name = values.text(value)
-    return _path(name) if "/" in name or os.sep in name else name
 
 
 def _code(value: object) -> str:
@@ -46,15 +35,24 @@ def _seconds(value: object) -> float:
 class CheckOptions:
     run: bool = switch("also install the wheel and import it with the GPU libraries hidden")
     run_code: str | None = single(_code, "CODE", "what to execute; implies --run")
-    run_file: Path | None = single(_path, "FILE", "a script to execute; implies --run")
+    run_file: Path | None = single(values.path, "FILE", "a script to execute; implies --run")
     python: str | Path | None = single(
-        _program, "PATH", "the interpreter for --run; a python.exe on Linux runs under Wine"
+        values.program, "PATH", "the interpreter for --run; a python.exe on Linux runs under Wine"
     )
     run_timeout: float = option(
         120.0, OptionSpec(_seconds, "the time limit for --run; default: 120", "SECONDS")
     )
     against: Path | None = single(
-        _path, "WHEEL", "compare with the previous release: a wheel, or a folder of them"
+        values.path, "WHEEL", "compare with the previous release: a wheel, or a folder of them"
+    )
+    release: bool = switch("judge the files together, sdists too, and print them as a grid")
+    require_arch: tuple[str, ...] = repeated(
+        values.architectures, "ARCH", "fail unless every kernel can run on this GPU, such as sm_80"
+    )
+    # Empty, unlike None, allows no library.
+    only_bundled: tuple[str, ...] | None = option(
+        None,
+        OptionSpec(values.library_patterns, "fail if any other library is bundled", "LIB", True),
     )
     private_index: bool = switch("skip the rules that only PyPI has")
     ignore: tuple[str, ...] = repeated(

@@ -25,6 +25,8 @@ class _Running(TypedDict, total=False):
 
 class _Checking(_Running, total=False):
     against: PathLike | None
+    require_arch: Texts
+    only_bundled: Texts | None
     private_index: bool
     ignore: Texts
     strict: bool
@@ -35,6 +37,7 @@ class ShowKeywords(_Common, total=False):
 
 
 class CheckKeywords(_Common, _Checking, total=False):
+    release: bool
     eager: Texts
     max_size: str | None
 
@@ -87,6 +90,7 @@ class RepairKeywords(ShowKeywords, _Running, total=False):
 
 class BuildKeywords(RepairKeywords, _Checking, total=False):
     config_setting: Mapping[str, str | Sequence[str]] | Texts
+    build_python: Paths
     no_isolation: bool
     installer: Literal["pip", "uv"] | None
     no_check: bool

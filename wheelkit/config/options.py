@@ -143,7 +143,7 @@ class Options:
         "MACOSX_DEPLOYMENT_TARGET",
     )
     executable_path: Path | None = _under(
-        MACOS, single(values.one_folder, "DIR", "stands for @executable_path; default: Python's")
+        MACOS, single(values.path, "DIR", "stands for @executable_path; default: Python's")
     )
     dylibs_only: bool = _under(
         MACOS, switch("read only .so and .dylib files, and their links", "-d")

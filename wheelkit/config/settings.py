@@ -17,8 +17,9 @@ from wheelkit.formats import FORMATS
 
 PLATFORM_TABLES = tuple(files.system for files in FORMATS.values())
 CONFIG_VERSION = 1
+BUILD_KEYS = ("build-python",)
 # The keys of [tool.wheelkit] that are not options.
-_OTHER_KEYS = (*PLATFORM_TABLES, "libraries", "check", "config-version")
+_OTHER_KEYS = (*PLATFORM_TABLES, *BUILD_KEYS, "libraries", "check", "config-version")
 _OPPOSITES = [
     *permutations(("lazy", "needed", "optional", "eager"), 2),
     *permutations(("vendor", "exclude")),
@@ -32,8 +33,9 @@ class Settings:
     catalog: Catalog
     # The config file, or "" without one.
     source: str
-    # `[tool.wheelkit.check]` as written.
+    # `[tool.wheelkit.check]` and the keys of build, as written.
     check: Mapping[str, object]
+    build: Mapping[str, object]
     _shared: Layer
     _by_platform: Mapping[str, Layer]
     _explicit: Layer
@@ -75,6 +77,7 @@ def load_settings(
         load_catalog(subtable("libraries"), source),
         source,
         subtable("check"),
+        {key: table[key] for key in BUILD_KEYS if key in table},
         layer(table, "tool.wheelkit", _OTHER_KEYS),
         {name: layer(subtable(name), f"tool.wheelkit.{name}") for name in PLATFORM_TABLES},
         _checked(convert_explicit(explicit, specs_of(Options)), ""),
@@ -135,6 +138,23 @@ def _checked(layer: Layer, where: str) -> Layer:
     return layer
 
 
+def encoding_of(content: bytes) -> str:
+    """Windows PowerShell's `>` writes UTF-16, and Notepad may add a byte order mark."""
+    marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+    return marks.get(content[:2], "utf-8")
+
+
+def parse_document(content: bytes, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(content.decode(encoding_of(content)).removeprefix("\ufeff"))
+    except UnicodeDecodeError as error:
+        raise UsageError(
+            f"{path} is not UTF-8 at byte {error.start}.", "Save it as UTF-8."
+        ) from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.", "Correct that line.") from None
+
+
 def _read_table(path: Path, required: bool) -> Mapping[str, object]:
     try:
         content = path.read_bytes()
@@ -145,16 +165,7 @@ def _read_table(path: Path, required: bool) -> Mapping[str, object]:
                 "Pass a readable TOML file to --config.",
             ) from None
         return {}
-    # Windows PowerShell's `>` writes UTF-16, and Notepad may add a byte order mark.
-    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        document = tomllib.loads(content.decode("utf-16" if utf16 else "utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise UsageError(
-            f"{path} is not UTF-8 at byte {error.start}.", "Save it as UTF-8."
-        ) from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.", "Correct that line.") from None
+    document = parse_document(content, path)
     tools = document.get("tool")
     table = tools.get("wheelkit") if isinstance(tools, dict) else None
     if isinstance(table, dict):

@@ -82,8 +82,18 @@ def macos_arches(value: object) -> tuple[str, ...]:
     return tuple(map(one_of("arm64", "x86_64", "i386", "universal2", "intel"), _split(value, ",")))
 
 
-def one_folder(value: object) -> Path:
+def path(value: object) -> Path:
     return Path(text(value)).expanduser()
+
+
+def program(value: object) -> str | Path:
+    """A bare name is for PATH to resolve, so it is not relative to the config file."""
+    name = text(value)
+    return path(name) if "/" in name or os.sep in name else name
+
+
+def programs(value: object) -> tuple[str | Path, ...]:
+    return tuple(dict.fromkeys(map(program, texts(value))))
 
 
 def folder_suffix(value: object) -> str:
@@ -131,10 +141,10 @@ def providers(value: object) -> tuple[tuple[str, str], ...]:
     pairs = []
     for item in texts(value):
         library, _, folder = (part.strip() for part in item.partition("="))
-        path = PurePosixPath(folder.replace("\\", "/"))
-        if not (library and folder) or path.is_absolute() or ".." in path.parts or ":" in folder:
+        place = PurePosixPath(folder.replace("\\", "/"))
+        if not (library and folder) or place.is_absolute() or ".." in place.parts or ":" in folder:
             raise ValueError("it must be LIB=FOLDER, with a folder under site-packages")
-        pairs.append((library, str(path)))
+        pairs.append((library, str(place)))
     return tuple(pairs)
 
 

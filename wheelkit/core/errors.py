@@ -30,6 +30,12 @@ class BadWheelError(WheelkitError):
     rule = "unreadable-wheel"
 
 
+class BadSdistError(WheelkitError):
+    """The input cannot be read as a source distribution."""
+
+    rule = "unreadable-sdist"
+
+
 class BadBinaryError(WheelkitError):
     """A binary is truncated or contradicts itself."""
 

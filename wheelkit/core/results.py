@@ -14,6 +14,7 @@ Severity = Literal["error", "warning", "note"]
 Where = Literal["system", "wheel", "external", "missing"]
 Load = Literal["eager", "lazy"]
 Role = Literal["module", "library", "plugin", "program"]
+Status = Literal["passed", "warned", "failed"]
 Outcome = Literal["passed", "raised", "exited", "crashed", "timed-out"]
 
 
@@ -166,6 +167,8 @@ class WheelReport:
     sizes: Sizes | None = None
     # The other wheels that `--split` wrote.
     companions: tuple[str, ...] = ()
+    # The wheel as it was built, where `build` could not deliver it.
+    kept: str | None = None
 
     @classmethod
     def of_error(cls, path: str, error: WheelkitError) -> WheelReport:
@@ -179,20 +182,52 @@ class WheelReport:
 
 
 @dataclass(frozen=True)
+class ReleaseFile:
+    path: str
+    size: int
+    # Where it stands in the grid. Both are empty for an sdist.
+    python: str
+    platforms: tuple[str, ...]
+    status: Status = "passed"
+
+
+@dataclass(frozen=True)
+class Release:
+    """One project's files, judged together. A finding's `file` is the name of one of them."""
+
+    project: str
+    version: str
+    files: tuple[ReleaseFile, ...]
+    findings: tuple[Finding, ...] = ()
+    waived: tuple[Finding, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        failed = (each.status == "failed" for each in self.files)
+        return not (any(failed) or any(each.severity == "error" for each in self.findings))
+
+
+@dataclass(frozen=True)
 class Report:
     wheels: tuple[WheelReport, ...]
+    releases: tuple[Release, ...] = ()
 
     @property
     def exit_code(self) -> int:
-        return max((wheel.exit_code for wheel in self.wheels), default=0)
+        codes = (*(w.exit_code for w in self.wheels), *(int(not r.ok) for r in self.releases))
+        return max(codes, default=0)
 
     @property
     def ok(self) -> bool:
         return self.exit_code == 0
 
     def to_json(self) -> dict[str, Any]:
-        wheels = [asdict(wheel, dict_factory=_json_object) for wheel in self.wheels]
-        return {"schema_version": SCHEMA_VERSION, "ok": self.ok, "wheels": wheels}
+        wheels, releases = (
+            [asdict(each, dict_factory=_json_object) for each in records]
+            for records in (self.wheels, self.releases)
+        )
+        head = {"schema_version": SCHEMA_VERSION, "ok": self.ok}
+        return {**head, "wheels": wheels, "releases": releases}
 
 
 def _json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Small pieces of English for messages."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+
+_NEAR = 0.8
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
@@ -15,10 +17,26 @@ def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
-def nearest(name: str, candidates: Iterable[str], cutoff: float = 0.6) -> list[str]:
-    from difflib import get_close_matches  # Only errors need it, and start-up time counts.
+def nearest(name: str, candidates: Iterable[str], essence: Callable[[str], str] = str) -> list[str]:
+    """What `name` may be a slip for. `essence` leaves out what all such names have in common."""
+    from difflib import SequenceMatcher  # Only errors need it, and start-up time counts.
 
-    return get_close_matches(name, sorted(set(candidates)), 3, cutoff)
+    def likeness(candidate: str) -> float:
+        ours, theirs = (essence(each).lower().replace("_", "-") for each in (name, candidate))
+        ratio = SequenceMatcher(None, ours, theirs).ratio()
+        # One slip is a large part of a short name.
+        is_one_slip = len(ours) == len(theirs) > 3 and (
+            sum(a != b for a, b in zip(ours, theirs, strict=True)) == 1
+            or any(
+                ours[:n] + ours[n + 1] + ours[n] + ours[n + 2 :] == theirs
+                for n in range(len(ours) - 1)
+            )
+        )
+        return max(ratio, _NEAR * is_one_slip)
+
+    scores = {each: likeness(each) for each in sorted(set(candidates))}
+    best = max([_NEAR, *scores.values()])
+    return [each for each, score in scores.items() if score == best][:3]
 
 
 def suggestion(word: str, known: Collection[str]) -> str:

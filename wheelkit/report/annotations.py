@@ -3,7 +3,8 @@
 from pathlib import PurePath
 
 from wheelkit.core.results import Report
-from wheelkit.report.summary import grouped
+from wheelkit.report.causes import grouped
+from wheelkit.report.grid import by_file
 from wheelkit.report.terminal import printable
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -13,14 +14,14 @@ _MOST_REPEATS = 10
 def workflow_commands(report: Report) -> str:
     """One per group of findings, as GitHub shows only ten of each level for a step."""
     commands = []
-    for wheel in report.wheels:
+    for wheel in by_file(report):
         path = PurePath(wheel.output or wheel.path)
         for severity, rule, fix, shown, hidden in grouped(wheel.findings, _MOST_REPEATS):
             lines = []
-            for finding in shown:
-                lines.append(finding.message)
-                if len(finding.chain) > 2:
-                    lines.append("Chain: " + " -> ".join(finding.chain))
+            for cause in shown:
+                lines.append(cause.first.message)
+                lines += ["Chain: " + " -> ".join(cause.chain)] if cause.chain else []
+                lines += [f"Also {cause.others}."] if cause.others else []
             lines += [f"And {hidden:,} more like these."] if hidden else []
             lines += [f"Fix: {fix}"] if fix else []
             properties = (

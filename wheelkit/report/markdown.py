@@ -1,21 +1,16 @@
 """A report as GitHub-flavoured Markdown, for a job summary or a comment."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
-from wheelkit.core.results import Execution, Report, Sizes, WheelReport
+from wheelkit.core.results import Execution, Finding, Release, Report, Sizes, WheelReport
 from wheelkit.core.wording import in_megabytes
+from wheelkit.report import grid
+from wheelkit.report.causes import grouped, tally
 from wheelkit.report.mermaid import import_graph
 from wheelkit.report.sizes import bar, tables
-from wheelkit.report.summary import (
-    execution_facts,
-    gpu_code,
-    grouped,
-    inspection,
-    output_tail,
-    tally,
-)
+from wheelkit.report.summary import execution_facts, gpu_code, inspection, output_tail
 from wheelkit.report.terminal import printable
 
 _MOST_REPEATS = 10
@@ -28,7 +23,9 @@ _STARTS_A_BLOCK = re.compile(r"^\d*(?=[-+.)=])")
 
 
 def markdown(report: Report) -> str:
-    return "\n".join(f"{block}\n" for wheel in report.wheels for block in _blocks(wheel))
+    blocks = [block for release in report.releases for block in _release(release, report)]
+    blocks += (block for wheel in report.wheels for block in _blocks(wheel))
+    return "\n".join(f"{block}\n" for block in blocks)
 
 
 def escaped(text: str) -> str:
@@ -37,19 +34,36 @@ def escaped(text: str) -> str:
     return _STARTS_A_BLOCK.sub(r"\g<0>\\", _LINKED_LATER.sub(rf"\g<0>{_WORD_JOINER}", text), 1)
 
 
-def _blocks(wheel: WheelReport) -> Iterator[str]:
-    yield f"## {escaped(PurePath(wheel.output or wheel.path).name)}"
-    yield f"**{'Failed' if wheel.exit_code else 'Passed'}:** {tally(wheel)}."
-    for severity, rule, fix, shown, hidden in grouped(wheel.findings, _MOST_REPEATS):
+def _release(release: Release, report: Report) -> Iterator[str]:
+    yield f"## {escaped(f'{release.project} {release.version}')}"
+    yield f"**{'Passed' if release.ok else 'Failed'}:** {escaped(grid.headline(release, report))}."
+    heading, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in grid.rows(release))
+    yield "\n".join([heading, "|---" * len(grid.rows(release)[0]) + "|", *rows])
+    yield from _findings(release.findings)
+
+
+def _findings(findings: Iterable[Finding]) -> Iterator[str]:
+    for severity, rule, fix, shown, hidden in grouped(findings, _MOST_REPEATS):
         yield f"### {severity.title()}: {escaped(rule)}"
         lines = []
-        for finding in shown:
-            lines.append(f"- {escaped(finding.message)}")
-            if len(finding.chain) > 2:
-                lines.append(f"  - Chain: {' &rarr; '.join(map(escaped, finding.chain))}")
+        for cause in shown:
+            lines.append(f"- {escaped(cause.first.message)}")
+            if cause.chain:
+                lines.append(f"  - Chain: {' &rarr; '.join(map(escaped, cause.chain))}")
+            if cause.others:
+                lines.append(f"  - Also {escaped(cause.others)}")
         yield "\n".join([*lines, *([f"- And {hidden:,} more like these."] if hidden else [])])
         if fix:
             yield f"**Fix:** {escaped(fix)}"
+
+
+def _blocks(wheel: WheelReport) -> Iterator[str]:
+    yield f"## {escaped(PurePath(wheel.output or wheel.path).name)}"
+    counts = tally(wheel.findings, len(wheel.waived))
+    yield f"**{'Failed' if wheel.exit_code else 'Passed'}:** {counts}."
+    yield from _findings(wheel.findings)
+    if wheel.kept:
+        yield f"The wheel as it was built is kept: {escaped(wheel.kept)}"
     if wheel.actions:
         yield "### Changes"
         yield "\n".join(

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from wheelkit.core.results import Finding, Report, WheelReport
 from wheelkit.formats import unhashed
+from wheelkit.report.grid import by_file
 from wheelkit.report.summary import execution_facts
 from wheelkit.report.terminal import printable
 from wheelkit.rules.registry import RULES, explanations
@@ -25,18 +26,17 @@ Json = dict[str, Any]
 
 def sarif_log(report: Report) -> Json:
     # GitHub shows a suppressed result like any other, so waived findings are left out.
-    used = sorted({each.rule for wheel in report.wheels for each in wheel.findings})
+    files = by_file(report)
+    used = sorted({each.rule for wheel in files for each in wheel.findings})
     rules = [_rule(RULES[rule]) if rule in RULES else {"id": rule} for rule in used]
     seen = Counter[str]()
-    results = [
-        _result(wheel, each, used, seen) for wheel in report.wheels for each in wheel.findings
-    ]
+    results = [_result(wheel, each, used, seen) for wheel in files for each in wheel.findings]
     run = {
         "tool": {"driver": {"name": "wheelkit", "version": __version__, "rules": rules}},
         "invocations": [
             {"executionSuccessful": report.exit_code < 2, "exitCode": report.exit_code}
         ],
-        "artifacts": list({_uri(wheel): _artifact(wheel) for wheel in report.wheels}.values()),
+        "artifacts": list({_uri(wheel): _artifact(wheel) for wheel in files}.values()),
         "results": results,
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
@@ -63,8 +63,9 @@ def _uri(wheel: WheelReport) -> str:
 
 
 def _unversioned(wheel: WheelReport, text: str) -> str:
-    name = Path(wheel.output or wheel.path).name.split("-")
-    return unhashed(text.replace(f"-{name[1]}", "") if len(name) > 4 else text)
+    name = Path(wheel.output or wheel.path).name.removesuffix(".tar.gz").split("-")
+    has_version = len(name) > 4 or (wheel.path.endswith(".tar.gz") and len(name) == 2)
+    return unhashed(text.replace(f"-{name[1]}", "") if has_version else text)
 
 
 def _artifact(wheel: WheelReport) -> Json:

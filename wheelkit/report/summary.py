@@ -1,39 +1,12 @@
-"""The grouping and the sentences that the formats for people share."""
+"""The sentences that the formats for people share."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
-from wheelkit.core.results import Execution, Finding, Severity, WheelReport
+from wheelkit.core.results import Execution, WheelReport
 from wheelkit.core.wording import counted, listed, sized
 
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 _OUTCOMES = {"timed-out": "timed out"}
-
-
-class Group(NamedTuple):
-    severity: Severity
-    rule: str
-    fix: str
-    shown: list[Finding]
-    hidden: int
-
-
-def grouped(findings: Iterable[Finding], most: int) -> Iterator[Group]:
-    """Errors first. Findings with one rule and one fix belong together."""
-    groups: dict[tuple[Severity, str, str], list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)):
-        groups[finding.severity, finding.rule, finding.fix].append(finding)
-    for key, group in groups.items():
-        shown = group if len(group) <= most + 1 else group[:most]
-        yield Group(*key, shown, len(group) - len(shown))
-
-
-def tally(wheel: WheelReport) -> str:
-    counts = Counter(finding.severity for finding in wheel.findings)
-    parts = [counted(counts[severity], severity) for severity in SEVERITIES if counts[severity]]
-    waived = [f"{len(wheel.waived):,} waived"] if wheel.waived else []
-    return ", ".join([*(parts or ["no findings"]), *waived])
 
 
 def inspection(wheel: WheelReport) -> str:

@@ -1,22 +1,33 @@
-"""Findings, checks and repairs, for a person."""
+"""Checks, repairs and releases, for a person: the verdict, the next command, then the details."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import PurePath
 
-from wheelkit.core.results import Execution, Finding, Severity, WheelReport
-from wheelkit.core.wording import counted
-from wheelkit.report.summary import execution_facts, grouped, inspection, output_tail, tally
+from wheelkit.core.results import Execution, Finding, Release, Report, Severity, WheelReport
+from wheelkit.core.wording import counted, listed
+from wheelkit.report import grid, next_step
+from wheelkit.report.causes import Cause, grouped, tally
+from wheelkit.report.summary import execution_facts, inspection, output_tail
 from wheelkit.report.terminal import Style, Terminal
 
 SEVERITY_STYLES: dict[Severity, Style] = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MOST_REPEATS = 5
 
 
-def write_findings(terminal: Terminal, findings: Iterable[Finding]) -> None:
+def write_findings(
+    terminal: Terminal, findings: Iterable[Finding], where: Callable[[Cause], str] | None = None
+) -> None:
+    """`where` names the wheels, if the findings are of several."""
     for severity, rule, fix, shown, hidden in grouped(findings, _MOST_REPEATS):
-        for finding in shown:
-            terminal.line((f"{severity}[{rule}]", SEVERITY_STYLES[severity]), ": ", finding.message)
-            if len(finding.chain) > 2:
-                terminal.line(("  chain: ", "dim"), " -> ".join(finding.chain))
+        for cause in shown:
+            label = (f"{severity}[{rule}]", SEVERITY_STYLES[severity])
+            terminal.line(label, ": ", cause.first.message)
+            wheels = where(cause) if where else ""
+            details = {"chain": " -> ".join(cause.chain), "also": cause.others, "in": wheels}
+            for name, text in details.items():
+                if text:
+                    terminal.line((f"  {name}: ", "dim"), text)
         if hidden:
             terminal.line((f"  and {hidden:,} more like these; --format json lists all", "dim"))
         if fix:
@@ -30,20 +41,49 @@ def write_execution(terminal: Terminal, execution: Execution) -> None:
         terminal.line(("  | ", "dim"), line)
 
 
+def _write_verdict(terminal: Terminal, ok: bool, subject: str, command: str | None) -> None:
+    terminal.line(("Passed", "green") if ok else ("Failed", "red"), ": ", (subject, "bold"))
+    _write_next(terminal, command)
+
+
+def _write_next(terminal: Terminal, command: str | None) -> None:
+    if command:
+        terminal.line(("Next: ", "dim"), command)
+
+
 def write_check(terminal: Terminal, wheel: WheelReport) -> None:
-    terminal.line((wheel.path, "bold"))
+    subject = f"{tally(wheel.findings, len(wheel.waived))} in {wheel.path}"
+    _write_verdict(terminal, not wheel.exit_code, subject, next_step.after_check(wheel))
     write_findings(terminal, wheel.findings)
     terminal.line(("Inspected: ", "dim"), inspection(wheel))
     if wheel.execution is None:
         terminal.line(("Not executed: ", "dim"), "pass --run to import it")
     else:
         write_execution(terminal, wheel.execution)
-    verdict: tuple[str, Style] = ("Failed", "red") if wheel.exit_code else ("Passed", "green")
-    terminal.line(verdict, f": {tally(wheel)}")
 
 
-def write_repair(terminal: Terminal, wheel: WheelReport) -> None:
-    terminal.line((wheel.path, "bold"))
+def write_failure(terminal: Terminal, wheel: WheelReport) -> None:
+    """Of work that came to no result."""
+    errors = [finding for finding in wheel.findings if finding.severity == "error"]
+    subject = f"{tally(errors)} in {wheel.path}"
+    _write_verdict(terminal, False, subject, next_step.after_refusal(wheel))
+    write_findings(terminal, errors)
+    if wheel.execution and wheel.execution.executed:
+        write_execution(terminal, wheel.execution)
+    if wheel.kept:
+        terminal.line(f"The wheel as it was built is kept: {wheel.kept}")
+
+
+def write_repair(terminal: Terminal, wheel: WheelReport, *, is_checked: bool = False) -> None:
+    for path in filter(None, (wheel.output, *wheel.companions)):
+        terminal.line(("Wrote", "green"), " ", (path, "bold"))
+    if wheel.output is None:
+        terminal.line(("Dry run: nothing was written.", "bold"))
+    elif is_checked:
+        _write_next(terminal, next_step.after_check(wheel))
+    else:
+        _write_next(terminal, next_step.command("check", paths=[wheel.output]))
+    terminal.line(("From: ", "dim"), wheel.path)
     width = max((len(action.kind) for action in wheel.actions), default=0)
     for action in wheel.actions:
         kind = action.kind.ljust(width)
@@ -55,6 +95,66 @@ def write_repair(terminal: Terminal, wheel: WheelReport) -> None:
         write_execution(terminal, wheel.execution)
     if wheel.waived:
         terminal.line(("Waived: ", "dim"), counted(len(wheel.waived), "finding"))
-    terminal.line(f"Wrote {wheel.output}" if wheel.output else "Dry run: nothing was written.")
-    for path in wheel.companions:
-        terminal.line(f"Wrote {path}")
+
+
+def write_releases(terminal: Terminal, report: Report) -> None:
+    if len(report.releases) > 1:
+        failed = [each.project for each in report.releases if not each.ok]
+        projects = counted(len(report.releases), "project")
+        _write_verdict(
+            terminal, report.ok, f"{listed(failed)}, of {projects}" if failed else projects, None
+        )
+        terminal.line()
+    for number, release in enumerate(report.releases):
+        if number:
+            terminal.line()
+        _write_release(terminal, release, report)
+
+
+def _write_release(terminal: Terminal, release: Release, report: Report) -> None:
+    wheels, findings = grid.wheels_of(release, report), grid.findings_of(release, report)
+    owners = defaultdict(list)
+    for wheel in wheels:
+        for finding in wheel.findings:
+            owners[finding].append(wheel.path)
+    failed = [wheel for wheel in wheels if wheel.exit_code]
+    command = next_step.remedy(findings, ())
+    if failed and not any(each.severity == "error" for each in release.findings):
+        command = next_step.remedy(failed[0].findings, [failed[0].path])
+    _write_verdict(terminal, release.ok, grid.headline(release, report), command)
+    _write_grid(terminal, grid.rows(release))
+
+    def where(cause: Cause) -> str:
+        paths = dict.fromkeys(path for each in cause.findings for path in owners.get(each, ()))
+        if len(paths) == len(wheels) > 1:
+            return "every wheel"
+        return listed((PurePath(path).name for path in paths), 2)
+
+    write_findings(terminal, findings, where)
+    if runs := [wheel.execution for wheel in wheels if wheel.execution]:
+        count = sum(each.executed for each in runs)
+        terminal.line(("Executed: ", "dim"), f"{count} of {counted(len(wheels), 'wheel')}")
+    else:
+        terminal.line(("Not executed: ", "dim"), "pass --run to import the wheels")
+
+
+def _write_grid(terminal: Terminal, rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+
+    def style(cell: str) -> Style:
+        return (
+            "red"
+            if grid.MARKS["failed"] in cell
+            else "yellow"
+            if grid.MARKS["warned"] in cell
+            else ""
+        )
+
+    terminal.line()
+    for row in rows:
+        cells = [f"  {cell.ljust(width)}" for cell, width in zip(row, widths, strict=True)]
+        while len(cells) > 1 and cells[-1].isspace():
+            cells.pop()
+        cells[-1] = cells[-1].rstrip()
+        terminal.line(*((cell, style(cell)) for cell in cells))
+    terminal.line()

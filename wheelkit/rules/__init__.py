@@ -67,6 +67,21 @@ MISSING_LICENSE_FILE = Rule("missing-license-file", "error", pypi_only=True)
 BROKEN_DESCRIPTION = Rule("broken-description", "error", pypi_only=True)
 INVALID_ENTRY_POINTS = Rule("invalid-entry-points", "error", pypi_only=True)
 
+# What the project states
+ARCHITECTURE_NOT_COVERED = Rule("architecture-not-covered", "error", option="require_arch")
+UNEXPECTED_LIBRARY = Rule("unexpected-library", "error", option="only_bundled")
+
+# A whole release
+MIXED_VERSIONS = Rule("mixed-versions", "error", option="release")
+DUPLICATE_TAG = Rule("duplicate-tag", "error", option="release")
+METADATA_DIFFERS = Rule("metadata-differs", "error", option="release")
+UNREADABLE_SDIST = Rule("unreadable-sdist", "error", option="release")
+SDIST_NAME = Rule("sdist-name", "error", pypi_only=True, option="release")
+SDIST_DIFFERS = Rule("sdist-differs", "error", option="release")
+BUILD_PRODUCTS = Rule("build-products", "error", option="release")
+PLATFORM_DROPPED = Rule("platform-dropped", "warning", option="release against")
+PYTHON_DROPPED = Rule("python-dropped", "warning", option="release against")
+
 # Comparing with a release
 LIBRARY_ADDED = Rule("library-added", "warning", option="against")
 TURNED_EAGER = Rule("turned-eager", "warning", option="against")
@@ -127,6 +142,7 @@ VERIFICATION_FAILED = Rule("verification-failed", "error")
 UNSUPPORTED_PLATFORM = Rule("unsupported-platform", "warning")
 UNUSED_WAIVER = Rule("unused-waiver", "warning")
 BUILD_FAILED = Rule("build-failed", "error")
+BUILT_ALREADY = Rule("built-already", "note")
 USAGE = Rule("usage", "error")
 CANNOT_WRITE = Rule("cannot-write", "error")
 ERROR = Rule("error", "error")

@@ -12,7 +12,7 @@ class Rule(NamedTuple):
     severity: Severity
     # Skipped with --private-index.
     pypi_only: bool = False
-    # The option without which it cannot apply: "run" or "against".
+    # The options without which it cannot apply, such as "run" or "release against".
     option: str = ""
 
     @property

@@ -35,7 +35,9 @@ def test_pruning_keeps_each_other_kernel_and_every_address(bench, wheels, tmp_pa
     stock = cuda_library(ALL, ALL)
     result = bench.repair(wheels.package(TAG, stock), **options)
     pruned = result.site / "pkg/libk.so"
-    kept = [k for k in extracted(stock, tmp_path / "x") if k[0] not in ("sm_75.cubin", "sm_90.cubin")]
+    kept = [
+        k for k in extracted(stock, tmp_path / "x") if k[0] not in ("sm_75.cubin", "sm_90.cubin")
+    ]
     assert extracted(pruned, tmp_path / "x") == kept
     assert len(kept) == 6
     old, new, magic = code_of(stock, tmp_path), code_of(pruned, tmp_path), b"\x50\xed\x55\xba"
@@ -67,9 +69,13 @@ def test_recompression_keeps_every_kernel_and_says_what_it_costs(bench, wheels, 
 
 @pytest.mark.only_on(WINDOWS)
 def test_a_windows_module(bench, target, python, tmp_path):
-    image = pefile.PE(data=(module := windows_module(cuda_library(ALL, ALL), tmp_path)).read_bytes())
+    image = pefile.PE(
+        data=(module := windows_module(cuda_library(ALL, ALL), tmp_path)).read_bytes()
+    )
     image.OPTIONAL_HEADER.CheckSum = image.generate_checksum()
-    stock = package(bench.folder, target, module, files={f"pkg/{module.name}": bytes(image.write())})
+    stock = package(
+        bench.folder, target, module, files={f"pkg/{module.name}": bytes(image.write())}
+    )
     site = bench.repair(stock, drop_arch="sm_75", compress_kernels=True).site
     new = site / fakes.module_path(target)
     kept = [each for each in extracted(module, tmp_path / "x") if each[0] != "sm_75.cubin"]
@@ -109,7 +115,9 @@ def test_nvidias_library_and_an_unknown_version_are_left_alone(bench, wheels):
     content = cuda_library(ALL, ALL).read_bytes()
     later = content.replace(b"\x50\xed\x55\xba\x01", b"\x50\xed\x55\xba\x02")
     files = {"pkg/libcublas.so.12": content, "pkg/liblater.so": later}
-    result = bench.repair(wheels.package(TAG, files=files), drop_arch="sm_75", compress_kernels=True)
+    result = bench.repair(
+        wheels.package(TAG, files=files), drop_arch="sm_75", compress_kernels=True
+    )
     assert {each.file for each in result.findings("kernels-untouched")} == files.keys()
     assert {name: result.members[name] for name in files} == files
 
@@ -132,8 +140,13 @@ def test_damaged_code_is_an_error_or_is_left_alone(wheels):
 
 @pytest.mark.parametrize("flags", [[], ["-compress"]], ids=str)
 def test_amds_bundles(bench, tmp_path, flags):
-    bundler, prefix = tool("clang-offload-bundler-19", "clang-offload-bundler"), "hipv4-amdgcn-amd-amdhsa--"
-    codes = {name: random.Random(name).randbytes(3000) for name in ("gfx1100", "gfx90a:xnack-", "gfx942")}
+    bundler, prefix = (
+        tool("clang-offload-bundler-19", "clang-offload-bundler"),
+        "hipv4-amdgcn-amd-amdhsa--",
+    )
+    codes = {
+        name: random.Random(name).randbytes(3000) for name in ("gfx1100", "gfx90a:xnack-", "gfx942")
+    }
     write_files(tmp_path, {"host": b"", **codes})
     targets = ",".join(["host-x86_64-unknown-linux-gnu", *(prefix + name for name in codes)])
     inputs = [f"-input={name}" for name in ("host", *codes)]

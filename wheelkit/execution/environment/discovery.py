@@ -1,41 +1,39 @@
 """Finds the interpreter in which to run a wheel."""
 
-import os
 import re
-import shutil
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from wheelkit.analysis import LoadModel
+from wheelkit.archive import WheelName
 from wheelkit.core.errors import UsageError
 from wheelkit.execution.environment.interpreter import Interpreter
-
-_PYTHON_NAME = re.compile(r"python(3(\.\d+t?)?)?(\.exe)?", re.IGNORECASE)
+from wheelkit.host import pythons
 
 
 def named_interpreter(python: str | Path, scratch: Path) -> Interpreter:
-    # Links are not resolved: a version manager's shim goes by its own name.
-    found = python if isinstance(python, Path) and python.is_file() else shutil.which(python)
-    if found is None:
-        raise UsageError(
-            f"--python {python} is neither a file nor a program on PATH.",
-            "Give the path of a Python executable.",
-        )
-    return Interpreter.probe(Path(found).absolute(), scratch)
+    version = pythons.wanted_version(python)
+    for executable in pythons.named(python):
+        if version is None:
+            return Interpreter.probe(executable, scratch)
+        with suppress(UsageError):
+            found = Interpreter.probe(executable, scratch)
+            if version in (found.short_version + "t" * found.free_threaded, found.short_version):
+                return found
+    raise UsageError(
+        f"--python {python} is neither a file nor a program on PATH.",
+        "Give the path of a Python executable.",
+    )
 
 
 def fitting_interpreter(model: LoadModel, scratch: Path) -> Interpreter | None:
     """The running interpreter if it fits, or else the first on PATH that does."""
-    seen = set()
-    for executable in _candidates():
+    for executable, version in pythons.candidates():
         is_exe = executable.suffix.lower() == ".exe"
-        if executable.resolve() in seen or (
-            sys.platform != "win32" and is_exe != bool(model.platform.program_suffix)
-        ):
+        is_foreign = sys.platform != "win32" and is_exe != bool(model.platform.program_suffix)
+        if is_foreign or not _may_fit(version, model.wheel.filename):
             continue
-        seen.add(executable.resolve())
         # PATH holds dead shims and old Pythons, which nobody asked for.
         with suppress(UsageError):
             interpreter = Interpreter.probe(executable, scratch)
@@ -44,10 +42,7 @@ def fitting_interpreter(model: LoadModel, scratch: Path) -> Interpreter | None:
     return None
 
 
-def _candidates() -> Iterator[Path]:
-    yield Path(sys.executable)
-    for folder in map(Path, os.get_exec_path()):
-        with suppress(OSError):
-            if folder.is_absolute():
-                named = (path for path in folder.iterdir() if _PYTHON_NAME.fullmatch(path.name))
-                yield from sorted(path for path in named if path.is_file())
+def _may_fit(version: str, wheel: WheelName) -> bool:
+    if not version or not all(re.fullmatch(r"cp3\d+[mt]?", abi) for abi in wheel.abi_tags):
+        return True
+    return "cp" + version.replace(".", "").rstrip("t") in wheel.python_tags

@@ -53,7 +53,7 @@ def removable(path: Path) -> list[Removable]:
 
 
 def strip(original: Path, copy: Path) -> None:
-    """What lies before other data becomes zeros. A section that is not the last keeps its header."""
+    """What lies before other data becomes zeros. Only the last sections lose their headers."""
     with open_view(original) as view, copy.open("r+b") as file:
         image = Image(view)
         debug, symbols, kept = _debug_sections(image), _symbols(image), list(image.sections)

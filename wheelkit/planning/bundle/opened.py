@@ -9,6 +9,7 @@ from wheelkit.analysis.library_options import Precision
 from wheelkit.core.binary import NeededLibrary
 from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import listed, nearest
+from wheelkit.formats import library_stem
 from wheelkit.planning.bundle.copies import Copies
 from wheelkit.rules import MISSING_LIBRARY, VENDORED_DRIVER, VENDORED_SYSTEM_LIBRARY
 
@@ -32,7 +33,9 @@ def add_included(copies: Copies, homes: list[str]) -> Iterator[Objection]:
         searches = [host.search_glob(glob, folders) for glob in globs]
         found = next((each.found for each in searches if each.found), [])
         if not found and not any(_is_in_wheel(model, glob) for glob in globs):
-            close = nearest(pattern, (n for f in folders for n in host.listing(f).values()), 0.75)
+            close = nearest(
+                pattern, (n for f in folders for n in host.listing(f).values()), library_stem
+            )
             message = f"--include {pattern} matches nothing in the wheel or in {searches[0]}"
             hint = f"The nearest names are {listed(close)}. " if close else ""
             yield Objection(MISSING_LIBRARY, None, message, f"{hint}Pass its folder to --add-path.")

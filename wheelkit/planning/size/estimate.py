@@ -32,7 +32,7 @@ class Estimator:
         gone = self.spare if options.dedupe else set()
         size -= sum(members[node.member].compressed_size for node in gone)
         for node, weights in (each for each in self.weights.of.items() if each[0] not in gone):
-            is_ours, new = not kernels.is_vendors(model, node), {}
+            is_ours, new = not model.is_vendors(node), {}
             for label, weight in weights.items():
                 zeros = sum(map(len, self.weights.extents[node][label])) / _ZEROS_PER_BYTE
                 if label in STRIPPED:
@@ -51,7 +51,7 @@ class Estimator:
         entries = [
             (node, entry)
             for node, containers in self.kernels.items()
-            if not kernels.is_vendors(self._model, node)
+            if not self._model.is_vendors(node)
             for each in containers
             for entry in each.entries
             if each.is_editable and _is_compressible(entry.name)

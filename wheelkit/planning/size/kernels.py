@@ -40,12 +40,6 @@ def kernels_of(model: LoadModel) -> Kernels:
     return {node: containers for node, containers in read if containers}
 
 
-def is_vendors(model: LoadModel, node: Node) -> bool:
-    """Its licence may forbid a change, and it may keep more code where no tool looks."""
-    entry = model.catalog.entry(node.name, node.binary.format)
-    return entry is not None and entry.gpu and not entry.framework
-
-
 def keeping(options: Options) -> Keeps:
     def keeps(name: str) -> bool:
         is_machine_code = name.startswith(("sm_", "gfx"))
@@ -61,7 +55,7 @@ def pruned(model: LoadModel, kernels: Kernels, keeps: Keeps) -> Kernels:
     return {
         node: [
             each._replace(entries=tuple(e for e in each.entries if keeps(e.name)))
-            if each.is_editable and not is_vendors(model, node)
+            if each.is_editable and not model.is_vendors(node)
             else each
             for each in containers
         ]
@@ -96,7 +90,7 @@ def edit_kernels(model: LoadModel, scratch: Path, progress: Progress) -> Step:
     wanted = [
         node
         for node, containers in before.items()
-        if after[node] != containers or (options.compress_kernels and not is_vendors(model, node))
+        if after[node] != containers or (options.compress_kernels and not model.is_vendors(node))
     ]
     level, recompressed = options.kernel_compression_level or DEFAULT_LEVEL, []
     total = sum(len(each.extent) for node in wanted for each in before[node])
@@ -182,7 +176,7 @@ def _emptied(before: Kernels, after: Kernels) -> Iterator[Objection]:
 
 def _untouched(model: LoadModel, kernels: Kernels) -> Iterator[Objection]:
     for node, containers in kernels.items():
-        if is_vendors(model, node):
+        if model.is_vendors(node):
             message = f"{node.member} is the GPU vendor's own library, so its code is left alone."
             yield Objection(KERNELS_UNTOUCHED, node, message, "Require it instead of bundling it.")
         elif unknown := sum(not each.is_editable for each in containers):

@@ -56,7 +56,7 @@ def _candidates(
 ) -> Iterator[tuple[Options, str]]:
     """Each alone, the cheapest first, and then together."""
     code, is_spare = estimator.kernels, bool(estimator.spare)
-    ours = {node: its for node, its in code.items() if not kernels.is_vendors(model, node)}
+    ours = {node: its for node, its in code.items() if not model.is_vendors(node)}
     names = kernels.names_in(each for each in kernels.every(ours) if each.is_editable)
     symbols = "debuggers and profilers lose their symbols"
     driver = "" if kernels.costs_nothing(model, code) else "needs driver 550"

@@ -18,6 +18,7 @@ from wheelkit.platforms.windows import (
     lazy,
     libraries,
     load_flags,
+    mingw,
     runtime,
 )
 from wheelkit.platforms.windows.files import MACHINES
@@ -104,7 +105,11 @@ class Windows(Platform):
 
     def host_folders(self, name: str, chain: Chain, options: Options) -> Iterable[str]:
         folders = self.search(name, chain, Process(added=variable_folders("PATH")))
-        return [*folders, *runtime.redistributables(name, self.arch)]
+        compilers = (
+            *mingw.runtime_folders(name, self.arch),
+            *runtime.redistributables(name, self.arch),
+        )
+        return [*folders, *compilers]
 
     def unfit(self, path: Path, binary: Binary, wheel: Iterable[Node]) -> str:
         if binary.arch != self.arch:

@@ -1,0 +1,77 @@
+"""Whether a project's files are one release: one version, one file per tag, one metadata."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from packaging.utils import canonicalize_version
+from packaging.version import InvalidVersion, Version
+
+from wheelkit.archive.linux_tags import parse_tag
+from wheelkit.checks.release.fields import comparable, differences
+from wheelkit.checks.release.files import File
+from wheelkit.core.results import Finding
+from wheelkit.rules import DUPLICATE_TAG, METADATA_DIFFERS, MIXED_VERSIONS
+
+
+def of_main_version(files: Sequence[File]) -> list[File]:
+    """The files of the latest version, as the others are most likely left over."""
+
+    def rank(file: File) -> Version:
+        try:
+            return Version(file.version)
+        except InvalidVersion:
+            return Version("0.dev0")
+
+    latest = canonicalize_version(max(files, key=rank).version)
+    return [file for file in files if canonicalize_version(file.version) == latest]
+
+
+def mixed_versions(files: Sequence[File], current: Sequence[File]) -> Iterator[Finding]:
+    for file in (each for each in files if each not in current):
+        yield MIXED_VERSIONS.finding(
+            file.name,
+            f"{file.name} is of version {file.version}, beside files of {current[0].version}.",
+            "Build every file from one commit, into an empty folder.",
+        )
+
+
+def duplicates(files: Sequence[File]) -> Iterator[Finding]:
+    owners: dict[str, File] = {}
+    for file in files:
+        tags = list(dict.fromkeys(map(_modern, file.wheel.tags))) if file.wheel else ["the source"]
+        if taken := [tag for tag in tags if tag in owners]:
+            other = owners[taken[0]]
+            names = (file.path, other.path) if file.name == other.name else (file.name, other.name)
+            message = "{} and {} are both for {}.".format(*names, taken[0])
+            yield DUPLICATE_TAG.finding(file.name, message, "Keep one.")
+        owners = dict.fromkeys(tags, file) | owners
+
+
+def _modern(tag: str) -> str:
+    """manylinux2014 is another name for manylinux_2_17."""
+    python, _, platform = tag.lower().rpartition("-")
+    if linux := parse_tag(platform):
+        platform = "{}_{}_{}_{}".format(linux.family, *linux.libc_version, linux.arch)
+    return f"{python}-{platform}"
+
+
+def usual_wheel(files: Sequence[File]) -> File | None:
+    """One with the metadata that most wheels have."""
+    alike = defaultdict(list)
+    for file in files:
+        if file.wheel and file.fields:
+            alike[frozenset(comparable(file.fields).items())].append(file)
+    return max(alike.values(), key=len)[0] if alike else None
+
+
+def metadata(files: Sequence[File]) -> Iterator[Finding]:
+    usual = usual_wheel(files)
+    for file in files:
+        if usual and usual.fields and file.wheel and file.fields:
+            own, others = comparable(file.fields), comparable(usual.fields)
+            if found := "; ".join(differences(own, others, {*own, *others})):
+                yield METADATA_DIFFERS.finding(
+                    file.name,
+                    f"The metadata of {file.name} is not that of {usual.name}: {found}.",
+                    "Give every wheel the same, with environment markers for what varies.",
+                )

@@ -1,0 +1,71 @@
+"""Core metadata in a form that is equal wherever only the spelling differs."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from email.parser import HeaderParser
+from email.policy import compat32
+from functools import cache
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_version
+
+from wheelkit.archive.filename import normalized
+from wheelkit.core.wording import listed
+
+# By the field's name in lower case. The order of a field's values means nothing.
+Fields = Mapping[str, frozenset[str]]
+
+# They describe how the one file was made, or what is bundled in it.
+_OF_ONE_FILE = {"metadata-version", "dynamic", "platform", "supported-platform"}
+_OF_ONE_FILE |= {"license", "license-file", "license-expression"}
+_LONGEST_QUOTE = 100
+
+
+@cache
+def parsed(text: str | bytes) -> Fields:
+    text = text if isinstance(text, str) else text.decode("utf-8-sig", "replace")
+    message = HeaderParser(policy=compat32).parsestr(re.sub(r"\r+\n?", "\n", text))
+    fields: dict[str, set[str]] = {}
+    for name, value in (*message.items(), ("description", message.get_payload())):
+        name, value = name.lower(), " ".join(str(value).split())
+        with suppress(ValueError):  # invalid-metadata reports it
+            value = _CANONICAL.get(name, str)(value)
+        if value not in ("", "UNKNOWN"):
+            fields.setdefault(name, set()).add(value)
+    return {name: frozenset(values) for name, values in fields.items()}
+
+
+def _requirement(text: str) -> str:
+    requirement = Requirement(text)
+    requirement.name = normalized(requirement.name)
+    requirement.extras = set(map(normalized, requirement.extras))
+    return re.sub(r'(?<=extra == ")[^"]+', lambda extra: normalized(extra[0]), str(requirement))
+
+
+_CANONICAL: dict[str, Callable[[str], str]] = {
+    "name": normalized,
+    "version": canonicalize_version,
+    "provides-extra": normalized,
+    "dynamic": str.lower,
+    "requires-dist": _requirement,
+    "requires-python": lambda text: str(SpecifierSet(text)),
+    "keywords": lambda text: " ".join(text.replace(",", " ").split()),
+}
+
+
+def comparable(fields: Fields) -> Fields:
+    return {name: values for name, values in fields.items() if name not in _OF_ONE_FILE}
+
+
+def differences(own: Fields, usual: Fields, names: Iterable[str]) -> Iterator[str]:
+    """Such as "Requires-Dist has 'numpy>=2' but lacks 'numpy'"."""
+    for name in sorted(names):
+        ours, theirs = (each.get(name, frozenset()) for each in (own, usual))
+        if any(len(value) > _LONGEST_QUOTE for value in ours ^ theirs):
+            yield f"{name.title()} differs"
+        elif ours != theirs:
+            parts = {"has": ours - theirs, "lacks": theirs - ours}
+            told = (f"{verb} {listed(map(repr, sorted(v)), 3)}" for verb, v in parts.items() if v)
+            yield f"{name.title()} {' but '.join(told)}"

@@ -1,0 +1,44 @@
+"""The command that a person most likely wants to run next."""
+
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+
+from wheelkit.core.results import Finding, WheelReport
+from wheelkit.report.causes import causes
+
+# A fix may quote a name from the wheel, so only plain words are taken from it.
+_COMMAND_IN_FIX = re.compile(r"`wheelkit ((?:repair|show)(?: [\w.=-]+)*)`", re.ASCII)
+
+
+def command(*words: str, paths: Sequence[str] = ()) -> str:
+    words = ("wheelkit", *words, *(f"./{p}" if p.startswith("-") else p for p in paths))
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def remedy(findings: Iterable[Finding], paths: Sequence[str]) -> str | None:
+    """For the gravest finding, if there is an error or a warning."""
+    found = [cause.first for cause in causes(findings) if cause.first.severity != "note"]
+    for each in found:
+        if (
+            paths
+            and each.severity == found[0].severity
+            and (named := _COMMAND_IN_FIX.search(each.fix))
+        ):
+            return command(*named[1].split(), paths=paths)
+    return command("check", "--explain", found[0].rule) if found else None
+
+
+def after_check(wheel: WheelReport) -> str | None:
+    path = wheel.output or wheel.path
+    if wheel.exit_code or wheel.execution:
+        return remedy(wheel.findings, [path])
+    return command("check", "--run", paths=[path])
+
+
+def after_refusal(wheel: WheelReport) -> str | None:
+    if wheel.kept:
+        return command("repair", paths=[wheel.kept])
+    return None if wheel.exit_code > 1 else remedy(wheel.findings, ())
