@@ -289,3 +289,16 @@ def test_the_workflows_example_builds_and_runs(use, workspace):
 
     assert result.status == 0, result
     assert _read(result, "report")["wheels"][0]["execution"]["outcome"] == "passed"
+
+
+def test_a_release_is_judged_as_a_whole_and_held_back_as_a_whole(use, workspace):
+    for tag in ("cp312-cp312-win_amd64", "cp313-cp313-win_amd64"):
+        build_wheel(workspace / "dist", tag, {"pkg/__init__.py": ""})
+    passed = use(command="check", release="true", max_size="1MB")
+    assert (passed.status, len(passed.outputs["wheels"].splitlines())) == (0, 2)
+    assert "|  | cp312 | cp313 |" in passed.summary
+
+    build_wheel(workspace / "dist", "py3-none-any", {"pkg/__init__.py": ""}, version="0.9")
+    failed = use(command="check", release="true")
+    assert (failed.status, failed.outputs["wheels"]) == (1, "")
+    assert "is of version 0.9" in failed.messages("error")[0]

@@ -1,13 +1,18 @@
 """`wheelkit build`, with a backend that needs no download and copies a prepared wheel."""
 
+import os
 import shutil
+import sys
 import tarfile
+import tempfile
+from pathlib import Path
 
 import pytest
 
 import wheelkit
 from tests.support.cache import FIXTURES
 from tests.support.cli import wheelkit as command
+from tests.support.interpreters import python_for
 from tests.support.parts import RUN, chain, ext, lib, untagged
 from tests.support.targets import LINUX
 from tests.support.wheels import build_system, build_wheel, read_members, unpack, write_files
@@ -162,3 +167,74 @@ def test_waivers_and_strict_apply_to_the_repairs_findings_too(tmp_path, checking
 def test_a_refusal_cannot_be_waived(tmp_path):
     outcome = command("build", "-n", "--ignore=missing-library", cwd=project(tmp_path, config=""))
     assert (outcome.status, "missing-library" in outcome.stderr) == (1, True)
+
+
+# Tags its wheel for the Python that runs it, or as pure with `-C pure`.
+TAGGING_BACKEND = """
+import pathlib, sys, zipfile
+
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    python = "py3" if "pure" in config_settings else "cp%d%d" % sys.version_info[:2]
+    (wheel,) = pathlib.Path(python).glob("*.whl")
+    (pathlib.Path(folder) / wheel.name).write_bytes(wheel.read_bytes())
+    return wheel.name
+"""
+
+
+@pytest.fixture
+def for_each_python(tmp_path):
+    for python in ("py3", "cp39", "cp310", "cp313"):
+        code = {"pkg/__init__.py": "import sys; print(sys.version_info[1])"}
+        build_wheel(tmp_path / python, f"{python}-none-any", code)
+    supplier = build_wheel(tmp_path, "py3-none-any", {"supplier.py": ""}, name="supplier")
+    pyproject = build_system(f"supplier @ {supplier.as_uri()}")
+    backend = "import supplier\n" + TAGGING_BACKEND
+    return write_files(tmp_path, {"pyproject.toml": pyproject, "backend.py": backend})
+
+
+def test_each_interpreter_builds_and_runs_its_own_wheel(for_each_python):
+    pythons = [python_for(LINUX, build).executable for build in ("old-conda", "3.13")]
+    report = wheelkit.build(
+        for_each_python, for_each_python / "out", build_python=pythons, run=True
+    )
+    assert [Path(each.output).name.split("-")[2] for each in report.wheels] == ["cp39", "cp313"]
+    assert [each.execution.output.strip() for each in report.wheels] == ["9", "13"]
+
+
+def test_a_wheel_for_several_pythons_is_written_once_and_run_on_each(for_each_python, monkeypatch):
+    folders = [python_for(LINUX, build).executable.parent for build in ("3.10", "3.13")]
+    monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    with (for_each_python / "pyproject.toml").open("a") as config:
+        config.write('[tool.wheelkit]\nbuild-python = ["3.10", "python3.13"]')
+    options = {"config_setting": "pure", "installer": "uv", "run": True}
+    first, second = wheelkit.build(for_each_python, for_each_python / "out", **options).wheels
+    assert (first.output, second.findings[0].rule) == (second.output, "built-already")
+    assert [each.execution.output.strip() for each in (first, second)] == ["10", "13"]
+
+
+@pytest.mark.parametrize("python", ["3.99", "absent", "/bin/true"])
+def test_a_bad_interpreter_is_refused_before_anything_is_built(tmp_path, python):
+    pythons = ["--build-python", sys.executable, "--build-python", python]
+    outcome = command("build", "-n", *pythons, cwd=project(tmp_path))
+    assert (outcome.status, outcome.stderr.startswith(f"error: --build-python {python}")) == (
+        2,
+        True,
+    )
+
+
+def test_a_refused_wheel_is_kept_and_can_be_repaired_without_a_rebuild(tmp_path):
+    tree = project(tmp_path / "tree", config="")
+    outcome = command("build", "-n", "-w", ".", cwd=tree)
+    kept = Path(outcome.stderr.rpartition("is kept: ")[2].strip())
+
+    assert (outcome.status, kept.is_relative_to(tree)) == (1, False)
+    assert f"Next: wheelkit repair {kept}" in outcome.stderr
+    assert kept.read_bytes() == (tree / kept.name).read_bytes()
+    assert wheelkit.repair(kept, tmp_path / "out", add_path=tree / "lib").ok
+
+
+@pytest.fixture(autouse=True)
+def _keep_nothing(tmp_path_factory, monkeypatch):
+    """A wheel that is not delivered stays in the folder for temporary files."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("kept")))
+    monkeypatch.setattr(tempfile, "tempdir", None)

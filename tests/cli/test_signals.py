@@ -3,6 +3,8 @@
 import sys
 import textwrap
 
+import pytest
+
 from tests.support.processes import run
 
 PRELUDE = """
@@ -44,3 +46,17 @@ def test_a_signal_inside_a_finaliser_is_not_lost():
             print(interruption.number.name)
     """
     assert lines_of(code) == ["SIGTERM"]
+
+
+@pytest.mark.parametrize("module", ["signal", "argparse", "dataclasses", "wheelkit.config.options"])
+def test_ctrl_c_while_modules_load_prints_no_traceback(module):
+    code = f"""
+        import runpy, sys
+        def interrupt(event, arguments):
+            if event == "import" and arguments[0] == {module!r}:
+                raise KeyboardInterrupt
+        sys.addaudithook(interrupt)
+        runpy.run_module("wheelkit", run_name="__main__")
+    """
+    outcome = run([sys.executable, "-c", textwrap.dedent(code), "--version"])
+    assert (outcome.status, outcome.stderr.strip()) == (130, "Interrupted.")

@@ -10,7 +10,7 @@ from tests.support.cli import wheelkit
 from tests.support.interpreters import python_for
 from tests.support.processes import run
 from tests.support.targets import HOST, LINUX, MUSL
-from tests.support.wheels import build_wheel
+from tests.support.wheels import build_wheel, write_files
 from wheelkit.execution.environment.launcher import Launcher
 
 FILES = {"pkg/__init__.py": "import sys; print(sys.version_info[:2])"}
@@ -88,3 +88,19 @@ def test_wine_starts_at_fixed_addresses_where_the_host_allows(
     outcome = run(Launcher.for_executable(python).command(python))
 
     assert outcome.stdout.splitlines() == [*["--addr-no-randomize"] * allowed, f"wine {python}"]
+
+
+@pytest.mark.on_host(LINUX)
+def test_of_many_pyenv_versions_only_the_one_that_fits_is_started(tmp_path):
+    log = tmp_path / "started"
+    names = [
+        f"versions/3.{minor}.{patch}/bin/python3" for minor in range(6, 16) for patch in (1, 9)
+    ]
+    real = python_for(HOST, "3.13").executable
+    for name in (*names, *(f"shims/python3.{minor}" for minor in range(6, 16))):
+        script = f'#!/bin/sh\necho {name} >> "{log}"\nexec "{real}" "$@"\n'
+        (write_files(tmp_path, {name: script}) / name).chmod(0o755)
+    wheel = build_wheel(tmp_path, f"cp313-cp313-{HOST.wheel_platform}", FILES)
+
+    assert check_run(wheel, env={"PATH": str(tmp_path / "shims")}).lines == ["(3, 13)"]
+    assert set(log.read_text().split()) <= {"versions/3.13.9/bin/python3"}

@@ -8,6 +8,7 @@ from pathlib import Path
 from wheelkit.analysis import LoadModel, Platform
 from wheelkit.analysis.weights import Weights
 from wheelkit.archive import WheelName
+from wheelkit.checks.release.grid import machines_of
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import BinaryReport, Finding, ImportReport
 from wheelkit.core.wording import listed, sized
@@ -33,20 +34,22 @@ def counterpart(
 
     def platform(each: WheelName) -> object:
         known = platform_for(each)
-        tags = {re.sub(r"_\d+_\d+_", "_", tag) for tag in each.platform_tags}
-        return (known.system, known.arch) if known.format else tags
+        return (known.system, known.arch) if known.format else None
 
     def likeness(path: Path) -> tuple[bool, ...]:
         other = WheelName.parse(path.name)
         return (
+            platform(other) == platform(name),
             other.abi_tags == name.abi_tags,
             other.python_tags == name.python_tags,
         )
 
-    fitting = [
-        path for path in candidates if platform(WheelName.parse(path.name)) == platform(name)
-    ]
-    return max(fitting, key=likeness, default=None)
+    def fits(path: Path) -> bool:
+        other = WheelName.parse(path.name)
+        is_same = platform(name) is not None and platform(other) == platform(name)
+        return is_same or not set(machines_of(name)).isdisjoint(machines_of(other))
+
+    return max(filter(fits, candidates), key=likeness, default=None)
 
 
 def findings(old: LoadModel, new: LoadModel) -> Iterator[Finding]:

@@ -125,7 +125,10 @@ class Checker:
         if path is None:
             message = f"{self.options.against} has no wheel for this platform."
             fix = "Pass the previous release's wheel for each platform, in one folder."
-            return [NOTHING_TO_COMPARE.finding(None, message, fix)]
+            is_new = self.options.release and previous  # A release may gain a platform.
+            return [
+                NOTHING_TO_COMPARE.finding(None, message, fix, severity="note" if is_new else None)
+            ]
         with open_wheel(path) as part, whole_of(part, (), scratch / "old") as wheel:
             old = read_model(wheel, self.settings, scratch, self._progress, verify=False)
             return list(regressions.findings(old, new))

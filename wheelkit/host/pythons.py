@@ -53,7 +53,7 @@ def _of_pyenv(versions: Path) -> Iterator[Candidate]:
 def named(python: str | Path) -> Iterator[Path]:
     """What a user may mean by a path, a program's name or a version such as 3.12."""
     if version := wanted_version(python):
-        if (own := shutil.which(python)) and Path(own).parent.name != "shims":
+        if own := shutil.which(python):
             yield Path(own).absolute()
         yield from (each.executable for each in candidates() if each.version in (version, ""))
     elif found := python if isinstance(python, Path) and python.is_file() else shutil.which(python):

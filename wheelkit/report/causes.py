@@ -1,5 +1,6 @@
 """Folds findings for people: one cause is told once, however many files it strikes."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from wheelkit.core.wording import counted, listed
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 _FILES_NAMED = 3
+_SIZE = re.compile(r"(?<= )[\d.,]+ (bytes|[KMG]iB|[kMG]B)\b")
 
 
 class Cause(NamedTuple):
@@ -47,7 +49,7 @@ def causes(findings: Iterable[Finding]) -> list[Cause]:
     alike: dict[object, list[Finding]] = defaultdict(list)
     for each in sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)):
         culprit = each.chain[-1] if len(each.chain) > 1 and each.chain[-1] != each.file else None
-        texts = (culprit or each.message, each.fix)
+        texts = (culprit or _SIZE.sub("", each.message), each.fix)
         anonymous = (text.replace(each.file, "") if each.file else text for text in texts)
         alike[each.severity, each.rule, tuple(anonymous)].append(each)
     return list(map(Cause, alike.values()))

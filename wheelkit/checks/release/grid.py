@@ -8,7 +8,10 @@ from wheelkit.archive import WheelName
 from wheelkit.archive.linux_tags import parse_tag
 
 _MACOS = re.compile(r"macosx_\d+_\d+_(\w+)")
-_SLICES = {"universal2": ("arm64", "x86_64"), "intel": ("x86_64",)}
+_SLICES = {
+    "macosx universal2": ("macosx arm64", "macosx x86_64"),
+    "macosx intel": ("macosx x86_64",),
+}
 _PYTHON = re.compile(r"([a-z]+)3(\d+)")
 _TITLES = {"cp": "Python", "pp": "PyPy", "graalpy": "GraalPy"}
 
@@ -38,10 +41,15 @@ def platforms_of(name: WheelName) -> tuple[str, ...]:
         if linux := parse_tag(tag):
             found.append(f"{linux.family} {linux.arch}")
         elif macos := _MACOS.fullmatch(tag):
-            found += (f"macosx {arch}" for arch in _SLICES.get(macos[1], [macos[1]]))
+            found.append(f"macosx {macos[1]}")
         else:
             found.append(re.sub(r"(_\d+)*_", " ", tag, count=1))
     return tuple(dict.fromkeys(found))
+
+
+def machines_of(name: WheelName) -> list[str]:
+    """Its platforms, with each architecture of a universal wheel on its own."""
+    return [each for platform in platforms_of(name) for each in _SLICES.get(platform, [platform])]
 
 
 def named_pythons(names: Iterable[WheelName]) -> set[Python]:

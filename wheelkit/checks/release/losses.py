@@ -7,7 +7,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelkit.checks.release.agreement import of_main_version
 from wheelkit.checks.release.files import File
-from wheelkit.checks.release.grid import Python, named_pythons, platforms_of, serves
+from wheelkit.checks.release.grid import Python, machines_of, named_pythons, serves
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import listed
 from wheelkit.rules import PLATFORM_DROPPED, PYTHON_DROPPED
@@ -54,7 +54,7 @@ def _served(files: Sequence[File], pythons: set[Python]) -> dict[str, set[Python
     for file in files:
         if file.wheel:
             own = {each for each in pythons if serves(file.wheel, each) and _allows(file, each)}
-            for platform in platforms_of(file.wheel):
+            for platform in machines_of(file.wheel):
                 served.setdefault(platform, set()).update(own)
     return served
 

@@ -1,0 +1,112 @@
+"""`wheelkit init`, and the workflow that it writes."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import tomli
+import yaml
+
+from tests.support import fakes, gpu_code
+from tests.support.cache import FIXTURES
+from tests.support.cli import wheelkit
+from tests.support.processes import run, tool
+from tests.support.targets import LINUX
+from tests.support.wheels import build_wheel, write_files
+from wheelkit.config.check_options import load_check_options
+
+PYPROJECT = '[project]\nname = "pkg"  # é\nrequires-python = ">=3.12.1"'
+WORKFLOW = ".github/workflows/wheels.yml"
+
+
+def jobs(root):
+    return yaml.safe_load((root / WORKFLOW).read_text("utf-8"))["jobs"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        PYPROJECT.encode(),
+        PYPROJECT.replace("\n", "\r\n").encode("utf-8-sig") + b"\r\n",
+        PYPROJECT.encode("utf-16"),
+    ],
+    ids=["no last newline", "notepad", "powershell"],
+)
+def test_no_existing_byte_changes_and_a_second_run_writes_nothing(tmp_path, saved):
+    write_files(tmp_path, {"pyproject.toml": saved, "ext.c": ""})
+
+    first = wheelkit("init", cwd=tmp_path).succeeded()
+    after = [(tmp_path / name).read_bytes() for name in ("pyproject.toml", WORKFLOW)]
+
+    assert after[0].startswith(saved)
+    assert (after[0].count(b"\r\n") == after[0].count(b"\n")) == (b"\r\n" in saved)
+    assert load_check_options({}, None, tmp_path)[0].source
+    assert {"  | [tool.wheelkit]", "  | name: Wheels"} <= set(first.lines)
+    assert re.findall(r"--build-python (\S+)", after[1].decode()) == ["3.12", "3.13", "3.14"]
+    assert "left as it is" in wheelkit("init", cwd=tmp_path).succeeded().stdout
+    assert after == [(tmp_path / name).read_bytes() for name in ("pyproject.toml", WORKFLOW)]
+
+
+@pytest.mark.on_host(LINUX)
+def test_the_wheels_fill_in_the_table_and_each_suggestion_is_valid(tmp_path):
+    files = {
+        "pkg/ext.abi3.so": fakes.cublas_caller(LINUX),
+        "pkg.libs/libz-0123abcd.so.1": gpu_code.cuda_library("sm_80 compute_90"),
+    }
+    build_wheel(tmp_path / "dist", LINUX, files)
+    pyproject = write_files(tmp_path, {"pyproject.toml": PYPROJECT}) / "pyproject.toml"
+
+    wheelkit("init", tmp_path).succeeded()
+
+    text = pyproject.read_text("utf-8")
+    assert tomli.loads(text)["tool"]["wheelkit"]["check"] == {"require-arch": ["sm_80"]}
+    assert "with no setting: cublas." in text
+    assert jobs(tmp_path)["build"]["strategy"]["matrix"]["runner"] == [
+        "ubuntu-22.04",
+        "windows-2025",
+    ]
+    pyproject.write_text(re.sub(r"(?m)^# (?=[\w-]+ = )", "", text), "utf-8")
+    assert load_check_options({}, None, tmp_path)[1].only_bundled == ("libz.*",)
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({}, "neither pyproject.toml nor setup.py"),
+        ({"pyproject.toml": "[project"}, "not valid TOML"),
+        ({"pyproject.toml": "tool = {a = 1}"}, "inline table"),
+        ({"pyproject.toml": "", ".github": "a file"}, "Cannot write"),
+        ({"pyproject.toml": "", "dist/pkg-1-py3-none-any.whl": "text"}, "pkg-1-py3-none-any.whl"),
+    ],
+)
+def test_bad_input_leaves_everything_as_it_was(tmp_path, files, cause):
+    outcome = wheelkit("init", write_files(tmp_path, files))
+    assert (outcome.status, cause in outcome.stderr, "Traceback" in outcome.stderr) == (
+        2,
+        True,
+        False,
+    )
+    left = (path for path in tmp_path.rglob("*") if path.is_file())
+    assert {path.relative_to(tmp_path).as_posix(): path.read_text() for path in left} == files
+
+
+@pytest.mark.on_host(LINUX)
+def test_the_workflows_own_commands_make_a_release_that_passes(tmp_path):
+    """Of a project in a folder with an awkward name. Only this Python is built for."""
+    root = write_files(tmp_path / "repository", {".git/HEAD": ""})
+    project = shutil.copytree(FIXTURES / "examples/setuptools-libyaml", root / "-it's $(here)")
+    wheelkit("init", project).succeeded()
+    variables = {"RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
+    variables["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    own = "--build-python {}.{} ".format(*sys.version_info)
+
+    for job in (jobs(root)["build"], jobs(root)["check"]):
+        for step in (s for s in job["steps"] if "run" in s and s["name"] != "Install wheelkit"):
+            script = re.sub(r"(--build-python \S+ ?)+", own, step["run"])
+            env = os.environ | variables | job["env"]
+            run([tool("bash"), "-eo", "pipefail", "-c", script], cwd=root, env=env).succeeded()
+
+    assert re.search(r"Passed:.*1 wheel, 1 sdist", (tmp_path / "summary").read_text())
