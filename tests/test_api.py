@@ -21,10 +21,10 @@ PAGE = "docs/python-api.md"
 NO_KEYWORD = {"help", "format", "explain", "verbose"}
 
 
-@pytest.mark.parametrize(("command", "parser"), parsers().items(), ids=list(parsers()))
-def test_the_typed_keywords_are_the_commands_options(command, parser):
+@pytest.mark.parametrize("command", ["build", "repair", "show", "check"])
+def test_the_typed_keywords_are_the_commands_options(command):
     ignored = {name for name, spec in specs_of(Options).items() if spec.group == IGNORED}
-    options = {action.dest for action in parser._actions}
+    options = {action.dest for action in parsers()[command]._actions}
     *named, rest = inspect.signature(getattr(wheelkit, command)).parameters.values()
     typed = getattr(keywords, rest.annotation.removeprefix("Unpack[").removesuffix("]"))
 

@@ -46,5 +46,5 @@ for _ in range(200):
     ids=["ctrl-c", "killed"],
 )
 def test_on_windows_even_an_orphan_ends(python, tmp_path, stop, said):
-    assert python.run(BUILD.replace("STOP", stop), ROOT, cwd=tmp_path).lines == said
+    assert python.run(BUILD.replace("STOP", stop), ROOT, cwd=tmp_path).stdout.splitlines() == said
     assert python.run(GONE, cwd=tmp_path).lines == ["gone"]

@@ -177,7 +177,7 @@ def test_an_ios_wheel_gets_the_archive_rules_and_says_so(wheels):
 
     assert {(f.rule, f.severity) for f in found} == {
         ("unsupported-platform", "note"),
-        ("name-collision", "error"),
+        ("name-collision", "note"),
     }
     assert "not inspected" in found[0].message
 

@@ -201,14 +201,13 @@ def two_projects(release):
 
 def test_the_grid_follows_the_verdict_and_the_next_command(two_projects):
     outcome = command("check", "--release", two_projects)
-    rows = [
-        [word for word in line.split() if not word[0].isdigit()] for line in outcome.lines if line
-    ]
+    lines = outcome.stdout.splitlines()
+    rows = [[word for word in line.split() if not word[0].isdigit()] for line in lines if line]
 
-    assert (outcome.status, outcome.lines[0]) == (1, "Failed: pkg, of 2 projects")
-    assert "Passed: no findings in other 7 (1 wheel, no sdist)" in outcome.lines
-    start = outcome.lines.index("Failed: 1 error in pkg 1.0 (3 wheels, 1 sdist)")
-    assert outcome.lines[start + 1] == "Next: wheelkit check --explain metadata-differs"
+    assert (outcome.status, lines[0]) == (1, "Failed: pkg, of 2 projects")
+    assert "Passed: no findings in other 7 (1 wheel, no sdist)" in lines
+    start = lines.index("Failed: 1 error in pkg 1.0 (3 wheels, 1 sdist)")
+    assert lines[start + 1] == "Next: wheelkit check --explain metadata-differs"
     assert rows[rows.index(["cp39", "cp312"]) + 1 :][:3] == [
         ["manylinux", "x86_64", "-", "kB", "ok"],
         ["win", "amd64", "kB", "ok", "kB", "FAILED"],

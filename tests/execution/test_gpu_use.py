@@ -102,4 +102,5 @@ def test_memory_is_that_of_the_import_alone(python, target, tmp_path):
 
     checked = check_run(wheel, python, "import pkg; more = b'y' * 150_000_000")
 
+    assert checked.execution["outcome"] == "passed", checked.execution
     assert 100_000_000 < checked.execution["resident_bytes"] < 200_000_000

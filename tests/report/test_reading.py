@@ -36,7 +36,7 @@ def test_a_library_that_228_modules_lack_is_one_error(crowded, command):
 
 @pytest.mark.on_host(LINUX)
 def test_the_next_command_can_be_pasted(crowded):
-    label, _, line = wheelkit("check", crowded).lines[1].partition(" ")
+    label, _, line = wheelkit("check", crowded).stdout.splitlines()[1].partition(" ")
     assert label == "Next:"
     assert shlex.split(line) == ["wheelkit", "repair", "--add-path", "DIR", str(crowded)]
 

@@ -40,7 +40,10 @@ def test_help_has_examples_that_parse(command, parser):
     examples = parser.format_help().partition("examples:\n")[2].splitlines()
     assert examples
     for example in examples:
-        assert build_parser().parse_args(shlex.split(example)[1:]).command == command
+        assert (
+            build_parser().parse_args(shlex.split(example.partition(" > ")[0])[1:]).command
+            == command
+        )
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from wheelkit.core.errors import UsageError
 from wheelkit.scaffold.project import Project
 
 _RUNNERS = {"linux": "ubuntu-22.04", "windows": "windows-2025", "macos": "macos-15"}
+_WITH_GPU_TOOLKITS = ("linux", "windows")
 
 
 def own_source() -> str | None:
@@ -29,10 +30,10 @@ def workflow(project: Project, folder: PurePosixPath) -> str:
     """`folder` is the project's, from the repository's root."""
     if "${{" in str(folder):
         raise UsageError(f"GitHub would read {folder} as an expression.", "Rename that folder.")
-    systems, pythons = ["linux", "windows", "macos"], project.pythons
+    systems, pythons = list(_RUNNERS), project.pythons
     needs = "Install here what the build needs beyond pyproject.toml's requirements."
     if project.uses_gpu:
-        systems = [s for s in systems if s != "macos" or s in project.wheels.systems]
+        systems = [s for s in systems if s in {*_WITH_GPU_TOOLKITS, *project.wheels.systems}]
         needs = "Install the GPU toolkit here: the runners have none. The checks need no GPU."
     if not project.is_native:
         systems, pythons = systems[:1], pythons[-1:]

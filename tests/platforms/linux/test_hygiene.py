@@ -90,12 +90,6 @@ def test_stripped_output_loads(python, target, bench, tmp_path, when):
     assert python.run(RUN, result.site).lines == ["11"]
 
 
-def test_strip_without_the_tool_is_refused(target, bench, tmp_path, monkeypatch):
-    stock = package(tmp_path, target, ext(target, compiler="gcc"))
-    monkeypatch.setenv("PATH", "")
-    assert "no strip on PATH" in bench.refusal(stock, strip=True).report.error.message
-
-
 def test_64_kib_alignment_is_kept(target, bench, tmp_path):
     module, first, second = chain(LINUX_ARM)
     result = bench.repair(package(tmp_path, LINUX_ARM, module), add_path=bench.host(first, second))

@@ -40,12 +40,9 @@ def findings(file: File, release: Sequence[File]) -> Iterator[Finding]:
 
 
 def _is_product(name: str, head: bytes) -> bool:
-    format = sniff(head)
     # Text may start with MZ, and a Java class like a fat Mach-O file.
-    if format == "pe":
-        return name.lower().endswith((".dll", ".pyd", ".exe"))
-    if format:
-        return not name.endswith(".class")
+    if sniff(head):
+        return bool(re.search(rb"[^\s -~]", head)) and not name.endswith(".class")
     is_object = name.endswith((".o", ".obj")) and head.startswith(_COFF)
     return is_object or head == _ARCHIVE or bool(_BY_NAME.search(name))
 
