@@ -108,6 +108,18 @@ def large_library() -> Path:
     return cached_folder("benchmarks/large-library", make)
 
 
+def linking_large_library() -> Path:
+    """A wheel that calls into `large_library`."""
+
+    def make(folder: Path) -> None:
+        seed = library(LINUX, "libpart0.so", "EXPORT void nvrtcVersion(void) {}")
+        source = "IMPORT void nvrtcVersion(void); EXPORT void use(void) { nvrtcVersion(); }"
+        module = extension(LINUX, source, links=[seed])
+        build_wheel(folder, "cp312-cp312-linux_x86_64", {"pkg/ext.abi3.so": module})
+
+    return _cached_wheel("linking-large-library", make)
+
+
 def stored(mebibytes: int) -> Path:
     """A wheel with one incompressible member of that size."""
 

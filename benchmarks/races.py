@@ -58,7 +58,9 @@ def races() -> Iterator[Race]:
         shared = ["repair", wheel, "-w", OUTPUT, "--add-path", inputs.microsoft_runtime()]
         theirs = ["delvewheel", *shared, _NOT_BUNDLED_ON_WINDOWS]
         yield Race(f"repair {name}, Windows", 8, [*shared, "--lazy-plugins"], theirs)
-    yield _bundling("bundle a 106 MB library", 4, inputs.linking(1), inputs.large_library())
+    yield _bundling(
+        "bundle a 106 MB library", 4, inputs.linking_large_library(), inputs.large_library()
+    )
     for name in _REAL:
         shared = ["show", published_wheel(name, LINUX)]
         yield Race(f"show {name}, Linux", 2, shared, ["auditwheel", *shared])

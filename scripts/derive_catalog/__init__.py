@@ -5,14 +5,10 @@ Run `python -m scripts.derive_catalog` in the repository's root.
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from typing import Any
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+import tomli
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -22,4 +18,4 @@ class DerivationError(Exception):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    return tomllib.loads(path.read_text(encoding="utf-8"))
+    return tomli.loads(path.read_text(encoding="utf-8"))

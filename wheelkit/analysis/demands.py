@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Node, Objection
@@ -42,22 +42,38 @@ def objections(model: LoadModel) -> Iterator[Objection]:
     ):
         return
 
+    tree_of = lru_cache(1)(lambda member: parse(code.read(member)))
+
     @cache
-    def steps(member: str, called: frozenset[str] = frozenset()) -> list[Step]:
-        tree = parse(code.read(member))
+    def steps(member: str, called: frozenset[str] | None = frozenset()) -> list[Step]:
+        tree = tree_of(member)
         markers, settings = model.platform.markers, code.settings_of(member)
-        return startup_steps(tree, sorted(called), markers, settings) if tree else []
+        return (
+            startup_steps(tree, None if called is None else sorted(called), markers, settings)
+            if tree
+            else []
+        )
 
-    def calls_into(member: str) -> Iterator[tuple[str, Step]]:
-        for source in filter(code.runs_at_import, code.importers(member)):
-            yield from ((source, step) for step in steps(source) if step.kind == "call")
+    def calls_into(member: str) -> Iterator[str]:
+        """Its functions that its importers call as they are imported."""
+        own = re.findall(rb"\bdef (\w+)", code.read(member))
+        for source in code.importers(member, re.compile(rb"\b(%s)\b" % b"|".join(own))):
+            called = (name for s in steps(source) if s.kind == "call" for name in s.texts)
+            if (its := [name for name in called if name.encode() in own]) and code.runs_at_import(
+                source
+            ):
+                yield from its
 
-    linked = {link.name for link in model.graph.links}
+    linked, tops = {link.name for link in model.graph.links}, _foreign_folders(model)
     for member, text in code.having(WORDS).items():
-        if member.endswith(".py") and names_gpu(model, member) and code.runs_at_import(member):
-            called = {name for _, step in calls_into(member) for name in step.texts}
+        if not (member.endswith(".py") and names_gpu(model, member)):
+            continue
+        # Following imports parses many files, so it waits until there is something to find.
+        could_demand = any(_subjects(model, tops, step) for step in steps(member, None))
+        if could_demand and code.runs_at_import(member):
+            called = set(calls_into(member))
             found = (
-                (s, _subjects(model, s))
+                (s, _subjects(model, tops, s))
                 for s in steps(member, frozenset({*called, _CALLED_BY_DEPENDENTS}))
             )
             if demands := [(step, names) for step, names in found if names]:
@@ -121,12 +137,22 @@ def _spelled_out(model: LoadModel, names: Iterable[str]) -> Iterator[str]:
         yield from fnmatch.filter(linked, name) if is_glob else [name]
 
 
-def _subjects(model: LoadModel, step: Step) -> list[str]:
+def _foreign_folders(model: LoadModel) -> set[str]:
+    """The top folders of the vendors' packages, other than the wheel's own."""
+    folders = model.catalog.pip_folders(model.platform.format, model.platform.arch, None)
+    return {f.partition("/")[0] for f in folders} - {
+        m.partition("/")[0] for m in model.wheel.members
+    }
+
+
+def _subjects(model: LoadModel, tops: set[str], step: Step) -> list[str]:
     """The GPU libraries, or their packages, that the step needs and the wheel does not hold."""
+    if step.kind == "call":
+        return []
     catalog, format = model.catalog, model.platform.format
-    tops = {f.partition("/")[0] for f in catalog.pip_folders(format, model.platform.arch, None)}
-    tops -= {member.partition("/")[0] for member in model.wheel.members}
     if step.kind == "import":
+        if tops.isdisjoint(name.strip(".").partition(".")[0] for name in step.texts):
+            return []
         folders = catalog.pip_folders(format, model.platform.arch, model.requirements.cuda_major)
         paths = {name.strip("."): name.strip(".").replace(".", "/") + "/" for name in step.texts}
         return [

@@ -14,6 +14,7 @@ from wheelkit.core.errors import UsageError
 T = TypeVar("T")
 
 _CHUNKS_IN_FLIGHT = 4
+_FEW = 2
 
 
 class Workers:
@@ -23,6 +24,10 @@ class Workers:
         if jobs is not None and jobs < 1:
             raise UsageError(f"Cannot work with {jobs} jobs.", "Ask for one or more.")
         self.jobs = jobs or usable_cores()
+        if self.jobs > _FEW:
+            from wheelkit.core.memory import share_one_heap
+
+            share_one_heap()
         self._pool = ThreadPoolExecutor(self.jobs, "wheelkit")
         self._stopping = False
 

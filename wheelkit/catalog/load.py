@@ -6,13 +6,14 @@ from functools import cache, partial
 from pathlib import Path
 from types import MappingProxyType
 
+import tomli
+
 from wheelkit.catalog.catalog import Catalog
 from wheelkit.catalog.entry import INSTALLATION_KEYS, KEYS, read_library
 from wheelkit.catalog.field import Field
 from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.library import DATA, Library
 from wheelkit.core.errors import UsageError
-from wheelkit.core.toml import tomllib
 from wheelkit.core.wording import suggestion
 
 _ENTRIES_FILE = DATA / "libraries.toml"
@@ -106,4 +107,4 @@ def _builtin_functions(name: str) -> FunctionTable:
 
 
 def _read_toml(path: Path) -> Mapping[str, object]:
-    return tomllib.loads(path.read_text(encoding="utf-8"))
+    return tomli.loads(path.read_text(encoding="utf-8"))

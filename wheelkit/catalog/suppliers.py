@@ -8,10 +8,11 @@ from functools import cache
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
+import tomli
+
 from wheelkit.archive.filename import normalized
 from wheelkit.catalog.library import DATA
 from wheelkit.catalog.patterns import matches, selects
-from wheelkit.core.toml import tomllib
 from wheelkit.formats import library_stem
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ def _release(text: str) -> Release:
 
 @cache
 def _suppliers() -> dict[str, Supplier]:
-    tables = tomllib.loads((DATA / "suppliers.toml").read_text(encoding="utf-8"))
+    tables = tomli.loads((DATA / "suppliers.toml").read_text(encoding="utf-8"))
     return {
         name: Supplier(**{key.replace("-", "_"): value for key, value in table.items()})
         for name, table in tables.items()

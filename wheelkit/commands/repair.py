@@ -27,7 +27,7 @@ from wheelkit.formats import readable_systems
 from wheelkit.planning import records
 from wheelkit.planning.output import changes_for, verify
 from wheelkit.planning.plan import Plan, plan_repair, shrunk
-from wheelkit.platforms import every_platform, platform_for
+from wheelkit.platforms import PLATFORMS, every_platform, platform_for
 from wheelkit.rules import LIBRARIES_IN_PURE_WHEEL, UNSUPPORTED_PLATFORM
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def repair_all(
             done = [wholes.get(p, Whole(r, p))._replace(report=r) for p, r in reports.items()]
             yield from split_all(done, folder, dry_run)
 
-    if any(settings.options_for(each.name).split for each in every_platform()):
+    if any(settings.options_for(name).split for name in PLATFORMS):
         return repair_and_split()
     return (attempt(str(path), partial(repair, path)) for path in paths)
 

@@ -7,11 +7,12 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any
 
+import tomli
+
 from wheelkit.catalog import Catalog, load_catalog
 from wheelkit.config.keywords import PathLike
 from wheelkit.config.options import Options, OptionSpec, specs_of
 from wheelkit.core.errors import UsageError
-from wheelkit.core.toml import tomllib
 from wheelkit.core.wording import suggestion
 from wheelkit.formats import FORMATS
 
@@ -146,12 +147,12 @@ def encoding_of(content: bytes) -> str:
 
 def parse_document(content: bytes, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(content.decode(encoding_of(content)).removeprefix("\ufeff"))
+        return tomli.loads(content.decode(encoding_of(content)).removeprefix("\ufeff"))
     except UnicodeDecodeError as error:
         raise UsageError(
             f"{path} is not UTF-8 at byte {error.start}.", "Save it as UTF-8."
         ) from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (tomli.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}.", "Correct that line.") from None
 
 

@@ -35,6 +35,7 @@ class PythonFacts:
         self.packages = Packages(wheel, self.read, namespaces)
         self.imports_in: Callable[[str], list[Import]] = cache(self._imports_in)
         self._importers_of = cache(self._find_importers)
+        self._never_at_import: set[str] = set()
         self._dll_folders: dict[str, list[Added]] = {}
         self._mentions: dict[tuple[bytes, ...], dict[str, bytes]] = {}
 
@@ -143,27 +144,37 @@ class PythonFacts:
 
     def runs_at_import(self, member: str) -> bool:
         """Whether importing a top-level package fails if this module's import does."""
-        queue = [member]
-        for current in queue:
-            name = self.packages.module_name(current)
-            if name in self._top_level:
+        # Depth first, and the importer nearest the top first, so that few files need parsing.
+        path, seen = [iter([member])], set[str]()
+        while path:
+            if (current := next(path[-1], None)) is None:
+                path.pop()
+            elif self.packages.module_name(current) in self._top_level:
                 return True
-            sites = (
-                self._sources[n]
-                for n, each in self._importers_of(current)
-                if each.line and not each.optional
-            )
-            queue += (source for source in dict.fromkeys(sites) if source not in queue)
+            elif current not in seen and current not in self._never_at_import:
+                seen.add(current)
+                path.append(self._certain_importers(current))
+        self._never_at_import |= seen
         return False
+
+    def _certain_importers(self, member: str) -> Iterator[str]:
+        module = self.packages.module_name(member)
+        for source in sorted(self._mentioning(member), key=_depth):
+            if source not in self._never_at_import and any(
+                each.line and not each.optional for each in self._imports_of(module, source)
+            ):
+                yield source
 
     def settings_of(self, member: str) -> list[str]:
         """The texts of the data files, and modules without functions, that it names beside it."""
         folder, source, texts = posixpath.dirname(member), self.read(member), list[str]()
         for other, entry in self._wheel.members.items():
-            where, name = posixpath.split(other)
-            stem, suffix = posixpath.splitext(name)
+            if not other.startswith(folder):
+                continue
+            where, _, name = other.rpartition("/")
             if where != folder or other == member or entry.size > _LARGEST_SETTINGS:
                 continue
+            stem, suffix = posixpath.splitext(name)
             if suffix in _SETTINGS_SUFFIXES and name.encode() in source:
                 texts += re.findall(r"[\w./\\+-]+", self.read(other).decode("latin-1"))
             elif suffix == ".py" and any(e.module.endswith(stem) for e in self.imports_in(member)):
@@ -171,8 +182,10 @@ class PythonFacts:
                 texts += texts_in(tree) if tree else ()
         return texts
 
-    def importers(self, member: str) -> list[str]:
-        return list(dict.fromkeys(self._sources[name] for name, _ in self._importers_of(member)))
+    def importers(self, member: str, having: re.Pattern[bytes] | None = None) -> list[str]:
+        module, sources = self.packages.module_name(member), self._mentioning(member)
+        likely = (each for each in sources if having is None or having.search(self.read(each)))
+        return [each for each in likely if any(self._imports_of(module, each))]
 
     @cached_property
     def _top_level(self) -> list[str]:
@@ -219,14 +232,20 @@ class PythonFacts:
 
     def _find_importers(self, member: str) -> list[tuple[str, Import]]:
         module = self.packages.module_name(member)
-        word = module.rpartition(".")[2].encode()
         return [
             (self.packages.module_name(source), each)
-            for source, text in self._import_statements.items()
-            if word in text
-            for each in self.imports_in(source)
-            if f"{each.module}.".startswith(f"{module}.") and source != member
+            for source in self._mentioning(member)
+            for each in self._imports_of(module, source)
         ]
+
+    def _mentioning(self, member: str) -> list[str]:
+        word = self.packages.module_name(member).rpartition(".")[2].encode()
+        whole = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(word))
+        texts = self._import_statements.items()
+        return [s for s, text in texts if word in text and s != member and whole.search(text)]
+
+    def _imports_of(self, module: str, source: str) -> Iterator[Import]:
+        return (e for e in self.imports_in(source) if f"{e.module}.".startswith(f"{module}."))
 
     def _imports_in(self, member: str) -> list[Import]:
         package = posixpath.dirname(self._wheel.installed(member).path).split("/")
@@ -244,6 +263,10 @@ class PythonFacts:
 def names_folder(source: bytes, folder: str) -> bool:
     name = re.escape(posixpath.basename(folder).encode())
     return bool(re.search(rb"""["'/\\]%s["'/\\]""" % name, source, re.I))
+
+
+def _depth(member: str) -> tuple[int, bool]:
+    return member.count("/"), not member.endswith("/__init__.py")
 
 
 def _lineage(module: str) -> Iterator[str]:

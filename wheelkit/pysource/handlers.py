@@ -11,6 +11,9 @@ Kind = Literal["replaces", "sets a flag", "defines a stub", "raises", "retries",
 Lookup = Callable[[ast.ImportFrom, str], ast.AST | None]
 
 
+_LEAVES = (ast.Name, ast.Constant)
+
+
 class Guard(NamedTuple):
     kind: Kind
     # Of the handler.
@@ -22,8 +25,28 @@ class Guard(NamedTuple):
 
 
 def names_in(expression: ast.AST) -> set[str]:
-    parts = [each for each in ast.walk(expression) if isinstance(each, ast.Name | ast.Attribute)]
-    return {each.id if isinstance(each, ast.Name) else each.attr for each in parts}
+    names, nodes = set(), [expression]
+    for node in nodes:
+        if type(node) is ast.Name:
+            names.add(node.id)
+        elif type(node) is ast.Attribute:
+            names.add(node.attr)
+            nodes.append(node.value)
+        else:
+            nodes += children(node)
+    return names
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, but quicker, and without the nodes for Load and Store."""
+    found: list[ast.AST] = []
+    if type(node) not in _LEAVES:
+        for field in node._fields:
+            if type(value := getattr(node, field, None)) is list:
+                found += [each for each in value if isinstance(each, ast.AST)]
+            elif field != "ctx" and isinstance(value, ast.AST):
+                found.append(value)
+    return found
 
 
 def handler_for(node: ast.AST, errors: str) -> ast.ExceptHandler | None:
@@ -51,7 +74,7 @@ def running(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     while stack:
         yield (node := stack.pop())
         if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda):
-            stack += reversed(list(ast.iter_child_nodes(node)))
+            stack += reversed(children(node))
 
 
 def classify(

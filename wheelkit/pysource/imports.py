@@ -5,10 +5,19 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wheelkit.pysource.handlers import Guard, Lookup, classify, gives_up, handler_for, names_in
+from wheelkit.pysource.handlers import (
+    Guard,
+    Lookup,
+    children,
+    classify,
+    gives_up,
+    handler_for,
+    names_in,
+)
 
 # Parsing takes about a hundred times a file's size in memory.
 _LARGEST_PARSED = 1 << 20
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 class Import(NamedTuple):
@@ -35,6 +44,11 @@ def parse(source: bytes) -> ast.Module | None:
         return None
 
 
+def inner_statements(node: ast.AST) -> list[ast.AST]:
+    """Its children but for expressions, which are most of a tree."""
+    return [each for field in _BLOCKS for each in getattr(node, field, ())]
+
+
 def parse_imports(source: bytes, package: list[str], lookup: Lookup) -> list[Import]:
     """In the order in which they may run."""
     imports: list[Import] = []
@@ -42,7 +56,8 @@ def parse_imports(source: bytes, package: list[str], lookup: Lookup) -> list[Imp
     stack: list[tuple[ast.AST, tuple[ast.AST, ...], bool]] = [(tree, (), False)]
     while stack:
         node, around, in_function = stack.pop()
-        if modules := list(modules_of(node, package)):
+        may_import = isinstance(node, ast.Import | ast.ImportFrom | ast.Call)
+        if may_import and (modules := list(modules_of(node, package))):
             assert isinstance(node, ast.stmt | ast.expr)
             guard, line = _guard(around, tree, lookup), 0 if in_function else node.lineno
             imports += (Import(each, guard, line, not node.col_offset) for each in modules)
@@ -50,11 +65,11 @@ def parse_imports(source: bytes, package: list[str], lookup: Lookup) -> list[Imp
             imports += (each._replace(line=0 if in_function else each.line) for each in tried)
         elif isinstance(node, ast.If) and names_in(node.test) & {"TYPE_CHECKING"}:
             stack += ((each, around, in_function) for each in reversed(node.orelse))
-        elif has_calls or not isinstance(node, ast.expr):
+        elif inner := children(node) if has_calls else inner_statements(node):
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 in_function, around = True, ()
             guarded = getattr(node, "body", ()) if handler_for(node, "ImportError") else ()
-            for each in reversed(list(ast.iter_child_nodes(node))):
+            for each in reversed(inner):
                 stack.append((each, (node, *around) if each in guarded else around, in_function))
     return sorted(imports, key=lambda each: each.line)
 

@@ -8,13 +8,15 @@ import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from wheelkit.pysource.handlers import OPENERS, gives_up, handler_for, names_in, running
+from wheelkit.pysource.handlers import OPENERS, children, gives_up, handler_for, names_in, running
+from wheelkit.pysource.imports import inner_statements
 
 _IMPORTERS = {"__import__", "import_module"}
 _METADATA = {"distribution", "version", "files", "metadata", "get_distribution"}
+_KNOWN_CALLS = {*OPENERS, *_IMPORTERS, *_METADATA, "add_dll_directory"}
 _LOOKS_FIRST = {
     *("exists", "isfile", "isdir", "is_file", "is_dir", "find_library", "find_spec", "which"),
     *("glob", "rglob", "iglob", "listdir", "iterdir", "scandir", "walk"),
@@ -31,18 +33,33 @@ class Step(NamedTuple):
 
 
 def startup_steps(
-    tree: ast.Module, called: Iterable[str], markers: Mapping[str, str], settings: Sequence[str]
+    tree: ast.Module,
+    called: Iterable[str] | None,
+    markers: Mapping[str, str],
+    settings: Sequence[str],
 ) -> list[Step]:
-    """`called` are the file's functions that other files call as they are imported.
+    """`called` are the file's functions that other files call as they are imported. None
+    gives all that any such calls could lead to.
 
     `settings` are texts from other files, which a computed argument may hold.
     """
     walk = _Walk(tree, markers, settings)
     with suppress(RecursionError):
         walk.block(tree.body, ())
-        for name in called:
+        for name in called or ():
             walk.enter(name, ())
+        for function in _functions(tree) if called is None else ():
+            walk.forget_searches()
+            walk.block(function.body, ())
     return walk.steps
+
+
+def _functions(tree: ast.Module) -> list[ast.FunctionDef]:
+    """Nested ones too, the outermost first."""
+    statements: list[ast.AST] = [tree]
+    for statement in statements:
+        statements += inner_statements(statement)
+    return [each for each in statements if isinstance(each, ast.FunctionDef)]
 
 
 class _Walk:
@@ -50,19 +67,25 @@ class _Walk:
         self, tree: ast.Module, markers: Mapping[str, str], settings: Sequence[str]
     ) -> None:
         self.steps: list[Step] = []
-        self._functions = {n.name: n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef)}
+        self._functions = {each.name: each for each in _functions(tree)}
         self._values = {
             "sys.platform": markers.get("sys_platform"),
             "os.name": markers.get("os_name"),
             "platform.system()": markers.get("platform_system"),
             "__name__": "imported",
         }
-        self._settings = settings
-        self._anything = [*texts_in(tree), *settings]
+        self._tree, self._settings = tree, settings
         # Names that hold the result of a search.
         self._found: set[str] = set()
         # What each name that holds a library may have opened.
         self._handles: dict[str, list[str]] = {}
+
+    @cached_property
+    def _anything(self) -> list[str]:
+        return [*texts_in(self._tree), *self._settings]
+
+    def forget_searches(self) -> None:
+        self._found.clear()
 
     def enter(self, name: str, around: Sequence[ast.stmt]) -> None:
         if function := self._functions.pop(name, None):
@@ -120,9 +143,11 @@ class _Walk:
             add("import", "ModuleNotFoundError ImportError", [node.module])
         elif isinstance(node, ast.Call):
             name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-            own = [text for argument in node.args[:1] for text in texts_in(argument)]
+            own = texts_in(node.args[0]) if node.args and name in _KNOWN_CALLS else []
             is_constant = bool(node.args) and isinstance(node.args[0], ast.Constant)
-            if opened := self._handles.get(ast.unparse(getattr(node.func, "value", node))):
+            if opened := self._handles and self._handles.get(
+                ast.unparse(getattr(node.func, "value", node))
+            ):
                 add("use", "OSError", opened)
             elif name in OPENERS:
                 add(
@@ -175,12 +200,15 @@ def _is_unanswered(test: ast.expr) -> bool:
 
 
 def texts_in(node: ast.AST) -> list[str]:
+    nodes = [node]
+    for each in nodes:
+        nodes += children(each)
     constants = sorted(
-        (each for each in ast.walk(node) if isinstance(each, ast.Constant)),
+        (each for each in nodes if isinstance(each, ast.Constant)),
         key=lambda each: (each.lineno, each.col_offset),
     )
     texts = [each.value for each in constants if isinstance(each.value, str)]
-    templates = (each.values for each in ast.walk(node) if isinstance(each, ast.JoinedStr))
+    templates = (each.values for each in nodes if isinstance(each, ast.JoinedStr))
     # A file's name may have its version filled in, which a glob stands for.
     filled = (
         "".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in parts)

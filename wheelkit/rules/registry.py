@@ -5,9 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import tomli
+
 from wheelkit import rules
 from wheelkit.core.errors import UsageError
-from wheelkit.core.toml import tomllib
 from wheelkit.core.wording import nearest
 from wheelkit.rules.rule import Rule
 
@@ -23,7 +24,7 @@ class Explanation(NamedTuple):
 
 @cache
 def explanations() -> dict[str, Explanation]:
-    families = tomllib.loads(Path(__file__).with_name("explanations.toml").read_text("utf-8"))
+    families = tomli.loads(Path(__file__).with_name("explanations.toml").read_text("utf-8"))
     return {
         id: Explanation(
             family,

@@ -58,7 +58,7 @@ def deflated_size(chunks: Iterable[bytes], workers: Workers | None = None) -> in
     for piece in deflate_pieces(chunks, DEFAULT_LEVEL):
         if workers and callable(piece):
             ahead.append(workers.submit(piece))
-            size += len(ahead.popleft().result()) if len(ahead) > min(workers.jobs, 8) else 0
+            size += len(ahead.popleft().result()) if len(ahead) > min(workers.jobs, 4) else 0
         else:
             size += len(piece() if callable(piece) else piece)
     return size + sum(len(each.result()) for each in ahead)

@@ -1,5 +1,6 @@
 """Write planned members to a file, in order, while other threads compress and hash."""
 
+from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
@@ -25,7 +26,7 @@ from wheelkit.archive.zip.source import Source
 
 _COPY_STEP = 1 << 20
 # Pieces are at most about 2 MiB, so this bounds the memory of work in flight.
-_PIECES_PER_JOB = 4
+_PIECES_PER_JOB, _MOST_PIECES = 4, 10
 
 
 class _Checksums(NamedTuple):
@@ -41,9 +42,12 @@ class Assembler:
     level: int
     workers: Workers
     progress: Tally
-    _placed: list[tuple[Member, int]] = field(default_factory=list)
+    _members: list[Member] = field(default_factory=list)
+    _offsets: "array[int]" = field(default_factory=lambda: array("Q"))
 
-    def add(self, plans: list[Planned], meanwhile: Callable[[], None] | None = None) -> list[Row]:
+    def add(
+        self, plans: list[Planned], meanwhile: Callable[[], None] | None = None
+    ) -> Iterator[Row]:
         """Write the members and return their rows for RECORD."""
         # A hash cannot be split among threads, so the longest starts first and overlaps the rest.
         changed = [(plan.member.name, plan.content) for plan in plans if plan.content]
@@ -53,13 +57,14 @@ class Assembler:
         }
         if meanwhile:
             meanwhile()
-        written = [
-            self._write(plans[index], map(itemgetter(1), pieces))
-            for index, pieces in groupby(self._finished_pieces(plans), itemgetter(0))
-        ]
+        offsets, lengths = array("Q"), array("Q")
+        for index, pieces in groupby(self._finished_pieces(plans), itemgetter(0)):
+            offset, length = self._write(plans[index], map(itemgetter(1), pieces))
+            offsets.append(offset)
+            lengths.append(length)
         end = self.file.tell()
-        rows = []
-        for plan, (offset, compressed_size) in zip(plans, written, strict=True):
+        hashes = []
+        for plan, offset, compressed_size in zip(plans, offsets, lengths, strict=True):
             member = plan.member
             if plan.content:
                 crc, record_hash = checksums[member.name].result()
@@ -70,13 +75,15 @@ class Assembler:
                 member = member._replace(crc=crc, compressed_size=compressed_size)
                 self.file.seek(offset)
                 self.file.write(zipwriter.local_header(member))
-            self._placed.append((member, offset))
-            rows.append(Row(member.name, record_hash, str(member.size)))
+            self._members.append(member)
+            hashes.append(record_hash)
         self.file.seek(end)
-        return rows
+        self._offsets += offsets
+        added = zip(self._members[len(self._members) - len(plans) :], hashes, strict=True)
+        return (Row(member.name, hash, str(member.size)) for member, hash in added)
 
     def finish(self) -> None:
-        zipwriter.write_directory(self.file, self._placed)
+        zipwriter.write_directory(self.file, zip(self._members, self._offsets, strict=True))
 
     def _write(self, plan: Planned, pieces: Iterable[bytes]) -> tuple[int, int]:
         """Returns the offset of the header, which may be provisional, and the data's length."""
@@ -106,7 +113,7 @@ class Assembler:
                 ahead.append((index, self.workers.submit(piece) if callable(piece) else piece))
                 while ahead and (
                     isinstance(ahead[0][1], bytes)
-                    or len(ahead) > _PIECES_PER_JOB * self.workers.jobs
+                    or len(ahead) > min(_PIECES_PER_JOB * self.workers.jobs, _MOST_PIECES)
                 ):
                     yield oldest()
         while ahead:

@@ -123,6 +123,11 @@ class Wheel:
         name = f"{self.dist_info}/RECORD"
         return Record(name, self._lines(name))
 
+    def forget_record(self) -> None:
+        """Frees a row and a hash for each member, until they are next asked for."""
+        self._hashes = None
+        self.__dict__.pop("record", None)
+
     def verified_hashes(self, jobs: int | None) -> Mapping[str, str]:
         """Each member's SHA-256 as RECORD spells it. Verifies the wheel unless `unpack` has."""
         if self._hashes is None:
@@ -165,7 +170,7 @@ class Wheel:
             self._hashes = hashes
         if gathered is not None:
             gathered += dict.fromkeys([*(self.record_problems() if verify else ()), *found])
-        return files
+        return {name: files[name] for name in self.members if name in files}
 
     def _checked_record(self, report: Callable[[Problem], None]) -> Record:
         try:

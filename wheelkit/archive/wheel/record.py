@@ -5,6 +5,7 @@ import hashlib
 import io
 from base64 import urlsafe_b64encode
 from collections.abc import Iterable, Iterator, Mapping
+from sys import intern
 from typing import NamedTuple, Protocol
 
 from wheelkit.archive.layout import is_folder
@@ -59,17 +60,20 @@ class Hasher:
 
 
 class Record:
-    def __init__(self, name: str, content: bytes) -> None:
+    def __init__(self, name: str, content: bytes, *, with_digests: bool = True) -> None:
+        """Without digests it takes half the memory, and still has the same `problems`."""
         self.name = name
         self.signatures = tuple(name + suffix for suffix in SIGNATURE_SUFFIXES)
         self.rows: dict[str, Row] = {}
         self._oddly_spelled = False
         for fields in _parse(name, content):
+            if not with_digests and len(fields) > 1:
+                fields[1] = intern(fields[1].partition("=")[0])
             self._add(fields)
 
     def _add(self, fields: list[str]) -> None:
         name, record_hash, size = [*fields, "", "", ""][:3]
-        row = Row(name.replace("\\", "/"), record_hash.rstrip("="), size)
+        row = Row(intern(name.replace("\\", "/")), record_hash.rstrip("="), intern(size))
         if list(row) != fields:
             self._oddly_spelled = True
         if not fields:
@@ -120,9 +124,10 @@ class Record:
 
 
 def render_record(rows: Iterable[Row]) -> bytes:
-    text = io.StringIO()
+    text = io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="")
     csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue().encode()
+    text.flush()
+    return content.getvalue()
 
 
 def _parse(name: str, content: bytes) -> Iterator[list[str]]:

@@ -39,19 +39,13 @@ class UnpackPass(NamedTuple):
     progress: Tally
 
     def run(self, members: Iterable[Member]) -> Iterator[tuple[str, Unpacked]]:
-        """Results in the order given, so that the first problem does not depend on timing."""
+        """The small members, then the large. The first problem must not depend on timing."""
         members = list(members)
         large = [member for member in members if member.size >= _WORTH_A_THREAD]
         large.sort(key=lambda member: member.size, reverse=True)
-        futures = {
-            member.name: self.workers.submit(partial(self._unpack, member)) for member in large
-        }
-        small = {
-            member.name: self._unpack(member) for member in members if member.name not in futures
-        }
-        for member in members:
-            name = member.name
-            yield name, futures[name].result() if name in futures else small.pop(name)
+        futures = [(each.name, self.workers.submit(partial(self._unpack, each))) for each in large]
+        yield from ((m.name, self._unpack(m)) for m in members if m.size < _WORTH_A_THREAD)
+        yield from ((name, future.result()) for name, future in futures)
 
     def _unpack(self, member: Member) -> Unpacked:
         try:
@@ -77,6 +71,8 @@ class UnpackPass(NamedTuple):
                 ProblemKind.RECORD_HASH, member.name, "does not match its hash in RECORD"
             )
         record_hash = hasher.record_hash() if hasher else None
+        if row and row.hash == record_hash:
+            record_hash = row.hash  # one string, not two
         return Unpacked(record_hash, file, checkpoints if file else None, problem)
 
     def _drain(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from wheelkit.archive.changes import Change, Removed, Written
@@ -46,7 +47,7 @@ def write_wheel(
         level = DEFAULT_LEVEL
     elif not 0 <= level <= 9:
         raise UsageError(f"There is no compression level {level}.", "Choose one from 0 to 9.")
-    hashes = wheel.verified_hashes(jobs)
+    wheel.verified_hashes(jobs)  # before anything is created
     final = folder / str(filename)
     with (
         reading(wheel.path),
@@ -56,13 +57,17 @@ def write_wheel(
         with temporary.open("xb") as file, Workers(jobs) as workers:
             # Unnamed, so that its list of members is freed before the output is read back.
             _assemble(
-                Assembler(file, wheel.source, hashes, level, workers, Tally(progress)),
+                Assembler(
+                    file, wheel.source, wheel.verified_hashes(jobs), level, workers, Tally(progress)
+                ),
                 wheel,
                 changes,
                 meanwhile,
             )
         wheel.source.check_unchanged()
-        read_back(temporary, wheel.record.name, final)
+        record_name = wheel.record.name
+        wheel.forget_record()
+        read_back(temporary, record_name, final)
     return final
 
 
@@ -87,7 +92,7 @@ def _assemble(
     if keeps_record(wheel, changes):
         record = plan_unchanged(wheel.members[name])
     else:
-        record = plan_changed(wheel, name, Written(render_record([*rows, Row(name, "", "")])))
+        record = plan_changed(wheel, name, Written(render_record(chain(rows, [Row(name, "", "")]))))
     assembler.add([record])
     assembler.finish()
     removed = (wheel.members[name] for name in changes if isinstance(changes[name], Removed))
@@ -103,7 +108,7 @@ def read_back(path: Path, record_name: str, final: Path) -> None:
         if not problems:
             try:
                 content = b"".join(content_chunks(source, members[record_name]))
-                problems += Record(record_name, content).problems(members)
+                problems += Record(record_name, content, with_digests=False).problems(members)
             except ArchiveError as error:
                 problems.append(error.problem)
     if problems:

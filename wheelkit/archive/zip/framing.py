@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from sys import intern
 
 from wheelkit.archive.problems import ArchiveError, Problem, member_error
 from wheelkit.archive.problems import ProblemKind as Kind
@@ -68,9 +69,10 @@ def _problems(source: Source, members: dict[str, Member]) -> Iterator[Problem]:
         if header_bytes > source.size:
             raise member_error(Kind.OVERLAP, entry.name, "overlaps other members")
         yield from _local_problems(entry, local)
-        members[entry.name] = to_member(entry.name, entry, local)
+        name = intern(entry.name)
+        members[name] = to_member(name, entry, local)
         end = local.data_offset + entry.compressed_size
-        extents.append((entry.offset, end, entry.name, _has_descriptor(local)))
+        extents.append((entry.offset, end, name, _has_descriptor(local)))
     yield from _gap_problems(extents, directory.start)
     yield from _end_problems(directory, count, source.size)
     if unpacked > max(_PYPI_RATIO_APPLIES_ABOVE, _PYPI_RATIO * source.size):

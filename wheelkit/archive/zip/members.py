@@ -1,6 +1,8 @@
 """The files in an archive, once it is known to be unambiguous and within the limits."""
 
 import stat
+from functools import lru_cache
+from sys import intern
 from typing import NamedTuple
 
 from wheelkit.archive import limits
@@ -21,6 +23,10 @@ DEFAULT_MODE = 0o644
 _READABLE_METHODS = (zf.STORED, zf.DEFLATED, zf.BZIP2, zf.LZMA)
 
 
+# A wheel may have 100,000 members, so what they have in common is held once, as is each name.
+_shared = lru_cache(64)(int)
+
+
 class Member(NamedTuple):
     """A file in a wheel. `mode` holds the permission bits, `timestamp` the DOS date and time."""
 
@@ -39,7 +45,7 @@ def read_members(source: Source) -> dict[str, Member]:
     members: dict[str, Member] = {}
     extents: list[tuple[int, int, str]] = []
     for entry in read_entries(source, directory):
-        name = entry.name.replace("\\", "/")
+        name = intern(entry.name.replace("\\", "/"))
         if name.endswith("/"):
             continue
         if name in members:
@@ -78,11 +84,11 @@ def to_member(name: str, entry: Entry, local: LocalEntry) -> Member:
         name,
         entry.size,
         entry.compressed_size,
-        header.external_attributes >> 16 & 0o777 or DEFAULT_MODE,
+        _shared(header.external_attributes >> 16 & 0o777 or DEFAULT_MODE),
         # Some writers call an empty file deflated and store no stream at all.
         header.method if entry.compressed_size else zf.STORED,
         header.crc,
-        header.timestamp,
+        _shared(header.timestamp),
         local.data_offset,
     )
 

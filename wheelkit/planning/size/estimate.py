@@ -8,6 +8,7 @@ from wheelkit.analysis.weights import STRIPPED, Weights, content_of
 from wheelkit.archive.deflate.compress import deflated_size
 from wheelkit.archive.workers import Workers
 from wheelkit.config import Options
+from wheelkit.core.memory import return_large_blocks
 from wheelkit.core.progress import Progress
 from wheelkit.formats import naming
 from wheelkit.formats.kernels import cuda
@@ -60,7 +61,9 @@ class Estimator:
         ends = list(accumulate(len(entry.extent) for _, entry in entries))
         marks = [0, *(round(end * _SAMPLES / ends[-1]) for end in ends)]
         level = self._model.options.kernel_compression_level or kernels.DEFAULT_LEVEL
-        with Workers(self._model.options.jobs) as pool:
+        # Each thread holds a whole entry and a compressor.
+        return_large_blocks()
+        with Workers(min(self._model.options.jobs or 2, 2)) as pool:
             samples = [
                 (after - before, pool.submit(partial(_shares, *each, level)))
                 for each, before, after in zip(entries, marks, marks[1:], strict=False)
