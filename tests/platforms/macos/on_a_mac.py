@@ -37,7 +37,8 @@ def repaired_cases(folder: Path) -> Iterator[Case]:
     for name, options in variants.items():
         b = dylib("@rpath/libb.dylib", arches=BOTH, **options)
         a = dylib("/nowhere/liba.dylib", "a", "b", links=[b], arches=BOTH, **options)
-        files = {"pkg/__init__.py": "", "pkg/ext.abi3.so": module("a", links=[a], arches=BOTH, **options)}
+        ext = module("a", links=[a], arches=BOTH, **options)
+        files = {"pkg/__init__.py": "", "pkg/ext.abi3.so": ext}
         stock = build_wheel(folder / name, "cp310-abi3-macosx_10_13_universal2", files)
         host = write_files(folder / name / "host", {"liba.dylib": a, "libb.dylib": b})
         (report,) = wheelkit.repair(stock, folder / name / "out", add_path=host).wheels
@@ -58,7 +59,8 @@ def main() -> None:
             assert "ImportError" in run([sys.executable, "-c", _CALL], cwd=stock_site).stderr
             assert run([sys.executable, "-c", _CALL], cwd=site).lines == ["3"]
             for file in binaries(site):
-                for thin in (each for each in slices(file.read_bytes()) if signature_blobs(each)[1]):
+                signed = (each for each in slices(file.read_bytes()) if signature_blobs(each)[1])
+                for thin in signed:
                     arch = "arm64" if thin[4] == 12 else "x86_64"
                     run(["codesign", "--verify", "--strict", "--arch", arch, file]).succeeded()
             print(f"{name}: imported and verified")

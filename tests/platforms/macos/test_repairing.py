@@ -286,7 +286,7 @@ def test_a_split_wheel_is_relinked(mac):
 
 
 def test_the_wheels_for_the_macos_job_are_repaired(mac):
-    for case in repaired_cases(mac.root):
+    for case in repaired_cases(mac.root / "cases"):
         files = binaries(case.site)
         assert len(files) == 3
         assert_accepted(files[0], mac.root)

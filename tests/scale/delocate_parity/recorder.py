@@ -61,7 +61,7 @@ def delocate_wheel(*arguments, **keywords):
     call.apply_defaults()
     if callable(call.arguments["lib_filt_func"]):  # No flag stands for a function.
         return _delocate_wheel(*arguments, **keywords)
-    # Several are tagged universal2 but hold Intel code alone, so they are tried as Intel wheels too.
+    # Several are tagged universal2 but hold only Intel code, so they are also tried as Intel's.
     if "lacks arm64" in _record(call.arguments) and not call.arguments["require_archs"]:
         _record(call.arguments, "macosx_10_9_x86_64")
     return _delocate_wheel(*arguments, **keywords)
