@@ -36,7 +36,7 @@ def repaired_cases(folder: Path) -> Iterator[Case]:
     }
     for name, options in variants.items():
         b = dylib("@rpath/libb.dylib", arches=BOTH, **options)
-        a = dylib("/nowhere/liba.dylib", "a", "b", links=[b], arches=BOTH, **options)
+        a = dylib("/no/liba.dylib", "a", "b", links=[b], arches=BOTH, **options)
         ext = module("a", links=[a], arches=BOTH, **options)
         files = {"pkg/__init__.py": "", "pkg/ext.abi3.so": ext}
         stock = build_wheel(folder / name, "cp310-abi3-macosx_10_13_universal2", files)
