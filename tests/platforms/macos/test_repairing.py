@@ -63,6 +63,21 @@ def test_the_licence_of_a_conda_package_comes_along(mac):
     assert (result.site / "pkg-1.0.dist-info/licenses/bundled/b/COPYING").read_text() == "terms"
 
 
+def test_a_homebrew_library_brings_its_formula_and_licence(mac):
+    files = {"lib/libb.dylib": dylib(B), "INSTALL_RECEIPT.json": "{}", "README": ""}
+    files |= {"LICENSE.txt": "terms", ".brew/b@3.rb": 'class B < Formula\n  license "MIT"\nend'}
+    keg = mac.host(files, "Cellar/b@3/3.1_2")
+    (mac.root / "opt").symlink_to(keg)
+
+    result = mac.repair(mac.wheel(module(links=[dylib(B)])), add_path=mac.root / "opt/lib")
+
+    info = result.site / "pkg-1.0.dist-info"
+    assert [each.read_text() for each in info.glob("licenses/bundled/*/*")] == ["terms"]
+    sbom = (info / "sboms/wheelkit.cdx.json").read_text()
+    assert '"pkg:brew/b%403@3.1_2"' in sbom
+    assert '"MIT"' in sbom
+
+
 def test_a_library_is_found_by_its_importers_importers_run_path(mac):
     b = dylib("@rpath/libb.dylib")
     a = dylib("@rpath/liba.dylib", "a", "b", links=[b])

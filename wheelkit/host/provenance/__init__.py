@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from wheelkit.host.provenance import distributions, environments
+from wheelkit.host.provenance import distributions, environments, homebrew
 from wheelkit.host.provenance.package import Package
 
-_MANAGERS = [environments.conda_owners, environments.pip_owners]
+_MANAGERS = [environments.conda_owners, environments.pip_owners, homebrew.homebrew_owners]
 if sys.platform == "linux":
     _MANAGERS += [distributions.dpkg_owners, distributions.rpm_owners, distributions.apk_owners]
 
