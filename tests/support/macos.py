@@ -183,20 +183,23 @@ def signature_blobs(thin: bytes) -> tuple[int, dict[int, bytes]]:
 
 
 def assert_signature_holds(thin: bytes) -> None:
-    """For a signature with one SHA-256 directory, as wheelkit and ld64 write."""
+    """For an ad hoc signature. Apple's codesign may write a SHA-1 directory beside the other."""
     limit, blobs = signature_blobs(thin)
     if not blobs:
         assert thin[4:8] != b"\x0c\0\0\x01", "arm64 code is unsigned"
         return
-    directory = blobs[0]
-    flags, start, _, special, count, covered = struct.unpack_from(">6I", directory, 12)
-    assert (flags & 2, covered, directory[36:38]) == (2, limit, b"\x20\x02")
-    page, code = 1 << directory[39], memoryview(thin)[:limit]
-    hashes = [hashlib.sha256(code[at : at + page]).digest() for at in range(0, limit, page)]
-    assert (count, directory[start:]) == (len(hashes), b"".join(hashes))
-    for slot in (each for each in blobs if 0 < each < 0x1000):
-        assert slot <= special
-        assert directory[start - 32 * slot :][:32] == hashlib.sha256(blobs[slot]).digest()
+    directories = [blob for slot, blob in blobs.items() if slot in (0, 0x1000)]
+    assert directories[-1][36:38] == b"\x20\x02"
+    for directory in directories:
+        flags, start, _, special, count, covered = struct.unpack_from(">6I", directory, 12)
+        assert (flags & 2, covered) == (2, limit)
+        size, digest = directory[36], {1: hashlib.sha1, 2: hashlib.sha256}[directory[37]]
+        page, code = 1 << directory[39], memoryview(thin)[:limit]
+        hashes = [digest(code[at : at + page]).digest() for at in range(0, limit, page)]
+        assert (count, directory[start:]) == (len(hashes), b"".join(hashes))
+        for slot in (each for each in blobs if 0 < each < 0x1000):
+            assert slot <= special
+            assert directory[start - size * slot :][:size] == digest(blobs[slot]).digest()
 
 
 def complaints(file: Path, scratch: Path) -> list[str]:

@@ -22,8 +22,15 @@ _HERE = Path(__file__).parent
 _WHEELKIT = [sys.executable, "-m", "wheelkit"]
 
 
-def _outline(folder: Path) -> dict[str, object]:
-    """By otool: the tag, and each binary's run paths and the files to which its links lead."""
+def _arches(wheel: Path) -> list[str]:
+    """wheelkit leaves a slice alone that no Python of the tag loads, and delocate does not."""
+    if wheel.stem.endswith("universal2"):
+        return [*macos.BOTH]
+    return [*macos.ARM] if wheel.stem.endswith("arm64") else [*macos.INTEL]
+
+
+def _outline(folder: Path, arches: list[str]) -> dict[str, object]:
+    """By otool: the tag, and each slice's run paths and the files to which its links lead."""
     wheel = next(folder.glob("*.whl"), None)
     if wheel is None:
         return {"outcome": "refused"}
@@ -34,19 +41,22 @@ def _outline(folder: Path) -> dict[str, object]:
         return unhashed(os.path.relpath(file, tree))
 
     for file in filter(delocated.is_macho, sorted(tree.rglob("*"))):
-        rpaths, targets = macos.paths(file, "RPATH"), []
-        for link in macos.own_links(file):
-            ways = [link, *(link.replace("@rpath", entry) for entry in rpaths)]
-            places = (
-                Path(w.replace("@loader_path", str(file.parent))) for w in ways if w[0] == "@"
-            )
-            targets.append(next((named(each) for each in places if each.exists()), link))
-        outline |= {f"links of {named(file)}": targets, f"run paths of {named(file)}": rpaths}
+        held = run([macos.apple_tools() / "lipo", "-archs", file]).stdout.split()
+        for arch in (each for each in arches if each in held):
+            rpaths, targets = macos.paths(file, "RPATH", arch), []
+            for link in macos.own_links(file, arch):
+                ways = [link, *(link.replace("@rpath", entry) for entry in rpaths)]
+                places = (
+                    Path(w.replace("@loader_path", str(file.parent))) for w in ways if w[0] == "@"
+                )
+                targets.append(next((named(each) for each in places if each.exists()), link))
+            title = f"{named(file)} on {arch}"
+            outline |= {f"links of {title}": targets, f"run paths of {title}": rpaths}
     return outline
 
 
 def _differences(case: Path, stock: Path) -> list[str]:
-    ours, theirs = _outline(case / "ours"), _outline(case / "theirs")
+    ours, theirs = (_outline(case / name, _arches(stock)) for name in ("ours", "theirs"))
     for wheel in (case / "ours").glob("*.whl"):
         changed = (case / "ours/tree" / member for member in changed_members(stock, wheel))
         for file in filter(delocated.is_macho, changed):
