@@ -206,6 +206,17 @@ def test_a_library_that_lacks_an_architecture_is_refused_by_name(mac):
     assert f"{EXT} lacks x86_64" in mac.refusal(thin, "wrong-architecture")
 
 
+def test_what_dyld_could_not_link_is_not_bundled(mac):
+    stock = mac.wheel(module(links=[dylib(B)]))
+    bundle = mac.host({"libb.dylib": module("", flags=["-alias", "_run", "_b"])})
+    ios = mac.host({"libb.dylib": dylib(B, system="ios-simulator", minimum="17.0")}, "ios")
+
+    said = mac.refusal(stock, "unloadable", add_path=bundle)
+    assert f"links {bundle}/libb.dylib, which is not a dylib" in said
+    said = mac.refusal(stock, "missing-library", add_path=ios)
+    assert f"{ios}/libb.dylib is for another of Apple's systems" in said
+
+
 def test_a_library_that_lacks_a_symbol_is_refused(mac):
     host = mac.host({"libb.dylib": dylib(B, "other")})
     said = mac.refusal(mac.wheel(module(links=[dylib(B)])), "missing-symbol", add_path=host)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from wheelkit.analysis import LoadModel, Node, Objection, Step, cannot_load
+from wheelkit.analysis import Link, LoadModel, Node, Objection, Step, cannot_load
 from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
 from wheelkit.formats import naming
@@ -49,14 +49,28 @@ def objections(model: LoadModel) -> Iterator[Objection]:
                 )
                 is_refused = part.sdk >= _NO_REPEATED_LINKS
                 yield found if is_refused else found.doubted("dyld refuses that from SDK 26 on.")
+    yield from (_not_a_dylib(link, node.member) for link, node in _links_to_no_dylib(model))
+
+
+def unlinkable_copies(model: LoadModel) -> Iterator[Objection]:
+    """Refusals, since bundling such a file would bring the fault into the wheel."""
+    for link, node in _links_to_no_dylib(model):
+        if node.source:
+            yield _not_a_dylib(link, str(node.source.path))._replace(blocks=False)
+
+
+def _links_to_no_dylib(model: LoadModel) -> Iterator[tuple[Link, Node]]:
     for link in model.graph.links:
-        arches = {each.arch for each in slices_with(link)} if link.provider else ()
-        if link.provider and any(
-            each.arch in arches and not each.is_library for each in macho(link.provider).slices
-        ):
-            cause = f"{link.importer.member} links {link.provider.member}, which is not a dylib"
-            fix = "Link that file with -dynamiclib, not -bundle."
-            yield cannot_load(UNLOADABLE, link.importer, cause, fix, link.name)
+        if (node := link.provider) is not None:
+            arches = {each.arch for each in slices_with(link)}
+            if any(each.arch in arches and not each.is_library for each in macho(node).slices):
+                yield link, node
+
+
+def _not_a_dylib(link: Link, name: str) -> Objection:
+    cause = f"{link.importer.member} links {name}, which is not a dylib"
+    fix = "Link that file with -dynamiclib, not -bundle."
+    return cannot_load(UNLOADABLE, link.importer, cause, fix, link.name)
 
 
 def sign(model: LoadModel) -> Step:

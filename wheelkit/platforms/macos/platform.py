@@ -13,7 +13,7 @@ from wheelkit.analysis.platform import Chain, Check, Process
 from wheelkit.archive import Wheel
 from wheelkit.config import Options
 from wheelkit.core.binary import Binary
-from wheelkit.formats.macho.records import MachOBinary, apple_name, joined_arch
+from wheelkit.formats.macho.records import NOT_MACOS, MachOBinary, apple_name, joined_arch
 from wheelkit.host.search import variable_folders
 from wheelkit.platforms.macos import (
     architectures,
@@ -142,8 +142,10 @@ class MacOS(Platform):
 
     def unfit(self, path: Path, binary: Binary, wheel: Iterable[Node]) -> str:
         assert isinstance(binary, MachOBinary)
-        if lacking := [arch for arch in self.arches if arch not in binary.arches]:
-            return f"lacks {spelled(lacking)}: it has only {spelled(binary.arches)}"
+        if not (own := [arch for arch in binary.arches if not arch.endswith(NOT_MACOS)]):
+            return "is for another of Apple's systems, such as iOS"
+        if lacking := [arch for arch in self.arches if arch not in own]:
+            return f"lacks {spelled(lacking)}: it has only {spelled(own)}"
         return ""
 
     def must_stay_outside(self, model: LoadModel, name: str) -> str:
@@ -162,7 +164,8 @@ class MacOS(Platform):
     def finish(self, model: LoadModel) -> Step:
         signed = list(loadability.sign(model))
         full = relinking.full_headers(model.after(signed) if signed else model)
-        return [*signed, *full, *tags.retag(model), _UNTESTED]
+        unlinkable = loadability.unlinkable_copies(model)
+        return [*signed, *full, *unlinkable, *tags.retag(model), _UNTESTED]
 
 
 def _not_lazy(model: LoadModel, link: Link) -> Objection:
