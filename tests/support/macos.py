@@ -98,9 +98,10 @@ def linked(
             link = [apple_tools() / "ld", "-arch", arch, "-platform_version", system, oldest, sdk]
             link += ["-o", arch, *sorted(folder.glob("*.o")), *options]
             run(link, cwd=folder).succeeded()
-            if padding is not None:
-                # ld64 gives the header whatever the sections leave of their last page.
-                (folder / "filler").write_bytes(bytes(_padding(folder / arch) - 80 - padding))
+            # ld64 gives the header whatever the sections leave of their last page. The linker of
+            # a recent Xcode does not, which leaves nothing to fill.
+            if padding is not None and (spare := _padding(folder / arch) - 80 - padding) > 0:
+                (folder / "filler").write_bytes(bytes(spare))
                 run([*link, "-sectcreate", "__TEXT", "__filler", "filler"], cwd=folder).succeeded()
         if len(arches) == 1:
             (folder / arches[0]).rename(folder / "linked")
