@@ -44,8 +44,8 @@ set_up_venv() {
 
 set_up_test_tools() {
     command -v micromamba >/dev/null || command -v mamba >/dev/null || command -v conda >/dev/null ||
-        fail "The tests take their Linux and Windows CPython from conda-forge, and need micromamba," \
-            "mamba or conda on PATH to fetch it. micromamba is a single file; to install it, see" \
+        fail "The tests take CPython and Apple's linker and tools from conda-forge. They need" \
+            "micromamba, mamba or conda on PATH. micromamba is a single file; to install it, see" \
             "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
     # Elsewhere the tests themselves name any tool that is missing.
     command -v dpkg-query >/dev/null || return 0

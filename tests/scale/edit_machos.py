@@ -19,13 +19,15 @@ from tests.support.splices import applied
 from wheelkit.core.errors import RefusedError
 from wheelkit.formats import macho, verify_splices
 
+_LINKS, _RUN_PATH = r"(?:LOAD|REEXPORT)\w*_DYLIB", "@loader_path/added"
+
 
 def _judge(file: Path, scratch: Path) -> str:
     if (binary := macho.read(file)) is None:
         return "not loadable"
     edits = every_edit(binary)
     renames = {old: f"@loader_path/.dylibs/{new}" for old, new in edits.rename_needed.items()}
-    edits = replace(edits, rename_needed=renames, add_run_paths=("@loader_path/added",))
+    edits = replace(edits, rename_needed=renames, add_run_paths=(_RUN_PATH,))
     theirs, ours = Path(shutil.copy(file, scratch / "theirs")), scratch / "ours"
     changes = [part for pair in renames.items() for part in ("-change", *pair)]
     changes += ["-id", edits.soname, "-add_rpath", *edits.add_run_paths]
@@ -41,12 +43,16 @@ def _judge(file: Path, scratch: Path) -> str:
         macos.assert_signature_holds(thin)
     if (said := macos.complaints(ours, scratch)) and not macos.complaints(file, scratch):
         return f"FAILED: {said}"
-    if said:
-        return "edited, and a reader objects to the input too"
-    if peer.status:
-        return "edited, though install_name_tool declines"
     kinds = r"\w*DYLIB|RPATH"
-    return "edited" if macos.paths(ours, kinds) == macos.paths(theirs, kinds) else "FAILED: paths"
+    if peer.status:
+        links = [renames.get(each, each) for each in macos.paths(file, _LINKS)]
+        if macos.paths(ours, _LINKS) != links or _RUN_PATH not in macos.paths(ours, "RPATH"):
+            return "FAILED: paths"
+    elif macos.paths(ours, kinds) != macos.paths(theirs, kinds):
+        return "FAILED: paths"
+    if said:
+        return f"edited, and a reader objects to the input too: {said}"
+    return "edited, though install_name_tool declines" if peer.status else "edited"
 
 
 def main() -> int:

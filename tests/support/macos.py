@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from tests.support.acceptance import llvm_tool
 from tests.support.cache import cached_folder, fingerprint
 from tests.support.compilers import NATIVE, zig
 from tests.support.processes import run, tool
@@ -206,9 +205,11 @@ def assert_signature_holds(thin: bytes) -> None:
 def complaints(file: Path, scratch: Path) -> list[str]:
     """What LLVM's and cctools' readers have against the file."""
     dump = ["--macho", "--arch=all", "--private-headers", "--bind", "--lazy-bind", "--exports-trie"]
+    dump += ["--chained-fixups"]
     tools = apple_tools()
     commands = [
-        [llvm_tool("llvm-objdump"), *dump, file],
+        # It comes with cctools. The host's may be too old to read chained fixups.
+        [tools.parent / "bin/llvm-objdump", *dump, file],
         [tools / "otool", "-arch", "all", "-l", file],
         [tools / "lipo", "-info", file],
         # It checks that the tables of __LINKEDIT are in order and fill it.
