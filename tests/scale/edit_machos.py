@@ -48,8 +48,11 @@ def _judge(file: Path, scratch: Path) -> str:
         links = [renames.get(each, each) for each in macos.paths(file, _LINKS)]
         if macos.paths(ours, _LINKS) != links or _RUN_PATH not in macos.paths(ours, "RPATH"):
             return "FAILED: paths"
-    elif macos.paths(ours, kinds) != macos.paths(theirs, kinds):
-        return "FAILED: paths"
+    else:
+        # Of a repeated run path, install_name_tool deletes only the first.
+        kept = [each for each in macos.paths(theirs, kinds) if each not in edits.drop_run_paths]
+        if macos.paths(ours, kinds) != kept:
+            return "FAILED: paths"
     if said:
         return f"edited, and a reader objects to the input too: {said}"
     return "edited, though install_name_tool declines" if peer.status else "edited"
