@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from tests.support.acceptance import llvm_tool
 from tests.support.cache import cached_folder, fingerprint
 from tests.support.compilers import NATIVE, zig
 from tests.support.processes import run, tool
@@ -98,9 +97,10 @@ def linked(
             link = [apple_tools() / "ld", "-arch", arch, "-platform_version", system, oldest, sdk]
             link += ["-o", arch, *sorted(folder.glob("*.o")), *options]
             run(link, cwd=folder).succeeded()
-            if padding is not None:
-                # ld64 gives the header whatever the sections leave of their last page.
-                (folder / "filler").write_bytes(bytes(_padding(folder / arch) - 80 - padding))
+            # ld64 gives the header whatever the sections leave of their last page. The linker of
+            # a recent Xcode does not, which leaves nothing to fill.
+            if padding is not None and (spare := _padding(folder / arch) - 80 - padding) > 0:
+                (folder / "filler").write_bytes(bytes(spare))
                 run([*link, "-sectcreate", "__TEXT", "__filler", "filler"], cwd=folder).succeeded()
         if len(arches) == 1:
             (folder / arches[0]).rename(folder / "linked")
@@ -183,28 +183,33 @@ def signature_blobs(thin: bytes) -> tuple[int, dict[int, bytes]]:
 
 
 def assert_signature_holds(thin: bytes) -> None:
-    """For a signature with one SHA-256 directory, as wheelkit and ld64 write."""
+    """For an ad hoc signature. Apple's codesign may write a SHA-1 directory beside the other."""
     limit, blobs = signature_blobs(thin)
     if not blobs:
         assert thin[4:8] != b"\x0c\0\0\x01", "arm64 code is unsigned"
         return
-    directory = blobs[0]
-    flags, start, _, special, count, covered = struct.unpack_from(">6I", directory, 12)
-    assert (flags & 2, covered, directory[36:38]) == (2, limit, b"\x20\x02")
-    page, code = 1 << directory[39], memoryview(thin)[:limit]
-    hashes = [hashlib.sha256(code[at : at + page]).digest() for at in range(0, limit, page)]
-    assert (count, directory[start:]) == (len(hashes), b"".join(hashes))
-    for slot in (each for each in blobs if 0 < each < 0x1000):
-        assert slot <= special
-        assert directory[start - 32 * slot :][:32] == hashlib.sha256(blobs[slot]).digest()
+    directories = [blob for slot, blob in blobs.items() if slot in (0, 0x1000)]
+    assert directories[-1][36:38] == b"\x20\x02"
+    for directory in directories:
+        flags, start, _, special, count, covered = struct.unpack_from(">6I", directory, 12)
+        assert (flags & 2, covered) == (2, limit)
+        size, digest = directory[36], {1: hashlib.sha1, 2: hashlib.sha256}[directory[37]]
+        page, code = 1 << directory[39], memoryview(thin)[:limit]
+        hashes = [digest(code[at : at + page]).digest() for at in range(0, limit, page)]
+        assert (count, directory[start:]) == (len(hashes), b"".join(hashes))
+        for slot in (each for each in blobs if 0 < each < 0x1000):
+            assert slot <= special
+            assert directory[start - size * slot :][:size] == digest(blobs[slot]).digest()
 
 
 def complaints(file: Path, scratch: Path) -> list[str]:
     """What LLVM's and cctools' readers have against the file."""
     dump = ["--macho", "--arch=all", "--private-headers", "--bind", "--lazy-bind", "--exports-trie"]
+    dump += ["--chained-fixups"]
     tools = apple_tools()
     commands = [
-        [llvm_tool("llvm-objdump"), *dump, file],
+        # It comes with cctools. The host's may be too old to read chained fixups.
+        [tools.parent / "bin/llvm-objdump", *dump, file],
         [tools / "otool", "-arch", "all", "-l", file],
         [tools / "lipo", "-info", file],
         # It checks that the tables of __LINKEDIT are in order and fill it.

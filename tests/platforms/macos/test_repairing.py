@@ -63,6 +63,21 @@ def test_the_licence_of_a_conda_package_comes_along(mac):
     assert (result.site / "pkg-1.0.dist-info/licenses/bundled/b/COPYING").read_text() == "terms"
 
 
+def test_a_homebrew_library_brings_its_formula_and_licence(mac):
+    files = {"lib/libb.dylib": dylib(B), "INSTALL_RECEIPT.json": "{}", "README": ""}
+    files |= {"LICENSE.txt": "terms", ".brew/b@3.rb": 'class B < Formula\n  license "MIT"\nend'}
+    keg = mac.host(files, "Cellar/b@3/3.1_2")
+    (mac.root / "opt").symlink_to(keg)
+
+    result = mac.repair(mac.wheel(module(links=[dylib(B)])), add_path=mac.root / "opt/lib")
+
+    info = result.site / "pkg-1.0.dist-info"
+    assert [each.read_text() for each in info.glob("licenses/bundled/*/*")] == ["terms"]
+    sbom = (info / "sboms/wheelkit.cdx.json").read_text()
+    assert '"pkg:brew/b%403@3.1_2"' in sbom
+    assert '"MIT"' in sbom
+
+
 def test_a_library_is_found_by_its_importers_importers_run_path(mac):
     b = dylib("@rpath/libb.dylib")
     a = dylib("@rpath/liba.dylib", "a", "b", links=[b])
@@ -191,6 +206,17 @@ def test_a_library_that_lacks_an_architecture_is_refused_by_name(mac):
     assert f"{EXT} lacks x86_64" in mac.refusal(thin, "wrong-architecture")
 
 
+def test_what_dyld_could_not_link_is_not_bundled(mac):
+    stock = mac.wheel(module(links=[dylib(B)]))
+    bundle = mac.host({"libb.dylib": module("", flags=["-alias", "_run", "_b"])})
+    ios = mac.host({"libb.dylib": dylib(B, system="ios-simulator", minimum="17.0")}, "ios")
+
+    said = mac.refusal(stock, "unloadable", add_path=bundle)
+    assert f"links {bundle}/libb.dylib, which is not a dylib" in said
+    said = mac.refusal(stock, "missing-library", add_path=ios)
+    assert f"{ios}/libb.dylib is for another of Apple's systems" in said
+
+
 def test_a_library_that_lacks_a_symbol_is_refused(mac):
     host = mac.host({"libb.dylib": dylib(B, "other")})
     said = mac.refusal(mac.wheel(module(links=[dylib(B)])), "missing-symbol", add_path=host)
@@ -286,7 +312,7 @@ def test_a_split_wheel_is_relinked(mac):
 
 
 def test_the_wheels_for_the_macos_job_are_repaired(mac):
-    for case in repaired_cases(mac.root):
+    for case in repaired_cases(mac.root / "cases"):
         files = binaries(case.site)
         assert len(files) == 3
         assert_accepted(files[0], mac.root)
