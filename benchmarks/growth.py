@@ -20,9 +20,9 @@ def growth(runs: int) -> Iterator[tuple[str, Measurement, Measurement]]:
     for title, small, large, options in [
         ("0.5 to 5 GiB (ZIP64)", inputs.stored(512), inputs.stored(5120), ()),
         (
-            "5,000 to 50,000 members",
-            inputs.linking(1, members=5_000),
-            inputs.linking(1, members=50_000),
+            "10,000 to 100,000 members",
+            inputs.linking(1, members=10_000),
+            inputs.linking(1, members=100_000),
             (),
         ),
         (
@@ -37,6 +37,13 @@ def growth(runs: int) -> Iterator[tuple[str, Measurement, Measurement]]:
         yield title, before, after
 
 
-def torch(runs: int) -> Measurement:
-    wheel = published_wheel("torch", LINUX)
-    return measure([["wheelkit", "repair", wheel, "-w", OUTPUT, "--lazy-plugins"]], runs)[0]
+def peaks(runs: int) -> Iterator[tuple[str, Measurement]]:
+    """What takes the most memory, with more threads than most machines give."""
+    torch, cupy = (published_wheel(name, LINUX) for name in ("torch", "cupy-cuda12x"))
+    library = ("--add-path", str(inputs.large_library()))
+    for title, command in {
+        "torch, `--lazy-plugins`": ["repair", torch, "--lazy-plugins"],
+        "a 106 MB library bundled": ["repair", inputs.linking_large_library(), *library],
+        "CuPy, `--compress-kernels --strip`": ["repair", cupy, "--compress-kernels", "--strip"],
+    }.items():
+        yield f"{title}, 16 jobs", measure([["wheelkit", *command, "-w", OUTPUT, "-j16"]], runs)[0]

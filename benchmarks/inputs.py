@@ -9,14 +9,16 @@ import shutil
 import zipfile
 from base64 import urlsafe_b64encode
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 from tests.support.cache import cached_folder
 from tests.support.compilers import extension, library
 from tests.support.interpreters import python_for
+from tests.support.processes import run
 from tests.support.published import published_site, published_wheel
 from tests.support.targets import LINUX, WINDOWS
-from tests.support.wheels import build_wheel
+from tests.support.wheels import build_wheel, pip
 from wheelkit.archive import Change, Removed, Written, open_wheel, write_wheel
 from wheelkit.core.scratch import scratch_folder
 from wheelkit.formats import pe, unhashed
@@ -118,6 +120,20 @@ def linking_large_library() -> Path:
         build_wheel(folder, "cp312-cp312-linux_x86_64", {"pkg/ext.abi3.so": module})
 
     return _cached_wheel("linking-large-library", make)
+
+
+def forty_wheels() -> Path:
+    """A folder with the wheels of one small release, for four Pythons and ten platforms."""
+    platforms = ["macosx_11_0_arm64", "macosx_10_9_x86_64", "win32", "win_amd64"]
+    for arch in ("x86_64", "aarch64", "i686"):
+        platforms += [f"manylinux2014_{arch}", f"musllinux_1_2_{arch}"]
+
+    def make(folder: Path) -> None:
+        for python, platform in product(("3.9", "3.10", "3.11", "3.12"), platforms):
+            target = [f"--python-version={python}", f"--platform={platform}", f"--dest={folder}"]
+            run(pip("download", "--no-deps", *target, "ujson==5.10.0")).succeeded()
+
+    return cached_folder("benchmarks/forty-wheels", make)
 
 
 def stored(mebibytes: int) -> Path:

@@ -18,8 +18,8 @@ OUTPUT = "{output}"
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
-    # On all cores, without the kernel's share.
-    user_seconds: float
+    # On all cores, with the kernel's share.
+    cpu_seconds: float
     megabytes: float
     # Of the wheel that it wrote, or 0.
     output_size: int
@@ -51,7 +51,7 @@ def _once(command: Sequence[object], statuses: Sequence[int]) -> Measurement:
         timed = [
             shutil.which("time") or "/usr/bin/time",
             "-f",
-            "%U %M",
+            "%U %S %M",
             "-o",
             str(usage),
             *arguments,
@@ -67,5 +67,5 @@ def _once(command: Sequence[object], statuses: Sequence[int]) -> Measurement:
         if done.returncode not in statuses or "Traceback (most recent call last)" in said:
             raise SystemExit(f"{' '.join(arguments)} failed:\n{said[-3000:]}")
         size = sum(wheel.stat().st_size for wheel in output.glob("*.whl"))
-        user_seconds, kibibytes = map(float, usage.read_text().split()[-2:])
-        return Measurement(seconds, user_seconds, kibibytes * 1024 / 1e6, size)
+        user, kernel, kibibytes = map(float, usage.read_text().split()[-3:])
+        return Measurement(seconds, user + kernel, kibibytes * 1024 / 1e6, size)

@@ -8,7 +8,6 @@ from wheelkit.analysis.weights import STRIPPED, Weights, content_of
 from wheelkit.archive.deflate.compress import deflated_size
 from wheelkit.archive.workers import Workers
 from wheelkit.config import Options
-from wheelkit.core.memory import return_large_blocks
 from wheelkit.core.progress import Progress
 from wheelkit.formats import naming
 from wheelkit.formats.kernels import cuda
@@ -16,6 +15,7 @@ from wheelkit.formats.kernels.records import Entry
 from wheelkit.planning.size import kernels
 from wheelkit.planning.size.duplicates import spare_copies
 
+_LARGE_ENTRY = 2 << 20
 _SAMPLES = 48
 # Deflate still spends a byte on this many zeros.
 _ZEROS_PER_BYTE = 900
@@ -61,15 +61,17 @@ class Estimator:
         ends = list(accumulate(len(entry.extent) for _, entry in entries))
         marks = [0, *(round(end * _SAMPLES / ends[-1]) for end in ends)]
         level = self._model.options.kernel_compression_level or kernels.DEFAULT_LEVEL
-        # Each thread holds a whole entry and a compressor.
-        return_large_blocks()
+        samples = [
+            (after - before, partial(_shares, node, entry, level), len(entry.extent) > _LARGE_ENTRY)
+            for (node, entry), before, after in zip(entries, marks, marks[1:], strict=False)
+            if after > before
+        ]
+        # A thread holds its entry several times over, so the large ones take turns on this one.
         with Workers(min(self._model.options.jobs or 2, 2)) as pool:
-            samples = [
-                (after - before, pool.submit(partial(_shares, *each, level)))
-                for each, before, after in zip(entries, marks, marks[1:], strict=False)
-                if after > before
-            ]
-            old, new = (sum(n * each.result()[i] for n, each in samples) for i in (0, 1))
+            small = [(n, pool.submit(work)) for n, work, is_large in samples if not is_large]
+            shares = [(n, future.result()) for n, future in small]
+        shares += ((n, work()) for n, work, is_large in samples if is_large)
+        old, new = (sum(n * each[i] for n, each in shares) for i in (0, 1))
         return new / old if samples else 1.0
 
 
