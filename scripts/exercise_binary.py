@@ -39,18 +39,24 @@ def every_edit(binary: Binary) -> Edits:
     )
 
 
-def _shrink(path: Path, binary: Binary) -> None:
-    tools = toolkit(binary.format)
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
-        copy = Path(folder, "copy")
-        with suppress(BadBinaryError):
-            if tools.removable(path):
-                tools.strip(path, shutil.copyfile(path, copy))
-                tools.reseal(copy)
-        with suppress(BadBinaryError):
-            if names := gpu_architectures(path, binary.format):
-                shutil.copyfile(path, copy)
-                rewrite(path, copy, binary.format, names[0].__ne__, (1, pool), lambda done: None)
+def _strip(path: Path, format: Format) -> None:
+    tools = toolkit(format)
+    with tempfile.TemporaryDirectory() as folder, suppress(BadBinaryError):
+        if tools.removable(path):
+            tools.strip(path, copy := shutil.copyfile(path, Path(folder, "copy")))
+            tools.reseal(copy)
+
+
+def exercise_kernels(path: Path, format: Format) -> None:
+    """Drops the first architecture, and recompresses the rest."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ThreadPoolExecutor(1) as pool,
+        suppress(BadBinaryError),
+    ):
+        if names := gpu_architectures(path, format):
+            copy = shutil.copyfile(path, Path(folder, "copy"))
+            rewrite(path, copy, format, names[0].__ne__, (1, pool), lambda done: None)
 
 
 def exercise(path: Path, format: Format) -> bool:
@@ -63,7 +69,8 @@ def exercise(path: Path, format: Format) -> bool:
             return False
         if format == "pe":
             pe.called_imports(path, {need.name.lower() for need in binary.needed})
-        _shrink(path, binary)
+        _strip(path, format)
+        exercise_kernels(path, format)
         if isinstance(binary, MachOBinary):
             signature_faults(path, binary.arches)
         edits = every_edit(binary)

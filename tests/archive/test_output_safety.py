@@ -151,7 +151,7 @@ def test_an_input_changed_after_it_was_verified_is_not_signed(wheel, tmp_path):
 def test_output_that_fails_its_check_is_discarded(wheel, tmp_path, monkeypatch):
     write_directory = zipwriter.write_directory
     monkeypatch.setattr(
-        zipwriter, "write_directory", lambda file, placed: write_directory(file, placed[1:])
+        zipwriter, "write_directory", lambda file, placed: write_directory(file, list(placed)[1:])
     )
     with pytest.raises(OutputError, match="failed its check and was discarded"):
         write_wheel(wheel, {}, tmp_path / "out", wheel.filename)

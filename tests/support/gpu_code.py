@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from tests.support.cache import cached_folder, fingerprint
@@ -10,6 +11,7 @@ from tests.support.nvcc import cuda_toolkit
 from tests.support.processes import run, tool
 from tests.support.published import published_site
 from tests.support.targets import LINUX, WINDOWS
+from tests.support.wheels import write_files
 
 # Large enough for compression to matter.
 _KERNEL = """
@@ -72,3 +74,20 @@ def extracted(binary: Path, folder: Path) -> list[tuple[str, bytes]]:
         run(command, cwd=folder).succeeded()
     run([cuobjdump, "-all", "-xelf", "all", "-xptx", "all", binary], cwd=out).succeeded()
     return sorted((re.sub(r".*\.(?=sm_)", "", f.name), f.read_bytes()) for f in out.iterdir())
+
+
+AMD_PREFIX = "hipv4-amdgcn-amd-amdhsa--"
+
+
+def bundler() -> str:
+    return tool("clang-offload-bundler-19", "clang-offload-bundler")
+
+
+def amd_module(codes: Mapping[str, bytes], folder: Path, *flags: str) -> Path:
+    """A module with an offload bundle of this code for each architecture."""
+    write_files(folder, {"host": b"", **codes})
+    targets = ",".join(["host-x86_64-unknown-linux-gnu", *(AMD_PREFIX + name for name in codes)])
+    inputs = [f"-input={name}" for name in ("host", *codes)]
+    command = [bundler(), "-type=o", "-bundle-align=4096", f"-targets={targets}", *inputs, *flags]
+    run([*command, "-output=all"], cwd=folder).succeeded()
+    return holding(LINUX, ".hip_fatbin", (folder / "all").read_bytes(), 4096)

@@ -7,12 +7,11 @@ import pefile
 import pytest
 
 import wheelkit
-from tests.support import fakes
-from tests.support.gpu_code import cuda_library, extracted, holding, section, windows_module
+from tests.support import fakes, gpu_code
+from tests.support.gpu_code import cuda_library, extracted, section, windows_module
 from tests.support.parts import RUN, package
-from tests.support.processes import run, tool
+from tests.support.processes import run
 from tests.support.targets import LINUX, WINDOWS
-from tests.support.wheels import write_files
 from wheelkit.analysis.gpu_coverage import way_to_run
 
 pytestmark = pytest.mark.on_host(LINUX)
@@ -140,19 +139,11 @@ def test_damaged_code_is_an_error_or_is_left_alone(wheels):
 
 @pytest.mark.parametrize("flags", [[], ["-compress"]], ids=str)
 def test_amds_bundles(bench, tmp_path, flags):
-    bundler, prefix = (
-        tool("clang-offload-bundler-19", "clang-offload-bundler"),
-        "hipv4-amdgcn-amd-amdhsa--",
-    )
+    bundler, prefix = gpu_code.bundler(), gpu_code.AMD_PREFIX
     codes = {
         name: random.Random(name).randbytes(3000) for name in ("gfx1100", "gfx90a:xnack-", "gfx942")
     }
-    write_files(tmp_path, {"host": b"", **codes})
-    targets = ",".join(["host-x86_64-unknown-linux-gnu", *(prefix + name for name in codes)])
-    inputs = [f"-input={name}" for name in ("host", *codes)]
-    command = [bundler, "-type=o", "-bundle-align=4096", f"-targets={targets}", *inputs, *flags]
-    run([*command, "-output=all"], cwd=tmp_path).succeeded()
-    module = holding(LINUX, ".hip_fatbin", (tmp_path / "all").read_bytes(), 4096)
+    module = gpu_code.amd_module(codes, tmp_path, *flags)
     stock = package(bench.folder, LINUX, module)
     (shown,) = wheelkit.show(stock).wheels[0].binaries
     assert shown.gpu_architectures == ("gfx90a:xnack-", "gfx942", "gfx1100")

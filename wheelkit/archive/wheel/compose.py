@@ -24,7 +24,7 @@ def compose_wheel(
     files: Mapping[str, bytes],
 ) -> Path:
     """`files` go into `dist_info`, with a new RECORD. They are dated like the last wheel's."""
-    final, rows, record = folder / str(filename), [], f"{dist_info}/RECORD"
+    final, rows, record = folder / str(filename), list[Row](), f"{dist_info}/RECORD"
     first, last = next(iter(taken)), list(taken)[-1]
     with writing(final.name, folder, "-w"), staged(final) as temporary:
         with temporary.open("xb") as file, Workers(1) as workers:
