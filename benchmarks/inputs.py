@@ -87,16 +87,19 @@ def linking(libraries: int, *, symbols: int = 1, members: int = 0) -> Path:
     return _cached_wheel(f"linking-{libraries}-{symbols}-{members}", make)
 
 
-def linking_system_library() -> Path:
-    """A wheel that needs the system's bzip2, about which both tools ask the package manager."""
-
+def _calling(soname: str, function: str) -> Path:
     def make(folder: Path) -> None:
-        seed = library(LINUX, "libbz2.so.1.0", "EXPORT void BZ2_bzlibVersion(void) {}")
-        source = "IMPORT void BZ2_bzlibVersion(void); EXPORT void use(void) { BZ2_bzlibVersion(); }"
+        seed = library(LINUX, soname, f"EXPORT void {function}(void) {{}}")
+        source = f"IMPORT void {function}(void); EXPORT void use(void) {{ {function}(); }}"
         module = extension(LINUX, source, links=[seed])
         build_wheel(folder, "cp312-cp312-linux_x86_64", {"pkg/ext.abi3.so": module})
 
-    return _cached_wheel("linking-system-library", make)
+    return _cached_wheel(f"calling-{function}", make)
+
+
+def linking_system_library() -> Path:
+    """A wheel that needs the system's bzip2, about which both tools ask the package manager."""
+    return _calling("libbz2.so.1.0", "BZ2_bzlibVersion")
 
 
 def large_library() -> Path:
@@ -112,14 +115,7 @@ def large_library() -> Path:
 
 def linking_large_library() -> Path:
     """A wheel that calls into `large_library`."""
-
-    def make(folder: Path) -> None:
-        seed = library(LINUX, "libpart0.so", "EXPORT void nvrtcVersion(void) {}")
-        source = "IMPORT void nvrtcVersion(void); EXPORT void use(void) { nvrtcVersion(); }"
-        module = extension(LINUX, source, links=[seed])
-        build_wheel(folder, "cp312-cp312-linux_x86_64", {"pkg/ext.abi3.so": module})
-
-    return _cached_wheel("linking-large-library", make)
+    return _calling("libpart0.so", "nvrtcVersion")
 
 
 def forty_wheels() -> Path:

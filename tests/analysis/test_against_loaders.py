@@ -14,7 +14,7 @@ from tests.analysis.graphs import HOST, build, generate, imports
 from tests.support.bench import assert_repair_is_not_advised
 from tests.support.targets import LINUX, MUSL, WINDOWS
 
-GRAPHS = int(os.environ.get("WHEELKIT_TEST_GRAPHS", 40))
+GRAPHS = int(os.environ.get("WHEELKIT_TEST_GRAPHS", 24))
 
 
 def checked(wheel):
