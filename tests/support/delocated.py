@@ -25,7 +25,10 @@ def peers() -> Path:
 
 
 def unrepaired(wheel: Path) -> Path:
-    """Its bundled libraries lie beside the result, in `lib`, and are linked by absolute paths."""
+    """Its libraries lie in `libraries_of` the result, and are linked as if they were in /opt/x.
+
+    Their true paths would not fit in every header.
+    """
 
     def fill(folder: Path) -> None:
         tree, lib = unpack(wheel, folder / "tree"), folder / "lib"
@@ -35,19 +38,21 @@ def unrepaired(wheel: Path) -> Path:
         for emptied in list(tree.glob("**/*.dylibs")):
             emptied.rmdir()
         for file in filter(is_macho, [*tree.rglob("*"), *lib.iterdir()]):
-            names = {link: lib / link.rpartition("/")[2] for link in macos.own_links(file)}
-            changes = [
-                x for old, new in names.items() if new.exists() for x in ("-change", old, new)
-            ]
-            changes += ["-id", file] * (file.parent == lib)
+            changes = ["-id", f"/opt/x/{file.name}"] * (file.parent == lib)
+            for link in macos.own_links(file):
+                if (lib / (name := link.rpartition("/")[2])).exists():
+                    changes += ["-change", link, f"/opt/x/{name}"]
             if changes:
                 for command in (["install_name_tool", *changes], ["codesign", "-f", "-s", "-"]):
                     run([*command, file], env=macos.with_apple_tools()).succeeded()
         run([peers() / "wheel", "pack", "-d", folder, tree]).succeeded()
         shutil.rmtree(tree)
 
-    # A short path, since it must fit in each header.
-    return next(cached_folder(fingerprint(wheel.name)[:6], fill).glob("*.whl"))
+    return next(cached_folder(f"unrepaired/{wheel.stem}", fill).glob("*.whl"))
+
+
+def libraries_of(stock: Path) -> Path:
+    return stock.parent / "lib"
 
 
 def has_bundled(wheel: Path) -> bool:

@@ -19,6 +19,7 @@ from tests.support.wheels import pip, unpack
 from wheelkit.formats import unhashed
 
 _HERE = Path(__file__).parent
+_UNKNOWN = "UNEXPLAINED"
 _WHEELKIT = [sys.executable, "-m", "wheelkit"]
 
 
@@ -63,7 +64,18 @@ def _differences(case: Path, stock: Path) -> list[str]:
             macos.assert_accepted(file, case)
     keys = ["outcome"] if ours["outcome"] != theirs["outcome"] else {**ours, **theirs}
     differing = (key for key in keys if ours.get(key) != theirs.get(key))
-    return [f"{key}: ours {ours.get(key)}, theirs {theirs.get(key)}" for key in differing]
+    return [_described(key, ours.get(key), theirs.get(key)) for key in differing]
+
+
+def _described(key: str, ours: object, theirs: object) -> str:
+    """Two harmless kinds get names of their own, so that a reason can excuse no more than them."""
+    are_lists = isinstance(ours, list) and isinstance(theirs, list)
+    if key.startswith("run paths") and are_lists and {*ours} < {*theirs}:
+        if all(each.startswith("/") for each in {*theirs} - {*ours}):
+            key = f"fewer absolute {key}"
+        elif ".dylibs/" in key:
+            key = f"fewer bundled {key}"
+    return f"{key}: ours {ours}, theirs {theirs}"
 
 
 def _of_suite(scratch: Path) -> Iterator[tuple[str, list[str], str]]:
@@ -96,9 +108,11 @@ def _of_published(folders: list[str]) -> Iterator[tuple[str, list[str], str]]:
         stock = delocated.unrepaired(wheel)
         with tempfile.TemporaryDirectory() as folder:
             case = Path(folder)
-            ours = run([*_WHEELKIT, "repair", stock, "-w", case / "ours"])
+            variables = macos.with_apple_tools()
+            variables["DYLD_LIBRARY_PATH"] = str(delocated.libraries_of(stock))
+            ours = run([*_WHEELKIT, "repair", stock, "-w", case / "ours"], env=variables)
             command = [delocated.peers() / "delocate-wheel", stock, "-w", case / "theirs"]
-            run(command, env=macos.with_apple_tools())
+            run(command, env=variables)
             for output in (case / "ours").glob("*.whl"):
                 run([*_WHEELKIT, "check", "--private-index", output]).succeeded()
             both_refuse = [] if [*case.glob("*/*.whl")] else ["outcome: both refuse"]
@@ -107,20 +121,22 @@ def _of_published(folders: list[str]) -> Iterator[tuple[str, list[str], str]]:
 
 def main() -> int:
     known = tomli.loads((_HERE / "differences.toml").read_text("utf-8"))["difference"]
-    counts = Counter[str]()
+    counts, total = Counter[str](), 0
     with tempfile.TemporaryDirectory() as scratch:
         cases = _of_published(sys.argv[1:]) if sys.argv[1:] else _of_suite(Path(scratch))
         for name, differences, said in cases:
             own = [each for each in known if name.startswith(tuple(each["cases"]))]
             reasons = {
-                next((each["why"] for each in own if text.startswith(each["in"])), "UNEXPLAINED")
+                text: next((each["why"] for each in own if text.startswith(each["in"])), _UNKNOWN)
                 for text in differences
             }
-            counts.update(reasons or ["the same"])
-            if "UNEXPLAINED" in reasons:
-                print(name, *differences[:6], said[-900:], sep="\n  ", flush=True)
+            counts.update({*reasons.values()} or ["the same"])
+            total += 1
+            if unknown := [text for text, why in reasons.items() if why == _UNKNOWN]:
+                print(name, *unknown[:6], said[-900:], sep="\n  ", flush=True)
+    print(f"{total:4} cases; one may differ for several reasons")
     print(*(f"{count:4} {reason}" for reason, count in counts.most_common()), sep="\n")
-    return int(bool(counts["UNEXPLAINED"]) or not counts)
+    return int(bool(counts[_UNKNOWN]) or not counts)
 
 
 sys.exit(main())
