@@ -131,6 +131,14 @@ def test_verification_notices_a_wrong_byte(harm):
         verify_splices(file, binary, edits, [first, *rest])
 
 
+@pytest.mark.parametrize("machine", [(0x80000000, 0), (99, 0x80000003)])
+def test_an_unknown_machine_with_a_high_bit_is_verified_as_edited(machine, tmp_path):
+    content = bytearray(samples()["signed"].read_bytes())
+    struct.pack_into("<2I", content, 4, *machine)
+
+    assert exercise(written(tmp_path, content), "macho")
+
+
 def test_archives_and_object_files_are_no_binaries(tmp_path):
     (source,) = samples()["intel"].parent.glob("*.o")
     apple("libtool", "-static", "-o", tmp_path / "lib.a", source)

@@ -35,7 +35,7 @@ def verify_edits(original: Path, before: MachOBinary, edits: MachOEdits, edited:
         _same("the count of slices", len(news), len(olds))
         for old, new in zip(olds, news, strict=True):
             start, stop = 0, old.size
-            if plan := planned.get(layout.arch_of(old.header.cputype, old.header.cpusubtype)):
+            if plan := planned.get(_arch(old)):
                 _verify_commands(old, new, plan)
                 start = max(old.total_size, new.total_size)
                 stop = _verify_signature(old, new, plan, edited)
@@ -57,6 +57,11 @@ def _headers(file: IO[bytes]) -> list[Any]:
         raise VerificationError(f"after writing, macholib cannot read it: {error}") from error
     headers: list[Any] = parsed.headers
     return headers
+
+
+def _arch(header: Any) -> str:
+    """macholib reads both fields as signed."""
+    return layout.arch_of(header.header.cputype % 2**32, header.header.cpusubtype % 2**32)
 
 
 def _read(file: IO[bytes], header: Any, offset: int, size: int) -> bytes:
