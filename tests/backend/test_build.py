@@ -228,7 +228,7 @@ def test_a_refused_wheel_is_kept_and_can_be_repaired_without_a_rebuild(tmp_path)
     kept = Path(outcome.stderr.rpartition("is kept: ")[2].strip())
 
     assert (outcome.status, kept.is_relative_to(tree)) == (1, False)
-    assert f"Next: wheelkit repair {kept}" in outcome.stderr
+    assert f"Next: wheelkit repair --wheel-dir=. --add-path DIR {kept}" in outcome.stderr
     assert kept.read_bytes() == (tree / kept.name).read_bytes()
     assert wheelkit.repair(kept, tmp_path / "out", add_path=tree / "lib").ok
 

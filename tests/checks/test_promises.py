@@ -1,5 +1,7 @@
 """`--require-arch` and `--only-bundled`."""
 
+from random import Random
+
 import pytest
 
 import wheelkit
@@ -28,8 +30,9 @@ def test_every_source_file_must_have_code_for_the_gpu(kernels):
 def test_a_wheel_without_kernels_is_noted_and_an_unknown_gpu_refused(wheels):
     wheel = wheels.pure()
     assert rig.severities(wheel, "architecture-not-covered", require_arch="sm_80") == {"note"}
-    with pytest.raises(wheelkit.WheelkitError, match="names no GPU"):
-        wheelkit.check(wheel, require_arch="sm_4*")
+    for name in ("sm_4*", "sm_8", "sm_900"):
+        with pytest.raises(wheelkit.WheelkitError, match="names no GPU"):
+            wheelkit.check(wheel, require_arch=name)
 
 
 def test_a_library_that_came_along_is_caught(wheels, target, tmp_path):
@@ -49,3 +52,22 @@ def test_the_hook_is_not_bundled_but_a_vendors_library_is(wheels, target, cublas
     copied = wheels.package(target, rig.plain(target), fakes.cublas(target))
     assert rig.findings(copied, "unexpected-library", only_bundled="cudart")
     assert not rig.findings(copied, "unexpected-library", only_bundled="cublas")
+
+
+@pytest.mark.on_host(LINUX)
+def test_one_vendors_code_does_not_serve_the_others_gpu(kernels, wheels, tmp_path):
+    amd = wheels.package(LINUX, gpu_code.amd_module({"gfx942": b"code"}, tmp_path))
+    trips("architecture-not-covered", kernels("sm_80 compute_90"), amd, require_arch="gfx942")
+    assert not wheelkit.check(amd, require_arch="sm_80").ok
+
+
+def test_a_library_that_split_renames_is_still_the_projects_own(wheels):
+    weight = (
+        f"EXPORT const unsigned char weight[] = {{{str(list(Random(0).randbytes(30_000)))[1:-1]}}};"
+    )
+    own, data = rig.dep(LINUX, rig.DEP + weight), {"pkg/data": Random(1).randbytes(30_000)}
+    stock = wheels.package(LINUX, rig.dep_user(LINUX, own), own, files=data)
+    (report,) = wheelkit.repair(stock, folder := wheels.folder(), split="55kB").wheels
+
+    assert wheelkit.check(folder, release=True, only_bundled=[]).ok
+    assert not wheelkit.check(report.companions, release=True).ok

@@ -10,7 +10,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 import wheelkit
+from tests.support import fakes, rig
 from tests.support.cli import wheelkit as command
+from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel
 
 MANYLINUX, WINDOWS, MAC = "manylinux_2_17_x86_64", "win_amd64", "macosx_11_0_"
@@ -255,3 +257,27 @@ def test_a_damaged_wheel_keeps_its_place(release):
     damaged.write_bytes(damaged.read_bytes()[:200])
     (only,) = wheelkit.check(folder, release=True).releases
     assert [each.status for each in only.files] == ["passed", "failed"]
+
+
+def test_a_tag_that_requires_python_rules_out(wheels):
+    def of(tag, required=">=3.9"):
+        return wheels.package(f"{tag}-{WINDOWS}", metadata=[f"Requires-Python: {required}"])
+
+    rig.trips("python-excluded", of("cp38-cp38"), of("cp38-abi3"))
+    rig.trips("python-excluded", of("cp312-abi3", "<3.12"), of("cp312-cp312", "==3.12.1"))
+
+
+def test_requirements_that_repair_moved_are_only_a_warning(wheels):
+    required = "Requires-Dist: nvidia-cublas-cu12"
+    stock = wheels.package(LINUX, fakes.cublas_caller(LINUX), metadata=[required])
+    folder = wheels.repaired(stock, gpu_extra="gpu").parent
+    sdist(folder, STATIC + required)
+    (finding,) = found(folder)
+    assert (finding.severity, 'extra == "gpu"' in finding.message) == ("warning", True)
+
+
+def test_against_takes_no_other_project_and_no_lone_sdist(release):
+    (report,) = wheelkit.check(release(), release=True, against=release(name="other")).wheels
+    assert [(f.rule, f.severity) for f in report.findings] == [("nothing-to-compare", "warning")]
+    with pytest.raises(wheelkit.WheelkitError, match="is not a wheel"):
+        wheelkit.check(release(), release=True, against=sdist(release()))

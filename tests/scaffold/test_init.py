@@ -23,7 +23,7 @@ WORKFLOW = ".github/workflows/wheels.yml"
 
 
 def jobs(root):
-    return yaml.safe_load((root / WORKFLOW).read_text("utf-8"))["jobs"]
+    return yaml.safe_load(next(root.glob(".github/workflows/*")).read_text("utf-8"))["jobs"]
 
 
 @pytest.mark.parametrize(
@@ -104,9 +104,33 @@ def test_the_workflows_own_commands_make_a_release_that_passes(tmp_path):
     own = "--build-python {}.{} ".format(*sys.version_info)
 
     for job in (jobs(root)["build"], jobs(root)["check"]):
-        for step in (s for s in job["steps"] if "run" in s and s["name"] != "Install wheelkit"):
+        on_linux = (each for each in job["steps"] if "Windows" not in each.get("if", ""))
+        for step in (s for s in on_linux if "run" in s and s["name"] != "Install wheelkit"):
             script = re.sub(r"(--build-python \S+ ?)+", own, step["run"])
             env = os.environ | variables | job["env"]
             run([tool("bash"), "-eo", "pipefail", "-c", script], cwd=root, env=env).succeeded()
 
     assert re.search(r"Passed:.*1 wheel, 1 sdist", (tmp_path / "summary").read_text())
+
+
+@pytest.mark.parametrize(
+    ("required", "built"),
+    [(">=3.8,<3.10", "3.9"), ("==3.12.1", "3.12"), (">=3.15", "3.15"), ("<3.9", "")],
+)
+def test_only_allowed_pythons_are_built_for(tmp_path, required, built):
+    write_files(tmp_path, {"pyproject.toml": f'project.requires-python = "{required}"', "a.c": ""})
+    outcome = wheelkit("init", tmp_path)
+    assert (outcome.status, re.findall(r"--build-python (\S+)", outcome.stdout)) == (
+        0 if built else 2,
+        built.split(),
+    )
+
+
+def test_each_project_of_a_repository_gets_a_workflow(tmp_path):
+    write_files(tmp_path, {".git/HEAD": "", "cpu/setup.py": "", "gpu/setup.py": ""})
+    for name in ("cpu", "gpu"):
+        wheelkit("init", tmp_path / name).succeeded()
+    assert sorted(p.name for p in tmp_path.glob(".github/*/*")) == [
+        "wheels-cpu.yml",
+        "wheels-gpu.yml",
+    ]

@@ -39,7 +39,7 @@ def known_gpus(patterns: Iterable[str]) -> tuple[str, ...]:
     """The GPUs that these architectures are named after. A glob stands for NVIDIA's known ones."""
     gpus = []
     for pattern in patterns:
-        if cuda := _CUDA.fullmatch(pattern):
+        if (cuda := _CUDA.fullmatch(pattern)) and 30 <= int(cuda[2]) < 200:
             gpus.append(f"sm_{cuda[2]}")
         elif re.fullmatch(r"gfx\w+", pattern):
             gpus.append(pattern)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import posixpath
 import re
 from collections import defaultdict
@@ -69,13 +70,19 @@ class LoadModel:
     def requirements(self) -> Requirements:
         return Requirements(self.wheel, self.graph)
 
+    @property
+    def release_mark(self) -> str:
+        """What `--split` adds to the name of a library that it moves."""
+        name = self.wheel.filename
+        return hashlib.sha256(f"{name.distribution} {name.version}".encode()).hexdigest()[:8]
+
     def is_bundled(self, node: Node) -> bool:
         """Whether a library is someone else's. The hook and the proxies are wheelkit's."""
         if node.is_module or node.is_wheelkits or node.binary.executable:
             return False
         return bool(
             node.member in self.choices.manifest.bundled
-            or unhashed(node.name) != node.name
+            or unhashed(node.name) != node.name.replace(f"-{self.release_mark}", "")
             or node.folder.endswith((".libs", ".dylibs"))
             or self.catalog.match(node.name, node.binary.format)
         )

@@ -36,7 +36,10 @@ class BuildPython(NamedTuple):
 
     @classmethod
     def named(cls, python: str | Path) -> "BuildPython":
-        wanted, state = pythons.wanted_version(python), "is neither a file nor a program on PATH"
+        wanted, state = (
+            pythons.wanted_version(python),
+            "is no file, program or version such as 3.12",
+        )
         for executable in pythons.named(python):
             with suppress(OSError, ValueError, subprocess.SubprocessError):
                 command = [str(executable), "-I", "-c", _PROBE]

@@ -8,7 +8,13 @@ from wheelkit.analysis.fitness import foreign_binaries, unread_because
 from wheelkit.analysis.grading import graded
 from wheelkit.analysis.platform import Check
 from wheelkit.checks.loading import abi3, frameworks, gpu, libraries, modules, proxies, scripts
-from wheelkit.checks.upload import debug_information, distribution, member_names, metadata
+from wheelkit.checks.upload import (
+    debug_information,
+    distribution,
+    installing,
+    member_names,
+    metadata,
+)
 from wheelkit.core.errors import BadBinaryError, WheelkitError
 from wheelkit.core.results import Finding
 from wheelkit.rules import UNSUPPORTED_PLATFORM
@@ -53,6 +59,7 @@ def judge(
     yield from (
         *member_names.findings(model.wheel, platform),
         *distribution.findings(model.wheel, model.code),
+        *installing.findings(model.wheel),
     )
     if not private_index:
         yield from metadata.findings(model.wheel)

@@ -12,10 +12,10 @@ from wheelkit.rules import ARCHITECTURE_NOT_COVERED, UNEXPECTED_LIBRARY
 
 
 def required_architectures(model: LoadModel, patterns: Sequence[str]) -> Iterator[Finding]:
-    gpus, has_code = known_gpus(patterns), False
+    gpus, vendors = known_gpus(patterns), set[str]()
     for node in model.graph.nodes if gpus else ():
         containers = [c for c in read_containers(node.file, node.binary.format) if c.is_launched]
-        has_code |= bool(containers)
+        vendors.update(each.vendor for each in containers)
         support = coverage(containers, gpus)
         # A vendor's library has separate kernels for each GPU, and chooses among them.
         chooses = model.is_vendors(node)
@@ -35,7 +35,11 @@ def required_architectures(model: LoadModel, patterns: Sequence[str]) -> Iterato
             message = f"{node.member} has GPU code that cannot be read, so its GPUs are unknown."
             fix = "List it with `cuobjdump`, and waive this for the file if it is right."
             yield ARCHITECTURE_NOT_COVERED.finding(node.member, message, fix)
-    if gpus and not has_code:
+    foreign = [gpu for gpu in gpus if ("amd" if gpu.startswith("gfx") else "nvidia") not in vendors]
+    if foreign and vendors:
+        message = f"All the wheel's GPU code is for another vendor than that of {named(foreign)}."
+        yield ARCHITECTURE_NOT_COVERED.finding(None, message, "Build for it, or stop requiring it.")
+    elif foreign:
         message = "The wheel has no GPU code, so --require-arch holds it to nothing."
         yield ARCHITECTURE_NOT_COVERED.finding(None, message, severity="note")
 

@@ -11,7 +11,8 @@ from wheelkit.cli.progress import progress_bar
 from wheelkit.cli.repair import add_wheel_dir
 from wheelkit.config.build_options import BuildOptions
 from wheelkit.config.check_options import CheckOptions
-from wheelkit.config.options import IGNORED, Options, specs_of
+from wheelkit.config.options import IGNORED, Options, as_arguments, specs_of
+from wheelkit.config.settings import convert_explicit
 from wheelkit.core.errors import BuildError
 from wheelkit.core.results import WheelReport
 from wheelkit.report.terminal import Terminal
@@ -76,4 +77,17 @@ def run(arguments: argparse.Namespace) -> int:
         announce=lambda line: errors.line((line, "dim")),
     )
     write = partial(write_repair, is_checked=not arguments.no_check)
-    return print_reports(map(with_output, reports), arguments.format, write)
+    return print_reports(
+        map(with_output, reports), arguments.format, write, _repair_options(arguments)
+    )
+
+
+def _repair_options(arguments: argparse.Namespace) -> list[str]:
+    """What makes `wheelkit repair` go on where this build's repair stopped."""
+    words = list(
+        as_arguments(Options(**convert_explicit(given(arguments, Options), specs_of(Options))))
+    )
+    own = arguments.source / "pyproject.toml"
+    if config := arguments.config or (own.is_file() and own.parent != Path() and own):
+        words.append(f"--config={config}")
+    return [f"--wheel-dir={arguments.wheel_dir}", *words]

@@ -58,7 +58,9 @@ def run(arguments: argparse.Namespace) -> int:
             for line in text.splitlines():
                 terminal.line(("  | ", "dim"), line)
     if workflow.text:
-        chores = ["on PyPI, add a trusted publisher for wheels.yml and the environment pypi"]
+        chores = [
+            f"on PyPI, add a trusted publisher for {workflow.path.name} and the environment pypi"
+        ]
         if not own_source():
             chores.append(
                 "set the repository variable WHEELKIT to git+https://HOST/OWNER/wheelkit@COMMIT"

@@ -1,7 +1,7 @@
 """Prints reports as they arrive: results to stdout, errors to stderr."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from wheelkit.core.results import Report, WheelReport
 from wheelkit.report.render import DOCUMENT_FORMATS, render
@@ -12,7 +12,10 @@ FORMATS = ("text", *DOCUMENT_FORMATS)
 
 
 def print_reports(
-    wheels: Iterable[WheelReport], format: str, write_text: Callable[[Terminal, WheelReport], None]
+    wheels: Iterable[WheelReport],
+    format: str,
+    write_text: Callable[[Terminal, WheelReport], None],
+    repair_options: Sequence[str] = (),
 ) -> int:
     """Returns the exit status, which does not depend on the format."""
     results = Terminal(sys.stdout)
@@ -20,7 +23,7 @@ def print_reports(
     for wheel in wheels:
         done.append(wheel)
         if wheel.exit_code:
-            write_failure(Terminal(sys.stderr), wheel)
+            write_failure(Terminal(sys.stderr), wheel, repair_options)
         elif format == "text":
             write_text(results, wheel)
     return _finish(Report(tuple(done)), format)

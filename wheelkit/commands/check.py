@@ -9,6 +9,7 @@ from wheelkit.analysis import LoadModel
 from wheelkit.analysis.gpu_coverage import known_gpus
 from wheelkit.archive import WheelName, framing_problems, open_wheel
 from wheelkit.archive.filename import normalized
+from wheelkit.archive.sdist import is_sdist
 from wheelkit.checks import damage, judge, judge_part, promises
 from wheelkit.checks.upload import archive
 from wheelkit.checks.upload.distribution import size_findings
@@ -17,16 +18,19 @@ from wheelkit.commands.inputs import expand
 from wheelkit.commands.proving import Prover
 from wheelkit.commands.reading import Damage, describe, read_model, read_parts
 from wheelkit.commands.waivers import Waivers
-from wheelkit.config.check_options import load_check_options
+from wheelkit.config.check_options import CheckOptions, load_check_options
 from wheelkit.config.keywords import PathLike
-from wheelkit.core.errors import BadWheelError
+from wheelkit.core.errors import BadWheelError, UsageError
 from wheelkit.core.progress import Progress
-from wheelkit.core.results import Execution, Finding, WheelReport, attempt
+from wheelkit.core.results import Execution, Finding, Severity, WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
 from wheelkit.platforms import platform_for
 from wheelkit.rules import MISSING_COMPANION, NOTHING_TO_COMPARE, UNREADABLE_WHEEL
 
 _UNREAD = Execution(executed=False, reason="The wheel cannot be read.")
+
+
+_PART = Execution(executed=False, reason="It runs only as part of its main wheel.")
 
 
 class Checker:
@@ -44,7 +48,8 @@ class Checker:
         known_gpus(options.require_arch)
         self.waivers = Waivers(options)
         self._inputs: list[Path] = []
-        self._previous = expand(options.against) if options.against else []
+        self.earlier = _earlier_files(options)
+        self._previous = [path for path in self.earlier if not is_sdist(path)]
         self.prover = Prover(self.settings, options, is_checked=True) if options.run else None
 
     def run_with(self, python: Path) -> None:
@@ -96,34 +101,45 @@ class Checker:
             findings = [*of_archive(), *(damage(model, error) for error in found.errors)]
             findings += judge(model, found.unread_modules, private_index=options.private_index)
             findings += size_findings(wheel.source.size, model.options.max_size)
-            findings += promises.required_architectures(model, options.require_arch)
-            findings += promises.unexpected_libraries(model, options.only_bundled)
+
             for name in (n for n, p in companions_of(wheel, self._inputs).items() if p is None):
                 message = f"The wheel needs its companion {name}, which is not beside it."
                 findings.append(MISSING_COMPANION.finding(None, message, "Check them together."))
             is_readable = all(finding.rule != UNREADABLE_WHEEL.id for finding in findings)
             if model.choices.manifest.companion_of or model.choices.manifest.companions:
-                return WheelReport(str(path), None, describe(model), tuple(findings))
+                findings += self._lone_companion(model)
+                execution = _PART if options.run else None
+                return WheelReport(str(path), None, describe(model), tuple(findings), (), execution)
+            findings += promises.required_architectures(model, options.require_arch)
+            findings += promises.unexpected_libraries(model, options.only_bundled)
             parts = read_parts(model, self.settings, scratch) if is_readable else []
             findings += (each for part in parts for each in judge_part(part))
-            findings += self._compare(model, scratch) if self._previous else ()
+            findings += self._compare(model, scratch) if self.earlier else ()
             if self.prover and is_readable:
                 execution, executed = self.prover.run(model, scratch)
                 findings += executed
             binaries = describe(model, *parts)
         return WheelReport(str(path), None, binaries, tuple(dict.fromkeys(findings)), (), execution)
 
+    def _lone_companion(self, model: LoadModel) -> Iterator[Finding]:
+        for main in model.choices.manifest.companion_of - set(map(_project, self._inputs)):
+            message = f"Its binaries are judged only with its main wheel, of {main}."
+            severity: Severity = "error" if self.options.release else "note"
+            yield MISSING_COMPANION.finding(
+                None, message, "Check them together.", severity=severity
+            )
+
     def _compare(self, new: LoadModel, scratch: Path) -> list[Finding]:
         from wheelkit.checks import regressions
 
         name = new.wheel.filename
         previous = [path for path in self._previous if _project(path) == _project(new.wheel.path)]
-        # A project may have been renamed, but not one of several.
-        if not previous and len(set(map(_project, (*self._previous, *self._inputs)))) <= 2:
-            previous = [p for p in self._previous if _project(p) not in map(_project, self._inputs)]
+        # A project may have been renamed, but not one of a release's several.
+        if not (previous or self.options.release):
+            previous = self._previous
         path = regressions.counterpart(name, previous, platform_for)
         if path is None:
-            message = f"{self.options.against} has no wheel for this platform."
+            message = f"{self.options.against} has no wheel of this project for this platform."
             fix = "Pass the previous release's wheel for each platform, in one folder."
             is_new = self.options.release and previous  # A release may gain a platform.
             return [
@@ -132,6 +148,16 @@ class Checker:
         with open_wheel(path) as part, whole_of(part, (), scratch / "old") as wheel:
             old = read_model(wheel, self.settings, scratch, self._progress, verify=False)
             return list(regressions.findings(old, new))
+
+
+def _earlier_files(options: CheckOptions) -> list[Path]:
+    paths = expand(options.against, sdists=options.release) if options.against else []
+    for path in paths:
+        if path.suffix != ".whl" and not (options.release and is_sdist(path) and len(paths) > 1):
+            raise UsageError(
+                f"--against {path} is not a wheel.", "Give a wheel, or a folder of them."
+            )
+    return paths
 
 
 def _project(wheel: Path) -> str:

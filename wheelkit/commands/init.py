@@ -1,5 +1,6 @@
 """`wheelkit init`: appends to pyproject.toml and adds a workflow. No existing line changes."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import reduce
 from pathlib import Path, PurePosixPath
@@ -44,7 +45,9 @@ def initialise(folder: Path, progress: Progress) -> Setup:
 
     real = folder.resolve()
     root = next((each for each in (real, *real.parents) if (each / ".git").exists()), real)
-    file = (folder if root == real else root) / ".github/workflows/wheels.yml"
+    # Each project of a repository has its own.
+    words = ["wheels", *re.findall(r"[A-Za-z0-9_]+", str(real.relative_to(root)))]
+    file = (folder if root == real else root) / f".github/workflows/{'-'.join(words)}.yml"
     place = PurePosixPath(real.relative_to(root).as_posix())
     steps = None if file.exists() else workflow(project, place)
     table = None if "wheelkit" in tools else config_table(project)

@@ -14,7 +14,7 @@ from wheelkit.core.results import Finding, Release, Report, Status, WheelReport
 
 
 def check_release(checker: Checker, inputs: PathLike | Iterable[PathLike]) -> Report:
-    paths, against = expand(inputs, sdists=True), checker.options.against
+    paths = expand(inputs, sdists=True)
     wheels = [path for path in paths if not is_sdist(path)]
     if not wheels:
         raise UsageError(f"There is no wheel beside {paths[0]}.", "Build the wheels first.")
@@ -23,7 +23,7 @@ def check_release(checker: Checker, inputs: PathLike | Iterable[PathLike]) -> Re
             raise UsageError(f"{path} is not a file.", "Check the path.")
     # These come first, as the last wheel's report tells which waivers were of no use.
     releases = []
-    for release in judge_releases(paths, expand(against, sdists=True) if against else ()):
+    for release in judge_releases(paths, checker.earlier):
         weighed = checker.waivers.apply(WheelReport("", findings=release.findings), is_last=False)
         releases.append(replace(release, findings=weighed.findings, waived=weighed.waived))
     reports = tuple(checker.check_all(wheels))

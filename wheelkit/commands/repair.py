@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wheelkit.analysis import LoadModel
-from wheelkit.archive import Wheel, check_changes, open_wheel, write_wheel
+from wheelkit.archive import Wheel, check_changes, open_wheel
 from wheelkit.archive.wheel.output import deliver
 from wheelkit.commands.reading import read_model
+from wheelkit.commands.writing import write_planned
 from wheelkit.config import Options, Settings, load_settings
 from wheelkit.config.check_options import RUN_OPTIONS, load_check_options
 from wheelkit.config.keywords import PathLike
@@ -20,19 +21,18 @@ from wheelkit.config.options import specs_of
 from wheelkit.config.settings import convert_explicit
 from wheelkit.config.variables import with_variables
 from wheelkit.core.errors import RefusedError, UsageError
-from wheelkit.core.progress import Progress, no_progress
+from wheelkit.core.progress import Progress
 from wheelkit.core.results import WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
 from wheelkit.formats import readable_systems
-from wheelkit.planning import records
-from wheelkit.planning.output import changes_for, verify
-from wheelkit.planning.plan import Plan, plan_repair, shrunk
+from wheelkit.planning.output import changes_for
+from wheelkit.planning.plan import plan_repair
 from wheelkit.platforms import PLATFORMS, every_platform, platform_for
 from wheelkit.rules import LIBRARIES_IN_PURE_WHEEL, UNSUPPORTED_PLATFORM
 
 if TYPE_CHECKING:
-    from wheelkit.commands.fitting import Whole
     from wheelkit.commands.proving import Prover
+    from wheelkit.commands.splitting import Whole
 
 _APART = "Repair them into different folders."
 
@@ -80,10 +80,12 @@ def repair_all(
             if inputs.get(name, path) != path or name in outputs:
                 raise UsageError(f"{path} would become {name}, as another input has.", _APART)
             if not (prover or waiting or options.max_size):
-                _write(model, folder, progress, dry_run)
+                write_planned(model, folder, progress, dry_run)
             else:
+                from wheelkit.commands.fitting import fitted
+
                 check_changes(wheel, changes_for(model.view), folder / name)
-                whole = _fitted(
+                whole = fitted(
                     model, report, settings, (waiting or scratch) / name, scratch, progress
                 )
                 report = whole.report
@@ -99,7 +101,7 @@ def repair_all(
             return replace(report, output=None if dry_run or waiting else str(folder / name))
 
     def repair_and_split() -> Iterator[WheelReport]:
-        from wheelkit.commands.fitting import Whole, split_all
+        from wheelkit.commands.splitting import Whole, split_all
 
         with scratch_folder() as waiting:
             reports = {path: attempt(str(path), partial(repair, path, waiting)) for path in paths}
@@ -109,39 +111,6 @@ def repair_all(
     if any(settings.options_for(name).split for name in PLATFORMS):
         return repair_and_split()
     return (attempt(str(path), partial(repair, path)) for path in paths)
-
-
-def _fitted(
-    model: LoadModel,
-    report: WheelReport,
-    settings: Settings,
-    folder: Path,
-    scratch: Path,
-    progress: Progress,
-) -> Whole:
-    """Writes the wheel into a scratch folder, and holds it to the limits on its size."""
-    from wheelkit.commands.fitting import Whole, readied_for_split, too_large
-
-    options, path = model.options, folder / str(model.view.filename)
-    _write(model, folder, progress, dry_run=False)
-    limit = options.max_size
-    if limit and path.stat().st_size > limit and not (options.strip and options.dedupe):
-        # From the written wheel, so that no slow work is done twice.
-        lossless = Options(strip=True, dedupe=True, jobs=options.jobs)
-        with open_wheel(path) as wheel:
-            again = read_model(wheel, settings, scratch, no_progress, options=lossless)
-            plan = shrunk(Plan(again), scratch, progress)
-            plan = plan.then(records.voided_signatures)
-            _write(plan.model, folder / "stripped", progress, dry_run=False)
-        own, path = plan.report(plan.model), folder / "stripped" / path.name
-        actions, findings = (*report.actions, *own.actions), (*report.findings, *own.findings)
-        report = replace(report, binaries=own.binaries, actions=actions, findings=findings)
-    if options.split:
-        return readied_for_split(Whole(report, path), options, settings, scratch)
-    if limit and path.stat().st_size > limit:
-        finding = too_large(path, limit, settings, scratch, progress)
-        report = replace(report, findings=(*report.findings, finding))
-    return Whole(report, path)
 
 
 def _plan(
@@ -182,20 +151,3 @@ def _plan(
             raise RefusedError(cause, fix)
         findings.append(UNSUPPORTED_PLATFORM.finding(None, f"{cause} It is copied."))
     return read(), WheelReport(str(wheel.path), findings=tuple(findings))
-
-
-def _write(model: LoadModel, folder: Path, progress: Progress, dry_run: bool) -> None:
-    view, changes = model.view, changes_for(model.view)
-    if dry_run:
-        # So that it refuses what a real run would.
-        check_changes(view.wheel, changes, folder / str(view.filename))
-        verify(view, changes)
-        return
-    with progress(f"Writing {view.filename}", view.wheel.source.size) as advance:
-        write_wheel(
-            *(view.wheel, changes, folder, view.filename),
-            jobs=model.options.jobs,
-            level=model.options.zip_compression_level,
-            progress=advance,
-            meanwhile=lambda: verify(view, changes),
-        )

@@ -129,7 +129,8 @@ def _convert(spec: OptionSpec, value: object, subject: str) -> object:
     try:
         return spec.convert(value)
     except ValueError as error:
-        raise UsageError(f"{subject} cannot be {value!r}: {error}.") from None
+        shown = value[0] if isinstance(value, list) and len(value) == 1 else value
+        raise UsageError(f"{subject} cannot be {shown!r}: {error}.") from None
 
 
 def _checked(layer: Layer, where: str) -> Layer:

@@ -101,7 +101,14 @@ def shrunk(plan: Plan, scratch: Path, progress: Progress) -> Plan:
         from wheelkit.planning.size import duplicates, stripping
 
         plan = plan.then(duplicates.drop_copies, partial(stripping.strip_binaries, scratch=scratch))
-    if options.compress_kernels or options.drop_arch or options.keep_arch:
+    if any(
+        (
+            options.compress_kernels,
+            options.kernel_compression_level,
+            options.drop_arch,
+            options.keep_arch,
+        )
+    ):
         from wheelkit.planning.size.kernels import edit_kernels
 
         plan = plan.then(partial(edit_kernels, scratch=scratch, progress=progress))

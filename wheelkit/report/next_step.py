@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from wheelkit.core.results import Finding, WheelReport
 from wheelkit.report.causes import causes
+from wheelkit.rules import MISSING_LIBRARY
 
 # A fix may quote a name from the wheel, so only plain words are taken from it.
 _COMMAND_IN_FIX = re.compile(r"`wheelkit ((?:repair|show)(?: [\w.=-]+)*)`", re.ASCII)
@@ -38,7 +39,11 @@ def after_check(wheel: WheelReport) -> str | None:
     return command("check", "--run", paths=[path])
 
 
-def after_refusal(wheel: WheelReport) -> str | None:
+def after_refusal(wheel: WheelReport, options: Sequence[str] = ()) -> str | None:
+    """`options` are those with which a kept wheel was to be repaired."""
     if wheel.kept:
-        return command("repair", paths=[wheel.kept])
+        lacks_library = any(each.rule == MISSING_LIBRARY.id for each in wheel.findings)
+        return command(
+            "repair", *options, *["--add-path", "DIR"] * lacks_library, paths=[wheel.kept]
+        )
     return None if wheel.exit_code > 1 else remedy(wheel.findings, ())

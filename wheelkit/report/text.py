@@ -62,11 +62,11 @@ def write_check(terminal: Terminal, wheel: WheelReport) -> None:
         write_execution(terminal, wheel.execution)
 
 
-def write_failure(terminal: Terminal, wheel: WheelReport) -> None:
+def write_failure(terminal: Terminal, wheel: WheelReport, options: Sequence[str] = ()) -> None:
     """Of work that came to no result."""
     errors = [finding for finding in wheel.findings if finding.severity == "error"]
     subject = f"{tally(errors)} in {wheel.path}"
-    _write_verdict(terminal, False, subject, next_step.after_refusal(wheel))
+    _write_verdict(terminal, False, subject, next_step.after_refusal(wheel, options))
     write_findings(terminal, errors)
     if wheel.execution and wheel.execution.executed:
         write_execution(terminal, wheel.execution)

@@ -3,18 +3,16 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
 from wheelkit.analysis import LoadModel
 from wheelkit.analysis.gpu_coverage import coverage
+from wheelkit.analysis.python_versions import CURRENT, allows
+from wheelkit.core.errors import UsageError
 from wheelkit.formats import unhashed
 from wheelkit.formats.kernels import in_order, read_containers
 
-_PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
 _GPU_SOURCES = {".cu", ".hip"}
 _NATIVE_SOURCES = {".c", ".cc", ".cpp", ".cxx", ".pyx", ".rs", ".zig", ".f", ".f90", *_GPU_SOURCES}
 _NOT_SOURCES = re.compile(r"\..*|build|dist|wheelhouse|target|node_modules|site-packages|tests?")
@@ -29,8 +27,8 @@ class Wheels(NamedTuple):
     # Globs for the libraries that are bundled, or that a repair would bundle.
     other_libraries: frozenset[str] = frozenset()
     has_gpu_plugins: bool = False
-    # Those with machine code of their own, on which every kernel runs.
-    gpus: tuple[str, ...] = ()
+    # Those with machine code of their own, on which every kernel runs. None without GPU code.
+    gpus: tuple[str, ...] | None = None
     largest: int = 0
 
     @classmethod
@@ -39,7 +37,8 @@ class Wheels(NamedTuple):
         gpu_links = [link for link in graph.links if link.is_gpu and link.library]
         missing = [k.name for k in graph.links if k.where == "missing" and not k.is_gpu]
         bundled = [node.name for node in graph.nodes if model.is_bundled(node)]
-        containers = [c for n in graph.nodes for c in read_containers(n.file, n.binary.format)]
+        own = (node for node in graph.nodes if not model.is_vendors(node))
+        containers = [c for n in own for c in read_containers(n.file, n.binary.format)]
         built = {entry.name.rstrip("af") for each in containers for entry in each.entries}
         gpus = (gpu for gpu, its in coverage(containers).items() if gpu in built and not its.none)
         return cls(
@@ -47,18 +46,18 @@ class Wheels(NamedTuple):
             frozenset(link.library.name for link in gpu_links if link.library),
             frozenset(_glob(name) for name in (*missing, *bundled)),
             any(not (link.is_lazy or model.starts(link.importer)) for link in gpu_links),
-            tuple(gpus),
+            tuple(gpus) if containers else None,
             model.wheel.source.size,
         )
 
     def joined(self, other: "Wheels") -> "Wheels":
-        shared = set(self.gpus or other.gpus) & set(other.gpus or self.gpus)
+        known = [set(each.gpus) for each in (self, other) if each.gpus is not None]
         return Wheels(
             self.systems | other.systems,
             self.gpu_libraries | other.gpu_libraries,
             self.other_libraries | other.other_libraries,
             self.has_gpu_plugins or other.has_gpu_plugins,
-            in_order(shared),
+            in_order(set.intersection(*known)) if known else None,
             max(self.largest, other.largest),
         )
 
@@ -77,10 +76,17 @@ class Project(NamedTuple):
     @classmethod
     def read(cls, folder: Path, pyproject: Mapping[str, Any], wheels: Wheels) -> "Project":
         suffixes = set(_suffixes(folder))
-        pythons: Sequence[str] = _PYTHONS
-        with suppress(KeyError, TypeError, InvalidSpecifier):
-            allowed = SpecifierSet(str(pyproject["project"]["requires-python"]))
-            pythons = tuple(p for p in _PYTHONS if allowed.contains(f"{p}.99")) or _PYTHONS[-1:]
+        about = pyproject.get("project")
+        required = [str(about.get("requires-python", ""))] if isinstance(about, dict) else []
+        # 3.9 is past its end of life, so it is built for only where the project asks.
+        minors = [m for m in CURRENT if allows(required, m) and (m > 9 or any(required))]
+        minors = minors or [m for m in range(CURRENT.stop, 30) if allows(required, m)][:1]
+        if not minors:
+            raise UsageError(
+                f"requires-python = {required[0]!r} allows no Python from 3.9 on.",
+                "Widen it, or write the workflow by hand.",
+            )
+        pythons = [f"3.{minor}" for minor in minors]
         return cls(
             pythons,
             bool(suffixes & _NATIVE_SOURCES or wheels.systems),

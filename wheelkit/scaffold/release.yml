@@ -10,7 +10,7 @@ on:
 permissions: {}
 
 concurrency:
-  group: wheels-${{ github.ref }}
+  group: ${{ github.workflow_ref }}
 
 env:
   # What pip installs wheelkit from.
@@ -37,10 +37,14 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+          submodules: recursive
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: |
             @pythons
+      - name: Keep Git's link.exe from hiding the linker
+        if: runner.os == 'Windows'
+        run: rm /usr/bin/link.exe
       # @needs
       - name: Install wheelkit
         run: python -m pip install "${WHEELKIT:?Set the repository variable WHEELKIT.}"
@@ -96,4 +100,5 @@ jobs:
         with:
           path: release/
           merge-multiple: true
-      - run: pipx run twine upload --non-interactive release/*
+      - name: Upload, with the companions of a split wheel first
+        run: find release -type f -print0 | LC_ALL=C sort -rz | xargs -0 pipx run twine upload --non-interactive

@@ -44,7 +44,8 @@ def workflow(project: Project, folder: PurePosixPath) -> str:
         "runners": f"[{', '.join(_RUNNERS[system] for system in systems)}]",
         "folder": json.dumps(place, ensure_ascii=False),
         "config": json.dumps(f"{place}/pyproject.toml", ensure_ascii=False),
-        "pythons": ("\n" + " " * 12).join(pythons),
+        # The last one runs wheelkit.
+        "pythons": ("\n" + " " * 12).join([*pythons, *["3.13"] * (pythons[-1] == "3.9")]),
         "build_pythons": ("\n" + " " * 10).join(f"--build-python {each}" for each in pythons),
         "needs": needs,
     }

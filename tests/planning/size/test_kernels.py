@@ -157,3 +157,9 @@ def test_amds_bundles(bench, tmp_path, flags):
         command = [bundler, "-type=o", "-unbundle", f"-targets={prefix}{name}", "-input=section"]
         run([*command, "-output=one"], cwd=tmp_path).succeeded()
         assert (tmp_path / "one").read_bytes() == codes[name]
+
+
+def test_a_vendors_library_does_not_vouch_for_keep_arch(bench, wheels):
+    vendors = {"pkg/libnvjpeg.so.12": cuda_library("sm_75 sm_80")}
+    wheel = wheels.package(TAG, cuda_library("sm_80 compute_90"), files=vendors)
+    assert bench.refusal(wheel, keep_arch="sm_75").findings("unused-pattern")

@@ -73,5 +73,5 @@ def metadata(files: Sequence[File]) -> Iterator[Finding]:
                 yield METADATA_DIFFERS.finding(
                     file.name,
                     f"The metadata of {file.name} is not that of {usual.name}: {found}.",
-                    "Give every wheel the same, with environment markers for what varies.",
+                    "State the same for all in pyproject.toml, with markers for what varies.",
                 )

@@ -20,7 +20,7 @@ Fields = Mapping[str, frozenset[str]]
 # They describe how the one file was made, or what is bundled in it.
 _OF_ONE_FILE = {"metadata-version", "dynamic", "platform", "supported-platform"}
 _OF_ONE_FILE |= {"license", "license-file", "license-expression"}
-_LONGEST_QUOTE = 100
+_LONGEST_QUOTE = 250
 
 
 @cache

@@ -1,10 +1,8 @@
 """Who had a wheel in the previous release and has none in this one."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
+from wheelkit.analysis.python_versions import CURRENT, allows
 from wheelkit.checks.release.agreement import of_main_version
 from wheelkit.checks.release.files import File
 from wheelkit.checks.release.grid import Python, machines_of, named_pythons, serves
@@ -13,7 +11,7 @@ from wheelkit.core.wording import listed
 from wheelkit.rules import PLATFORM_DROPPED, PYTHON_DROPPED
 
 # What a wheel for many Pythons is taken to serve, beside those that some file names.
-_CURRENT = {Python("cp", False, minor) for minor in range(9, 16)}
+_CURRENT = {Python("cp", False, minor) for minor in CURRENT}
 _FIX = "See whether a build job failed. If it is meant, say so in the release notes."
 
 
@@ -53,15 +51,8 @@ def _served(files: Sequence[File], pythons: set[Python]) -> dict[str, set[Python
     served: dict[str, set[Python]] = {}
     for file in files:
         if file.wheel:
-            own = {each for each in pythons if serves(file.wheel, each) and _allows(file, each)}
+            required = (file.fields or {}).get("requires-python", ())
+            own = {p for p in pythons if serves(file.wheel, p) and allows(required, p.minor)}
             for platform in machines_of(file.wheel):
                 served.setdefault(platform, set()).update(own)
     return served
-
-
-def _allows(file: File, python: Python) -> bool:
-    """Its last patch release, that is."""
-    for required in (file.fields or {}).get("requires-python", ()):
-        with suppress(InvalidSpecifier):
-            return SpecifierSet(required).contains(f"3.{python.minor}.99")
-    return True

@@ -69,7 +69,10 @@ def _metadata(file: File, stated: Fields, wheel: File, built: Fields) -> Iterato
     others["requires-dist"] = frozenset(each for each in required if not each.startswith(pins))
     if found := "; ".join(differences(own, others, names)):
         fix = "Build the sdist and the wheels from one commit."
-        if any(own.get(name) != others.get(name) for name in names & _REQUIREMENTS):
-            fix += " If `repair` changed the requirements, state its result in pyproject.toml."
+        is_repairs = any(name.endswith("/METADATA") for name in wheel.manifest.edited)
+        if is_repairs := is_repairs and not any(differences(own, others, names - _REQUIREMENTS)):
+            fix = "`repair` changed the wheels' requirements. State those in pyproject.toml."
         message = f"The metadata of {file.name} is not that of {wheel.name}: {found}."
-        yield SDIST_DIFFERS.finding(file.name, message, fix)
+        yield SDIST_DIFFERS.finding(
+            file.name, message, fix, severity="warning" if is_repairs else None
+        )

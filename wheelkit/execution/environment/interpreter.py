@@ -53,7 +53,7 @@ class Interpreter:
             folder=scratch,
             timeout=START_SECONDS,
         )
-        fix = "Give --python the executable of CPython 3.9 or later."
+        fix = "--run needs CPython 3.9 or later. Name one with --python."
         answer = re.search(r"^wheelkit-probe (\{.*\})$", output, re.MULTILINE)
         if answer is None:
             raise UsageError(f"{executable} does not run as Python: {last_line(output)}.", fix)

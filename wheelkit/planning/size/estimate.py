@@ -12,7 +12,7 @@ from wheelkit.core.progress import Progress
 from wheelkit.formats import naming
 from wheelkit.formats.kernels import cuda
 from wheelkit.formats.kernels.records import Entry
-from wheelkit.planning.size import kernels
+from wheelkit.planning.size import inventory
 from wheelkit.planning.size.duplicates import spare_copies
 
 _LARGE_ENTRY = 2 << 20
@@ -23,12 +23,12 @@ _ZEROS_PER_BYTE = 900
 
 class Estimator:
     def __init__(self, model: LoadModel, progress: Progress) -> None:
-        self._model, self.kernels = model, kernels.kernels_of(model)
+        self._model, self.kernels = model, inventory.kernels_of(model)
         self.spare = {node for node, _ in spare_copies(model)}
         self.weights = Weights(model, progress)
 
     def estimate(self, options: Options) -> int:
-        model, keeps = self._model, kernels.keeping(options)
+        model, keeps = self._model, inventory.keeping(options)
         size, members = float(model.wheel.source.size), model.wheel.members
         gone = self.spare if options.dedupe else set()
         size -= sum(members[node.member].compressed_size for node in gone)
@@ -40,7 +40,7 @@ class Estimator:
                     new[label] = 0.0 if options.strip else weight
                 elif label and is_ours and not keeps(label):
                     new[label] = zeros
-                elif is_ours and options.compress_kernels and _is_compressible(label):
+                elif is_ours and options.compress_kernels and inventory.is_compressible(label):
                     new[label] = self._ratio * weight + (1 - self._ratio) * zeros
             if any(new[label] != weights[label] for label in new):
                 size += sum({**weights, **new}.values()) - members[node.member].compressed_size
@@ -55,12 +55,12 @@ class Estimator:
             if not self._model.is_vendors(node)
             for each in containers
             for entry in each.entries
-            if each.is_editable and _is_compressible(entry.name)
+            if each.is_editable and inventory.is_compressible(entry.name)
         ]
         entries.sort(key=lambda each: len(each[1].extent))
         ends = list(accumulate(len(entry.extent) for _, entry in entries))
         marks = [0, *(round(end * _SAMPLES / ends[-1]) for end in ends)]
-        level = self._model.options.kernel_compression_level or kernels.DEFAULT_LEVEL
+        level = self._model.options.kernel_compression_level or inventory.DEFAULT_LEVEL
         samples = [
             (after - before, partial(_shares, node, entry, level), len(entry.extent) > _LARGE_ENTRY)
             for (node, entry), before, after in zip(entries, marks, marks[1:], strict=False)
@@ -73,10 +73,6 @@ class Estimator:
         shares += ((n, work()) for n, work, is_large in samples if is_large)
         old, new = (sum(n * each[i] for n, each in shares) for i in (0, 1))
         return new / old if samples else 1.0
-
-
-def _is_compressible(label: str) -> bool:
-    return label.startswith(("sm_", "compute_"))
 
 
 def _shares(node: Node, entry: Entry, level: int) -> tuple[float, float]:

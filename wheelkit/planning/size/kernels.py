@@ -1,6 +1,6 @@
 """`--drop-arch`, `--keep-arch` and `--compress-kernels`."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from functools import partial
@@ -11,15 +11,25 @@ from wheelkit.analysis.changes import Change, Remember
 from wheelkit.analysis.gpu_coverage import coverage, described, losses
 from wheelkit.archive.problems import writing
 from wheelkit.archive.workers import Tally, usable_cores
-from wheelkit.config import Options
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import Action
 from wheelkit.core.wording import counted, listed
 from wheelkit.formats import naming
-from wheelkit.formats.kernels import in_order, read_containers
-from wheelkit.formats.kernels.edit import Keeps, rewrite
-from wheelkit.formats.kernels.records import Container
+from wheelkit.formats.kernels import in_order
+from wheelkit.formats.kernels.edit import rewrite
 from wheelkit.planning.size.copies import copy_of, swapped
+from wheelkit.planning.size.inventory import (
+    DEFAULT_LEVEL,
+    Kernels,
+    costs_nothing,
+    emptied,
+    every,
+    keeping,
+    kernels_of,
+    names_in,
+    own,
+    pruned,
+)
 from wheelkit.rules import (
     GPU_ARCHITECTURE_DROPPED,
     KERNELS_RECOMPRESSED,
@@ -28,61 +38,15 @@ from wheelkit.rules import (
     UNUSED_PATTERN,
 )
 
-DEFAULT_LEVEL = 9
 # The first that reads zstd, with CUDA 12.4. Windows' is 551.61.
 OLDEST_DRIVER = "550.54.14"
 _UNPROVEN = "No edited kernel has been launched on a GPU by wheelkit's tests, so test this wheel."
-Kernels = Mapping[Node, list[Container]]
-
-
-def kernels_of(model: LoadModel) -> Kernels:
-    read = ((node, read_containers(node.file, node.binary.format)) for node in model.graph.nodes)
-    return {node: containers for node, containers in read if containers}
-
-
-def keeping(options: Options) -> Keeps:
-    def keeps(name: str) -> bool:
-        is_machine_code = name.startswith(("sm_", "gfx"))
-        if options.keep_arch and is_machine_code and not _matches(name, options.keep_arch):
-            return False
-        return not (name and _matches(name, options.drop_arch))
-
-    return keeps
-
-
-def pruned(model: LoadModel, kernels: Kernels, keeps: Keeps) -> Kernels:
-    """As they would be."""
-    return {
-        node: [
-            each._replace(entries=tuple(e for e in each.entries if keeps(e.name)))
-            if each.is_editable and not model.is_vendors(node)
-            else each
-            for each in containers
-        ]
-        for node, containers in kernels.items()
-    }
-
-
-def emptied(before: Iterable[Container], after: Iterable[Container]) -> list[Container]:
-    def can_run(container: Container) -> bool:
-        return any(e.name and not e.name.startswith("lto_") for e in container.entries)
-
-    pairs = zip(before, after, strict=True)
-    return [a for a, b in pairs if (can_run(a) and not can_run(b)) or (a.entries and not b.entries)]
-
-
-def every(kernels: Kernels) -> Iterator[Container]:
-    return (each for containers in kernels.values() for each in containers)
-
-
-def names_in(containers: Iterable[Container]) -> tuple[str, ...]:
-    return in_order(entry.name for each in containers for entry in each.entries)
 
 
 def edit_kernels(model: LoadModel, scratch: Path, progress: Progress) -> Step:
     options, before = model.options, kernels_of(model)
     after = pruned(model, before, keeping(options))
-    objections = [*_unused(model, names_in(every(before))), *_emptied(before, after)]
+    objections = [*_unused(model, names_in(every(own(model, before)))), *_emptied(before, after)]
     yield from objections
     if any(each.is_error for each in objections):
         return
@@ -116,7 +80,10 @@ def edit_kernels(model: LoadModel, scratch: Path, progress: Progress) -> Step:
     finally:
         pool.shutdown(cancel_futures=True)
     if after != before:
-        yield _coverage(before, after)
+        yield _coverage(own(model, before), own(model, after))
+    if options.kernel_compression_level and not options.compress_kernels:
+        message = "--kernel-compression-level does nothing without --compress-kernels."
+        yield Objection(UNUSED_PATTERN, None, message, "Pass both, or neither.")
     if recompressed:
         yield Remember("needs_driver", frozenset([OLDEST_DRIVER]))
         message = (
@@ -130,12 +97,6 @@ def edit_kernels(model: LoadModel, scratch: Path, progress: Progress) -> Step:
         )
 
 
-def costs_nothing(model: LoadModel, kernels: Kernels) -> bool:
-    """Whether the wheel needs a driver that reads zstd in any case."""
-    has_zstd = any(entry.is_zstd for each in every(kernels) for entry in each.entries)
-    return has_zstd or (model.requirements.cuda_major or 0) >= 13
-
-
 def _edit(
     node: Node, edit: Callable[..., int], is_pruned: bool, scratch: Path
 ) -> Generator[Change | Action | Objection, None, int]:
@@ -144,10 +105,6 @@ def _edit(
         if count or is_pruned:
             yield from swapped(node, copy)
     return count
-
-
-def _matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _unused(model: LoadModel, names: tuple[str, ...]) -> Iterator[Objection]:
@@ -190,8 +147,9 @@ def _untouched(model: LoadModel, kernels: Kernels) -> Iterator[Objection]:
 def _coverage(before: Kernels, after: Kernels) -> Objection:
     was, now = coverage(every(before)), coverage(every(after))
     lost = losses(was, now)
-    message = f"The wheel ran on {described(was)}. It now runs on {described(now)}."
-    message += f" Pruning {lost}." if lost else " Every GPU still has code, if for an older chip."
+    message = f"Pruning {lost}." if lost else "Every GPU still has code, if for an older chip."
+    message += f" The wheel ran on {described(was)}."
+    message += f" It now runs on {described(now)}." * (described(now) != described(was))
     fix = f"Say so in the release notes. {_UNPROVEN}"
     return Objection(
         GPU_ARCHITECTURE_DROPPED, None, message, fix, severity=None if lost else "note"

@@ -18,7 +18,7 @@ from wheelkit.core.results import Remedy, Sizes, SizeShare
 from wheelkit.formats.kernels import in_order
 from wheelkit.planning.output import changes_for
 from wheelkit.planning.plan import Plan, shrunk
-from wheelkit.planning.size import kernels
+from wheelkit.planning.size import inventory
 from wheelkit.planning.size.duplicates import copies
 from wheelkit.planning.size.estimate import Estimator
 
@@ -56,11 +56,11 @@ def _candidates(
 ) -> Iterator[tuple[Options, str]]:
     """Each alone, the cheapest first, and then together."""
     code, is_spare = estimator.kernels, bool(estimator.spare)
-    ours = {node: its for node, its in code.items() if not model.is_vendors(node)}
-    names = kernels.names_in(each for each in kernels.every(ours) if each.is_editable)
+    ours = inventory.own(model, code)
+    names = inventory.names_in(each for each in inventory.every(ours) if each.is_editable)
     symbols = "debuggers and profilers lose their symbols"
-    driver = "" if kernels.costs_nothing(model, code) else "needs driver 550"
-    is_compressible = any(name.startswith(("sm_", "compute_")) for name in names)
+    driver = "" if inventory.costs_nothing(model, code) else "needs driver 550"
+    is_compressible = any(map(inventory.is_compressible, names))
     singles = [
         *[(Options(dedupe=True), "")] * is_spare,
         *[(Options(strip=True), symbols)] * has_symbols,
@@ -76,9 +76,11 @@ def _candidates(
     generations = [tuple(its) for _, its in groupby(machine_code, _generation)]
     drops = []
     for dropped in accumulate(generations[:-1][:steps]):
-        after = kernels.pruned(model, code, kernels.keeping(Options(drop_arch=dropped)))
-        if not kernels.emptied(kernels.every(code), kernels.every(after)):
-            lost = losses(coverage(kernels.every(code)), coverage(kernels.every(after)))
+        after = inventory.pruned(model, code, inventory.keeping(Options(drop_arch=dropped)))
+        if not inventory.emptied(inventory.every(code), inventory.every(after)):
+            lost = losses(
+                *(coverage(inventory.every(inventory.own(model, k))) for k in (code, after))
+            )
             drops.append((dropped, lost or "some GPUs run code for an older chip"))
     yield from ((Options(drop_arch=dropped), cost) for dropped, cost in drops)
     for dropped, cost in drops if singles else ():

@@ -1,6 +1,5 @@
 """`--split`: which files leave the main wheel, and under which names."""
 
-import hashlib
 import posixpath
 from collections.abc import Sequence
 from functools import partial
@@ -63,8 +62,7 @@ def _rename(leaving: Sequence[Node], model: LoadModel) -> Step:
 
     So a file gets a name that no other release has, in the same folder.
     """
-    filename = model.wheel.filename
-    tag = hashlib.sha256(f"{filename.distribution} {filename.version}".encode()).hexdigest()[:8]
+    tag = model.release_mark
     for node in leaving:
         links = [link for link in model.graph.links if link.provider is node]
         is_plain = links and not any(link.is_lazy or link.needed.forwards for link in links)
