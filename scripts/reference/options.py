@@ -49,7 +49,7 @@ def options() -> str:
                     meaning += " (repeats)"
                 sections[section].setdefault((spellings, key, meaning), []).append(command)
     tables = "\n".join(
-        f"### {section[0].upper()}{section[1:]}\n\n"
+        f"### {section if section.startswith('mac') else section[0].upper() + section[1:]}\n\n"
         + table(
             ["Option", "Config key", "Commands", "Effect"],
             ([flag, key, ", ".join(users), text] for (flag, key, text), users in rows.items()),

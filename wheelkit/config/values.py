@@ -152,7 +152,9 @@ def architectures(value: object) -> tuple[str, ...]:
     names = _split(value, r"[;,\s]")
     for name in names:
         if not re.match(r"(sm|compute|lto)_|gfx|[a-z]*[*?[]", name):
-            raise ValueError("it must be spelled as `wheelkit show` prints it, as in sm_75")
+            raise ValueError(
+                "it must be a GPU architecture as `wheelkit show` prints it, such as sm_75"
+            )
     return names
 
 

@@ -18,6 +18,8 @@ from wheelkit.core.file_identity import Stamp
 from wheelkit.core.wording import listed
 from wheelkit.formats import read_binary
 
+DAMAGED = "is damaged or unreadable"
+
 
 class HostLibrary(NamedTuple):
     path: Path
@@ -115,7 +117,7 @@ class Host:
             fault = self._platform.unfit(path, binary, self._wheel)
             return fault or HostLibrary(path, real_path, self._platform.narrowed(binary), stamp)
         except (BadBinaryError, OSError):
-            return "is damaged or unreadable"
+            return DAMAGED
 
     def _installations(self, library: Library, cuda_major: int | None) -> Iterator[Path]:
         platform = self._platform

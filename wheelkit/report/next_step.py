@@ -5,13 +5,18 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 
 from wheelkit.core.results import Finding, WheelReport
+from wheelkit.formats import FORMATS
 from wheelkit.report.causes import causes
 from wheelkit.rules import MISSING_LIBRARY
 
 # A fix may quote a name from the wheel, so only plain words are taken from it.
 _COMMAND_IN_FIX = re.compile(r"`wheelkit ((?:repair|show)(?: [\w.=-]+)*)`", re.ASCII)
+
+
+_HOST = {"darwin": "macos", "win32": "windows"}.get(sys.platform, "linux")
 
 
 def command(*words: str, paths: Sequence[str] = ()) -> str:
@@ -36,7 +41,9 @@ def after_check(wheel: WheelReport) -> str | None:
     path = wheel.output or wheel.path
     if wheel.exit_code or wheel.execution:
         return remedy(wheel.findings, [path])
-    return command("check", "--run", paths=[path])
+    if all(FORMATS[each.format].system == _HOST for each in wheel.binaries):
+        return command("check", "--run", paths=[path])
+    return command("check", "--release", paths=[str(PurePath(path).parent)])
 
 
 def after_refusal(wheel: WheelReport, options: Sequence[str] = ()) -> str | None:

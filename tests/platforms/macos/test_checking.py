@@ -219,3 +219,20 @@ def test_a_damaged_file_and_what_only_looks_like_one(mac):
 
     assert found.message.startswith(f"Cannot read {EXT}: it is truncated")
     assert findings(good) == []
+
+
+def test_a_module_has_no_twin_under_another_suffix(mac):
+    files = {"pkg/ext.so": module("", arches=INTEL)}
+    assert not wheelkit.check(mac.wheel(module(""), files, tag="11_0_universal2")).ok
+
+
+@pytest.mark.parametrize("tag", ["10_9_arm64", "12_3_arm64"])
+def test_a_tag_that_pip_never_takes(mac, tag):
+    stock = mac.wheel(module(""), tag=tag)
+    assert not wheelkit.check(stock, private_index=True).ok
+    assert mac.repair(stock).tag.endswith("_0_arm64")
+
+
+def test_the_users_volume_is_not_the_system(mac):
+    homebrew = dylib("/System/Volumes/Data/opt/homebrew/lib/libb.dylib")
+    assert not wheelkit.check(mac.wheel(module(links=[homebrew]))).ok

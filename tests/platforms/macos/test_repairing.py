@@ -317,3 +317,44 @@ def test_the_wheels_for_the_macos_job_are_repaired(mac):
         assert len(files) == 3
         assert_accepted(files[0], mac.root)
         assert (len(files[0].name) == 6) == (case.name == "short-names")
+
+
+def test_a_link_beside_a_bundled_library_cannot_be_excluded(mac):
+    b = dylib("@loader_path/libb.dylib")
+    a = dylib("/opt/x/liba.dylib", "a", "b", links=[b])
+    stock, host = mac.wheel(module("a", links=[a])), mac.host({"liba.dylib": a, "libb.dylib": b})
+    assert "beside itself" in mac.refusal(
+        stock, "unreachable-library", add_path=host, exclude="libb"
+    )
+
+
+def test_add_path_finds_a_framework_and_tells_of_a_damaged_copy(mac):
+    inside = "Foo.framework/Versions/A/Foo"
+    foo, b = dylib(f"/Library/Frameworks/{inside}", "foo"), dylib(B)
+    folders = [
+        mac.host({"libb.dylib": b.read_bytes()[:100]}, "cut"),
+        mac.host({inside: foo, "libb.dylib": b}),
+    ]
+    result = mac.repair(mac.wheel(module("foo b", links=[foo, b])), add_path=folders)
+    assert len(result.bundled) == 2
+    assert "damaged" in result.said("doubtful-provider")[0].message
+
+
+def test_a_run_path_to_torch_that_has_no_room_is_left_out(mac):
+    c10 = dylib("@rpath/libc10.dylib")
+    cramped = module(links=[c10], padding=32)
+    result = mac.repair(mac.wheel(cramped), provided_by={"libc10.dylib": "torch/" + "x" * 200})
+    assert [each.severity for each in result.said("header-full")] == ["warning"]
+    assert (result.site / EXT).read_bytes() == cramped.read_bytes()
+
+
+def test_libraries_stay_out_of_a_package_that_has_no_binary(mac):
+    files = {"tests/__init__.py": "", "ns/ext.abi3.so": module(links=[dylib(B)])}
+    stock = mac.wheels.of("cp310-abi3-macosx_11_0_arm64", files)
+    result = mac.repair(stock, add_path=mac.host({"libb.dylib": dylib(B)}))
+    assert [each.parent.name for each in result.bundled] == ["pkg.dylibs"]
+
+
+def test_a_frameworks_seal_is_not_lost_in_silence(mac):
+    stock = mac.wheel(module("", rpaths=["/build"]), {"pkg/_CodeSignature/CodeResources": ""})
+    assert "other files" in mac.repair(stock).said("signature-removed")[0].message

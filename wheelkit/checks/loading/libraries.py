@@ -57,7 +57,7 @@ def identical(model: LoadModel) -> Iterator[Objection]:
                 f"{listed(node.member for node in copies)} are the same file. That costs"
                 f" {sized(wasted)} installed,"
                 " and each copy that is loaded has a state of its own.",
-                "Ship it once, under the name by which it is linked. Repair can, with --dedupe.",
+                "Ship it once, under the name by which it is linked. `--dedupe` may be able to.",
                 severity=None if wasted >> 20 else "note",
             )
 

@@ -11,7 +11,7 @@ from wheelkit.analysis import Bind, Leave, Link, LoadModel, Node, Objection, Ste
 from wheelkit.analysis.laziness import Reference
 from wheelkit.analysis.library_options import Precision
 from wheelkit.analysis.providers import reason_to_leave, requirements_folder
-from wheelkit.host.search import Host, HostLibrary, HostSearch
+from wheelkit.host.search import DAMAGED, Host, HostLibrary, HostSearch
 from wheelkit.host.snapshots import Snapshots
 from wheelkit.planning.bundle.copies import Copies
 from wheelkit.planning.bundle.opened import add_companions, add_included, never_bundled
@@ -204,6 +204,12 @@ def _unbundled(copies: Copies, link: Link) -> Iterator[Objection]:
         yield from _not_found(copies.model, link, _search(copies, link))
     elif link.provider and link.provider.source and copies.is_driver(link.provider.source):
         yield never_bundled(link.name, node, is_driver=True)
+    elif link.provider and link.provider.source:
+        for passed_over in (r for r in _search(copies, link).rejected if r.endswith(f"{DAMAGED}.")):
+            message = f"{passed_over} So {link.provider.source.path} is bundled instead."
+            yield Objection(
+                DOUBTFUL_PROVIDER, node, message, "Mend or remove that copy.", link.name
+            )
     elif (folder := copies.model.choices.providing_folder(link)) and not link.provider:
         for copy in _search(copies, link).found:
             if (real := requirements_folder(copies.model, copy.path)) not in (None, folder):

@@ -5,10 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from wheelkit.analysis import LoadModel, Node, Step
+from wheelkit.analysis import LoadModel, Node, Objection, Step
 from wheelkit.analysis.changes import Remove
 from wheelkit.analysis.naming import is_only_linked
 from wheelkit.core.results import Action
+from wheelkit.core.wording import listed
+from wheelkit.rules import IDENTICAL_BINARIES
 
 _HEADER = re.compile(r"\.(h|hh|hpp|hxx|cuh)$")
 
@@ -40,6 +42,19 @@ def spare_copies(model: LoadModel) -> Iterator[tuple[Node, Node]]:
 
 
 def drop_copies(model: LoadModel) -> Step:
-    for node, kept in spare_copies(model) if model.options.dedupe else ():
+    if not model.options.dedupe:
+        return
+    spare = dict(spare_copies(model))
+    for group in copies(model):
+        if len(left := [node.member for node in group if node not in spare]) > 1:
+            message = f"{listed(left)} are the same file, but each may be asked for by its name."
+            yield Objection(
+                IDENTICAL_BINARIES,
+                None,
+                message,
+                "Have the build install only one.",
+                severity="note",
+            )
+    for node, kept in spare.items():
         yield Remove(node.member)
         yield Action("dedupe", node.member, f"the same as {kept.name}, and nothing names it")

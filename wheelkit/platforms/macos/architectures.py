@@ -1,6 +1,7 @@
 """Files that lack one of a wheel's architectures, and links that hold for only one."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from wheelkit.analysis import Link, LoadModel, Node, Objection, Step, cannot_load
@@ -12,6 +13,7 @@ from wheelkit.platforms.macos import dyld
 from wheelkit.platforms.macos.files import arches_in, macho, slices_with, spelled
 from wheelkit.rules import MISSING_LIBRARY, WRONG_ARCHITECTURE
 
+_ARCHITECTURE = re.compile(r"x86_64|aarch64|arm64|amd64|(?<![a-z])(x64|intel|arm)(?![a-z])")
 _FIX = "Build it for each architecture and join them with lipo, or tag the wheel for one."
 
 
@@ -51,11 +53,11 @@ def _twin(model: LoadModel, node: Node, lacking: list[str]) -> Node | None:
     """A build for the other architectures, under a name that differs only in the architecture."""
 
     def generic(member: str) -> str:
-        for word in ("x86_64", "aarch64", "arm64", "amd64", "x64", "intel", "arm"):
-            member = member.replace(word, "")
-        return import_path(member)
+        return _ARCHITECTURE.sub("", import_path(member))
 
-    others = (each for each in model.graph.nodes if {*lacking} <= {*macho(each).arches})
+    fitting = (each for each in model.graph.nodes if {*lacking} <= {*macho(each).arches})
+    # Of two files for one import, Python takes the first suffix whatever its architecture.
+    others = (each for each in fitting if import_path(each.member) != import_path(node.member))
     return next((each for each in others if generic(each.member) == generic(node.member)), None)
 
 

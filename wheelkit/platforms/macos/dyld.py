@@ -28,11 +28,13 @@ _IN_SYSTEM_FOLDER = {
 }
 # From this SDK on, dyld no longer falls back on /usr/local/lib and /usr/lib.
 _NO_FALLBACK = (14, 0)
+_USERS_VOLUME = "/System/Volumes/Data/"
 _WEAK = "The link is weak, so the file loads without it."
 
 
 def is_system_path(path: str) -> bool:
-    return f"{posixpath.normpath(path)}/".startswith(("/usr/lib/", "/System/"))
+    folder = f"{posixpath.normpath(path)}/"
+    return folder.startswith(("/usr/lib/", "/System/")) and not folder.startswith(_USERS_VOLUME)
 
 
 def folders(

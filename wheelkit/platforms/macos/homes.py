@@ -17,9 +17,10 @@ def homes(model: LoadModel) -> Mapping[Node, str]:
     inits = (model.location_of(m) for m in model.wheel.members if m.endswith("/__init__.py"))
     packages = {p for p in map(posixpath.dirname, inits) if posixpath.dirname(p) == platform.site}
     home = f"{platform.site}/{name}{suffix}"
-    if packages:
-        own = f"{platform.site}/{name}"
-        home = f"{own if own in packages else min(packages)}/{suffix.lstrip('/')}"
+    own = f"{platform.site}/{name}"
+    native = {p for p in packages for n in model.graph.nodes if n.location.startswith(f"{p}/")}
+    if own in packages or native:
+        home = f"{own if own in packages else min(native)}/{suffix.lstrip('/')}"
     # The way from the prefix to site-packages differs between installations, and
     # `pip install --target` leaves out the prefix's lib.
     in_prefix = f"{PREFIX}/libexec/{name}{suffix}"

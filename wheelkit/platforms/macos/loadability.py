@@ -1,5 +1,6 @@
 """What makes dyld or the kernel refuse a file: its signature, or a repeated load command."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -9,7 +10,7 @@ from wheelkit.core.wording import listed
 from wheelkit.formats import naming
 from wheelkit.formats.macho.signature import signature_faults
 from wheelkit.platforms.macos.files import editing, macho, slices_with, spelled
-from wheelkit.rules import INVALID_SIGNATURE, UNLOADABLE
+from wheelkit.rules import INVALID_SIGNATURE, SIGNATURE_REMOVED, UNLOADABLE
 
 _SIGN = "Run `wheelkit repair`, or `codesign --force --sign -` after the last change to the file."
 # dyld's Policy.cpp refuses a repeated link from this SDK on.
@@ -78,6 +79,17 @@ def sign(model: LoadModel) -> Step:
     for node in (each for each in model.graph.nodes if not each.edits):
         if any(_bad_signatures(node)):
             yield from (editing(node), Action("sign", node.member, "ad hoc"))
+
+
+def broken_seals(model: LoadModel) -> Iterator[Objection]:
+    for node in (each for each in model.graph.nodes if each.edits):
+        if f"{posixpath.dirname(node.member)}/_CodeSignature/CodeResources" in model.wheel.members:
+            message = (
+                f"The new signature of {node.member} covers its code, which is what dyld checks,"
+                " but no longer its framework's other files."
+            )
+            fix = "If those must pass `codesign --verify`, sign the framework again on a Mac."
+            yield Objection(SIGNATURE_REMOVED, node, message, fix)
 
 
 def repeated_run_paths(node: Node) -> list[str]:

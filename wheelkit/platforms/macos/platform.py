@@ -1,6 +1,7 @@
 """The interface for macOS. A universal2 wheel is one platform, with two architectures."""
 
 import posixpath
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -136,6 +137,9 @@ class MacOS(Platform):
 
     def host_folders(self, name: str, chain: Chain, options: Options) -> Iterator[str]:
         program = options.executable_path or Path(sys.executable).parent
+        if inside := re.search(r"[^/]+\.framework(/.*)?(?=/)", name):
+            roots = (*map(str, options.add_path), *variable_folders("DYLD_FRAMEWORK_PATH"))
+            yield from (str(Path(root, inside[0]).absolute()) for root in roots)
         yield from variable_folders("DYLD_LIBRARY_PATH")
         yield from dyld.folders(name, chain, self.arches, str(program.absolute()), str(Path.cwd()))
         yield from variable_folders("DYLD_FALLBACK_LIBRARY_PATH") or ["/usr/local/lib"]
@@ -165,7 +169,14 @@ class MacOS(Platform):
         signed = list(loadability.sign(model))
         full = relinking.full_headers(model.after(signed) if signed else model)
         unlinkable = loadability.unlinkable_copies(model)
-        return [*signed, *full, *unlinkable, *tags.retag(model), _UNTESTED]
+        return [
+            *signed,
+            *full,
+            *unlinkable,
+            *loadability.broken_seals(model),
+            *tags.retag(model),
+            _UNTESTED,
+        ]
 
 
 def _not_lazy(model: LoadModel, link: Link) -> Objection:

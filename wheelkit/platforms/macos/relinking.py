@@ -8,10 +8,19 @@ from dataclasses import replace
 from wheelkit.analysis import Link, LoadModel, Move, Node, Objection, Step
 from wheelkit.analysis.platform import UNKNOWN_PYTHON
 from wheelkit.core.results import Action
+from wheelkit.core.wording import listed
 from wheelkit.formats.macho.records import MORE_PADDING, MachOBinary, MachOEdits
 from wheelkit.platforms.macos import dyld
 from wheelkit.platforms.macos.architectures import is_half_reached
-from wheelkit.platforms.macos.files import RPATH, editing, macho, spelled, under, way_to
+from wheelkit.platforms.macos.files import (
+    LOADER_PATH,
+    RPATH,
+    editing,
+    macho,
+    spelled,
+    under,
+    way_to,
+)
 from wheelkit.rules import HEADER_FULL, UNREACHABLE_LIBRARY
 
 # With `/` and the final NUL, it fills the shortest command that can hold an install name.
@@ -20,6 +29,14 @@ _SHORT_NAME = 6
 
 def obstacles(model: LoadModel) -> Iterator[Objection]:
     platform = model.platform
+    for link in (k for k in model.graph.links if k.importer.source and not k.provider):
+        is_relative = under(link.name, LOADER_PATH) is not None and link.needed.indirect != "weak"
+        if is_relative and not model.choices.providing_folder(link):
+            message = (
+                f"{link.importer.member} looks for {link.name} beside itself, where it is not."
+            )
+            fix = "Bundle both libraries or exclude both, or name its folder with --provided-by."
+            yield Objection(UNREACHABLE_LIBRARY, link.importer, message, fix, link.name)
     for link in model.graph.links if platform.python == UNKNOWN_PYTHON else ():
         node, place = link.importer, _destination(model, link)
         if place and platform.in_site(place) != platform.in_site(node.location):
@@ -44,6 +61,12 @@ def reach(model: LoadModel) -> Step:
     for node in model.graph.nodes:
         if edits := _best(model, node):
             yield editing(node, edits)
+        elif unreached := [k.name for k in model.graph.links_of(node) if _destination(model, k)]:
+            message = (
+                f"{node.member} has no room for a run path to {listed(unreached)}, so it loads only"
+                " once their own package has been imported."
+            )
+            yield Objection(HEADER_FULL, node, message, MORE_PADDING, severity="warning")
         for link in model.graph.links_of(node) if not node.source else ():
             if link.name in edits.rename_needed and not (link.provider and link.provider.source):
                 yield Action(
@@ -98,6 +121,14 @@ def _variants(model: LoadModel, node: Node) -> Iterator[MachOEdits]:
     for by_run_path in (False, True):
         edits = _spelled(model, node, places, by_run_path)
         yield from [replace(edits, soname=name) for name in own_names] or [edits]
+    # With no room at all, a link by @rpath still gets the copy that its provider has loaded.
+    if not node.source and all(map(_is_shared, places)):
+        yield MachOEdits()
+
+
+def _is_shared(link: Link) -> bool:
+    """dyld first tries what it has loaded under an @rpath name, which suits a shared library."""
+    return link.provider is None and under(link.name, RPATH) == f"/{posixpath.basename(link.name)}"
 
 
 def _spelled(
@@ -108,11 +139,10 @@ def _spelled(
     taken = {link.name for link in model.graph.links_of(node) if link not in places}
     for link, place in places.items():
         folder, name = posixpath.split(place)
-        # dyld first tries what it has loaded under an @rpath name, which suits a shared library.
-        is_shared = link.provider is None and under(link.name, RPATH) == f"/{name}"
+
         is_unique = link.provider is not None and _has_new_name(link.provider)
         start = way_to(folder, node.folder)
-        if is_shared or (by_run_path and is_unique):
+        if _is_shared(link) or (by_run_path and is_unique):
             folders.append(folder)
             start = RPATH
         # Two names may lead to one file, and dyld refuses a repeated link.

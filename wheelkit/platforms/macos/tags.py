@@ -56,6 +56,10 @@ def floor(model: LoadModel) -> Version | None:
 
 
 def too_old(model: LoadModel) -> Iterator[Objection]:
+    if (tags := _tags(model)) and not any(map(_is_installed, tags)):
+        message = f"pip takes the tag {tags[0]} on no Mac."
+        fix = f"Run `wheelkit repair` to make it {_raised(model, tags[0], tags[0].version)}."
+        yield Objection(TAG_TOO_OLD, None, message, fix)
     for tag in _tags(model):
         if not (needs := _above(model, tag, tag.version)):
             continue
@@ -76,7 +80,7 @@ def retag(model: LoadModel) -> Step:
     target = None
     if options.require_target_macos_version:
         major, minor, *_ = map(int, f"{options.require_target_macos_version}.0".split("."))
-        target = (major, minor)
+        target = _FIRST_ON_ARM if (major, minor) == (10, 16) else (major, minor)
         if needs := {need: None for tag in old for need in _above(model, tag, target)}:
             fix = (
                 "Use a build for the older release, or set MACOSX_DEPLOYMENT_TARGET="
@@ -100,6 +104,11 @@ def retag(model: LoadModel) -> Step:
         text, was = with_tags(wheel.wheel_file, filename), ".".join(wheel.filename.platform_tags)
         yield from (Retag(filename), Write(f"{wheel.dist_info}/WHEEL", text.encode()))
         yield Action("tag", ".".join(filename.platform_tags), f"was {was}")
+
+
+def _is_installed(tag: Tag) -> bool:
+    is_before_arm = tag.machine == "arm64" and tag.version < _FIRST_ON_ARM
+    return tag.version == _release(tag.version) and not is_before_arm
 
 
 def _tags(model: LoadModel) -> list[Tag]:
