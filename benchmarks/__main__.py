@@ -11,6 +11,7 @@ from benchmarks.chart import chart
 from benchmarks.growth import growth, peaks
 from benchmarks.macos import macos_races
 from benchmarks.measure import Measurement
+from benchmarks.phases import PHASES
 from benchmarks.races import Result, races
 from benchmarks.sizes import savings
 from tests.support.targets import PYTHON_TARGETS
@@ -47,17 +48,24 @@ def _print_races(only: str, runs: int) -> list[Result]:
                 *(f"{theirs.megabytes:.0f}", f"{ours.megabytes:.0f}"),
                 f"{ours.output_size / theirs.output_size - 1:+.1%}" if theirs.output_size else "",
             )
-    _heading("Work", "Floor s", "wheelkit s", "Times the floor", "Floor CPU s", "wheelkit CPU s")
-    for race, ours, floor in ((r.race, r.ours, r.floor) for r in results if r.floor):
-        figures = (
-            floor.seconds,
-            ours.seconds,
-            ours.seconds / floor.seconds,
-            floor.cpu_seconds,
-            ours.cpu_seconds,
-        )
-        _row(race.work, *(f"{each:.2f}" for each in figures))
     return results
+
+
+def _print_floors(results: list[Result]) -> None:
+    _heading("Work", "Floor s", "wheelkit s", "Times the floor", "Target", "Floor's CPU s")
+    for race, ours, floor in ((r.race, r.ours, r.floor) for r in results if r.floor):
+        ratio = f"{ours.seconds / floor.seconds:.1f}x"
+        _row(
+            race.work,
+            f"{floor.seconds:.2f}",
+            f"{ours.seconds:.2f}",
+            ratio,
+            "1.5x",
+            f"{floor.cpu_seconds:.2f}",
+        )
+    _heading("CPU seconds", *PHASES)
+    for race in (r.race for r in results if r.floor or r.race.work == "repair a tiny wheel"):
+        _row(race.work, *(f"{each:.2f}" for each in race.phases()))
 
 
 def _print_growth(runs: int) -> None:
@@ -104,6 +112,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.part in (None, "races"):
         results = _print_races(arguments.only, arguments.runs)
+        _print_floors(results)
         if arguments.chart and results:
             arguments.chart.write_text(chart(results), encoding="utf-8")
     if arguments.part in (None, "growth"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from benchmarks import inputs
 from benchmarks.measure import OUTPUT, Measurement, measure
 from benchmarks.sizes import BEFORE_TURING
+from tests.support.processes import run
 from tests.support.published import published_wheel
 from tests.support.targets import LINUX
 
@@ -39,6 +41,16 @@ class Race:
         if self.floor_of:
             commands.append([sys.executable, Path(__file__).with_name("floor.py"), self.floor_of])
         return Result(self, *measure(commands, runs, self.statuses))
+
+    def phases(self) -> list[float]:
+        """Of the quickest of three more runs."""
+        program, runs = Path(__file__).with_name("phases.py"), []
+        for _ in range(3):
+            with tempfile.TemporaryDirectory() as folder:
+                arguments = [folder if each == OUTPUT else each for each in self.ours]
+                (line,) = run([sys.executable, program, *arguments], cwd=Path(folder)).lines
+            runs.append(list(map(float, line.split())))
+        return min(runs, key=sum)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,35 @@
+"""Runs `wheelkit ARGUMENTS`, and prints the CPU seconds of each phase of its repair."""
+
+import os
+import sys
+import time
+from contextlib import redirect_stdout
+from itertools import pairwise
+
+PHASES = ("Start-up", "Inflate, hash, keep binaries", "Plan", "Verify, hash again, write")
+
+
+def main() -> None:
+    from wheelkit.cli.main import main
+    from wheelkit.commands import repair
+
+    marks = [0.0]
+
+    def marking(name: str) -> None:
+        work = getattr(repair, name)
+
+        def marked(*arguments: object, **keywords: object) -> object:
+            marks.append(time.process_time())
+            return work(*arguments, **keywords)
+
+        setattr(repair, name, marked)
+
+    for name in ("open_wheel", "plan_repair", "write_planned"):
+        marking(name)
+    with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):  # noqa: PTH123
+        assert main(sys.argv[1:]) == 0
+    print(*(end - start for start, end in pairwise([*marks, time.process_time()])))
+
+
+if __name__ == "__main__":
+    main()
