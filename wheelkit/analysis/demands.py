@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import partial
 
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Node, Objection
@@ -12,8 +12,7 @@ from wheelkit.core.fileview import mentioned
 from wheelkit.core.wording import listed
 from wheelkit.formats import for_format
 from wheelkit.pysource.handlers import OPENERS
-from wheelkit.pysource.imports import parse
-from wheelkit.pysource.startup import Step, startup_steps
+from wheelkit.pysource.startup import Step, leading_to
 from wheelkit.rules import DEMANDS_GPU
 
 WORDS = (
@@ -42,36 +41,24 @@ def objections(model: LoadModel) -> Iterator[Objection]:
     ):
         return
 
-    tree_of = lru_cache(1)(lambda member: parse(code.read(member)))
+    steps = partial(code.startup, tuple(model.platform.markers.items()))
 
-    @cache
-    def steps(member: str, called: frozenset[str] | None = frozenset()) -> list[Step]:
-        tree = tree_of(member)
-        markers, settings = model.platform.markers, code.settings_of(member)
-        return (
-            startup_steps(tree, None if called is None else sorted(called), markers, settings)
-            if tree
-            else []
-        )
-
-    def calls_into(member: str) -> Iterator[str]:
-        """Its functions that its importers call as they are imported."""
-        own = re.findall(rb"\bdef (\w+)", code.read(member))
-        for source in code.importers(member, re.compile(rb"\b(%s)\b" % b"|".join(own))):
+    def calls_into(member: str, own: set[str]) -> Iterator[str]:
+        """Those of these functions that its importers call as they are imported."""
+        named = re.compile(rb"\b(%s)\b" % "|".join(own).encode())
+        for source in code.early_importers(member, named) if own else ():
             called = (name for s in steps(source) if s.kind == "call" for name in s.texts)
-            if (its := [name for name in called if name.encode() in own]) and code.runs_at_import(
-                source
-            ):
+            if (its := [name for name in called if name in own]) and code.runs_at_import(source):
                 yield from its
 
     linked, tops = {link.name for link in model.graph.links}, _foreign_folders(model)
     for member, text in code.having(WORDS).items():
-        if not (member.endswith(".py") and names_gpu(model, member)):
+        if not (code.may_run_at_import(member) and names_gpu(model, member)):
             continue
         # Following imports parses many files, so it waits until there is something to find.
-        could_demand = any(_subjects(model, tops, step) for step in steps(member, None))
-        if could_demand and code.runs_at_import(member):
-            called = set(calls_into(member))
+        lines = {step.line for step in steps(member, None) if _subjects(model, tops, step)}
+        if lines and code.runs_at_import(member) and (tree := code.tree_of(member)):
+            called = set(calls_into(member, leading_to(tree, lines)))
             found = (
                 (s, _subjects(model, tops, s))
                 for s in steps(member, frozenset({*called, _CALLED_BY_DEPENDENTS}))
@@ -89,7 +76,7 @@ def objections(model: LoadModel) -> Iterator[Objection]:
                 yield Objection(DEMANDS_GPU, None, message, fix, file=member)
     for module in filter(_opens_libraries, model.importable):
         name = module.name.partition(".")[0]
-        for source in filter(code.runs_at_import, code.importers(module.member)):
+        for source in filter(code.runs_at_import, code.early_importers(module.member)):
             taken = (
                 each.module for each in code.imports_in(source) if f".{name}." in f".{each.module}"
             )

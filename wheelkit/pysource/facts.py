@@ -4,6 +4,7 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache, cached_property, lru_cache
 
 from wheelkit.archive import Wheel
 from wheelkit.formats import library_stem
@@ -11,7 +12,7 @@ from wheelkit.pysource.dll_folders import Added, added_folders
 from wheelkit.pysource.handlers import OPENERS, Guard, classify, handler_for, names_in
 from wheelkit.pysource.import_graph import ImportGraph
 from wheelkit.pysource.imports import parse
-from wheelkit.pysource.startup import texts_in
+from wheelkit.pysource.startup import Step, startup_steps, texts_in
 
 _OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")
 _SETTINGS_SUFFIXES = (".json", ".txt", ".toml", ".cfg", ".ini", ".yaml", ".yml")
@@ -26,6 +27,8 @@ class PythonFacts(ImportGraph):
         self, wheel: Wheel, patched: Mapping[str, bytes], namespaces: Iterable[str]
     ) -> None:
         super().__init__(wheel, patched, namespaces)
+        self.tree_of = lru_cache(1)(lambda member: parse(self.read(member)))
+        self.startup = cache(self._startup)
         self._dll_folders: dict[str, list[Added]] = {}
         self._mentions: dict[tuple[bytes, ...], dict[str, bytes]] = {}
 
@@ -84,22 +87,39 @@ class PythonFacts(ImportGraph):
                     return source, classify(node, handler, tree, lambda *_: None)
         return None
 
+    def _startup(
+        self,
+        markers: tuple[tuple[str, str], ...],
+        member: str,
+        called: frozenset[str] | None = frozenset(),
+    ) -> list[Step]:
+        """As `startup_steps`."""
+        if (tree := self.tree_of(member)) is None:
+            return []
+        functions = None if called is None else sorted(called)
+        return startup_steps(tree, functions, dict(markers), self.settings_of(member))
+
     def settings_of(self, member: str) -> list[str]:
         """The texts of the data files, and modules without functions, that it names beside it."""
         folder, source, texts = posixpath.dirname(member), self.read(member), list[str]()
-        for other, entry in self._wheel.members.items():
-            if not other.startswith(folder):
+        for other in self._small_files.get(folder, ()):
+            if other == member:
                 continue
-            where, _, name = other.rpartition("/")
-            if where != folder or other == member or entry.size > _LARGEST_SETTINGS:
-                continue
-            stem, suffix = posixpath.splitext(name)
+            stem, suffix = posixpath.splitext(name := posixpath.basename(other))
             if suffix in _SETTINGS_SUFFIXES and name.encode() in source:
                 texts += re.findall(r"[\w./\\+-]+", self.read(other).decode("latin-1"))
             elif suffix == ".py" and any(e.module.endswith(stem) for e in self.imports_in(member)):
                 tree = None if b"def " in self.read(other) else parse(self.read(other))
                 texts += texts_in(tree) if tree else ()
         return texts
+
+    @cached_property
+    def _small_files(self) -> dict[str, list[str]]:
+        by_folder: dict[str, list[str]] = {}
+        for name, member in self._wheel.members.items():
+            if member.size <= _LARGEST_SETTINGS:
+                by_folder.setdefault(name.rpartition("/")[0], []).append(name)
+        return by_folder
 
     def dll_folders(self, member: str, location: str) -> list[Added]:
         """What a file adds to the search for DLLs, when it is installed at `location`."""

@@ -3,6 +3,7 @@
 import ast
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 
@@ -17,6 +18,10 @@ _IMPORT_STATEMENT = re.compile(
 )
 
 
+_FUNCTION = re.compile(rb"^([ \t]*)(?:async )?def .*\n(?:(?:\1[ \t].*|[ \t\r]*)\n)*", re.M)
+_Counts = Callable[[Import], bool]
+
+
 class ImportGraph:
     """Each file is parsed when it is first asked about. `patched` replaces members' content."""
 
@@ -28,7 +33,9 @@ class ImportGraph:
         self.packages = Packages(wheel, self.read, namespaces)
         self.imports_in: Callable[[str], list[Import]] = cache(self._imports_in)
         self._importers_of = cache(self._find_importers)
-        self._never_at_import: set[str] = set()
+        # Roughly, and only to choose the files that are worth parsing.
+        self._statements_in = cache(lambda m: b" ".join(_IMPORT_STATEMENT.findall(self.read(m))))
+        self._dead_ends: dict[_Counts, set[str]] = defaultdict(set)
 
     def read(self, member: str) -> bytes:
         try:
@@ -42,7 +49,7 @@ class ImportGraph:
     def may_import(self, member: str) -> bool:
         """Whether an import statement has the module's own name, in whatever package."""
         word = self.packages.module_name(member).rpartition(".")[2].encode()
-        return any(word in text for text in self._import_statements.values())
+        return any(word in self._statements_in(source) for source in self._code_files)
 
     def is_optional(self, member: str) -> bool:
         """Whether the package imports this extension module, and always copes without it."""
@@ -54,6 +61,9 @@ class ImportGraph:
 
     def guards(self, member: str) -> list[tuple[str, Guard | None]]:
         """Each file at which a failure to import the module ends, with its handler if any."""
+        # Then no other file's handler gets a say, and in a large package there are thousands.
+        if (top := self._imported_by_top(member, _is_unconditional)) not in (None, member):
+            return [(str(top), None)]
         ends: list[tuple[str, Guard | None]] = []
         queue = [member]
         for current in queue:
@@ -78,31 +88,39 @@ class ImportGraph:
                     queue.append(source)
         return list(dict.fromkeys(ends))
 
+    def may_run_at_import(self, member: str) -> bool:
+        """Much quicker than `runs_at_import`, and true wherever that is."""
+        return member in self._near_the_top
+
     def runs_at_import(self, member: str) -> bool:
         """Whether importing a top-level package fails if this module's import does."""
+        return self._imported_by_top(member, _is_fatal) is not None
+
+    def _imported_by_top(self, member: str, counts: _Counts) -> str | None:
+        """The top-level module from which imports that all count lead to this one."""
         # Depth first, and the importer nearest the top first, so that few files need parsing.
-        path, seen = [iter([member])], set[str]()
+        path, seen, dead_ends = [iter([member])], set[str](), self._dead_ends[counts]
         while path:
             if (current := next(path[-1], None)) is None:
                 path.pop()
             elif self.packages.module_name(current) in self._top_level:
-                return True
-            elif current not in seen and current not in self._never_at_import:
+                return current
+            elif current not in seen and current not in dead_ends:
                 seen.add(current)
-                path.append(self._certain_importers(current))
-        self._never_at_import |= seen
-        return False
+                path.append(self._importers_that(counts, current))
+        dead_ends |= seen
+        return None
 
-    def _certain_importers(self, member: str) -> Iterator[str]:
-        module = self.packages.module_name(member)
-        for source in sorted(self._mentioning(member), key=_depth):
-            if source not in self._never_at_import and any(
-                each.line and not each.optional for each in self._imports_of(module, source)
-            ):
+    def _importers_that(self, counts: _Counts, member: str) -> Iterator[str]:
+        module, dead_ends = self.packages.module_name(member), self._dead_ends[counts]
+        for source in sorted(self._mentioning(member, self._near_the_top), key=_depth):
+            if source not in dead_ends and any(map(counts, self._imports_of(module, source))):
                 yield source
 
-    def importers(self, member: str, having: re.Pattern[bytes] | None = None) -> list[str]:
-        module, sources = self.packages.module_name(member), self._mentioning(member)
+    def early_importers(self, member: str, having: re.Pattern[bytes] | None = None) -> list[str]:
+        """Its importers that may run as a top-level package is imported."""
+        module = self.packages.module_name(member)
+        sources = self._mentioning(member, self._near_the_top)
         likely = (each for each in sources if having is None or having.search(self.read(each)))
         return [each for each in likely if any(self._imports_of(module, each))]
 
@@ -134,26 +152,43 @@ class ImportGraph:
         return {self.packages.module_name(member): member for member in members}
 
     @cached_property
-    def _import_statements(self) -> dict[str, bytes]:
-        """Roughly, and only to choose the files that are worth parsing."""
-        return {
-            member: b" ".join(_IMPORT_STATEMENT.findall(text))
-            for member, text in self.files((".py",))
-            if not self.packages.is_in_test_folder(member)
-        }
+    def _code_files(self) -> list[str]:
+        sources = (member for member in self._wheel.members if member.endswith(".py"))
+        return [member for member in sources if not self.packages.is_in_test_folder(member)]
+
+    @cached_property
+    def _near_the_top(self) -> dict[str, None]:
+        """The files that importing a top-level package may run, and some more. None is parsed."""
+        inside: dict[str, set[str]] = defaultdict(set)
+        for name in (each for source in self._sources for each in _lineage(source)):
+            inside[name.rpartition(".")[0]].add(name.rpartition(".")[2])
+        found = list(self._top_level)
+        seen = set(found)
+        for module in found:
+            source = self.read(self._sources[module]) if module in self._sources else b""
+            text = b" ".join(_IMPORT_STATEMENT.findall(_FUNCTION.sub(b"", source)))
+            words = set(re.findall(r"\w+", text.decode(errors="replace")))
+            # A relative import may start from any package around the file.
+            named = ["", *_lineage(module)]
+            for package in named:
+                children = (f"{package}.{word}".lstrip(".") for word in inside[package] & words)
+                named += [each for each in children if each not in named]
+            found += (each for each in named[1:] if each not in seen)
+            seen.update(named)
+        return {each: None for each in self._code_files if self.packages.module_name(each) in seen}
 
     def _find_importers(self, member: str) -> list[tuple[str, Import]]:
         module = self.packages.module_name(member)
         return [
             (self.packages.module_name(source), each)
-            for source in self._mentioning(member)
+            for source in self._mentioning(member, self._code_files)
             for each in self._imports_of(module, source)
         ]
 
-    def _mentioning(self, member: str) -> list[str]:
+    def _mentioning(self, member: str, among: Iterable[str]) -> list[str]:
         word = self.packages.module_name(member).rpartition(".")[2].encode()
         whole = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(word))
-        texts = self._import_statements.items()
+        texts = ((source, self._statements_in(source)) for source in among)
         return [s for s, text in texts if word in text and s != member and whole.search(text)]
 
     def _imports_of(self, module: str, source: str) -> Iterator[Import]:
@@ -170,6 +205,14 @@ class ImportGraph:
             )
 
         return parse_imports(self.read(member), package, definition)
+
+
+def _is_fatal(statement: Import) -> bool:
+    return bool(statement.line) and not statement.optional
+
+
+def _is_unconditional(statement: Import) -> bool:
+    return statement.is_certain and statement.guard is None
 
 
 def _depth(member: str) -> tuple[int, bool]:

@@ -6,7 +6,7 @@ survives, that is for another system, or that first looks whether a file is ther
 
 import ast
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -52,6 +52,16 @@ def startup_steps(
             walk.forget_searches()
             walk.block(function.body, ())
     return walk.steps
+
+
+def leading_to(tree: ast.Module, lines: Collection[int]) -> set[str]:
+    """The functions that hold one of the lines, or name such a function."""
+    functions = _functions(tree)
+    found = {f.name for f in functions if any(f.lineno <= n <= (f.end_lineno or 0) for n in lines)}
+    named = {each.name: names_in(each) for each in functions} if found else {}
+    while callers := {name for name, used in named.items() if used & found} - found:
+        found |= callers
+    return found
 
 
 def _functions(tree: ast.Module) -> list[ast.FunctionDef]:

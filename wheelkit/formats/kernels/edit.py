@@ -14,7 +14,7 @@ from wheelkit.formats.kernels import amd, cuda, read_containers
 from wheelkit.formats.kernels.records import Container, Entry
 
 # Bounds memory, whatever the number of threads. One larger entry is still taken alone.
-_BYTES_IN_FLIGHT = 56 << 20
+_BYTES_IN_FLIGHT = 48 << 20
 _COMPRESSOR_BYTES = 12 << 20
 Keeps = Callable[[str], bool]
 
