@@ -12,7 +12,7 @@ from wheelkit.core.fileview import mentioned
 from wheelkit.core.wording import listed
 from wheelkit.formats import for_format
 from wheelkit.pysource.handlers import OPENERS
-from wheelkit.pysource.startup import Step, leading_to
+from wheelkit.pysource.startup import Step
 from wheelkit.rules import DEMANDS_GPU
 
 WORDS = (
@@ -57,8 +57,8 @@ def objections(model: LoadModel) -> Iterator[Objection]:
             continue
         # Following imports parses many files, so it waits until there is something to find.
         lines = {step.line for step in steps(member, None) if _subjects(model, tops, step)}
-        if lines and code.runs_at_import(member) and (tree := code.tree_of(member)):
-            called = set(calls_into(member, leading_to(tree, lines)))
+        if lines and code.runs_at_import(member):
+            called = set(calls_into(member, code.functions_leading_to(member, lines)))
             found = (
                 (s, _subjects(model, tops, s))
                 for s in steps(member, frozenset({*called, _CALLED_BY_DEPENDENTS}))

@@ -4,7 +4,7 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 
 from wheelkit.archive import Wheel
 from wheelkit.formats import library_stem
@@ -12,7 +12,7 @@ from wheelkit.pysource.dll_folders import Added, added_folders
 from wheelkit.pysource.handlers import OPENERS, Guard, classify, handler_for, names_in
 from wheelkit.pysource.import_graph import ImportGraph
 from wheelkit.pysource.imports import parse
-from wheelkit.pysource.startup import Step, startup_steps, texts_in
+from wheelkit.pysource.startup import Step, leading_to, startup_steps, texts_in
 
 _OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")
 _SETTINGS_SUFFIXES = (".json", ".txt", ".toml", ".cfg", ".ini", ".yaml", ".yml")
@@ -27,7 +27,7 @@ class PythonFacts(ImportGraph):
         self, wheel: Wheel, patched: Mapping[str, bytes], namespaces: Iterable[str]
     ) -> None:
         super().__init__(wheel, patched, namespaces)
-        self.tree_of = lru_cache(1)(lambda member: parse(self.read(member)))
+
         self.startup = cache(self._startup)
         self._dll_folders: dict[str, list[Added]] = {}
         self._mentions: dict[tuple[bytes, ...], dict[str, bytes]] = {}
@@ -94,10 +94,14 @@ class PythonFacts(ImportGraph):
         called: frozenset[str] | None = frozenset(),
     ) -> list[Step]:
         """As `startup_steps`."""
-        if (tree := self.tree_of(member)) is None:
+        if (tree := parse(self.read(member))) is None:
             return []
         functions = None if called is None else sorted(called)
         return startup_steps(tree, functions, dict(markers), self.settings_of(member))
+
+    def functions_leading_to(self, member: str, lines: set[int]) -> set[str]:
+        tree = parse(self.read(member))
+        return leading_to(tree, lines) if tree else set()
 
     def settings_of(self, member: str) -> list[str]:
         """The texts of the data files, and modules without functions, that it names beside it."""

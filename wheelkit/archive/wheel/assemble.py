@@ -26,7 +26,7 @@ from wheelkit.archive.zip.source import Source
 
 _COPY_STEP = 1 << 20
 # Pieces are at most about 2 MiB, so this bounds the memory of work in flight.
-_PIECES_PER_JOB, _MOST_PIECES = 4, 6
+_PIECES_PER_JOB, _MOST_PIECES = 4, 8
 
 
 class _Checksums(NamedTuple):

@@ -20,10 +20,13 @@ from wheelkit.archive.wheel.member_order import (
 from wheelkit.archive.wheel.output import require_writable, staged, would_overwrite_input
 from wheelkit.archive.wheel.reader import Wheel
 from wheelkit.archive.wheel.record import Record, Row, render_record
-from wheelkit.archive.workers import Tally, Workers
+from wheelkit.archive.workers import Tally, Workers, usable_cores
 from wheelkit.archive.zip.framing import inspect_framing
 from wheelkit.archive.zip.source import Source
 from wheelkit.core.errors import OutputError, UsageError
+
+# Each compressing thread takes about 7 MB.
+_MOST_JOBS = 6
 
 
 def write_wheel(
@@ -54,7 +57,10 @@ def write_wheel(
         writing(final.name, folder, "-w"),
         staged(final, wheel.source) as temporary,
     ):
-        with temporary.open("xb") as file, Workers(jobs) as workers:
+        with (
+            temporary.open("xb") as file,
+            Workers(min(jobs or usable_cores(), _MOST_JOBS)) as workers,
+        ):
             # Unnamed, so that its list of members is freed before the output is read back.
             _assemble(
                 Assembler(
