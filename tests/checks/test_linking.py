@@ -160,6 +160,14 @@ def test_debug_sections(wheels, platform, compiler):
     trips("debug-symbols", wheels.package(tag, debug), wheels.package(tag, dep(platform)), "note")
 
 
+def test_the_most_debug_information_is_told_first(wheels):
+    files = {"pkg/ext.a.pdb": bytes(1 << 20), "pkg/ext.pdb": bytes(2 << 20)}
+    files["pkg/ext.a.dll"] = dep(WINDOWS)
+    wheel = wheels.package(WINDOWS, plain(WINDOWS), files=files)
+    told = [each.file for each in findings(wheel) if each.rule == "debug-symbols"]
+    assert told == ["pkg/ext.pdb", "pkg/ext.a.pdb"]
+
+
 def test_a_pdb_file(wheels):
     def wheel(name):
         return wheels.package(WINDOWS, plain(WINDOWS), files={name: bytes(1 << 20)})

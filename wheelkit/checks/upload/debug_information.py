@@ -20,7 +20,8 @@ def findings(model: LoadModel) -> Iterator[Finding]:
         # Chemists' Protein Data Bank files have the same extension.
         if any(node.member.lower().startswith(name[:-3].lower()) for node in nodes):
             sizes[name] = model.wheel.members[name].size
-    for member in filter(sizes.get, sizes):
+    # Findings are folded under the first, which should be the one that matters.
+    for member in sorted(filter(sizes.get, sizes), key=lambda member: -sizes[member]):
         yield DEBUG_SYMBOLS.finding(
             member,
             f"{member} holds {sized(sizes[member])} of debug information.",
