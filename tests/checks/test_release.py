@@ -274,6 +274,8 @@ def test_requirements_that_repair_moved_are_only_a_warning(wheels):
     sdist(folder, STATIC + required)
     (finding,) = found(folder)
     assert (finding.severity, 'extra == "gpu"' in finding.message) == ("warning", True)
+    sdist(folder, f"{STATIC}{required}\nRequires-Dist: numpy")
+    assert [each.severity for each in found(folder)] == ["error"]
 
 
 def test_against_takes_no_other_project_and_no_lone_sdist(release):

@@ -35,8 +35,6 @@ def manifest(model: LoadModel) -> Step:
     bundled = {node.member for node in graph.nodes if node.source}
     edited = {node.member for node in graph.nodes if node.edits or node.is_rewritten}
 
-    edited |= model.view.written.keys() & {f"{model.wheel.dist_info}/METADATA"}
-
     def is_chosen_eager(link: Link) -> bool:
         return bool(choices.loading(link)) and not (choices.is_lazy(link) or link.proxy)
 

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_version
 
+from wheelkit.analysis.manifest import Manifest
+from wheelkit.catalog import load_catalog
 from wheelkit.checks.release.agreement import usual_wheel
 from wheelkit.checks.release.fields import Fields, comparable, differences
 from wheelkit.checks.release.files import File
@@ -57,6 +60,14 @@ def _name(file: File, fields: Fields) -> Iterator[Finding]:
         yield SDIST_NAME.finding(file.name, message, "Build it with a current backend.")
 
 
+def _are_for_gpu_libraries(requirements: frozenset[str]) -> bool:
+    catalog = load_catalog()
+    try:
+        return bool(requirements) and all(catalog.supplied_by(Requirement(r)) for r in requirements)
+    except InvalidRequirement:  # invalid-metadata reports it
+        return False
+
+
 def _metadata(file: File, stated: Fields, wheel: File, built: Fields) -> Iterator[Finding]:
     """From Metadata 2.2 on, an sdist promises every field that it does not call dynamic."""
     own, others = comparable(stated), dict(comparable(built))
@@ -69,8 +80,12 @@ def _metadata(file: File, stated: Fields, wheel: File, built: Fields) -> Iterato
     others["requires-dist"] = frozenset(each for each in required if not each.startswith(pins))
     if found := "; ".join(differences(own, others, names)):
         fix = "Build the sdist and the wheels from one commit."
-        is_repairs = any(name.endswith("/METADATA") for name in wheel.manifest.edited)
-        if is_repairs := is_repairs and not any(differences(own, others, names - _REQUIREMENTS)):
+        is_repairs = (
+            wheel.manifest != Manifest()
+            and not any(differences(own, others, names - _REQUIREMENTS))
+            and _are_for_gpu_libraries(others["requires-dist"] ^ own.get("requires-dist", set()))
+        )
+        if is_repairs:
             fix = "`repair` changed the wheels' requirements. State those in pyproject.toml."
         message = f"The metadata of {file.name} is not that of {wheel.name}: {found}."
         yield SDIST_DIFFERS.finding(
