@@ -12,6 +12,8 @@ from wheelkit.cli.signals import raise_on_signals
 from wheelkit.core.errors import WheelkitError
 from wheelkit.report.terminal import printable
 
+_MEMORY_TO_START = 40 << 20
+
 
 def run(arguments: Sequence[str] | None) -> int:
     for stream in (sys.stdout, sys.stderr):
@@ -20,6 +22,8 @@ def run(arguments: Sequence[str] | None) -> int:
     _tune_interpreter()
     try:
         raise_on_signals()
+        # Short of memory, an import fails with any error at all. This touches no page.
+        bytes(_MEMORY_TO_START)
         from wheelkit.cli.parser import parse
 
         parsed = parse(arguments)
