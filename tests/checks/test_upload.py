@@ -116,7 +116,10 @@ def test_platform_tags(wheels, refused, accepted):
     wheel = wheels.package(f"py3-none-{refused}")
 
     trips("platform-tag", wheel, wheels.package(f"py3-none-{accepted}"))
-    assert wheelkit.check(wheel, private_index=True).ok
+    # From macOS 11 on, pip takes no minor version but 0, from any index.
+    expected = ["tag-too-old"] if "macosx" in refused else []
+    (private,) = wheelkit.check(wheel, private_index=True).wheels
+    assert [each.rule for each in private.findings if each.severity == "error"] == expected
 
 
 def test_the_file_name(wheels):
