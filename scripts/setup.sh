@@ -21,13 +21,16 @@ install_packages() {
         apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Creates .venv with wheelkit in it, and keeps it and the compiled hook up to date.
+create_venv() {
+    [ ! -x .venv/bin/pip ] || return 0
+    command -v python3 >/dev/null && python3 -c 'import ensurepip' 2>/dev/null ||
+        install_packages python3-venv
+    python3 -m venv .venv
+}
+
+# Puts wheelkit in .venv, and keeps it and the compiled hook up to date.
 set_up_venv() {
-    if [ ! -x .venv/bin/pip ]; then
-        command -v python3 >/dev/null && python3 -c 'import ensurepip' 2>/dev/null ||
-            install_packages python3-venv
-        python3 -m venv .venv
-    fi
+    create_venv
     if ! cmp -s pyproject.toml .venv/installed.toml; then
         echo "Installing wheelkit into .venv" >&2
         .venv/bin/python -m pip install --quiet --disable-pip-version-check -e '.[dev]'

@@ -27,7 +27,12 @@ on_linux, on_windows = pytest.mark.only_on(LINUX), pytest.mark.only_on(WINDOWS)
 
 @on_linux
 @pytest.mark.parametrize(
-    "name", ["cffi", "psycopg2", "pyyaml", pytest.param("lxml", marks=pytest.mark.large)]
+    "name",
+    [
+        "cffi",
+        "pyyaml",
+        *(pytest.param(name, marks=pytest.mark.large) for name in ("psycopg2", "lxml")),
+    ],
 )
 def test_real_project(target, bench, tmp_path, name):
     stock = built_from_sdist(name)
