@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.execution.running import check_run
 from tests.support import fakes
 from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension
@@ -30,6 +31,12 @@ def test_destructors_survive_as_in_the_eager_build(python, with_failure_value):
 
     lazy = python.run(fakes.RUN, repaired.site, env=fakes.found_in(cublas))
     assert (lazy.lines, lazy.stderr) == (eager.lines, "")
+
+
+def test_a_run_shows_no_trace_of_the_skipped_calls(python, with_failure_value):
+    lines = check_run(with_failure_value[1].wheel, python, "import pkg").lines
+    assert set(lines) >= DESTROYED
+    assert [line for line in lines if "skipped at exit" in line] == []
 
 
 @pytest.mark.parametrize("installed", [True, False], ids=["installed", "missing"])

@@ -10,6 +10,7 @@ _KEPT_CHARACTERS = 16_000
 # Each may follow output that did not end its line.
 _MARK = re.compile(f"({IMPORT_BEGINS})|{IMPORT_ENDS}")
 _CALL = re.compile(r"wheelkit: first call of (?P<symbol>\S+) in (?P<library>.+)\n")
+_SKIPPED = re.compile(r"wheelkit: skipped at exit: \S+ in .+\n")
 _SEARCH = re.compile(r"wheelkit: loading (?P<library>.+) for (?P<symbol>\S+)\n")
 _FAILURE = re.compile(r"wheelkit: (?P<symbol>\S+): cannot load (?P<library>.+?), which ")
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -51,6 +52,8 @@ class Transcript:
             self._last_failure = self._note(failure)
         elif line.startswith("  Ending the process"):
             self.fatal_call = self._last_failure
+        else:
+            found = _SKIPPED.search(line)
         self._text += line[: found.start()] if found else line
         if len(self._text) > 2 * _KEPT_CHARACTERS:
             self._text = self._text[-_KEPT_CHARACTERS:]
