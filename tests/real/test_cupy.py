@@ -43,12 +43,17 @@ def test_real_cufft_is_mapped_by_the_first_call(python, target, repaired, requir
     assert python.run(code, repaired.site, *requirements, *nvidia).lines == ["[] 11401 1"]
 
 
-def test_cutensor_stays_eager_and_the_warning_names_its_variables(target, repaired):
+def test_cutensor_is_optional_where_a_variable_can_be(python, target, repaired, requirements):
     findings = repaired.report.findings("stays-eager")
+    if target == LINUX:
+        code = "import cupy_backends.cuda.libs._cutensor; print('imported')"
+        assert "libcutensor" in python.run(code, repaired.stock_site, *requirements).stderr
+        assert python.run(code, repaired.site, *requirements).lines == ["imported"]
+        assert findings == []
+        return
     assert {finding["file"].rpartition("/")[2].split(".")[0] for finding in findings} == {
         "_cutensor"
     }
     assert {finding["severity"] for finding in findings} == {"warning"}
     assert any("CUTENSOR_COMPUTE_DESC_32F" in finding["message"] for finding in findings)
-    loads = repaired.report.loads(target.pick(elf="libcutensor.so.2", pe="cuTENSOR.dll"))
-    assert list(loads.values()) == ["eager"]
+    assert list(repaired.report.loads("cuTENSOR.dll").values()) == ["eager"]
