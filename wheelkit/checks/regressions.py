@@ -7,8 +7,8 @@ from pathlib import Path
 
 from wheelkit.analysis import LoadModel, Platform
 from wheelkit.analysis.weights import Weights
+from wheelkit.analysis.wheel_tags import machines_of
 from wheelkit.archive import WheelName
-from wheelkit.checks.release.grid import machines_of
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import BinaryReport, Finding, ImportReport
 from wheelkit.core.wording import listed, sized

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from wheelkit.analysis.wheel_tags import platforms_of, python_label
 from wheelkit.checks.release import agreement, losses, sdists
 from wheelkit.checks.release.files import File, read_files
-from wheelkit.checks.release.grid import platforms_of, python_label
 from wheelkit.core.results import Release, ReleaseFile
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from wheelkit.analysis.python_versions import CURRENT, allows
+from wheelkit.analysis.wheel_tags import Python, machines_of, named_pythons, serves
 from wheelkit.checks.release.agreement import of_main_version
 from wheelkit.checks.release.files import File
-from wheelkit.checks.release.grid import Python, machines_of, named_pythons, serves
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import listed
 from wheelkit.rules import PLATFORM_DROPPED, PYTHON_DROPPED

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from wheelkit.analysis.python_versions import allows
+from wheelkit.analysis.wheel_tags import named_pythons, serves
 from wheelkit.archive import Wheel
 from wheelkit.archive.wheel.metadata import field_values
-from wheelkit.checks.release.grid import named_pythons, serves
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import listed
 from wheelkit.rules import PYTHON_EXCLUDED
