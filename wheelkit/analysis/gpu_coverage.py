@@ -35,6 +35,10 @@ class Support(NamedTuple):
     none: int
 
 
+def vendor_of(gpu: str) -> str:
+    return "amd" if gpu.startswith("gfx") else "nvidia"
+
+
 def known_gpus(patterns: Iterable[str]) -> tuple[str, ...]:
     """The GPUs that these architectures are named after. A glob stands for NVIDIA's known ones."""
     gpus = []
@@ -75,7 +79,7 @@ def coverage(containers: Iterable[Container], gpus: Iterable[str] = ()) -> dict[
     for gpu in gpus or in_order([*_GENERATION_OF, *own]):
         ways: Counter[Way] = Counter()
         for (vendor, names), count in kinds.items():
-            if (vendor == "amd") == gpu.startswith("gfx"):
+            if vendor == vendor_of(gpu):
                 ways[way_to_run(names, gpu)] += count
         if gpus or ways["native"] or ways["ptx"]:
             found[gpu] = Support(ways["native"], ways["ptx"], ways["none"])

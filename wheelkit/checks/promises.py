@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from wheelkit.analysis import LoadModel
-from wheelkit.analysis.gpu_coverage import coverage, known_gpus, named
+from wheelkit.analysis.gpu_coverage import coverage, known_gpus, named, vendor_of
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import counted, listed
 from wheelkit.formats import unhashed
@@ -35,7 +35,7 @@ def required_architectures(model: LoadModel, patterns: Sequence[str]) -> Iterato
             message = f"{node.member} has GPU code that cannot be read, so its GPUs are unknown."
             fix = "List it with `cuobjdump`, and waive this for the file if it is right."
             yield ARCHITECTURE_NOT_COVERED.finding(node.member, message, fix)
-    foreign = [gpu for gpu in gpus if ("amd" if gpu.startswith("gfx") else "nvidia") not in vendors]
+    foreign = [gpu for gpu in gpus if vendor_of(gpu) not in vendors]
     if foreign and vendors:
         message = f"All the wheel's GPU code is for another vendor than that of {named(foreign)}."
         yield ARCHITECTURE_NOT_COVERED.finding(None, message, "Build for it, or stop requiring it.")

@@ -45,10 +45,10 @@ def initialise(folder: Path, progress: Progress) -> Setup:
 
     real = folder.resolve()
     root = next((each for each in (real, *real.parents) if (each / ".git").exists()), real)
-    # Each project of a repository has its own.
-    words = ["wheels", *re.findall(r"[A-Za-z0-9_]+", str(real.relative_to(root)))]
-    file = (folder if root == real else root) / f".github/workflows/{'-'.join(words)}.yml"
     place = PurePosixPath(real.relative_to(root).as_posix())
+    # Each project of a repository has its own.
+    words = ["wheels", *re.findall(r"[A-Za-z0-9_]+", str(place))]
+    file = (folder if root == real else root) / f".github/workflows/{'-'.join(words)}.yml"
     steps = None if file.exists() else workflow(project, place)
     table = None if "wheelkit" in tools else config_table(project)
     appended = _appendix(content, table, pyproject) if table else b""

@@ -7,17 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelkit.archive import WheelName, open_wheel, write_wheel
+from wheelkit.archive import WheelName, open_wheel
 from wheelkit.archive.wheel.output import deliver
 from wheelkit.commands.companions import write_parts
 from wheelkit.commands.reading import read_model
+from wheelkit.commands.writing import write_planned
 from wheelkit.config import Options, Settings
 from wheelkit.core.errors import RefusedError
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import Action, WheelReport, attempt
 from wheelkit.core.wording import in_megabytes, listed
 from wheelkit.planning import records
-from wheelkit.planning.output import changes_for, verify
 from wheelkit.planning.size.splitting import packed, plan_split
 from wheelkit.rules import SPLIT_WHEEL
 
@@ -39,14 +39,8 @@ def readied_for_split(whole: Whole, options: Options, settings: Settings, scratc
         model = read_model(wheel, settings, scratch, no_progress, options=options)
         plan, leaving = plan_split(model, limit)
         plan = plan.then(records.voided_signatures)
-        view, own = plan.model.view, plan.report(plan.model)
-        changes = changes_for(view)
-        path = write_wheel(
-            *(wheel, changes, whole.path.parent / "renamed", wheel.filename),
-            jobs=options.jobs,
-            level=options.zip_compression_level,
-            meanwhile=lambda: verify(view, changes),
-        )
+        own, path = plan.report(plan.model), whole.path.parent / "renamed" / whole.path.name
+        write_planned(plan.model, path.parent, no_progress, dry_run=False)
     with open_wheel(path) as wheel:
         parts = packed(wheel, leaving, limit)
     findings = (*whole.report.findings, *own.findings)

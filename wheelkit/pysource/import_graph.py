@@ -62,8 +62,8 @@ class ImportGraph:
     def guards(self, member: str) -> list[tuple[str, Guard | None]]:
         """Each file at which a failure to import the module ends, with its handler if any."""
         # Then no other file's handler gets a say, and in a large package there are thousands.
-        if (top := self._imported_by_top(member, _is_unconditional)) not in (None, member):
-            return [(str(top), None)]
+        if (top := self._imported_by_top(member, _is_unconditional)) and top != member:
+            return [(top, None)]
         ends: list[tuple[str, Guard | None]] = []
         queue = [member]
         for current in queue:

@@ -51,8 +51,7 @@ class Estimator:
         """What zstd leaves, by entries picked at even steps through all their bytes."""
         entries = [
             (node, entry)
-            for node, containers in self.kernels.items()
-            if not self._model.is_vendors(node)
+            for node, containers in inventory.own(self._model, self.kernels).items()
             for each in containers
             for entry in each.entries
             if each.is_editable and inventory.is_compressible(entry.name)

@@ -74,13 +74,11 @@ def _candidates(
 
     machine_code = (name for name in names if name.startswith(("sm_", "gfx")))
     generations = [tuple(its) for _, its in groupby(machine_code, _generation)]
-    drops = []
+    served, drops = coverage(inventory.every(ours)), []
     for dropped in accumulate(generations[:-1][:steps]):
         after = inventory.pruned(model, code, inventory.keeping(Options(drop_arch=dropped)))
         if not inventory.emptied(inventory.every(code), inventory.every(after)):
-            lost = losses(
-                *(coverage(inventory.every(inventory.own(model, k))) for k in (code, after))
-            )
+            lost = losses(served, coverage(inventory.every(inventory.own(model, after))))
             drops.append((dropped, lost or "some GPUs run code for an older chip"))
     yield from ((Options(drop_arch=dropped), cost) for dropped, cost in drops)
     for dropped, cost in drops if singles else ():
