@@ -129,7 +129,8 @@ def link_pe(target: Target, folder: Path, objects: list[str], tag: str, entry: s
     zig(
         folder,
         *("lld-link", "-dll", "-nodefaultlib", "-brepro", "-noimplib", "-opt:ref", "-lldmingw"),
-        *(f"-machine:{link_machine}", f"-entry:{start}", f"-export:{entry}", f"-out:{name}"),
+        *(f"-machine:{link_machine}", f"-entry:{start}", f"-out:{name}"),
+        *(f"-export:{entry}", "-export:wheelkit_ask"),
         *("-guard:cf,nolongjmp", *["-noseh"] * (target.arch == "i686")),
         *(*objects, "kernel32.lib"),
     )

@@ -1,4 +1,4 @@
-/* Loads a proxy's library when a call needs it, and undoes the binding at exit. */
+/* Loads a proxy's library when it is needed. */
 #include "base/path.h"
 #include "core/proxy.h"
 #include "os/lock.h"
@@ -6,37 +6,14 @@
 #include "search/search.h"
 #include "search/sys_path.h"
 
-/* Sends calls back through the hook, which keeps them out of a library that has shut down. */
-static void unbind_at_exit(void *argument) {
-    wk_proxy *proxy = argument;
-    __atomic_store_n(&proxy->exiting, true, __ATOMIC_RELEASE);
-    for (uint32_t index = 0; index < proxy->table->function_count; index++)
-        __atomic_store_n(&wk_slots(proxy->table)[index], proxy->thunks[index], __ATOMIC_RELEASE);
-}
-
-static const char *family_folder(wk_arena *arena, const wk_proxy *proxy) {
-    const char *family = wk_at(proxy->table, proxy->table->family), *folder = NULL;
-    if (!*family) return NULL;
-    EACH_PROXY(other) {
-        if (__atomic_load_n(&other->library, __ATOMIC_ACQUIRE) &&
-            wk_equal(family, wk_at(other->table, other->table->family)))
-            folder = wk_parent(arena, other->path);
-    }
-    return folder;
-}
-
 static bool is_worth_searching(wk_arena *arena, wk_proxy *proxy) {
     const char *library_path = wk_os_variable(arena, "WHEELKIT_LIBRARY_PATH");
     wk_lock();
-    bool settled = proxy->reason && !proxy->reason_may_pass && proxy->searched_generation == wk_sys_path_generation() &&
-                   wk_equal(proxy->searched_library_path, library_path);
+    wk_failed_search last = proxy->failure;
     wk_unlock();
-    return !settled || wk_usable_loaded_copy(arena, proxy->table);
-}
-
-static wk_search new_search(wk_arena *arena, const wk_proxy *proxy, const wk_signals *signals) {
-    return (wk_search){arena, proxy->table, proxy->folder, family_folder(arena, proxy),
-                       proxy->added_folders, signals, .tried = "", .causes = ""};
+    if (!last.reason || last.may_pass) return true;
+    return last.sys_path_generation != wk_sys_path_generation() ||
+           !wk_equal(last.library_path, library_path) || wk_usable_loaded_copy(arena, proxy->table);
 }
 
 /* A text that lasts. While a failure is retried, it is the same one each time. */
@@ -65,14 +42,29 @@ static void trace(const wk_search *search, const char *first_call) {
                           search->library ? search->path : "", "\n"));
 }
 
+/* The load may have brought in the libraries of other proxies too, whose importers may make their
+ * first call as late as a destructor. */
+static void restore_exit_order(wk_arena *arena, wk_proxy *loading) {
+    EACH_PROXY(proxy) {
+        if (!proxy->is_loaded || __atomic_load_n(&proxy->closes_in_order, __ATOMIC_ACQUIRE)) continue;
+        const char *path = proxy == loading
+                               ? proxy->path
+                               : wk_os_loaded_path(arena, wk_library_name(proxy->table));
+        if (!path) continue;
+        __atomic_store_n(&proxy->closes_in_order, true, __ATOMIC_RELEASE);
+        wk_os_close_after_importers(proxy->table, path);
+    }
+}
+
 /* Racing threads each search, since a lock held across a load could deadlock with the loader's.
  * The loader gives them all the same library, and the first to finish publishes it. */
 static void search_and_publish(wk_search search, wk_proxy *proxy, const char *first_call) {
     unsigned generation = wk_sys_path_generation();
-    const char *library_path = kept(proxy->searched_library_path,
+    const char *library_path = kept(proxy->failure.library_path,
                                     wk_os_variable(search.arena, "WHEELKIT_LIBRARY_PATH"));
     wk_find_library(&search);
-    const char *text = kept(proxy->reason, search.library ? search.path : describe_failure(&search));
+    const char *text =
+        kept(proxy->failure.reason, search.library ? search.path : describe_failure(&search));
 
     wk_lock();
     bool first = !proxy->library;
@@ -80,21 +72,17 @@ static void search_and_publish(wk_search search, wk_proxy *proxy, const char *fi
         proxy->path = text;
         __atomic_store_n(&proxy->library, search.library, __ATOMIC_RELEASE);
     } else if (first) {
-        proxy->reason = text;
-        proxy->reason_may_pass = search.may_pass;
-        proxy->searched_generation = generation;
-        proxy->searched_library_path = library_path;
+        proxy->failure = (wk_failed_search){text, search.may_pass, generation, library_path};
     }
     wk_unlock();
     if (first) trace(&search, first_call);
     if (!first || !search.library) return;
 
-    if (proxy->skips_at_exit && !(proxy->table->flags & WK_OPTIONAL))
-        wk_os_at_exit(unbind_at_exit, proxy);
+    restore_exit_order(search.arena, proxy);
     /* Kernels that another package registered may be launched through this proxy. */
     EACH_PROXY(other) {
         if (other != proxy && __atomic_load_n(&other->modules, __ATOMIC_ACQUIRE) &&
-            wk_same_path(wk_library_name(other->table), wk_library_name(proxy->table)))
+            wk_have_same_library(other, proxy))
             wk_ensure_loaded(other, first_call, false);
     }
 }
@@ -105,9 +93,9 @@ bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry
         wk_signals signals;
         bool may_be_handler = wk_os_defer_signals(&signals);
         /* A handler may have interrupted Python itself. */
-        if (!may_be_handler || !proxy->reason) wk_sys_path_refresh();
+        if (!may_be_handler || !proxy->failure.reason) wk_sys_path_refresh();
         if (always_retry || is_worth_searching(&arena, proxy))
-            search_and_publish(new_search(&arena, proxy, &signals), proxy, first_call);
+            search_and_publish(wk_new_search(&arena, proxy, &signals), proxy, first_call);
         wk_release(&arena);
         wk_os_allow_signals(&signals);
     }
@@ -117,13 +105,16 @@ bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry
 }
 
 bool wk_probe(wk_proxy *proxy) {
-    if (proxy->is_settled) return proxy->library;
+    if (proxy->library || proxy->is_settled) return proxy->library;
     wk_arena arena = {0};
     wk_sys_path_refresh();
-    wk_search search = new_search(&arena, proxy, NULL);
+    wk_search search = wk_new_search(&arena, proxy, NULL);
     search.probing = true;
     wk_find_library(&search);
     wk_release(&arena);
+    wk_lock();
+    if (search.library) proxy->failure.reason = NULL;
+    wk_unlock();
     return search.library;
 }
 
@@ -135,7 +126,7 @@ void wk_ensure_companions(wk_proxy *proxy, const wk_function *function) {
     wk_arena arena = {0};
     wk_signals signals;
     wk_os_defer_signals(&signals);
-    wk_search search = new_search(&arena, proxy, &signals);
+    wk_search search = wk_new_search(&arena, proxy, &signals);
     search.path = proxy->path;
     wk_load_companions(&search);
     wk_release(&arena);

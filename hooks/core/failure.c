@@ -1,3 +1,4 @@
+#include "base/path.h"
 #include "core/proxy.h"
 #include "os/lock.h"
 #include "os/os.h"
@@ -32,7 +33,29 @@ static int64_t value_of(const wk_table *table, unsigned kind, int64_t value) {
     return kind == WK_POINTER ? (intptr_t)wk_at(table, (uint32_t)value) : value;
 }
 
-void wk_return_failure(const wk_table *table, const wk_function *function, wk_frame *frame) {
+/* A function that fails in its turn, or NULL if the real library would hand out none either. */
+static void *handed_out(const wk_proxy *proxy, const char *name) {
+    const wk_table *table = proxy->table;
+    for (uint32_t index = 0; name && index < table->function_count; index++) {
+        const wk_function *function = &wk_functions(table)[index];
+        if (function->role == WK_HANDED_OUT && wk_matches(wk_at(table, function->name), name))
+            return wk_own_address(proxy, index);
+    }
+    return NULL;
+}
+
+static void hand_out(const wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
+    const char *name = (const char *)*wk_argument(frame, function->name_argument - 1);
+    void *address = handed_out(proxy, name);
+    if (!function->pointer_argument) {
+        frame->result = (intptr_t)address;
+        return;
+    }
+    void **destination = (void **)*wk_argument(frame, function->pointer_argument - 1);
+    if (destination) *destination = address;
+}
+
+static void return_failure(const wk_table *table, const wk_function *function, wk_frame *frame) {
     const wk_write *writes = (const wk_write *)wk_at(table, function->writes);
     for (const wk_write *write = writes; write < writes + function->write_count; write++) {
         void *destination = (void *)*wk_argument(frame, write->argument);
@@ -71,7 +94,7 @@ void *wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
     bool fatal = !raises && (!has_value || wk_equal(policy, "abort"));
 
     wk_lock();
-    const char *reason = proxy->library ? NULL : proxy->reason;
+    const char *reason = proxy->library ? NULL : proxy->failure.reason;
     wk_unlock();
     bool *reported = &proxy->reported[function - wk_functions(table)];
     bool first =
@@ -94,6 +117,7 @@ void *wk_fail(wk_proxy *proxy, const wk_function *function, wk_frame *frame) {
         wk_os_raise_delay_load_error(wk_library_name(table), wk_at(table, function->name),
                                      function->ordinal, !reason);
     if (fatal || raises) wk_os_abort();
-    wk_return_failure(table, function, frame);
+    return_failure(table, function, frame);
+    if (function->name_argument) hand_out(proxy, function, frame);
     return thrower;
 }

@@ -8,8 +8,7 @@ static unsigned holder;
 void wk_lock(void) {
     unsigned self = wk_os_process_id();
     /* An exiting Windows process has killed its other threads, perhaps the holder among them. */
-    while (__atomic_exchange_n(&holder, self, __ATOMIC_ACQUIRE) == self &&
-           !wk_os_libraries_are_closing(false))
+    while (__atomic_exchange_n(&holder, self, __ATOMIC_ACQUIRE) == self && !wk_os_is_last_thread())
         wk_os_yield();
 }
 

@@ -26,13 +26,11 @@ typedef struct {
 bool wk_os_defer_signals(wk_signals *before);
 void wk_os_allow_signals(const wk_signals *before);
 
-/* Runs before the destructors of every library that is loaded now. */
-void wk_os_at_exit(void (*callback)(void *), void *argument);
-/* Has the callbacks run also if this thread ends the process without the C runtime. They may then
- * run at the thread's own end too. */
-void wk_os_watch_thread(void);
-/* Whether libraries may have run their destructors, given whether that callback has run. */
-bool wk_os_libraries_are_closing(bool exit_callback_ran);
+/* A library that loads after its importers would shut down before them. This restores the order
+ * that a link gives, for every file that links the proxy at this address. */
+void wk_os_close_after_importers(const void *proxy, const char *library_path);
+/* Whether the process is ending and its other threads have been killed, as Windows does. */
+bool wk_os_is_last_thread(void);
 
 char *wk_os_real_path(wk_arena *arena, const char *path);
 bool wk_os_is_file(const char *path);
@@ -50,6 +48,13 @@ char *wk_os_pin_library_at(wk_arena *arena, const void *address);
 char *wk_os_loaded_path(wk_arena *arena, const char *name);
 void *wk_os_load(wk_arena *arena, const char *path, const char **error);
 void *wk_os_load_by_name(wk_arena *arena, const char *name, bool driver, const char **error);
+/* Loads a file that the loader chose, by way of its opener if it has one. Gives NULL, and no
+ * error, where the system cannot find its dependencies as it would have at import. */
+void *wk_os_load_as_linked(wk_arena *arena, const char *path, const char *opener);
+/* The file that the loader would take for a link to `name`. `proxy` is an address in the proxy, or
+ * NULL if that is not loaded. The path is relative if the folder that led to it was. */
+const char *wk_os_loaders_choice(wk_arena *arena, const char *name, const void *proxy,
+                                 const char *run_path, bool run_path_first);
 /* Whether a load by this name or path would find a file. No code of it runs. */
 bool wk_os_finds(wk_arena *arena, const char *name, bool driver);
 /* Whether a load's error says that a file is not there, which trying again will not change. */
@@ -69,6 +74,6 @@ void *wk_os_cxx_symbol(const char *name);
 /* Gives a reference its final address. `weak_name` is null unless the reference is weak. */
 typedef void *wk_rebinder(void *address, const char *weak_name, void *context);
 /* Applies that to each reference of the files that link the proxy. */
-void wk_os_rebind(const char *proxy_path, wk_rebinder *real, void *context);
+void wk_os_rebind(const char *proxy_name, wk_rebinder *real, void *context);
 
 void *wk_os_python_symbol(const char *name);

@@ -112,3 +112,13 @@ bool wk_is_stub_folder(wk_arena *arena, const char *folder) {
     const char *real = wk_os_real_path(arena, folder);
     return wk_matches_any("*/stubs\0*/stubs/\0", real ? real : folder);
 }
+
+bool wk_is_stub(wk_arena *arena, const char *path) {
+    const char *real = wk_os_real_path(arena, path);
+    return wk_is_stub_folder(arena, wk_parent(arena, real ? real : path));
+}
+
+const char *wk_shipped_folder(wk_search *search) {
+    const char *way = wk_at(search->table, search->table->shipped_in);
+    return wk_join(search->arena, search->proxy_folder, way);
+}

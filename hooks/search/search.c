@@ -3,13 +3,6 @@
 #include "base/path.h"
 #include "os/os.h"
 
-static bool is_shipped(const wk_table *table) { return *wk_at(table, table->shipped_in); }
-
-static bool is_stub(wk_arena *arena, const char *path) {
-    const char *real = wk_os_real_path(arena, path);
-    return wk_is_stub_folder(arena, wk_parent(arena, real ? real : path));
-}
-
 static void note(wk_search *search, const char *place, const char *outcome) {
     search->tried =
         wk_concat(search->arena, search->tried, "    ", place, *outcome ? ": " : "", outcome, "\n");
@@ -21,10 +14,22 @@ static bool accept(wk_search *search, void *library, const char *path) {
     return true;
 }
 
-const char *wk_usable_loaded_copy(wk_arena *arena, const wk_table *table) {
-    if (is_shipped(table)) return NULL;
-    const char *path = wk_os_loaded_path(arena, wk_library_name(table));
-    return path && !is_stub(arena, path) ? path : NULL;
+static bool try_loaders_choice(wk_search *search) {
+    wk_arena *arena = search->arena;
+    const char *path = search->choice.path, *error = "";
+    if (!path) return false;
+    void *library = NULL;
+    if (!search->probing) {
+        /* The opener links by name, which a copy that has been loaded since would answer. */
+        bool has_rival = wk_os_loaded_path(arena, wk_library_name(search->table));
+        wk_os_allow_signals(search->signals);
+        library = wk_os_load_as_linked(arena, path, has_rival ? NULL : search->choice.opener);
+        wk_os_defer_signals(&(wk_signals){0});
+    }
+    /* The import would have failed here. The hook knows more places for what the file links. */
+    if (!library) library = wk_load_with_dependencies(search, path, &error);
+    note(search, path, error);
+    return library && accept(search, library, path);
 }
 
 static bool try_loaded_copy(wk_search *search) {
@@ -46,7 +51,7 @@ static bool try_folders(wk_search *search, const char **seen, const char *folder
         *seen = wk_list_add(arena, *seen, path);
         if (!wk_os_is_file(path)) {
             note(search, folder, "");
-        } else if (is_stub(arena, path)) {
+        } else if (wk_is_stub(arena, path)) {
             note(search, path, "skipped, a link-time stub");
         } else {
             const char *error = "";
@@ -64,7 +69,7 @@ static bool try_system_loader(wk_search *search) {
     void *library = wk_open(search, name, search->table->flags & WK_DRIVER, &error);
     if (search->probing) return library && accept(search, library, name);
     const char *path = library ? wk_os_library_path(arena, library) : NULL;
-    if (path && is_stub(arena, path)) {
+    if (path && wk_is_stub(arena, path)) {
         wk_os_unload(library);
         library = NULL;
         error = wk_concat(arena, "it finds the link-time stub ", path);
@@ -83,14 +88,17 @@ static bool find(wk_search *search) {
     wk_arena *arena = search->arena;
     const char *seen = "", *pip_folders = wk_at(table, table->pip_folders);
 
+    if (try_loaders_choice(search)) return true;
+    if (search->choice.path) {
+        /* The wheel was built for its own copy; another would hide why that one fails. */
+        if (wk_is_shipped(table)) return false;
+        seen = wk_list_add(arena, seen, search->choice.path);
+    }
     if (try_loaded_copy(search)) return true;
     if (table->flags & WK_DRIVER) return try_system_loader(search);
-    if (is_shipped(table)) {
-        const char *folder = wk_join(arena, search->proxy_folder, wk_at(table, table->shipped_in));
-        if (try_folders(search, &seen, wk_list_add(arena, "", folder))) return true;
-        /* The wheel was built for its own copy; another would hide why that one fails. */
-        if (wk_os_is_file(seen)) return false;
-    }
+    if (wk_is_shipped(table) &&
+        try_folders(search, &seen, wk_list_add(arena, "", wk_shipped_folder(search))))
+        return true;
     return try_folders(search, &seen,
                        wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true)) ||
            try_folders(search, &seen, wk_run_path_folders(search)) ||
@@ -102,6 +110,10 @@ static bool find(wk_search *search) {
 }
 
 void wk_find_library(wk_search *search) {
-    bool is_for_every_call = !*wk_at(search->table, search->table->companion_callers);
-    if (find(search) && !search->probing && is_for_every_call) wk_load_companions(search);
+    const wk_table *table = search->table;
+    if (!find(search) || search->probing) return;
+    /* What the loader linked at import opens its parts as it always did. */
+    bool is_as_built = table->flags & WK_AT_IMPORT && search->path == search->choice.path;
+    bool is_for_every_call = !*wk_at(table, table->companion_callers);
+    if (is_for_every_call && !is_as_built) wk_load_companions(search);
 }

@@ -4,12 +4,19 @@
 #include "base/text.h"
 #include "os/os.h"
 
+/* The file that the loader would have linked, had the importer not been edited. */
+typedef struct {
+    const char *path;   /* NULL if it would have found none */
+    const char *opener; /* a file whose link leads to that path, or NULL */
+} wk_choice;
+
 typedef struct {
     wk_arena *arena;
     const wk_table *table;
     const char *proxy_folder;
     const char *family_folder; /* where another library of its family came from, or NULL */
     const char *added_folders; /* os.add_dll_directory's, when the proxy loaded */
+    wk_choice choice;
 
     const wk_signals *signals; /* the caller's, which a library's constructors must see */
     bool probing;              /* find the library without loading it */
@@ -22,10 +29,14 @@ typedef struct {
     bool may_pass;      /* a load failed for another reason than absence */
 } wk_search;
 
-/* search.c: where to look, in order. */
-void wk_find_library(wk_search *search);
+/* choice.c */
 /* The path of a copy in this process that the proxy may use, or NULL. */
 const char *wk_usable_loaded_copy(wk_arena *arena, const wk_table *table);
+/* `proxy` is an address in the proxy, or NULL if that is not loaded. */
+wk_choice wk_choose(wk_search *search, const void *proxy);
+
+/* search.c: where to look, in order. */
+void wk_find_library(wk_search *search);
 
 /* places.c: lists of folders. */
 const char *wk_folders_from_variable(wk_search *search, const char *name, bool allow_relative);
@@ -38,6 +49,8 @@ const char *wk_last_folders(wk_search *search);
 const char *wk_installation_folders(wk_search *search, const char *folder,
                                     const char *relative_folders);
 bool wk_is_stub_folder(wk_arena *arena, const char *folder);
+bool wk_is_stub(wk_arena *arena, const char *path);
+const char *wk_shipped_folder(wk_search *search);
 
 /* load.c: loading one file with the rest of its installation. */
 /* `name` is a path, or a bare name for the system's search. */

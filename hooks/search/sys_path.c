@@ -96,7 +96,7 @@ static int take_copy(void *unused) {
 }
 
 void wk_sys_path_refresh(void) {
-    if (wk_os_libraries_are_closing(false) || !find_python() || !python.is_initialized()) return;
+    if (wk_os_is_last_thread() || !find_python() || !python.is_initialized()) return;
     if (holds_gil()) {
         take_copy(NULL);
         return;

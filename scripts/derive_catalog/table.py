@@ -32,6 +32,7 @@ def derive_table(library: Library, rules: Rules, api: Api) -> dict[str, Any]:
         "variables": known_variables + new_variables,
         "on-missing": {name: _as_toml(failure) for name, failure in failures.items()},
         "registration": documented.get("registration", {}),
+        "hands-out": documented.get("hands-out", {}),
         "ordinals": {**_ordinals(api), **documented.get("ordinals", {})},
         "wide-arguments": {
             name: wide

@@ -112,28 +112,23 @@ def test_releasing_at_exit_succeeds(bench, python, target, stem, function):
     assert outcome.lines == ["0", "released"]
 
 
-def exit_results(symbols):
-    return {
-        symbol: {each.exit_result(symbol) for each in CATALOG.libraries if each.owns(symbol)}
-        for symbol in symbols.split()
-    }
+VULKAN_USER = """
+typedef int (*function)();
+IMPORT function vkGetInstanceProcAddr(void *instance, const char *name);
+EXPORT int run(void) {
+    unsigned version = 1, layers = 1;
+    void *instance;
+    vkGetInstanceProcAddr(0, "vkEnumerateInstanceVersion")(&version);
+    vkGetInstanceProcAddr(0, "vkEnumerateInstanceLayerProperties")(&layers, 0);
+    if (layers || vkGetInstanceProcAddr(0, "vkUnheardOf")) return 1;
+    return vkGetInstanceProcAddr(0, "vkCreateInstance")(0, 0, &instance);
+}
+"""
 
 
-def test_releasing_functions_are_known_in_any_spelling():
-    results = exit_results(
-        """hipblasDestroy cublasDestroy_v2 cusparseSpSV_destroyDescr rocrand_destroy_generator
-        rocblas_device_malloc_free rocfft_cleanup rocsparse_csrsv_clear ncclCommAbort
-        ncclCommFinalize ncclCommDeregister cuFileDriverClose_v2 cuMemUnmap cudaIpcCloseMemHandle
-        cudaDeviceReset cuDevicePrimaryCtxReset_v2 cuptiUnsubscribe cuptiProfilerDeInitialize
-        clEnqueueSVMFree clReleaseMemObject nvmlShutdown hsa_shut_down amd_comgr_release_data"""
-    )
-    assert results == {symbol: {0} for symbol in results}
-
-
-def test_a_function_that_only_sounds_like_one_keeps_its_error():
-    results = exit_results(
-        """cudaGraphAddMemFreeNode clSetProgramReleaseCallback nppiMorphCloseBorder_8u_C1R
-        cudnnBackendFinalize nvmlDeviceFreezeNvLinkUtilizationCounter
-        nvmlDeviceResetApplicationsClocks"""
-    )
-    assert [symbol for symbol, each in results.items() if not each or 0 in each] == []
+def test_a_missing_vulkan_loader_hands_out_functions_that_find_no_driver(bench, python, target):
+    name = target.pick(elf="libvulkan.so.1", pe="vulkan-1.dll")
+    loader = library(target, name, "EXPORT void vkGetInstanceProcAddr(void) {}")
+    stock = fakes.package(bench.folder, target, extension(target, VULKAN_USER, links=[loader]))
+    incompatible_driver = "-9"
+    assert python.run(fakes.RUN, bench.repair(stock).site).lines == [incompatible_driver]

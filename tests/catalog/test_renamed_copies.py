@@ -44,7 +44,7 @@ def test_it_loads_at_the_first_call_though_its_soname_is_the_old_one(bench, pyth
     link = library(target, name, NVJPEG)
     ext = extension(target, CALLER, links=[link], ldflags=target.pick(elf=BESIDE, pe=[]))
     shipped = {f"pkg/{name}": library(target, unhashed(name), NVJPEG)}
-    result = bench.repair(fakes.package(bench.folder, target, ext, files=shipped))
+    result = bench.repair(fakes.package(bench.folder, target, ext, files=shipped), lazy="gpu")
 
     outcome = python.run(
         "import pkg; print('imported', flush=True); print(pkg.c.run())", result.site

@@ -73,7 +73,8 @@ def test_every_library_of_rocm_has_a_distribution():
 )
 def test_it_is_not_bundled_and_the_package_imports(bench, python, target, elf, pe, function):
     gpu, ext = caller(target, target.pick(elf=elf, pe=pe), function)
-    result = bench.repair(fakes.package(bench.folder, target, ext), add_path=bench.host(gpu))
+    stock = fakes.package(bench.folder, target, ext)
+    result = bench.repair(stock, add_path=bench.host(gpu), lazy="gpu")
     assert result.bundled == []
     assert python.run("import pkg; print('imported')", result.site).lines == ["imported"]
     assert python.run(fakes.RUN, result.site, preload=[gpu]).lines == ["42"]

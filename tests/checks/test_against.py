@@ -88,3 +88,10 @@ def test_an_unusable_previous_release_is_a_bad_argument(wheels):
         with pytest.raises(wheelkit.WheelkitError) as raised:
             wheelkit.check(wheel, against=against)
         assert raised.value.exit_code == 2
+
+
+def test_a_library_that_was_bundled_and_is_left_to_users(wheels):
+    cublas, module = fakes.cublas(LINUX), fakes.cublas_caller(LINUX)
+    old, new = (wheels.repaired(wheels.package(LINUX, module, *more)) for more in ([cublas], []))
+    (finding,) = findings(new, "library-added", against=old)
+    assert (finding.severity, finding.message.endswith("bundled it.")) == ("warning", True)

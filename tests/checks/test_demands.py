@@ -14,7 +14,7 @@ OPEN = "ctypes.CDLL('libcublas.so.12')"
 def repaired(wheels, init, **files):
     files = {f"pkg/{name}.py": text for name, text in files.items()}
     stock = wheels.package(LINUX, fakes.cublas_caller(LINUX), init=init, files=files)
-    return wheelkit.repair(stock, wheels.folder()).wheels[0]
+    return wheelkit.repair(stock, wheels.folder(), no_forgive_preloads=True).wheels[0]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,8 @@ def repaired(wheels, init, **files):
 def test_a_demand_is_named_by_both_commands(wheels, init, helper, place):
     report = repaired(wheels, init, helper=helper)
     finding = trips("demands-gpu", report.output, repaired(wheels, "").output, "warning")
-    assert (finding in report.findings, f"pkg/{place} " in finding.message) == (True, True)
+    assert finding.message in [each.message for each in report.findings]
+    assert f"pkg/{place} " in finding.message
 
 
 @pytest.mark.parametrize(

@@ -18,11 +18,8 @@ def build(target: Target, program: Program, folder: Path) -> tuple[Path, Path]:
     """The wheel, and the host's folder."""
 
     def link(name, pieces, links=(), flags=(), script="", into="build"):
-        file = (
-            folder
-            / into
-            / (f"ext{target.module_suffix}" if name == "ext" else target.library_name(name))
-        )
+        names = {"ext": f"ext{target.module_suffix}", "gpu": program.gpu_file}
+        file = folder / into / names.get(name, target.library_name(name))
         file.parent.mkdir(parents=True, exist_ok=True)
         objects = [_object(target, each) for each in (*pieces, (NATIVE / "runtime.c").read_text())]
         flags = [*program.flags[name], *flags]
@@ -68,6 +65,8 @@ def build(target: Target, program: Program, folder: Path) -> tuple[Path, Path]:
             "".join(flags["gpu:installed"]),
             "installed",
         )
+    if program.has_rival:
+        link("gpu", ["EXPORT int plain_gpu(void) { return 99; }"], into="rival")
     user = link("user", code["user"], flags=own)
     module = (
         f"#define MODULE {'ext' if program.has_init else 'other'}\n"
@@ -86,7 +85,7 @@ def build(target: Target, program: Program, folder: Path) -> tuple[Path, Path]:
     place = "pkg" if program.folder == "." else f"pkg/{program.folder}"
     members = {f"{place}/{each.name}": each for each in inside}
     return build_wheel(
-        folder, target, {"pkg/__init__.py": "", f"pkg/{ext.name}": ext, **members}
+        folder, target, {"pkg/__init__.py": program.caller, f"pkg/{ext.name}": ext, **members}
     ), host
 
 

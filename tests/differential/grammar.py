@@ -1,7 +1,8 @@
 """Small programs made of linker and language features.
 
 The module `ext` links `gpu`, which is to be lazy, and `user`. `gpu` links `dep`. Each feature adds
-code to some of them, and a function of `ext` whose result shows how the feature behaved.
+code to some of them, and a function of `ext` whose result shows how the feature behaved. The
+package's Python code imports `ext` in one of several ways.
 """
 
 import random
@@ -18,6 +19,12 @@ class Program:
     is_elf: bool
     # Where gpu and dep are: in the wheel, or on a machine that repair can or cannot see.
     place: str
+    # "asked" is repaired with --lazy. Otherwise gpu has the file name of this built-in library.
+    kind: str = "asked"
+    # The package's __init__.py. It sets `ext`, to None if it carries on without the module.
+    caller: str = "from . import ext"
+    # Another library of gpu's name is loaded between the import and the first call.
+    has_rival: bool = False
     # C text, or C++ if it starts with "//". Each piece is compiled once for all programs.
     code: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     flags: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -30,6 +37,12 @@ class Program:
     folder: str = "."
     is_inherited: bool = False
     has_init: bool = True
+
+    @property
+    def gpu_file(self):
+        if self.kind == "asked":
+            return "libgpu.so.1" if self.is_elf else "gpu.dll"
+        return f"lib{self.kind}.so.12" if self.is_elf else f"{self.kind}64_12.dll"
 
     def function(self, file, name, body, declarations=""):
         self.code[file].append(f"{declarations}\nEXPORT int {name}(void) {{ {body} }}")
@@ -55,11 +68,44 @@ def callback(program):
 
 
 def constructors(program):
+    if any("on_load" in piece for piece in program.code["ext"]):
+        return
     for file in program.some(1, 4):
         body = f'void on_load(void) {{ up = 1; say("{file} up\\n"); }}'
         body += f'void on_unload(void) {{ say("{file} down\\n"); }}'
         program.function(file, f"is_up_{file}", "return up;", f"static int up; {body}")
         program.observe(file, f"is_up_{file}")
+
+
+def early_and_late_calls(program):
+    """The module calls gpu as it loads, maybe on another thread, and as the process ends."""
+    if any("on_load" in piece for file in ("ext", "gpu") for piece in program.code[file]):
+        return
+    state = "static int up; void on_load(void) { up = 1; } void on_unload(void) { up = 0; }"
+    program.function("gpu", "state", "return up;", state)
+    # Only glibc's loader lets a thread run during a constructor, and --lazy would deadlock it.
+    on_thread = ["join_thread(start_thread(tell));"] * (program.is_elf and program.kind != "asked")
+    early = program.chance.choice(["", "tell();", *on_thread])
+    late = program.chance.choice(["", "tell();"])
+    tell = 'IMPORT int state(void); void tell(void) { say(state() ? "up\\n" : "down\\n"); }'
+    program.code["ext"].append(
+        f"{tell} void on_load(void) {{ {early} }} void on_unload(void) {{ {late} }}"
+    )
+    program.flags["ext"] += ["-Wl,-z,now"] * program.is_elf
+    program.observe("gpu", "state")
+
+
+def opening_by_name(program):
+    """A file opens gpu by its bare name, which works once the module has loaded it."""
+    if program.kind != "asked":
+        file = program.chance.choice(["ext", "user"])
+        program.function(file, "finds", f'return open_library("{program.gpu_file}") != 0;')
+        program.observe(file, "finds")
+        program.calls.insert(0, program.calls.pop())
+
+
+def rival(program):
+    program.has_rival = True
 
 
 def addresses(program):
@@ -128,10 +174,13 @@ def inline_functions(program):
 def borrowing(program):
     """A file uses a function without linking its library."""
     user, provider = program.chance.choice([("user", "gpu"), ("user", "dep"), ("ext", "dep")])
-    weak = WEAK * (program.chance.random() < 0.5)
-    program.function(provider, "extra", "return 9;")
-    body = "return extra ? extra() : -9;" if weak else "return extra();"
-    program.function(user, "borrows", body, f"{weak} IMPORT int extra(void);")
+    weak, name = WEAK * (program.chance.random() < 0.5), "extra"
+    if program.kind != "asked":
+        # The catalog knows a built-in library's functions by their names.
+        user, provider, name = "user", "gpu", f"{program.kind}Extra"
+    program.function(provider, name, "return 9;")
+    body = f"return {name} ? {name}() : -9;" if weak else f"return {name}();"
+    program.function(user, "borrows", body, f"{weak} IMPORT int {name}(void);")
     program.observe(user, "borrows")
 
 
@@ -187,8 +236,26 @@ def unloadable(program):
         program.function(file, "dangles", "return nowhere();", "IMPORT int nowhere(void);")
 
 
-EVERYWHERE = (callback, constructors, addresses, variables, passed_on)
+# GPU stands for the library's file name.
+CALLERS = [
+    "from . import ext",
+    "try: from . import ext\nexcept ImportError: ext = None",
+    "import contextlib\next = None\nwith contextlib.suppress(ImportError): import pkg.ext as ext",
+    "import importlib\nfor name in ('.ext', '.cpu'):\n"
+    " try: ext = importlib.import_module(name, __name__); break\n except ImportError: ext = None",
+    "def load(): from . import ext; return ext\ndef attempt(function):\n"
+    " try: return function()\n except Exception: return None\nchosen = attempt(load)\next = chosen",
+    "try: from . import ext\nexcept ImportError:\n print('again')\n"
+    " try: from . import ext\n except ImportError: ext = None\ntype Newer = int",
+    "import ctypes\nfrom . import ext\nprint(ctypes.CDLL('GPU').plain_gpu())",
+]
+EVERYWHERE = (
+    *(callback, constructors, addresses, variables, passed_on),
+    *(early_and_late_calls, opening_by_name, rival),
+)
 ELF_ONLY = (interposition, inline_functions, borrowing, versions, exceptions, opening)
+# The built-in libraries have plain C interfaces, which wheelkit counts on.
+ONLY_IF_ASKED = (addresses, passed_on, interposition, inline_functions, exceptions)
 
 
 def generate(seed: int, is_elf: bool) -> Program:
@@ -196,10 +263,16 @@ def generate(seed: int, is_elf: bool) -> Program:
     program = Program(chance, is_elf, chance.choice(["wheel", "wheel", "host", "unseen"]))
     program.user_is_first, program.is_inherited = chance.random() < 0.5, chance.random() < 0.5
     program.folder = chance.choice([".", "lib"]) if is_elf else "."
+    program.kind = chance.choice(["asked", "asked", "cudart", "cublas"])
+    if program.kind != "asked":
+        program.caller = chance.choice(CALLERS).replace("GPU", program.gpu_file)
     for file in FILES[1:]:
         program.function(file, f"plain_{file}", f"return {FILES.index(file)};")
         program.observe(file, f"plain_{file}")
-    features = chance.sample([*EVERYWHERE, *ELF_ONLY * is_elf], chance.randint(1, 3))
+    possible = [*EVERYWHERE, *ELF_ONLY * is_elf]
+    if program.kind != "asked":
+        possible = [feature for feature in possible if feature not in ONLY_IF_ASKED]
+    features = chance.sample(possible, chance.randint(1, 3))
     for feature in (*features, *[unloadable] * (chance.random() < 0.12)):
         feature(program)
     return program

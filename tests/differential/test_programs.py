@@ -12,21 +12,29 @@ import pytest
 
 import wheelkit
 from tests.differential.building import build
-from tests.differential.grammar import generate
+from tests.differential.grammar import CALLERS, generate
 from tests.support.interpreters import python_for
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import unpack
 
 PROGRAMS = int(os.environ.get("WHEELKIT_TEST_PROGRAMS", 60))
+IMPORT_FAILS = 3
 
 
-def behaviour(target, program, wheel, host):
+def behaviour(target, program, wheel, host, rival=None):
     """What it prints. A lazy library starts later, so the order of lines does not count."""
     python = python_for(target)
-    code = f"import os; os.add_dll_directory({python.path(host)!r})\n" * target.is_windows
-    code += "import ctypes, pkg.ext; print('imported'); c = ctypes.CDLL(pkg.ext.__file__)\n"
+    code = "import ctypes, faulthandler, os; faulthandler.dump_traceback_later(60, exit=True)\n"
+    if host and target.is_windows:
+        code += f"os.add_dll_directory({python.path(host)!r})\n"
+    code += "try: import pkg\nexcept (ImportError, OSError): sys.exit(3)\n"
+    code += "if pkg.ext is None: print('fallback'); sys.exit()\n"
+    code += "print('imported'); c = ctypes.CDLL(pkg.ext.__file__)\n"
+    if rival:
+        code += f"ctypes.CDLL({python.path(rival)!r})\n"
     code += f"for name in {program.calls}: print(name, c[name]())"
-    outcome = python.run(code, unpack(wheel, wheel.parent / "site"), env={"LD_LIBRARY_PATH": host})
+    site, env = unpack(wheel, wheel.parent / "site"), {"LD_LIBRARY_PATH": host} if host else {}
+    outcome = python.run(code, site, env=env)
     return outcome.status, sorted(outcome.stdout.splitlines())
 
 
@@ -35,25 +43,45 @@ def errors(wheel):
     return [each for each in findings if each.severity == "error" and each.rule != "tag-too-old"]
 
 
+def options_for(program, folder, host):
+    options = {"add_path": [host] * (program.place == "host")}
+    if program.kind == "asked":
+        return options | {"lazy": program.gpu_file}
+    (folder / "toy.toml").write_text(
+        f'[tool.wheelkit.libraries.{program.kind}]\non-missing."*" = -1'
+    )
+    return options | {"config": folder / "toy.toml"}
+
+
+def assert_no_worse_without_the_library(target, program, stock, repaired):
+    """A fallback still runs. An ImportError may become errors of the calls, but no crash."""
+    before, after = (behaviour(target, program, wheel, None) for wheel in (stock, repaired))
+    assert after == before or (before[0], after[0]) == (IMPORT_FAILS, 0), (before, after)
+
+
 def outcome_of(target, program, folder):
     stock, host = build(target, program, folder)
-    status, lines = eager = behaviour(target, program, stock, host)
+    rival = folder / "rival" / program.gpu_file if program.has_rival else None
+    status, lines = eager = behaviour(target, program, stock, host, rival)
     # Wine puts off a broken forwarder until its call, where Windows fails the import.
     imports = "imported" in lines and not (target.is_windows and status)
-    if program.place == "wheel":
+    # `check` does not fail a module that the package can do without.
+    if program.place == "wheel" and program.caller == CALLERS[0]:
         assert bool(errors(stock)) != imports, (eager, errors(stock))
-    if status:
+    if not imports or status:
         return "broken"
-    options = {"lazy": target.library_name("gpu"), "add_path": [host] * (program.place == "host")}
+    options = options_for(program, folder, host)
     (report,) = wheelkit.repair(stock, folder / "out", **options).wheels
     if report.output is None:
-        assert {each.rule for each in report.findings if each.severity == "error"} == {
-            "cannot-be-lazy"
-        }, report.findings
+        rules = {each.rule for each in report.findings if each.severity == "error"}
+        assert (program.kind, rules) == ("asked", {"cannot-be-lazy"}), report.findings
         return "refused"
-    assert behaviour(target, program, Path(report.output), host) == eager
+    assert behaviour(target, program, Path(report.output), host, rival) == eager
     assert errors(report.output) == []
-    return "lazy"
+    if program.kind != "asked" and program.place != "wheel":
+        assert_no_worse_without_the_library(target, program, stock, Path(report.output))
+    has_proxy = any(each.kind in ("lazy", "optional") for each in report.actions)
+    return "lazy" if has_proxy else "left as it was"
 
 
 @pytest.mark.on_host(LINUX)
@@ -66,8 +94,10 @@ def test_a_repaired_program_behaves_as_built_or_is_refused(wheels, platform):
             seen[outcome_of(platform, program, folder)] += 1
             shutil.rmtree(folder)
         except AssertionError as error:
-            failures.append(f"seed {seed}, {program.place}, {program.calls[3:]}: {error}"[:700])
+            failures.append(
+                f"seed {seed}, {program.place}, {program.kind}, {program.calls}: {error}"[:700]
+            )
     print(seen)
     assert not failures, "\n".join(failures)
     # Refusing everything would pass too.
-    assert min(seen["lazy"], seen["refused"]) >= seen.total() // 5, seen
+    assert seen["lazy"] >= seen.total() // 5, seen

@@ -30,7 +30,7 @@ def _check(python, target, folder, *, calls_on_load, ships_cudart=False):
     cudart = fakes.fake(target, "cudart", CUDART)
     ext = extension(target, MODULE, links=[cudart], defines={"CALLS_ON_LOAD": calls_on_load})
     stock = fakes.package(folder, target, ext, *([cudart] if ships_cudart else []))
-    checked = check_run(repaired(stock), python, fakes.RUN)
+    checked = check_run(repaired(stock, lazy="cudart" if calls_on_load else ()), python, fakes.RUN)
     assert checked.execution["outcome"] == "passed"
     calls = checked.execution["lazy_calls"]
     return checked, {c["symbol"]: (c["during_import"], c["registration"]) for c in calls}

@@ -58,7 +58,9 @@ def test_fails_as_published_and_passes_repaired(python, target, tmp_path, name, 
     stock, index = published_wheel(name, target), _index(tmp_path / "index", name, target)
 
     failed = check_run(stock, python, index=index)
-    passed = check_run(repaired(stock, folder=tmp_path), python, code, index=index)
+    # cumm handles a failed import, so by default the import goes on failing.
+    wheel = repaired(stock, folder=tmp_path, lazy="gpu" if name.startswith("cumm") else ())
+    passed = check_run(wheel, python, code, index=index)
 
     assert passed.lines[-1] == result
     assert (passed.status, passed.execution["gpu_libraries_mapped"]) == (0, [])
@@ -67,23 +69,22 @@ def test_fails_as_published_and_passes_repaired(python, target, tmp_path, name, 
 
 @pytest.mark.large
 @pytest.mark.only_on(LINUX)
-def test_faiss_imports_once_repaired_only_with_its_variable(python, target, tmp_path):
-    name, env = "faiss-gpu-cu12", {"_FAISS_WHEEL_DISABLE_CUDA_PRELOAD": 1}
+def test_faiss_is_forgiven_its_preload(python, target, tmp_path):
+    name = "faiss-gpu-cu12"
     stock, index = published_wheel(name, target), _index(tmp_path / "index", name, target)
-    wheel = repaired(stock, folder=tmp_path)
+    unedited = repaired(stock, folder=tmp_path / "unedited", no_forgive_preloads=True)
 
-    chain = check_run(stock, python, index=index, env=env).only("import-failed")["chain"]
-    assert chain == ["faiss/_swigfaiss.so", "libcudart.so.12"]
-    assert check_run(wheel, python, index=index).only("import-failed")["file"] == "faiss/loader.py"
-    assert check_run(wheel, python, index=index, env=env).status == 0
+    finding = check_run(unedited, python, index=index).only("import-failed")
+    assert finding["file"] == "faiss/loader.py"
+    assert check_run(repaired(stock, folder=tmp_path), python, index=index).status == 0
 
 
 @pytest.mark.large
 @pytest.mark.only_on(WINDOWS)
-def test_astra_for_windows_needs_nvidias_folders_even_repaired(python, target, tmp_path):
+def test_astra_for_windows_is_forgiven_nvidias_folders(python, target, tmp_path):
     name = "astra-toolbox"
     stock, index = published_wheel(name, target), _index(tmp_path / "index", name, target)
 
-    for wheel in stock, repaired(stock, folder=tmp_path):
-        finding = check_run(wheel, python, index=index).only("import-failed")
-        assert finding["chain"] == ["astra/__init__.py:31", "nvidia/cuda_runtime/bin"]
+    finding = check_run(stock, python, index=index).only("import-failed")
+    assert finding["chain"] == ["astra/__init__.py:31", "nvidia/cuda_runtime/bin"]
+    assert check_run(repaired(stock, folder=tmp_path), python, index=index).status == 0

@@ -47,9 +47,8 @@ def test_pe_proxy_and_hook_follow_windows_rules(arch):
 def test_pe_hook_needs_only_kernel32_and_can_be_unwound(arch):
     file = pefile.PE(load_hook("windows", arch).path)
     assert [entry.dll for entry in file.DIRECTORY_ENTRY_IMPORT] == [b"kernel32.dll"]
-    (export,) = file.DIRECTORY_ENTRY_EXPORT.symbols
     table = file.OPTIONAL_HEADER.DATA_DIRECTORY[3]
-    if arch != "i686":
+    for export in file.DIRECTORY_ENTRY_EXPORT.symbols if arch != "i686" else ():
         assert export.address.to_bytes(4, "little") in file.get_data(
             table.VirtualAddress, table.Size
         )

@@ -39,7 +39,7 @@ def test_wheels_with_different_hooks_work_together(
 ):
     # Stands for another wheelkit version, whose hook has another hash in its file name.
     members = read_members(second.wheel)
-    (digest,) = {match[1] for name in members if (match := re.search(r"hook-(\w+)", name))}
+    (digest,) = {match[1] for name in members if (match := re.search(r"wheelkit-hook-(\w+)", name))}
     old, new = f"hook-{digest}", f"hook-{digest[::-1]}"
     renamed = {
         name.replace(old, new): data.replace(old.encode(), new.encode())

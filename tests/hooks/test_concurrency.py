@@ -185,5 +185,5 @@ def test_a_module_may_load_while_another_thread_replays(python, target, tmp_path
         cudart.release()
         launch.join()
     """
-    site = repair(fakes.package(tmp_path, target, *modules), tmp_path).site
+    site = repair(fakes.package(tmp_path, target, *modules), tmp_path, "--lazy", "cudart").site
     assert python.run(code, site).lines == ["2"]

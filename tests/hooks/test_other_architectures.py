@@ -130,7 +130,8 @@ def test_musl_uses_a_copy_that_was_loaded_by_path(target, tmp_path):
     loaded, other = fakes.cublas(target, 101), fakes.cublas(target, 102)
     preload = f'EXPORT int preload(void) {{ return open_library("{loaded}") != 0; }}'
     ext = extension(target, fakes.CUBLAS_CALLER, preload, links=[loaded])
-    lazy = _module(target, repair(fakes.package(tmp_path, target, ext), tmp_path).site)
+    stock = fakes.package(tmp_path, target, ext)
+    lazy = _module(target, repair(stock, tmp_path, "--lazy", "cublas").site)
     outcome = run_module(target, lazy, "preload", "run", env=fakes.found_in(other))
     assert outcome.lines == ["imported", "1", "101"]
 

@@ -11,16 +11,17 @@ from tests.support.wheels import unpack
 
 
 def test_each_place_wins_over_the_later_ones(python, target, tmp_path):
-    run_path = target.pick(elf=["-Wl,-rpath,$ORIGIN/../../run-path"], pe=[])
+    run_path = target.pick(elf=["-Wl,--enable-new-dtags,-rpath,$ORIGIN/../../run-path"], pe=[])
     stock = fakes.package(tmp_path, target, fakes.cublas_caller(target, ldflags=run_path))
     site = repair(stock, tmp_path).site
     toolkit = target.pick(elf="lib64", pe="bin")
     places = [
+        # The loader's own choice. On Windows, Python keeps it from searching PATH.
+        *target.pick(elf=[tmp_path / "system", tmp_path / "run-path"], pe=[]),
         tmp_path / "variable",
-        *target.pick(elf=[tmp_path / "run-path"], pe=[]),
         fakes.pip_folder(tmp_path / "other-site", target, "cublas"),
         tmp_path / "conda" / target.pick(elf="lib", pe="Library/bin"),
-        tmp_path / "system",
+        *target.pick(elf=[], pe=[tmp_path / "system"]),
         tmp_path / "cuda-path" / toolkit,
         tmp_path / "cuda-home" / toolkit,
     ]

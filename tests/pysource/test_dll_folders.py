@@ -4,15 +4,16 @@ import pytest
 
 from wheelkit.pysource.dll_folders import added_folders
 from wheelkit.pysource.patching import patch_text
+from wheelkit.pysource.walk import PythonFile
 
 SITE = "/prefix/lib/site-packages"
 OWN = "import os\nfrom pathlib import Path\nhere = os.path.dirname(os.path.abspath(__file__))\n"
 
 
 def added(source, *, sure=True):
-    found = added_folders((OWN + source).encode(), f"{SITE}/pkg/__init__.py")
+    found = added_folders(PythonFile((OWN + source).encode(), "pkg", f"{SITE}/pkg/__init__.py", {}))
     folders = {each.folder for each in found if bool(each.line) == sure and not each.on_path}
-    return {each.removeprefix(f"{SITE}/") for each in folders if each.startswith(("/", "?"))}
+    return {each.removeprefix(f"{SITE}/") for each in folders if each.startswith(("/prefix", "*"))}
 
 
 @pytest.mark.parametrize(
@@ -37,9 +38,10 @@ def added(source, *, sure=True):
             "os.add_dll_directory(os.path.join(sys.prefix, 'Library', 'bin'))",
             {"/prefix/library/bin"},
         ),
-        ("os.add_dll_directory(os.path.join(find(), 'lib'))", {"?/lib"}),
-        ("for p in other.__path__:\n os.add_dll_directory(p)", {"?/other"}),
-        ("os.add_dll_directory(here + '/a')\nimport x\nsyntax of the future", {"pkg/a"}),
+        ("os.add_dll_directory(os.path.join(find(), 'lib'))", {"*/lib"}),
+        ("for p in other.__path__:\n os.add_dll_directory(p)", {"*/other"}),
+        ("syntax of the future\nos.add_dll_directory(here + '/a')", {"pkg/a"}),
+        ("add = os.add_dll_directory\nadd(here)", {"pkg"}),
         ("def f(p):\n os.add_dll_directory(p)\n f(p + '/a')\nf(os.getenv('X'))", set()),
     ],
 )
@@ -51,8 +53,7 @@ def test_folders_that_are_sure_to_be_added(source, folders):
     ("source", "folders"),
     [
         ("def unused():\n os.add_dll_directory(here + '/a')", {"pkg/a"}),
-        ("add = os.add_dll_directory\nadd(here)", {"?"}),
-        ("syntax of the future\nos.add_dll_directory(here)", {"?"}),
+        ("os.add_dll_directory(here, syntax of the future)", {"*"}),
     ],
 )
 def test_folders_that_may_be_added(source, folders):

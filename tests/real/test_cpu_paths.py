@@ -1,4 +1,4 @@
-"""Published wheels that cannot be imported without CUDA, repaired with no options."""
+"""Published wheels that cannot be imported without CUDA, once they are repaired."""
 
 import pytest
 
@@ -61,7 +61,9 @@ def _case(name, platform, code, stock_error, result, *marks):
 )
 def test_cpu_path_works_once_repaired(python, target, tmp_path, name, code, stock_error, result):
     requirements = requirement_sites(name, target)
-    repaired = repair(published_wheel(name, target), tmp_path)
+    # cumm handles a failed import, so by default the import goes on failing.
+    options = ["--lazy", "gpu"] if name.startswith("cumm") else []
+    repaired = repair(published_wheel(name, target), tmp_path, *options)
 
     stock = python.run(code, repaired.stock_site, *requirements)
     assert stock.status != 0

@@ -19,17 +19,31 @@ def repaired(target, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def forced(target, tmp_path_factory):
+    options = "--lazy", "cufft", "--optional", "cutensor", "--lazy", "cutensormg"
+    return repair(
+        published_wheel("cupy-cuda12x", target), tmp_path_factory.mktemp("cupy"), *options
+    )
+
+
+@pytest.fixture(scope="module")
 def requirements(target):
     return requirement_sites("cupy-cuda12x", target)
 
 
-def test_cufft_imports_and_raises_on_use_without_the_library(python, repaired, requirements):
-    stock = python.run(IMPORT, repaired.stock_site, *requirements)
-    assert "ImportError" in stock.stderr
-    assert "cufft" in stock.stderr.splitlines()[-1]
+@pytest.mark.only_on(LINUX)
+def test_nccl_is_not_reported_where_there_is_none(python, repaired, requirements):
+    code = "import cupy.cuda.nccl as nccl; print(nccl.available)"
+    for site in (repaired.stock_site, repaired.site):
+        assert python.run(code, site, *requirements).lines == ["False"]
+
+
+def test_on_request_cufft_imports_and_raises_on_use(python, repaired, forced, requirements):
+    for site in (repaired.stock_site, repaired.site):
+        assert "ImportError" in python.run(IMPORT, site, *requirements).stderr
 
     code = IMPORT + "try: cufft.getVersion()\nexcept cufft.CuFFTError as error: print(error)"
-    outcome = python.run(code, repaired.site, *requirements)
+    outcome = python.run(code, forced.site, *requirements)
     assert outcome.lines == ["CUFFT_SETUP_FAILED"]
     assert "pip install nvidia-cufft-cu12" in outcome.stderr
 
@@ -43,17 +57,7 @@ def test_real_cufft_is_mapped_by_the_first_call(python, target, repaired, requir
     assert python.run(code, repaired.site, *requirements, *nvidia).lines == ["[] 11401 1"]
 
 
-def test_cutensor_is_optional_where_a_variable_can_be(python, target, repaired, requirements):
-    findings = repaired.report.findings("stays-eager")
-    if target == LINUX:
-        code = "import cupy_backends.cuda.libs._cutensor; print('imported')"
-        assert "libcutensor" in python.run(code, repaired.stock_site, *requirements).stderr
-        assert python.run(code, repaired.site, *requirements).lines == ["imported"]
-        assert findings == []
-        return
-    assert {finding["file"].rpartition("/")[2].split(".")[0] for finding in findings} == {
-        "_cutensor"
-    }
-    assert {finding["severity"] for finding in findings} == {"warning"}
-    assert any("CUTENSOR_COMPUTE_DESC_32F" in finding["message"] for finding in findings)
-    assert list(repaired.report.loads("cuTENSOR.dll").values()) == ["eager"]
+def test_on_request_cutensor_imports_despite_its_variables(python, forced, requirements):
+    code = "import cupy_backends.cuda.libs._cutensor; print('imported')"
+    assert "ImportError" in python.run(code, forced.stock_site, *requirements).stderr
+    assert python.run(code, forced.site, *requirements).lines == ["imported"]

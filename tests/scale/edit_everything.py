@@ -40,7 +40,10 @@ LOAD = """
 import ctypes, os, sys
 ctypes.CDLL(sys.argv[1], os.RTLD_NOW)
 for proxy in sys.argv[2:]:
-    assert ctypes.CDLL(proxy).wheelkit_control(1, None, 0) == 1
+    folder = os.path.dirname(proxy)
+    (hook,) = (name for name in os.listdir(folder) if "wheelkit-hook-" in name)
+    text, ask = ctypes.create_string_buffer(4096), ctypes.CDLL(f"{folder}/{hook}").wheelkit_ask
+    assert ask(os.fsencode(proxy), 1, text, ctypes.c_size_t(len(text))) == 1
 os._exit(0)
 """
 

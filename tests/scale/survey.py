@@ -1,10 +1,12 @@
-"""Run the published GPU wheels of fixtures/survey.toml without GPU libraries, stock and repaired.
+"""Run the published GPU wheels of fixtures/survey.toml, as published and after a plain repair.
 
     python -m tests.scale.survey [PART_OF_A_NAME ...]
 
-It fails if a wheel ends otherwise than the list says, or fails with no word from `check`.
+Each wheel runs with the GPU libraries hidden, and a CUDA wheel also beside NVIDIA's pip packages.
+It fails if a wheel gets worse, or ends otherwise than the list says.
 """
 
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -23,12 +25,13 @@ _PLATFORMS = {
     LINUX: [*(f"manylinux_2_{minor}_x86_64" for minor in range(36, 4, -1)), "manylinux2014_x86_64"],
     WINDOWS: ["win_amd64"],
 }
-_FORETELLS = {
-    "demands-gpu",
-    "eager-gpu-import",
-    "gpu-backend",
-    "missing-library",
-    "needed-at-import",
+# The rules with which `check` says that something may not work without the GPU libraries.
+_FORETELLS = {"demands-gpu", "eager-gpu-import", "missing-library", "needed-at-import"}
+_ELF, _PE = "nvidia/*/lib*/*.so*", "nvidia/*/bin/**/*.dll"
+_NVIDIA_PARTS = ["nvjitlink", "cublas", "cufft", "curand", "cusolver", "cusparse"]
+_NVIDIA_PACKAGES = {
+    12: [f"nvidia-{part}-cu12" for part in ["cuda-runtime", "cuda-nvrtc", *_NVIDIA_PARTS]],
+    13: [f"cuda-toolkit[cudart,nvrtc,{','.join(_NVIDIA_PARTS)}]==13.*"],
 }
 
 
@@ -43,46 +46,67 @@ def fetched(target, *arguments):
     )
 
 
-def failure(case, target, wheel, folder):
-    """The last line of the snippet's failure; None if it works."""
+def failure(case, target, wheel, folder, *, with_nvidia):
+    """How the snippet fails; None if it works."""
     site = pip_install(wheel, folder)
     groups = [case.get("with", []), ["--no-deps", *case["alone"]] if "alone" in case else []]
+    if with_nvidia:
+        groups += [_NVIDIA_PACKAGES[case["cuda"]], case.get("nvidia", [])]
     # Run paths lead from one distribution to another, so they must share a folder.
     for source in (fetched(target, "install", *each) for each in groups if each):
         run(["cp", "--recursive", "--link", "--no-clobber", f"{source}/.", site])
-    outcome = python_for(target, case.get("python", "3.12")).run(case["code"], site)
-    last = ["", *outcome.stderr.strip().splitlines()][-1]
-    return f"{last[:160]} ({outcome.status})" if outcome.status else None
+    # Many wheels leave it to the user to show the loader these folders.
+    folders = sorted({file.parent for file in site.glob(target.pick(elf=_ELF, pe=_PE))})
+    python, code, variables = python_for(target, case.get("python", "3.12")), case["code"], {}
+    if with_nvidia and target.is_windows:
+        added = "".join(f"os.add_dll_directory({python.path(each)!r})\n" for each in folders)
+        code, variables = f"import os\n{added}{code}", {"PATH": folders}
+    elif with_nvidia:
+        variables = {"LD_LIBRARY_PATH": folders}
+    outcome = python.run(f"{code}\nprint('the end')", site, env=variables)
+    if outcome.status == 0 and "the end" in outcome.stdout:
+        return None
+    has_raised = outcome.status == 1 and "Traceback (most recent call last)" in outcome.stderr
+    errors = re.findall(r"(?m)^[\w.]+(?:Error|Exception).*", outcome.stderr)
+    return f"raises {errors[-1][:200]}" if has_raised and errors else f"ends with {outcome.status}"
 
 
-def is_foretold(wheel):
-    findings = wheelkit.check(wheel).wheels[0].findings
-    return any(each.rule in _FORETELLS and each.severity != "note" for each in findings)
+def verdict(before, after):
+    if before is None:
+        return "worse" if after else "stays working"
+    if after is None:
+        return "cured"
+    return "now exits" if before.startswith("raises") and after.startswith("ends") else "not cured"
 
 
-def outcome_of(case, folder):
-    """How it ends, with a line for each attempt."""
+def is_predicted(wheel, fault):
+    """Whether `check` fails a wheel only if it fails, and warns of each one that does."""
+    findings = wheelkit.check(wheel, private_index=True).wheels[0].findings
+    if fault is None:
+        return not any(each.rule in _FORETELLS and each.severity == "error" for each in findings)
+    rules = _FORETELLS if fault.startswith("raises") else {"exits-on-gpu-error"}
+    return any(each.rule in rules and each.severity != "note" for each in findings)
+
+
+def survey(case, folder):
+    """The verdicts by setting, how many of two predictions were right, and what failed."""
     target = WINDOWS if case.get("windows") else LINUX
     (stock,) = fetched(target, "download", "--no-deps", case["wheel"]).glob("*.whl")
-    attempts = {"as published": None, "plain": {}, "--defer-preloads": {"defer_preloads": True}}
-    if "options" in case:
-        attempts["options"] = case["options"]
-    lines, works = [], []
-    for number, (name, options) in enumerate(attempts.items()):
-        out = folder / f"out-{number}"
-        wheel = (
-            stock if options is None else wheelkit.repair(stock, out, **options).wheels[0].output
-        )
-        fault = failure(case, target, Path(wheel), folder / str(number)) if wheel else "refused"
-        if fault and wheel and not is_foretold(wheel):
-            return "unforeseen", [*lines, f"{name}: {fault}"]
-        lines.append(f"{name}: {fault or 'works'}")
-        works += [] if fault else [name]
-        if works and works[-1] != "as published":
-            break
-    if works[:1] == ["as published"]:
-        return f"stays working, {works[1]}" if works[1:] else "worse", lines
-    return f"cured, {works[0]}" if works else "not cured", lines
+    repaired = wheelkit.repair(stock, folder / "repaired").wheels[0].output
+    wheels = {"published": stock, "repaired": Path(repaired or stock)}
+    verdicts, right, lines = {}, 0, [] if repaired else ["the repair is refused"]
+    for setting in ["hidden", "installed"] if "cuda" in case else ["hidden"]:
+        faults = {}
+        for name, wheel in wheels.items():
+            site = folder / f"{setting}-{name}"
+            faults[name] = failure(case, target, wheel, site, with_nvidia=setting == "installed")
+            lines += [f"{setting}, {name}: {faults[name]}"] if faults[name] else []
+            if setting == "hidden" and is_predicted(wheel, faults[name]):
+                right += 1
+            elif setting == "hidden":
+                lines.append(f"check is wrong about the {name} wheel")
+        verdicts[setting] = verdict(*faults.values())
+    return verdicts, right, lines
 
 
 def main():
@@ -92,13 +116,16 @@ def main():
         if sys.argv[1:] and not any(part in case["wheel"] for part in sys.argv[1:]):
             continue
         with tempfile.TemporaryDirectory(dir=fetched(LINUX, "download", "pip").parent) as scratch:
-            outcome, lines = outcome_of(case, Path(scratch))
-        counts[outcome] += 1
-        print(f"{case['wheel']}{' (Windows)' * case.get('windows', False)}: {outcome}", flush=True)
-        if outcome != case["outcome"]:
+            verdicts, right, lines = survey(case, Path(scratch))
+        counts.update(f"{setting}: {outcome}" for setting, outcome in verdicts.items())
+        counts["check is right both times" if right == 2 else "check is wrong"] += 1
+        platform = " (Windows)" if case.get("windows") else ""
+        print(f"{case['wheel']}{platform}: {', '.join(verdicts.values())}", flush=True)
+        is_expected = (verdicts["hidden"], right < 2) == (case["outcome"], "mispredicted" in case)
+        if "worse" in verdicts.values() or not is_expected:
             surprises += 1
             print(f"  expected: {case['outcome']}", *lines, sep="\n  ", flush=True)
-    print(dict(counts))
+    print(*(f"{count:4} {name}" for name, count in sorted(counts.items())), sep="\n")
     return bool(surprises)
 
 

@@ -13,7 +13,7 @@ from wheelkit import Finding, WheelReport
 from wheelkit.formats import unhashed
 
 # Options that waive a rule, which a later repair would apply again.
-_WAIVERS = ("disable_isa_ext_check", "no_update_tags")
+_WAIVERS = ("disable_isa_ext_check", "no_update_tags", "no_forgive_preloads")
 
 
 def assert_repair_is_not_advised(checked: WheelReport) -> None:
@@ -76,7 +76,8 @@ class Bench:
         self._assert_settled(result, options)
         self._assert_settled(result, {k: v for k, v in options.items() if k in _WAIVERS})
         (checked,) = wheelkit.check(result.wheel, private_index=True).wheels
-        assert_repair_is_not_advised(checked)
+        if "no_forgive_preloads" not in options:
+            assert_repair_is_not_advised(checked)
         if passes_check:
             assert [each for each in checked.findings if each.severity == "error"] == []
         return result

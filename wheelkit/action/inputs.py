@@ -77,7 +77,7 @@ def read_request(environment: Mapping[str, str]) -> Request:
             setattr(options, name.replace("-", "_"), _FLAGS[given(name).lower()])
     if options.run is False:
         # They would turn the run back on, where a matrix shares `args` and varies `run`.
-        options.run_code = options.run_file = None
+        options.run_code = options.run_file = options.run_extra = None
     return Request(
         command,
         lines("wheels"),

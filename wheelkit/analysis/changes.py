@@ -59,6 +59,11 @@ class Defer(NamedTuple):
     symbols: tuple[ImportedSymbol, ...]
     # A file that uses them without a link of its own.
     borrower: Node | None = None
+    binds_at_import: bool = False
+    # The key of each module whose import is still to fail without the library, with the reason.
+    needed_by: tuple[tuple[object, str], ...] = ()
+    # Why a library that is costly to load is bound at import, as a clause.
+    early_because: str = ""
 
 
 class Leave(NamedTuple):
@@ -69,6 +74,8 @@ class Leave(NamedTuple):
     folder: str = ""
     # The `exclude` pattern that matches its path.
     pattern: str = ""
+    # Nothing proves that a requirement supplies it, so `check` is to go on warning of it.
+    is_presumed: bool = False
 
 
 class Remove(NamedTuple):

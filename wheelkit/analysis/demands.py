@@ -2,92 +2,179 @@
 
 import fnmatch
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import partial
+from typing import NamedTuple
 
+from wheelkit.analysis.backends import host_of
 from wheelkit.analysis.model import LoadModel
+from wheelkit.analysis.naming import opens_libraries
 from wheelkit.analysis.nodes import Node, Objection
 from wheelkit.archive.filename import normalized
 from wheelkit.core.fileview import mentioned
 from wheelkit.core.wording import listed
 from wheelkit.formats import for_format
-from wheelkit.pysource.handlers import OPENERS
-from wheelkit.pysource.startup import Step
+from wheelkit.pysource import events, texts
+from wheelkit.pysource.events import outcome_of
+from wheelkit.pysource.sources import Site
+from wheelkit.pysource.survival import Survivor
 from wheelkit.rules import DEMANDS_GPU
 
-WORDS = (
-    *(name.encode() for name in sorted(OPENERS)),
-    b"nvidia",
-    b"find_library",
-    b"add_dll_directory",
-)
+# A function or a file that has none of these asks for no GPU library.
+ASKING_WORDS = (*sorted(events.CTYPES_OPENERS), "nvidia", "find_library", "add_dll_directory")
+WORDS = tuple(word.encode() for word in ASKING_WORDS)
 # RAPIDS' library wheels have this, and the packages that require them call it as they import.
 _CALLED_BY_DEPENDENTS = "load_library"
+# How many files deep a call made at import is followed.
+_DEEPEST_CALL = 3
 # A static CUDA runtime opens the driver too, and reports its absence with this error.
 _COPES = "cudaErrorInsufficientDriver"
 _FIX = "Let that code carry on without it, or move it to where the GPU is first used."
+_RUN_REPAIR = "Run `wheelkit repair`, which lets the import carry on where that is missing."
+_ALLOW_EDIT = (
+    "Repair the wheel without --no-forgive-preloads, or let that code carry on without it."
+)
 
 
-CURABLE = "Pass --defer-preloads to `repair`, or have that code carry on without."
-PRELOADS_MARK = b"__wheelkit_preloads_"
+class Demand(NamedTuple):
+    site: Site
+    # The GPU libraries, or their packages, that it needs and the wheel does not hold.
+    subjects: list[str]
+
+
+def find_demands(model: LoadModel) -> list[Demand]:
+    """The calls and imports that fail the package's import where a GPU library is missing."""
+    if not _wants_gpu(model):
+        return []
+    demands = []
+    for member in model.code.having(WORDS):
+        if not (member.endswith(".py") and names_gpu(model, member)):
+            continue
+        for site in asking_sites(model, member):
+            event = site.event
+            if "forgiven" in event.marks or event.follows_search:
+                continue
+            subjects = _subjects(model, site)
+            if subjects and fails_import(model, site):
+                demands.append(Demand(site, subjects))
+    return demands
+
+
+def asking_sites(model: LoadModel, member: str, more_words: Iterable[str] = ()) -> list[Site]:
+    """With the events of the functions that call the asking ones."""
+    words = [*ASKING_WORDS, *more_words]
+    asking = [function.name for function in model.code.file(member).functions_with(words)]
+    return list(model.code.sites_in(member, [*words, *asking]))
+
+
+def errors_of(site: Site) -> frozenset[str]:
+    """What the event raises where the library is missing."""
+    event = site.event
+    if event.kind in ("import", "lookup"):
+        return events.PACKAGE_IS_MISSING
+    if event.kind in ("question", "raise"):
+        return events.raised_classes(event.name)
+    is_foreign = event.kind == "call" or event.name == "load_nvidia_dynamic_lib"
+    return events.FILE_IS_MISSING | (events.PATHFINDER_FAILS if is_foreign else frozenset())
+
+
+def fails_import(model: LoadModel, site: Site) -> bool:
+    """Whether a failure of the event may end the import of a top-level package."""
+    return _fails_import(model, site, errors_of(site), _DEEPEST_CALL)
+
+
+def _fails_import(model: LoadModel, site: Site, errors: frozenset[str], calls_left: int) -> bool:
+    imports = model.code.imports
+    survivor, errors = outcome_of(site.event, errors)
+    if survivor:
+        return False
+    if site.function is None or site.function.name == _CALLED_BY_DEPENDENTS:
+        return imports.runs_at_import(site.member, errors)
+    for caller in imports.callers(site.function.name) if calls_left else ():
+        # A call that was followed has its own events, with the arguments that it passes.
+        is_plain = not (caller.event.marks & {"followed", "passed"} or caller.event.follows_search)
+        if is_plain and _fails_import(model, caller, errors, calls_left - 1):
+            return True
+    return False
+
+
+def survivor_of_call(model: LoadModel, site: Site) -> Survivor | None:
+    """One call in the source may be reached in several ways, and any of them may be survived."""
+    _, event, _ = site
+    is_open = [
+        function.name for function in model.code.file(site.member).functions_with([event.name])
+    ]
+    others = asking_sites(model, site.member, [event.name, *is_open])
+    same = [other for other in others if other.event.span == event.span]
+    return model.code.survival.of_events(same, errors_of(site))
+
+
+def can_be_forgiven(model: LoadModel, demand: Demand) -> bool:
+    event = demand.site.event
+    # `from package import *` cannot become an assignment.
+    text = model.code.file(demand.site.member).text
+    is_editable = event.span is not None and not text[slice(*event.span)].endswith("*")
+    if event.kind == "use" or not is_editable or "wrapped" in event.marks:
+        return False
+    survivor = survivor_of_call(model, demand.site)
+    return (survivor is None or survivor.is_possible) and host_of(model) is None
+
+
+def is_curable(model: LoadModel, demands: Iterable[Demand]) -> bool:
+    return all(can_be_forgiven(model, demand) for demand in demands)
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
+    by_member = defaultdict(list)
+    for demand in find_demands(model):
+        by_member[demand.site.member].append(demand)
+    linked = {link.name for link in model.graph.links}
+    for member, demands in by_member.items():
+        every = [name for demand in demands for name in demand.subjects]
+        # A file often serves several builds.
+        names = listed([name for name in every if name in linked] or every, 4)
+        message = (
+            f"{member}:{demands[0].site.event.line} demands {names} during import, and is likely"
+            " to fail without."
+        )
+        fix = _FIX
+        if is_curable(model, demands):
+            fix = _ALLOW_EDIT if model.options.no_forgive_preloads else _RUN_REPAIR
+        yield Objection(DEMANDS_GPU, None, message, fix, file=member)
+    yield from native_demands(model)
+
+
+def native_demands(model: LoadModel) -> Iterator[Objection]:
+    """Extension modules that open a driver, and that Python code calls during import."""
+    for module in filter(opens_libraries, model.importable if _wants_gpu(model) else ()):
+        if (call := _first_call_into(model, module)) and (opened := _drivers_opened(model, module)):
+            message = (
+                f"{call.member}:{call.event.line} calls {module.member} during import,"
+                f" which opens {listed(opened)} by itself."
+            )
+            yield Objection(DEMANDS_GPU, module, message, _FIX)
+
+
+def _first_call_into(model: LoadModel, module: Node) -> Site | None:
     code = model.code
-    wants_gpu = any(link.is_gpu for link in model.graph.links)
-    if not (
-        wants_gpu
-        or re.search(r"cuda|nvidia|tensorrt|rocm|-cu1\d", " ".join(model.wheel.requirements))
-    ):
-        return
+    name = code.packages.module_name(module.member)
+    for member, imported, _ in code.imports.importers(module.member):
+        taken = {
+            text.rpartition(".")[2] for text in imported.texts if f"{text}.".startswith(f"{name}.")
+        }
+        for event in code.file(member).at_import:
+            is_call = event.kind == "call" and "passed" not in event.marks
+            calls_module = is_call and not taken.isdisjoint(event.texts)
+            site = Site(member, event)
+            if calls_module and not event.follows_search and fails_import(model, site):
+                return site
+    return None
 
-    steps = partial(code.startup, tuple(model.platform.markers.items()))
 
-    def calls_into(member: str, own: set[str]) -> Iterator[str]:
-        """Those of these functions that its importers call as they are imported."""
-        named = re.compile(rb"\b(%s)\b" % "|".join(own).encode())
-        for source in code.early_importers(member, named) if own else ():
-            called = (name for s in steps(source) if s.kind == "call" for name in s.texts)
-            if (its := [name for name in called if name in own]) and code.runs_at_import(source):
-                yield from its
-
-    linked, tops = {link.name for link in model.graph.links}, _foreign_folders(model)
-    for member, text in code.having(WORDS).items():
-        if not (code.may_run_at_import(member) and names_gpu(model, member)):
-            continue
-        # Following imports parses many files, so it waits until there is something to find.
-        lines = {step.line for step in steps(member, None) if _subjects(model, tops, step)}
-        if lines and code.runs_at_import(member):
-            called = set(calls_into(member, code.functions_leading_to(member, lines)))
-            found = (
-                (s, _subjects(model, tops, s))
-                for s in steps(member, frozenset({*called, _CALLED_BY_DEPENDENTS}))
-            )
-            if demands := [(step, names) for step, names in found if names]:
-                every = [name for _, each in demands for name in each]
-                # A file often serves several builds.
-                names = listed([name for name in every if name in linked] or every, 4)
-                message = (
-                    f"{member}:{demands[0][0].line} demands {names} during import, and is likely"
-                    " to fail without."
-                )
-                is_used = any(step.kind == "use" for step, _ in demands)
-                fix = _FIX if is_used or PRELOADS_MARK in text else CURABLE
-                yield Objection(DEMANDS_GPU, None, message, fix, file=member)
-    for module in filter(_opens_libraries, model.importable):
-        name = module.name.partition(".")[0]
-        for source in filter(code.runs_at_import, code.early_importers(module.member)):
-            taken = (
-                each.module for each in code.imports_in(source) if f".{name}." in f".{each.module}"
-            )
-            own = {name, *(each.rpartition(".")[2] for each in taken)}
-            calls = [step for step in steps(source) if step.kind == "call" and own & {*step.texts}]
-            if calls and (opened := _drivers_opened(model, module)):
-                message = (
-                    f"{source}:{calls[0].line} calls {module.member} during import,"
-                    f" which opens {listed(opened)} by itself."
-                )
-                yield Objection(DEMANDS_GPU, module, message, _FIX)
+def _wants_gpu(model: LoadModel) -> bool:
+    requirements = " ".join(model.wheel.requirements)
+    is_required = re.search(r"cuda|nvidia|tensorrt|rocm|-cu1\d", requirements)
+    return bool(is_required) or any(link.is_gpu for link in model.graph.links)
 
 
 def _drivers_opened(model: LoadModel, module: Node) -> list[str]:
@@ -100,77 +187,78 @@ def _drivers_opened(model: LoadModel, module: Node) -> list[str]:
     return [] if _COPES in found else found
 
 
-def _opens_libraries(node: Node) -> bool:
-    return any(s.id.name.startswith(("dlopen", "LoadLibrary")) for s in node.binary.imports)
-
-
 def names_gpu(model: LoadModel, member: str) -> bool:
-    """Roughly, and only to choose the files that are worth parsing."""
-    text = " ".join([model.code.read(member).decode("latin-1"), *model.code.settings_of(member)])
-    words = set(re.findall(r"[\w*+-]+\.(?:so[.\d*]*|dll)", re.sub(r"\{\w+\}", "*", text)))
-    words = set(_spelled_out(model, words))
-    return (
-        "nvidia" in text
-        or "find_library" in text
-        or any(model.catalog.entry(w, model.platform.format) for w in words)
-    )
+    """Roughly, and only to choose the files that are worth walking."""
+    source = model.code.read(member)
+    if b"nvidia" in source or b"find_library" in source:
+        return True
+    # The name may be put together, or be given by another file.
+    if model.code.file(member).functions_with(events.CTYPES_OPENERS):
+        return True
+    known = model.code.texts_known_to(member)
+    return bool(_gpu_libraries(model, known) or _gpu_folders(model, known))
 
 
-def _spelled_out(model: LoadModel, names: Iterable[str]) -> Iterator[str]:
-    """In place of a glob with more than a suffix to it, the linked libraries that it matches."""
-    linked = [link.name for link in model.graph.links if link.is_gpu]
-    for name in names:
-        is_glob = "*" in name and re.match(r"(?!lib\W)\w{3}", name)
-        yield from fnmatch.filter(linked, name) if is_glob else [name]
-
-
-def _foreign_folders(model: LoadModel) -> set[str]:
-    """The top folders of the vendors' packages, other than the wheel's own."""
-    folders = model.catalog.pip_folders(model.platform.format, model.platform.arch, None)
-    return {f.partition("/")[0] for f in folders} - {
-        m.partition("/")[0] for m in model.wheel.members
-    }
-
-
-def _subjects(model: LoadModel, tops: set[str], step: Step) -> list[str]:
-    """The GPU libraries, or their packages, that the step needs and the wheel does not hold."""
-    if step.kind == "call":
+def _subjects(model: LoadModel, site: Site) -> list[str]:
+    event = site.event
+    if event.kind not in ("import", "folder", "lookup", "open", "use", "question"):
         return []
+    if event.name in events.MODULE_OPENERS - {_CALLED_BY_DEPENDENTS}:
+        return []
+    if event.kind == "question" and "required" not in event.marks:
+        return []
+    about = sorted(model.code.imports.texts_of(site))
+    if event.kind == "import":
+        return _gpu_packages(model, about)
+    if any(texts.says_nothing(texts.file_name_of(text)) for text in about):
+        about += model.code.texts_known_to(site.member)
+    if event.kind == "folder":
+        return _gpu_folders(model, about)
+    if event.kind == "lookup":
+        known = {
+            normalized(d.name)
+            for each in model.catalog.libraries
+            if each.gpu
+            for d in each.distributions
+        }
+        return [text for text in about if normalized(text) in known]
+    if event.name == "load_nvidia_dynamic_lib":
+        entries = filter(None, map(model.catalog.named, about))
+        files = (for_format(entry.files, model.platform.format) for entry in entries)
+        about = [globs[0].rstrip("*") for globs in files if globs]
+    return _gpu_libraries(model, about)
+
+
+def _gpu_libraries(model: LoadModel, paths: Iterable[str]) -> list[str]:
     catalog, format = model.catalog, model.platform.format
-    if step.kind == "import":
-        if tops.isdisjoint(name.strip(".").partition(".")[0] for name in step.texts):
-            return []
-        folders = catalog.pip_folders(format, model.platform.arch, model.requirements.cuda_major)
-        paths = {name.strip("."): name.strip(".").replace(".", "/") + "/" for name in step.texts}
-        return [
-            n
-            for n, path in paths.items()
-            if path.partition("/")[0] in tops and any(f"{f}/".startswith(path) for f in folders)
-        ]
-    if step.kind == "folder":
-        return (
-            [re.sub(r"[/\\]+", "/", "/".join(step.texts)).strip("./")]
-            if tops & {*re.split(r"[/\\]", "/".join(step.texts))}
-            else []
-        )
-    if step.kind == "metadata":
-        known = {normalized(d.name) for each in catalog.libraries for d in each.distributions}
-        return [text for text in step.texts if normalized(text) in known]
+    linked = [link.name for link in model.graph.links if link.is_gpu]
     shipped = {catalog.entry(node.name, format) for node in model.graph.nodes}
-    names = (
-        for_format(_spelled_out(model, (re.split(r"[/\\]", t)[-1] for t in step.texts)), format)
-        if step.kind in ("open", "use")
-        else ()
-    )
-    entries = {
-        name: catalog.entry(name, format) or (catalog.named(name) if len(names) == 1 else None)
-        for name in names
-    }
+    found = []
+    for glob in map(texts.file_name_of, paths):
+        if texts.says_nothing(glob):
+            continue
+        # `libcublas.so.*` is taken for the linked library that it matches.
+        names = (fnmatch.filter(linked, glob) if texts.UNKNOWN in glob else []) or [glob]
+        for name in for_format(names, format):
+            entry = catalog.entry(name.rstrip("*."), format)
+            if entry and entry.gpu and entry not in shipped:
+                found.append(name)
+    return found
+
+
+def _gpu_packages(model: LoadModel, modules: Iterable[str]) -> list[str]:
+    folders = [f"{folder}/" for folder in model.vendors_folders]
+    known_starts = {module: module.partition(texts.UNKNOWN)[0].strip(".") for module in modules}
     return [
-        name if "." in name else for_format(entry.files, format)[0].rstrip("*")
-        for name, entry in entries.items()
-        if entry
-        and entry.in_group("gpu")
-        and entry not in shipped
-        and for_format(entry.files, format)
+        start
+        for start in known_starts.values()
+        if start and any(folder.startswith(start.replace(".", "/") + "/") for folder in folders)
     ]
+
+
+def _gpu_folders(model: LoadModel, paths: Iterable[str]) -> list[str]:
+    tops = {folder.partition("/")[0] for folder in model.vendors_folders}
+    found = []
+    for parts in (re.split(r"[/\\]+", path) for path in paths):
+        found += ["/".join(parts[parts.index(top) :]) for top in sorted(tops) if top in parts]
+    return found

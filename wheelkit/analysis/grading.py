@@ -26,11 +26,11 @@ def breaks_import(model: LoadModel, node: Node, entries: Sequence[Node] = ()) ->
 
 def earlier(model: LoadModel, entry: Node) -> set[str]:
     """The modules that may be imported before it, as `PythonFacts.may_precede` gives them."""
-    names = model.code.may_precede(entry.member, in_order=True)
+    names = model.code.imports.may_precede(entry.member, in_order=True)
     native = (m for m in model.importable if model.code.packages.module_name(m.member) in names)
     # An extension module's own imports cannot be read.
     is_unknown = any(s.id.name.startswith("PyImport_") for m in native for s in m.binary.imports)
-    return model.code.may_precede(entry.member, in_order=False) if is_unknown else names
+    return model.code.imports.may_precede(entry.member, in_order=False) if is_unknown else names
 
 
 def imported_earlier(

@@ -8,8 +8,11 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from wheelkit.analysis.fallbacks import lacks_gate
+from wheelkit.analysis.early_use import reason_to_load_early, registers_kernels
+from wheelkit.analysis.gates import has_package
+from wheelkit.analysis.library_options import Precision
 from wheelkit.analysis.model import LoadModel
+from wheelkit.analysis.needed import may_be_absent, reason_to_need
 from wheelkit.analysis.nodes import Link, Node
 from wheelkit.analysis.platform import Process
 from wheelkit.archive import PREFIX
@@ -18,6 +21,7 @@ from wheelkit.core.binary import ImportedSymbol, SymbolId, SymbolKind
 from wheelkit.core.wording import listed
 from wheelkit.formats.mangling import kind_of_mangled
 from wheelkit.proxy.hook import has_hook
+from wheelkit.proxy.spec import LazyFunction
 
 # A copy of a library outside the wheel, which can be read but will not be bundled.
 Reference = Callable[[Link], Node | None]
@@ -53,6 +57,8 @@ class Blocker(NamedTuple):
     cause: str
     # Empty if all that can be done is to accept it.
     fix: str = ""
+    # The failure without the library is wanted, so nothing is to be cured.
+    is_deliberate: bool = False
 
 
 class Blocked(NamedTuple):
@@ -60,6 +66,7 @@ class Blocked(NamedTuple):
     link: Link
     cause: str
     fix: str
+    is_deliberate: bool = False
 
 
 def laziness(
@@ -69,18 +76,28 @@ def laziness(
     verdicts: dict[Link, list[LazyImport] | list[Blocked]] = {}
     by_library: dict[str, list[LazyImport]] = defaultdict(list)
     for _, own in groupby(links, lambda link: link.importer):
-        for lazy in model.platform.imports(model, list(own), reference):
+        for found in model.platform.imports(model, list(own), reference):
+            lazy = _without_doubt(model, found)
             if blocked := _blocked(model, lazy, reference):
                 verdicts[lazy.link] = [blocked]
             else:
                 by_library[lazy.link.name].append(lazy)
     for imports in by_library.values():
         # A file that uses a library without linking it loses it when another's link turns lazy.
-        borrowers = list(model.platform.borrowers(model, imports[0].link, reference))
+        borrowing = model.platform.borrowers(model, imports[0].link, reference)
+        borrowers = [_without_doubt(model, each) for each in borrowing]
         faults = list(filter(None, (_blocked(model, each, reference) for each in borrowers)))
         for lazy in imports:
             verdicts[lazy.link] = faults or [lazy, *(borrowers if lazy is imports[-1] else ())]
     return verdicts
+
+
+def _without_doubt(model: LoadModel, lazy: LazyImport) -> LazyImport:
+    """An optional library's importer gets the real address of a symbol, whatever that holds."""
+    if not model.choices.is_optional(lazy.link):
+        return lazy
+    symbols = (replace(s, kind="data") if s.kind == "unproven" else s for s in lazy.symbols)
+    return lazy._replace(symbols=tuple(symbols))
 
 
 def why_eager(model: LoadModel, links: Iterable[Link]) -> dict[Link, tuple[str, str]]:
@@ -88,7 +105,7 @@ def why_eager(model: LoadModel, links: Iterable[Link]) -> dict[Link, tuple[str, 
     answers, links = {}, list(links)
     verdicts = laziness(model, (link for link in links if not model.choices.vendor_of(link)))
     for link in links:
-        name = link.library.name if link.library else link.name
+        name = option_name(link)
         vendor, first = model.choices.vendor_of(link), next(iter(verdicts.get(link, ())), None)
         command = "wheelkit repair" + " --lazy-plugins" * (link.importer not in model.graph.reached)
         if isinstance(first, Blocked):
@@ -138,12 +155,94 @@ def variables_of(model: LoadModel, lazy: LazyImport) -> dict[SymbolId, str | Non
     return {each: owner.placeholder(each.name) if owner else None for each, owner in owners.items()}
 
 
-def is_optional(model: LoadModel, lazy: LazyImport) -> bool:
-    """Whether the import is to be bound as its importer loads."""
-    if model.platform.cannot_bind_at_load(lazy.link.importer):
+def option_name(link: Link) -> str:
+    """How an option names the library."""
+    return link.library.name if link.library else link.name
+
+
+def is_left_to_wheelkit(model: LoadModel, link: Link) -> bool:
+    """Whether no option says when the library loads. A delay import was late as built."""
+    choice = model.choices.loading(link)
+    if choice is None or link.needed.delayed:
+        return False
+    return choice.precision == Precision.DEFAULT or choice.option == "needed"
+
+
+def binds_variables(model: LoadModel, lazy: LazyImport) -> bool:
+    """Whether the importer may read variables and weak symbols, which cannot wait for a call."""
+    if _cannot_bind(model, lazy.link):
         return False
     variables = variables_of(model, lazy)
     return model.choices.is_optional(lazy.link) or (bool(variables) and all(variables.values()))
+
+
+def binds_at_import(model: LoadModel, lazy: LazyImport) -> bool:
+    """Whether the library loads with its importer where it is installed."""
+    link = lazy.link
+    if binds_variables(model, lazy):
+        return True
+    if _cannot_bind(model, link) or not is_left_to_wheelkit(model, link):
+        return False
+    return gains_nothing_by_waiting(lazy) or bool(reason_to_load_early(model, link, lazy.symbols))
+
+
+def gains_nothing_by_waiting(lazy: LazyImport) -> bool:
+    library = lazy.link.library
+    return bool(library and library.is_cheap) or registers_kernels(lazy.link, lazy.symbols)
+
+
+def is_best_left_linked(model: LoadModel, lazy: LazyImport) -> bool:
+    """A proxy gains nothing for a library that is always there and loads at import."""
+    link = lazy.link
+    is_always_there = link.provider is not None and not may_be_absent(model, link)
+    return is_always_there and is_left_to_wheelkit(model, link) and binds_at_import(model, lazy)
+
+
+def needing_entries(model: LoadModel, lazy: LazyImport) -> dict[Node, str]:
+    """The files that must go on failing to load without the library, though no option says so."""
+    link, choice = lazy.link, model.choices.loading(lazy.link)
+    is_default = choice is not None and choice.precision == Precision.DEFAULT
+    if not is_default or link.needed.delayed or not may_be_absent(model, link):
+        return {}
+    fatal = [
+        str(s.id) for s in lazy.symbols if s.kind == "function" and _is_fatal(model, link, s.id)
+    ]
+    reasons = {
+        entry: reason_to_need(model, entry, link, lazy.symbols, fatal)
+        for entry in model.openers(link.importer)
+    }
+    return {entry: reason for entry, reason in reasons.items() if reason}
+
+
+def described(model: LoadModel, link: Link, symbol: SymbolId) -> LazyFunction:
+    """What the catalog knows of a function."""
+    library, arch = owner_of(model, link, symbol.name), model.platform.arch
+    name = symbol.name or (library and library.name_of_ordinal(symbol.ordinal)) or str(symbol)
+    # Returning from a 32-bit function is safe only if we know what it takes off the stack.
+    popped = library.popped_bytes(name) if library and arch == "i686" else 0
+    if library is None or popped is None:
+        return LazyFunction(symbol)
+    failure, registration = library.failure(name, arch), library.registration(name)
+    return LazyFunction(symbol, failure, registration, popped, handout=library.handout(name))
+
+
+def _is_fatal(model: LoadModel, link: Link, symbol: SymbolId) -> bool:
+    function = described(model, link, symbol)
+    return function.failure is None and function.registration is None
+
+
+def _is_program(node: Node) -> bool:
+    return node.binary.executable and not node.is_module
+
+
+def _cannot_bind(model: LoadModel, link: Link) -> bool:
+    if _is_program(link.importer):
+        return True
+    # A framework has loaded its own libraries by then.
+    if not model.platform.loads_from_python or link.is_framework or model.choices.is_optional(link):
+        return False
+    entries = model.openers(link.importer)
+    return not (entries and all(has_package(model, entry) for entry in entries))
 
 
 def searched_for(model: LoadModel, link: Link, major: int | None) -> Iterator[tuple[str, bool]]:
@@ -151,7 +250,8 @@ def searched_for(model: LoadModel, link: Link, major: int | None) -> Iterator[tu
     platform, pip_folders = model.platform, model.catalog.pip_folders
     every, own = (pip_folders(platform.format, platform.arch, each) for each in (None, major))
     other_majors = {f"{platform.site}/{folder}" for folder in every if folder not in own}
-    for folder in platform.search("", model.graph.path_to(link.importer)[::-1], Process()):
+    chain = model.graph.path_to(link.importer)[::-1]
+    for folder in platform.search("", chain, Process(first=[chain[-1].folder])):
         if not folder.startswith(PREFIX):
             yield folder, False
         elif (installed := posixpath.normpath(folder)) not in other_majors:
@@ -170,8 +270,9 @@ def _blocked(model: LoadModel, lazy: LazyImport, reference: Reference) -> Blocke
     if not (found := list(_blockers(model, lazy, reference))):
         return None
     causes = ["it uses the library without linking it"] * lazy.borrowed + [b.cause for b in found]
-    leave = f"Pass --eager {link.library.name if link.library else link.name} to accept that."
-    return Blocked(link, "; ".join(causes), f"{found[0].fix} {leave}".strip())
+    leave = f"Pass --eager {option_name(link)} to accept that."
+    is_deliberate = any(blocker.is_deliberate for blocker in found)
+    return Blocked(link, "; ".join(causes), f"{found[0].fix} {leave}".strip(), is_deliberate)
 
 
 def _blockers(model: LoadModel, lazy: LazyImport, reference: Reference) -> Iterator[Blocker]:
@@ -185,21 +286,22 @@ def _blockers(model: LoadModel, lazy: LazyImport, reference: Reference) -> Itera
     if link.needed.indirect:
         yield Blocker("it passes its own exports on to the library, which the loader must do")
         return
-    if not lazy.borrowed and (cause := lacks_gate(model, link)):
-        yield Blocker(cause, "Pass --lazy to make it lazy all the same.")
+    yield from _timing_blockers(model, lazy)
     if "/" in link.name:
         yield Blocker("it is linked by path, not by name", "Give the library a soname and relink.")
-    is_bound = is_optional(model, lazy)
+    is_bound = binds_variables(model, lazy)
     problems = {s.id: "weak" if s.weak and not is_bound else s.kind for s in lazy.symbols}
     for problem, (noun, reason) in _SYMBOL_PROBLEMS.items():
         if problem == "data" and is_bound:
             continue
         if names := [symbol for symbol, its in problems.items() if its == problem]:
             fix = "Reach them through a function or dlsym, or move that code to its own module."
-            if problem == "data" and (obstacle := platform.cannot_bind_at_load(link.importer)):
-                reason += f"; nor can it be --optional, since {obstacle}"
-            elif problem in ("data", "weak") and not platform.cannot_bind_at_load(link.importer):
-                name = link.library.name if link.library else link.name
+            if problem == "data" and _is_program(link.importer):
+                reason += (
+                    "; nor can it be --optional, since a program copies variables at its start"
+                )
+            elif problem in ("data", "weak") and not _is_program(link.importer):
+                name = option_name(link)
                 fix = f"To bind them at import where the library is found, pass --optional {name}."
             if problem == "unproven":
                 fix = "If they are functions, a direct call to each is proof."
@@ -223,6 +325,25 @@ def _blockers(model: LoadModel, lazy: LazyImport, reference: Reference) -> Itera
     if link.provider and not (lazy.symbols or link.is_gpu or is_bound):
         yield Blocker("it calls none of its functions, so the library would never load")
     yield from platform.blockers(model, lazy, reference)
+
+
+def _timing_blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
+    """Where only the link as built can fail the load, or load the library in time."""
+    link = lazy.link
+    if model.choices.is_needed(link):
+        modules = [entry for entry in model.openers(link.importer) if entry.is_module]
+        if not modules or any(module.name.startswith("__init__.") for module in modules):
+            yield Blocker(
+                "only an extension module's import can be made to fail, and no such import loads it"
+            )
+    override = f"To make it lazy all the same, pass --lazy {option_name(link)}."
+    for entry, reason in needing_entries(model, lazy).items():
+        if not has_package(model, entry) or model.code.survivor_of_opening(entry.location):
+            yield Blocker(f"{entry.name} must go on failing to load, as {reason}", override, True)
+            return
+    must_wait = is_left_to_wheelkit(model, link) and _cannot_bind(model, link)
+    if must_wait and (reason := reason_to_load_early(model, link, lazy.symbols)):
+        yield Blocker(f"it must load with its importer, as {reason}", override)
 
 
 def _is_unknown_registration(library: Library | None, name: str) -> bool:

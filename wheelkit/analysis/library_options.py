@@ -51,10 +51,14 @@ class Choices(NamedTuple):
     format: Format
     # Patterns that match a library by its path on the host, each with the library's name.
     by_path: frozenset[tuple[str, str]] = frozenset()
+    # The libraries that a repair has left outside because a requirement seems to supply them.
+    presumed: frozenset[str] = frozenset()
 
-    def leaving(self, name: str, folder: str, pattern: str) -> Choices:
+    def leaving(self, name: str, folder: str, pattern: str, is_presumed: bool) -> Choices:
         """With one more library left outside, as a repair has found that it must be."""
         options = self.options
+        if is_presumed:
+            return self._replace(presumed=self.presumed | {name}).leaving(name, folder, "", False)
         if pattern:
             return self._replace(by_path=self.by_path | {(pattern, name)})
         if folder:

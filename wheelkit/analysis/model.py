@@ -21,6 +21,7 @@ from wheelkit.analysis.requirements import Requirements
 from wheelkit.archive import PREFIX
 from wheelkit.formats import unhashed
 from wheelkit.pysource.facts import PythonFacts
+from wheelkit.pysource.sources import Installed
 
 _PLUGIN_FOLDER = re.compile(r"(^|/)(plugins?|qml|stubs)/", re.I)
 
@@ -41,9 +42,14 @@ class LoadModel:
             for m, text in written
             if isinstance(text, bytes) and m.endswith((".py", ".pth"))
         }
-        self.code: PythonFacts = PythonFacts(self.wheel, self._patches, self.options.namespace_pkg)
+        self.code: PythonFacts
         if like and like._patches == self._patches:
             self.code = like.code
+        else:
+            wheel, namespaces = self.wheel, self.options.namespace_pkg
+            installed = Installed(lambda m: platform.location(wheel.installed(m)), platform.markers)
+            earlier = like.code if like else None
+            self.code = PythonFacts(wheel, self._patches, namespaces, installed, earlier)
         self.graph: Graph
         is_alike = like and (like.view.nodes, like.view.intents) == (view.nodes, view.intents)
         if like and is_alike and like.choices is choices:
@@ -100,6 +106,13 @@ class LoadModel:
         name = self.wheel.filename.distribution + (self.options.lib_sdir or ".libs")
         return f"{self.platform.site}/{name}"
 
+    @cached_property
+    def vendors_folders(self) -> list[str]:
+        """Globs of where the vendors' wheels put libraries, outside this wheel's own packages."""
+        folders = self.catalog.pip_folders(self.platform.format, self.platform.arch, None)
+        own = {path.partition("/")[0].partition(".")[0] for path in self.code.packages.site}
+        return [folder for folder in folders if folder.partition("/")[0] not in own]
+
     def location_of(self, member: str) -> str:
         return self.platform.location(self.wheel.installed(member))
 
@@ -142,6 +155,12 @@ class LoadModel:
         """The entries of `imported` that load the file at once; of `among`, if any are given."""
         entries = self._loads[0].get(node, ())
         return [each for each in among or entries if each in entries and each in self.imported]
+
+    def openers(self, node: Node) -> list[Node]:
+        """The entries that load the file at once, other than plugins and test data."""
+        entries = (entry for entry in self._loads[0].get(node, ()) if entry in self.graph.reached)
+        usable = (e for e in entries if not e.is_module or e in self.importable)
+        return [entry for entry in usable if not self.code.is_test_data(entry.member)]
 
     def finders(self, node: Node) -> list[Node]:
         """The entries that load the file at once, and find it."""

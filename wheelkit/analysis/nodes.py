@@ -13,7 +13,7 @@ from wheelkit.core.binary import Binary, Edits, NeededLibrary, SymbolId
 from wheelkit.core.results import Severity, Where
 from wheelkit.formats import has_module_suffix, unhashed
 from wheelkit.proxy.hook import is_hook_name
-from wheelkit.proxy.spec import Proxy, ProxySpec
+from wheelkit.proxy.spec import OPENER_STEM, Proxy, ProxySpec
 from wheelkit.proxy.table import ProxyContents
 from wheelkit.rules.rule import Rule
 
@@ -95,7 +95,9 @@ class Node:
 
     @property
     def is_wheelkits(self) -> bool:
-        return self.proxy is not None or is_hook_name(self.name)
+        return (
+            self.proxy is not None or is_hook_name(self.name) or self.name.startswith(OPENER_STEM)
+        )
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -126,7 +128,7 @@ class Link:
     @property
     def is_optional(self) -> bool:
         """Whether its proxy binds it, or placeholders, as the importer loads."""
-        return bool(self.proxy and self.proxy.proxy and self.proxy.proxy.is_optional)
+        return bool(self.proxy and self.proxy.proxy and self.proxy.proxy.binds_at_import)
 
     @property
     def is_lazy(self) -> bool:

@@ -15,6 +15,7 @@ from wheelkit.analysis.nodes import Kind, Link, Node, Objection, Placed
 from wheelkit.archive import PREFIX, InstalledPath
 from wheelkit.core.binary import Binary, Format
 from wheelkit.formats import FORMATS
+from wheelkit.proxy.spec import Proxy, RunPath
 
 if TYPE_CHECKING:
     from wheelkit.analysis.changes import Step
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from wheelkit.analysis.model import LoadModel
     from wheelkit.archive import Wheel
     from wheelkit.config import Options
-    from wheelkit.proxy.spec import Proxy
 
 # The loader's importer first, then the file that led to that, up to the one that was opened.
 Chain = Sequence[Node | Placed]
@@ -61,6 +61,11 @@ class Platform:
     search_variable = ""
     # Whether its loader loads all that a file's first library needs before what the second does.
     loads_depth_first = False
+    # Whether a file can use the symbols of a library that it does not link, as with RTLD_GLOBAL.
+    has_global_symbols = False
+    # Whether its loader must not be called while a file loads, so that Python code has to load a
+    # library that is bound at import.
+    loads_from_python = False
     # How a wheel that is tagged `any` gets this platform's tag.
     retagging = "pass --plat with a whole tag"
 
@@ -218,9 +223,17 @@ class Platform:
     def blockers(self, model: LoadModel, lazy: LazyImport, host: Reference) -> Iterable[Blocker]:
         return ()
 
-    def cannot_bind_at_load(self, importer: Node) -> str:
-        """Why the hook cannot load a library while this file loads; empty if it can."""
-        return "this platform has no way to"
+    def reason_to_load_early(self, model: LoadModel, link: Link) -> str:
+        """What else shows that the library cannot wait for its first call, as a clause."""
+        return ""
+
+    def run_path_for_proxy(self, model: LoadModel, link: Link, folder: str) -> RunPath:
+        """What makes the loader search for a proxy in that folder as it did for the importer."""
+        return RunPath()
+
+    def openers(self, model: LoadModel, link: Link, folder: str) -> Sequence[Proxy]:
+        """Files that make a library load late as it did for the link. The hook opens the last."""
+        return ()
 
     def proxy_folder(self, model: LoadModel, importer: Node) -> str:
         return importer.folder

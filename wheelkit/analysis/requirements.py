@@ -165,10 +165,11 @@ class Requirements:
         name, stem = normalized(requirement.name), library_stem(link.name).lower()
         # A project's other wheel has libraries that are named after the project, or are pinned.
         project = normalized(self._wheel.filename.distribution).partition("-")[0]
+        is_pinned = any(each.operator == "==" for each in requirement.specifier)
         is_sibling = (
             name.partition("-")[0] == project
             and len(project) >= _SHORTEST_PREFIX
-            and (project in stem or any(each.operator == "==" for each in requirement.specifier))
+            and (project in stem or (is_pinned and not link.is_gpu))
         )
         if is_sibling or shipped_in(name, link.name) is not None:
             return True

@@ -33,13 +33,15 @@ KEYS = (
     "companions",
     "companions-for",
     "stdcall",
-    "exit-error",
+    "cheap",
     "cpu",
     "umbrella",
     "placeholders",
     "ships-with",
     *INSTALLATION_KEYS,
     *FUNCTION_KEYS,
+    # Stored configs may have it. It has no effect, since no call at exit is skipped.
+    "exit-error",
 )
 
 _SHORTEST_OWN_PREFIX = 3
@@ -56,7 +58,7 @@ def read_library(
     entry: Field, read_functions: Callable[[], FunctionTable], *, builtin: bool
 ) -> Library:
     entry.allow_keys(KEYS)
-    exit_error, symbols = entry["exit-error"], entry["symbols"].texts()
+    symbols = entry["symbols"].texts()
     if not entry["symbols"].given and not builtin:
         symbols = _symbols_implied_by(entry)
     return Library(
@@ -87,7 +89,7 @@ def read_library(
         companions_for=_read_companions_for(entry["companions-for"]),
         cuda_majors=_read_cuda_majors(entry["cuda-majors"]),
         own_advice=entry["advice"].optional_text(),
-        exit_error=exit_error.integer(-(2**31), 2**32 - 1) if exit_error.given else None,
+        is_cheap=entry["cheap"].flag(),
         read_functions=read_functions,
     )
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from wheelkit.catalog.field import Field
 from wheelkit.catalog.patterns import PatternTable, is_glob
-from wheelkit.proxy.failure import Failure, NullObject, Registration, Throw, Write, Zeros
+from wheelkit.proxy.failure import Failure, Handout, NullObject, Registration, Throw, Write, Zeros
 
 FUNCTION_KEYS = (
     "on-missing",
     "variables",
     "registration",
+    "hands-out",
     "ordinals",
     "argument-bytes",
     "wide-arguments",
@@ -28,6 +29,7 @@ class FunctionTable(NamedTuple):
     failures: PatternTable[Failure | None]
     variables: tuple[str, ...]
     registrations: Mapping[str, Registration]
+    handouts: Mapping[str, Handout]
     ordinals: Mapping[int, str]
     argument_bytes: Mapping[str, int]
     # The positions of 64-bit arguments, which take two stack slots on 32-bit x86.
@@ -43,6 +45,9 @@ class FunctionTable(NamedTuple):
             registrations={
                 name: _read_registration(name, field)
                 for name, field in entry["registration"].table().items()
+            },
+            handouts={
+                name: _read_handout(field) for name, field in entry["hands-out"].table().items()
             },
             ordinals={
                 ordinal: field.text() for ordinal, field in entry["ordinals"].by_number().items()
@@ -65,6 +70,7 @@ class FunctionTable(NamedTuple):
             failures=PatternTable({**ours, **theirs}),
             variables=self.variables + other.variables,
             registrations={**self.registrations, **other.registrations},
+            handouts={**self.handouts, **other.handouts},
             ordinals={**self.ordinals, **other.ordinals},
             argument_bytes={**self.argument_bytes, **other.argument_bytes},
             wide_arguments={**self.wide_arguments, **other.wide_arguments},
@@ -136,6 +142,13 @@ def _read_registration(name: str, field: Field) -> Registration:
         raise field["role"].expected("'open', 'use' or 'close'")
     fewest = 0 if role == "open" else 1
     return Registration(role, field["arguments"].integer(fewest, _MOST_RECORDED_ARGUMENTS))
+
+
+def _read_handout(field: Field) -> Handout:
+    field.allow_keys(("name", "to", "functions"))
+    last = _MOST_ARGUMENTS - 1
+    pointer = field["to"].integer(0, last) if field["to"].given else None
+    return Handout(field["name"].integer(0, last), pointer, field["functions"].texts())
 
 
 def _read_argument_bytes(field: Field) -> int:

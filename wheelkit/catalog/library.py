@@ -12,20 +12,12 @@ from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.patterns import matches, selects
 from wheelkit.core.binary import Format
 from wheelkit.formats import FORMATS, for_format
-from wheelkit.proxy.failure import Failure, NullObject, Registration, Throw
+from wheelkit.proxy.failure import Failure, Handout, NullObject, Registration, Throw
 
 DATA = Path(__file__).with_name("data")
 EVERY_GPU_LIBRARY = "gpu"
 
 _FILE_VERSION = re.compile(r"(?:\.so\.|_)(\d+)(?=[._]|$)")
-_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-# These two are for names in snake case.
-_RELEASES = re.compile(
-    r"_(destroy|free|release|delete|close|cleanup|finalize|abort|detach|shut_?down|de_?initialize"
-    r"|deregister|un(load|register|map|bind|lock|subscribe))(_|$)"
-    r"|_(clear|device_reset|ctx_reset|thread_exit)(_v\d)?$"
-)
-_ONLY_SOUNDS_SO = re.compile(r"free_node|release_callback|morph_close|(backend|state)_finalize")
 _STDCALL_DECORATION = re.compile(r"_?\w+@(\d+)")
 
 
@@ -33,11 +25,6 @@ def file_version(file_name: str) -> int | None:
     """The major version in libcudnn.so.9, cudnn64_9.dll or nvrtc64_120_0.dll."""
     found = _FILE_VERSION.search(file_name)
     return int(found[1]) if found else None
-
-
-def _releases(symbol: str) -> bool:
-    words = _WORD_START.sub("_", symbol).lower()
-    return bool(_RELEASES.search(words)) and not _ONLY_SOUNDS_SO.search(words)
 
 
 def _by_stack_slot(failure: Failure, wide_arguments: frozenset[int]) -> Failure:
@@ -89,8 +76,8 @@ class Library:
     # The CUDA major for each major version of the library.
     cuda_majors: Mapping[int, int] | Literal["same"]
     own_advice: str | None
-    # The error that the library itself gives to calls made while the process exits.
-    exit_error: int | None
+    # It loads so quickly, and takes so little memory, that it is bound at import by default.
+    is_cheap: bool
     # Called at most once, since most runs need few of these tables.
     read_functions: Callable[[], FunctionTable]
 
@@ -149,15 +136,8 @@ class Library:
             return _by_stack_slot(failure, self.functions.wide_arguments.get(symbol, frozenset()))
         return failure
 
-    def exit_result(self, symbol: str) -> int | None:
-        """What replaces the function's error once the library has shut down, if anything.
-
-        Destructors that check their calls accept only success or the API's own "unloading".
-        """
-        failure = self.failure(symbol)
-        if failure is None or not isinstance(failure.returns, int) or failure.returns == 0:
-            return None
-        return 0 if self.builtin and _releases(symbol) else self.exit_error
+    def handout(self, symbol: str) -> Handout | None:
+        return self.functions.handouts.get(symbol)
 
     def registration(self, symbol: str) -> Registration | None:
         return self.functions.registrations.get(symbol)

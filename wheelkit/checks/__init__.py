@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from wheelkit.analysis import LoadModel, demands, fallbacks, module_inits, providers
+from wheelkit.analysis import LoadModel, demands, module_inits, needed, providers
 from wheelkit.analysis.fitness import foreign_binaries, unread_because
 from wheelkit.analysis.grading import graded
 from wheelkit.analysis.platform import Check
@@ -17,7 +17,7 @@ from wheelkit.checks.upload import (
 )
 from wheelkit.core.errors import BadBinaryError, WheelkitError
 from wheelkit.core.results import Finding
-from wheelkit.rules import UNSUPPORTED_PLATFORM
+from wheelkit.rules import MISSING_LIBRARY, UNSUPPORTED_PLATFORM
 
 _OF_LOADING: tuple[Check, ...] = (
     libraries.unfound,
@@ -32,7 +32,7 @@ _OF_BINARIES: tuple[Check, ...] = (
         scripts.first_lines,
         gpu.drivers,
         gpu.mixed_majors,
-        fallbacks.objections,
+        needed.objections,
         demands.objections,
     ),
     *(foreign_binaries, modules.wrong_pythons, module_inits.objections, abi3.violations),
@@ -71,6 +71,8 @@ def judge_part(model: LoadModel) -> Iterator[Finding]:
         model.code.is_required(m.member) for m in model.graph.modules
     )
     for each in _run(model, *_OF_LOADING):
+        if each.rule == MISSING_LIBRARY.id:
+            each = replace(each, fix="Build a wheel for each platform, and repair those.")
         yield each if is_loaded or each.severity != "error" else replace(each, severity="warning")
 
 

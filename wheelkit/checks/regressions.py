@@ -89,12 +89,15 @@ def _libraries(version: str, old: _Binaries, new: _Binaries) -> Iterator[Finding
         elif (key, bundled) not in known and (key, False) not in known:
             known.add((key, bundled))
             place = "in the wheel" if bundled else "from outside the wheel"
+            was_bundled = not bundled and (key, True) in known
+            before = "bundled it" if was_bundled else "did not"
+            is_mild = bundled or (each.load == "lazy" and not was_bundled)
             yield LIBRARY_ADDED.finding(
                 binary.path,
-                f"{binary.path} needs {each.library} {place}; {version} did not.",
+                f"{binary.path} needs {each.library} {place}; {version} {before}.",
                 _IF_MEANT,
                 chain,
-                severity="note" if bundled or each.load == "lazy" else "warning",
+                severity="note" if is_mild else "warning",
             )
 
 

@@ -1,19 +1,30 @@
 """`--run`: executes a wheel, and for a repair the wheel that came in too."""
 
+from __future__ import annotations
+
 import tokenize
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wheelkit.analysis import LoadModel
+from wheelkit.analysis.gates import load_time_links
 from wheelkit.archive import open_wheel
+from wheelkit.archive.filename import normalized
 from wheelkit.commands.reading import read_model
 from wheelkit.config import Settings
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import Execution, Finding, WheelReport
+from wheelkit.core.wording import listed
+from wheelkit.execution.settings import Setting
 from wheelkit.host.search import Host, variable_folders
 from wheelkit.rules import NOT_EXECUTED
+
+if TYPE_CHECKING:
+    from wheelkit.execution.run import Run
 
 
 class Prover:
@@ -26,34 +37,25 @@ class Prover:
         self._runs: dict[str, tuple[Execution, list[Finding]]] = {}
 
     def run(self, model: LoadModel, scratch: Path) -> tuple[Execution, list[Finding]]:
-        from wheelkit.execution import execute
+        from wheelkit.execution.run import Runner
 
-        known = self._runs.get(model.wheel.path.name)
-        return known or execute(model, self._snippet, self._options, scratch)[0]
+        if known := self._runs.get(model.wheel.path.name):
+            return known
+        runner = Runner(model, self._snippet, self._options, scratch)
+        settings = [Setting(), *self._with_extras(model)]
+        return _summary({setting: runner.run(setting) for setting in settings})
 
     def compare(
         self, report: WheelReport, output: Path, scratch: Path, *, is_last: bool
     ) -> WheelReport:
         """The repair's report with what running the two wheels shows."""
-        from wheelkit.execution import execute
-        from wheelkit.execution.comparison import differences
-
         with open_wheel(Path(report.path)) as stock, open_wheel(output) as repaired:
             old, new = (
                 read_model(each, self._settings, scratch, no_progress, verify=False)
                 for each in (stock, repaired)
             )
-            shown = _library_folders(new)
-            after, before = (
-                execute(each, self._snippet, self._options, scratch, compared=True, shown=shown)
-                for each in (new, old)
-            )
-        execution, own = self._runs[output.name] = after[0]
-        findings: list[Finding] = []
-        settings = ("With the GPU libraries hidden", "With this machine's libraries")
-        for (was, _), (now, causes), setting in zip(before, after, settings, strict=False):
-            if was.executed and now.executed:
-                findings += differences(was, now, causes, setting, self._snippet is not None)
+            runs, findings = self._run_both(old, new, scratch)
+        execution, own = self._runs[output.name] = _summary(runs)
         if not self._is_checked:
             # A host may run only some wheels of a batch, but `--run` must not pass by running none.
             ran_none = is_last and not any(each.executed for each, _ in self._runs.values())
@@ -66,6 +68,68 @@ class Prover:
                     else each
                 )
         return replace(report, findings=(*report.findings, *findings), execution=execution)
+
+    def _run_both(
+        self, old: LoadModel, new: LoadModel, scratch: Path
+    ) -> tuple[dict[Setting, Run], list[Finding]]:
+        """The repaired wheel's runs, and how they differ from those of the wheel that came in."""
+        from wheelkit.execution import comparison
+        from wheelkit.execution.hiding import GpuLibraries
+        from wheelkit.execution.run import Runner
+
+        settings = [Setting(), *self._with_extras(new)]
+        if shown := _library_folders(new):
+            settings.append(Setting(shown=tuple(shown)))
+        runners = [Runner(each, self._snippet, self._options, scratch) for each in (new, old)]
+        library_packages = GpuLibraries(new.catalog, new.platform.format or "elf").top_folders
+        surviving = _surviving_modules(old)
+
+        runs, findings = {}, list[Finding]()
+        for setting in settings:
+            after, before = (runner.run(setting, surviving) for runner in runners)
+            runs[setting] = after
+            if before.execution.executed and after.execution.executed:
+                findings += comparison.endings(before, after, setting, self._snippet is not None)
+                findings += comparison.behaviour(before, after, setting, library_packages)
+            elif setting.extra and runs[Setting()].execution.executed:
+                # The proof that was asked for cannot be made.
+                findings += (before if after.execution.executed else after).findings
+        return runs, findings
+
+    def _with_extras(self, model: LoadModel) -> list[Setting]:
+        provided = [normalized(extra) for extra in model.wheel.extras]
+        for extra in self._options.run_extra:
+            if normalized(extra) not in provided:
+                raise UsageError(
+                    f"{model.wheel.path.name} has no extra named {extra}.",
+                    f"Give --run-extra {listed(provided)}." if provided else "Drop --run-extra.",
+                )
+        return [Setting(extra=extra) for extra in self._options.run_extra]
+
+
+def _summary(runs: Mapping[Setting, Run]) -> tuple[Execution, list[Finding]]:
+    """The run with the libraries hidden, and the errors of those with an extra."""
+    execution, findings, _ = runs[Setting()]
+    with_extras = [
+        replace(finding, message=f"{setting}: {finding.message}")
+        for setting, run in runs.items()
+        if setting.extra and execution.executed
+        for finding in run.findings
+        if finding.severity == "error"
+    ]
+    return execution, [*findings, *with_extras]
+
+
+def _surviving_modules(model: LoadModel) -> list[str]:
+    """The Python modules that may carry on when an extension module lacks an outside library."""
+    names = set()
+    for module in model.importable:
+        links = load_time_links(model, module)
+        if any(not (link.provider or link.is_system or link.kind == "python") for link in links):
+            survivor = model.code.survival.of_import(module.member)
+            if survivor and survivor.member.endswith(".py"):
+                names.add(model.code.packages.module_name(survivor.member))
+    return sorted(name for name in names if not name.endswith("__main__"))
 
 
 def _library_folders(model: LoadModel) -> list[Path]:

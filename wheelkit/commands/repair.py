@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from wheelkit.analysis import LoadModel
 from wheelkit.archive import Wheel, check_changes, open_wheel
 from wheelkit.archive.wheel.output import deliver
-from wheelkit.commands.reading import read_model
+from wheelkit.commands.reading import read_model, read_parts
 from wheelkit.commands.writing import write_planned
 from wheelkit.config import Options, Settings, load_settings
 from wheelkit.config.check_options import RUN_OPTIONS, load_check_options
@@ -27,6 +27,7 @@ from wheelkit.core.scratch import scratch_folder
 from wheelkit.formats import readable_systems
 from wheelkit.planning.output import changes_for
 from wheelkit.planning.plan import plan_repair
+from wheelkit.planning.portable import plan_parts
 from wheelkit.platforms import PLATFORMS, every_platform, platform_for
 from wheelkit.rules import LIBRARIES_IN_PURE_WHEEL, UNSUPPORTED_PLATFORM
 
@@ -41,7 +42,7 @@ def load_repair_options(
     given: Mapping[str, object], config: PathLike | None
 ) -> tuple[Settings, Prover | None]:
     """Only an option turns `--run` on. The config's `check` table then says how to run."""
-    if not any(given.get(name) for name in ("run", "run_code", "run_file")):
+    if not any(given.get(name) for name in ("run", "run_code", "run_file", "run_extra")):
         return load_settings({k: v for k, v in given.items() if k not in RUN_OPTIONS}, config), None
     from wheelkit.commands.proving import Prover
 
@@ -137,9 +138,12 @@ def _plan(
         fix = "To repair it, pass --repair-macos, or give the Action `repair-macos: true`."
         findings.append(UNSUPPORTED_PLATFORM.finding(None, message, fix))
     elif platform.format:
-        message = f"{wheel.path.name} is tagged for any platform, so its binaries are not read."
+        message = f"{wheel.path.name} is tagged for any platform, so no library is bundled."
         fix = f"If it is only for {platform.title}, {platform.retagging}."
-        findings.append(LIBRARIES_IN_PURE_WHEEL.finding(None, message, fix))
+        warning = LIBRARIES_IN_PURE_WHEEL.finding(None, message, fix)
+        model = read()
+        model, report = plan_parts(model, read_parts(model, settings, scratch), scratch)
+        return model, replace(report, findings=(warning, *report.findings))
     elif not name.is_pure:
         tags = ".".join(name.platform_tags)
         cause = (

@@ -12,7 +12,7 @@ from wheelkit.core.errors import UsageError
 
 _SNIPPETS = ("run_code", "run_file")
 # Those that repair takes too.
-RUN_OPTIONS = ("run", *_SNIPPETS, "python", "run_timeout")
+RUN_OPTIONS = ("run", *_SNIPPETS, "run_extra", "python", "run_timeout")
 _LONGEST_TIMEOUT = 86_400
 
 
@@ -36,6 +36,9 @@ class CheckOptions:
     run: bool = switch("also install the wheel and import it with the GPU libraries hidden")
     run_code: str | None = single(_code, "CODE", "what to execute; implies --run")
     run_file: Path | None = single(values.path, "FILE", "a script to execute; implies --run")
+    run_extra: tuple[str, ...] = repeated(
+        values.extra_names, "NAME", "run again with this extra installed; implies --run"
+    )
     python: str | Path | None = single(
         values.program, "PATH", "the interpreter for --run; a python.exe on Linux runs under Wine"
     )
@@ -74,6 +77,8 @@ def load_check_options(
             raise UsageError(f"{where}run-code and run-file are both given.", "Keep one.")
     if any(name in given for name in _SNIPPETS):
         configured = {key: value for key, value in configured.items() if key not in _SNIPPETS}
+        given["run"] = True
+    if given.get("run_extra"):
         given["run"] = True
     # Waivers add up: one more on the command line should not bring the others' findings back.
     ignore = dict.fromkeys((*configured.get("ignore", ()), *given.get("ignore", ())))

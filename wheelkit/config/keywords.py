@@ -21,6 +21,7 @@ class _Running(TypedDict, total=False):
     run_file: PathLike | None
     python: PathLike | None
     run_timeout: float
+    run_extra: Texts
 
 
 class _Checking(_Running, total=False):
@@ -46,6 +47,7 @@ class RepairKeywords(ShowKeywords, _Running, total=False):
     lazy: Texts
     needed: Texts
     optional: Texts
+    no_forgive_preloads: bool
     defer_preloads: bool
     add_gpu_requirements: bool
     eager: Texts

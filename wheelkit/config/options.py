@@ -57,10 +57,15 @@ def _under(group: str, declared: Any, variable: str = "") -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    lazy: tuple[str, ...] = _libraries("load it on first call; adds to the default, gpu")
-    needed: tuple[str, ...] = _libraries("as --lazy, but the import still fails if it is missing")
+    lazy: tuple[str, ...] = _libraries(
+        "load it on its first call, even if it is cheap to load or a handler guards the import"
+    )
+    needed: tuple[str, ...] = _libraries(
+        "give it a proxy, but let the import fail if it is missing"
+    )
     optional: tuple[str, ...] = _libraries(
-        "bind it at import if it is there; its variables may be imported"
+        "load it at import if it is installed, and carry on if not; for a module that reads its"
+        " variables"
     )
     eager: tuple[str, ...] = _libraries("leave it eager; --eager gpu turns the default off")
     vendor: tuple[str, ...] = _libraries("bundle it, even if it is a GPU library or lazy")
@@ -77,6 +82,9 @@ class Options:
         values.folders, "DIR", "look here first for libraries to bundle"
     )
     lazy_plugins: bool = switch("also convert binaries that no extension module imports")
+    no_forgive_preloads: bool = switch(
+        "do not edit Python code that fails to preload a missing GPU library"
+    )
     defer_preloads: bool = switch("keep the package's own Python code from loading lazy libraries")
     add_gpu_requirements: bool = switch("require the distributions that supply its GPU libraries")
     gpu_extra: str | None = single(

@@ -125,6 +125,10 @@ def extra_name(value: object) -> str:
     return normalized(name)
 
 
+def extra_names(value: object) -> tuple[str, ...]:
+    return tuple(map(extra_name, _split(value, ",")))
+
+
 def module_name(value: object) -> str:
     name = text(value)
     if not all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split(".")):

@@ -11,7 +11,8 @@ from typing import Any, ClassVar, Literal, NamedTuple
 Format = str
 # "unproven" is a symbol that the importing file does not show to be a function.
 # "vector-call" is an Arm function that takes SVE registers, which the hook does not save.
-SymbolKind = Literal["function", "data", "tls", "unproven", "vector-call"]
+# "runtime" is a function of the C++ runtime, of which the linker found a copy in another library.
+SymbolKind = Literal["function", "data", "tls", "unproven", "vector-call", "runtime"]
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -57,6 +58,13 @@ class NeededLibrary:
 
     def renamed(self, name: str | None) -> NeededLibrary:
         return replace(self, name=name, linked_as=self.name) if name else self
+
+
+class StartupCalls(NamedTuple):
+    """The names of the functions that a file may call as it loads, and as it shuts down."""
+
+    constructors: frozenset[str] = frozenset()
+    destructors: frozenset[str] = frozenset()
 
 
 class Removable(NamedTuple):

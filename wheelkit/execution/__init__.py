@@ -1,5 +1,1 @@
-"""`check --run`: installs a wheel and executes it with the host's GPU libraries hidden."""
-
-from wheelkit.execution.run import execute
-
-__all__ = ["execute"]
+"""`--run`: installs a wheel and executes it, with the host's GPU libraries hidden or shown."""

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from wheelkit.analysis import LoadModel
+from wheelkit.analysis import LoadModel, Node
 from wheelkit.analysis.fitness import if_unimportable
+from wheelkit.analysis.gates import gated
 from wheelkit.analysis.module_inits import has_init
 from wheelkit.archive.workers import Workers
 from wheelkit.core.results import Finding, ModuleRun, Outcome
+from wheelkit.execution.observing.observations import Raised
 from wheelkit.execution.session import Session
 
 Import = Callable[[str], tuple[Session, Outcome, Finding | None]]
@@ -26,23 +28,30 @@ def import_modules(model: LoadModel, run: Import) -> Iterator[tuple[ModuleRun, F
     with Workers(model.options.jobs) as workers:
         for name, result in [(name, workers.submit(partial(run, name))) for name in names]:
             session, outcome, finding = result.result()
-            member, errors = modules[name].member, session.observations.errors
-            is_required = model.code.is_required(member)
+            module = modules[name]
+            member = module.member
             if finding and outcome == "raised":
+                error = session.observations.errors[0]
                 # A library for ctypes has an empty init function, to satisfy the build tool.
-                if _NO_MODULE in errors[0].message and not is_required and model.code.opens_any():
+                is_for_ctypes = _NO_MODULE in error.message and model.code.opens_any()
+                if is_for_ctypes and not model.code.is_required(member):
                     continue
-                # Importing the package did not need it, so it may be for an optional dependency.
-                is_extra = errors[
-                    0
-                ].type == "ModuleNotFoundError" and not model.code.runs_at_import(member)
-                if is_extra or if_unimportable(model, member) != "error":
-                    finding = replace(
-                        finding,
-                        severity="warning",
-                        message=f"{finding.message} The package can do without that module.",
-                    )
+                finding = _weighed(model, module, error, finding)
             yield (
                 ModuleRun(name, outcome),
                 finding and replace(finding, file=finding.file or member),
             )
+
+
+def _weighed(model: LoadModel, module: Node, error: Raised, finding: Finding) -> Finding | None:
+    """By how much the package depends on the module that raised."""
+    # A needed module is meant to fail. Where that matters, `needed-at-import` says so.
+    if any(f"cannot load {link.name}, which" in error.message for link in gated(model, module)):
+        return None
+    # Importing the package did not need it, so it may be for an optional dependency.
+    lacks_package = error.type == "ModuleNotFoundError"
+    is_extra = lacks_package and not model.code.imports.runs_at_import(module.member)
+    if is_extra or if_unimportable(model, module.member) != "error":
+        message = f"{finding.message} The package can do without that module."
+        return replace(finding, severity="warning", message=message)
+    return finding

@@ -1,9 +1,12 @@
 """Executes one wheel, from choosing the interpreter to the findings."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
 
 from wheelkit import rules
 from wheelkit.analysis import LoadModel
@@ -20,44 +23,58 @@ from wheelkit.execution.modules import import_modules
 from wheelkit.execution.observing import gpu_use
 from wheelkit.execution.observing.failures import judge
 from wheelkit.execution.observing.installation import Installation
-from wheelkit.execution.session import Session, Task, add_child, run_session
+from wheelkit.execution.session import Process, Session, Task, add_child, run_session
+from wheelkit.execution.settings import Setting
 
 Result = tuple[Execution, list[Finding]]
 
 
-def execute(
-    model: LoadModel,
-    code: str | None,
-    options: CheckOptions,
-    scratch: Path,
-    *,
-    compared: bool = False,
-    shown: Sequence[Path] = (),
-) -> list[Result]:
-    """Run `code`, or without it import the top-level packages and every extension module.
+class Run(NamedTuple):
+    execution: Execution
+    findings: list[Finding]
+    # By what they did, such as "`import pkg`".
+    processes: Mapping[str, Process] = MappingProxyType({})
 
-    For a comparison, the modules are imported in any case. With folders to be `shown`, there is a
-    second result, of a run that hides nothing.
-    """
-    try:
-        scratch.mkdir(parents=True, exist_ok=True)
-        # The loader reports real paths.
-        folder = Path(tempfile.mkdtemp(prefix="run-", dir=scratch)).resolve()
-        ready = _install(model, code, options, folder)
-        if not isinstance(ready, Environment):
-            return [ready]
-        tasks = [
-            Task(code, _packages(model), each) for each in ([None, shown] if shown else [None])
-        ]
-        return [
-            _run(model, ready, task, options.run_timeout, compared or code is None)
-            for task in tasks
-        ]
-    except OSError as error:
-        raise OutputError(
-            f"Cannot run {model.wheel.path.name} in {scratch}: {error.strerror or error}.",
-            "Set TMPDIR to a folder that has room and allows programs to run.",
-        ) from error
+
+class Runner:
+    """Runs `code`, or without it imports the top-level packages and every extension module."""
+
+    def __init__(
+        self, model: LoadModel, code: str | None, options: CheckOptions, scratch: Path
+    ) -> None:
+        self._model, self._code, self._options, self._scratch = model, code, options, scratch
+        self._installed: dict[str | None, Environment | Result] = {}
+
+    def run(self, setting: Setting, also_import: Sequence[str] | None = None) -> Run:
+        """With `also_import`, those modules and the extension modules are imported in any case."""
+        try:
+            environment = self._environment(setting.extra)
+            if not isinstance(environment, Environment):
+                return Run(*environment)
+            shown = _pip_folders(self._model, environment) if setting.extra else setting.shown
+            task = Task(self._code, _packages(self._model), shown)
+            return _run(self._model, environment, task, self._options.run_timeout, also_import)
+        except OSError as error:
+            name, cause = self._model.wheel.path.name, error.strerror or error
+            raise OutputError(
+                f"Cannot run {name} in {self._scratch}: {cause}.",
+                "Set TMPDIR to a folder that has room and allows programs to run.",
+            ) from error
+
+    def _environment(self, extra: str | None) -> Environment | Result:
+        if extra not in self._installed:
+            self._scratch.mkdir(parents=True, exist_ok=True)
+            # The loader reports real paths.
+            folder = Path(tempfile.mkdtemp(prefix="run-", dir=self._scratch)).resolve()
+            self._installed[extra] = _install(self._model, self._code, self._options, folder, extra)
+        return self._installed[extra]
+
+
+def _pip_folders(model: LoadModel, environment: Environment) -> list[Path]:
+    """A wheel as it was built may not know where pip puts its libraries."""
+    platform = model.platform
+    globs = model.catalog.pip_folders(platform.format, platform.arch, model.requirements.cuda_major)
+    return [folder for glob in globs for folder in sorted(environment.site.glob(glob))]
 
 
 def _packages(model: LoadModel) -> list[str]:
@@ -65,7 +82,7 @@ def _packages(model: LoadModel) -> list[str]:
 
 
 def _install(
-    model: LoadModel, code: str | None, options: CheckOptions, folder: Path
+    model: LoadModel, code: str | None, options: CheckOptions, folder: Path, extra: str | None
 ) -> Environment | Result:
     wheel, python = model.wheel, options.python
     found = named_interpreter(python, folder) if python else fitting_interpreter(model, folder)
@@ -84,7 +101,7 @@ def _install(
 
     environment = Environment.create(found, folder / "env")
     try:
-        for path in wheels_to_install(wheel, found, model.catalog, folder):
+        for path in wheels_to_install(wheel, found, model.catalog, folder, extra):
             environment.install(path)
     except InstallError as error:
         reason = f"It cannot be installed: {error}."
@@ -95,24 +112,39 @@ def _install(
 
 
 def _run(
-    model: LoadModel, environment: Environment, task: Task, timeout: float, with_modules: bool
-) -> Result:
+    model: LoadModel,
+    environment: Environment,
+    task: Task,
+    timeout: float,
+    also_import: Sequence[str] | None,
+) -> Run:
     found, packages = environment.interpreter, task.imports
     installation = Installation(model, GpuLibraries(model.catalog, found.target.format or "elf"))
-    session = run_session(environment, installation.gpu, packages, task, timeout)
+    processes: dict[str, Process] = {}
+
+    def start(task: Task) -> Session:
+        again = partial(run_session, environment, installation.gpu, packages, task, timeout)
+        session = again()
+        if judge(session, installation, timeout)[0] == "passed":
+            title = "the code" if task.code else f"`import {', '.join(task.imports)}`"
+            processes[title] = Process(session, again)
+        return session
+
+    session = start(task)
     execution, findings = _report(found, installation, session, timeout)
-    if not (execution.executed and with_modules):
-        return execution, findings
+    if not execution.executed or (task.code and also_import is None):
+        return Run(execution, findings, processes)
     failed = session.observations.importing
 
     def run_import(name: str) -> tuple[Session, Outcome, Finding | None]:
         if failed and task.code is None and f"{name}.".startswith(f"{failed}."):
             return session, execution.outcome or "raised", None  # its package's failure is its own
-        own = run_session(
-            environment, installation.gpu, packages, Task(None, [name], task.shown), timeout
-        )
+        own = start(Task(None, [name], task.shown))
         return own, *judge(own, installation, timeout)
 
+    for name in also_import or ():
+        if task.code or name not in packages:
+            run_import(name)
     imported = list(import_modules(model, run_import))
     # Code that passes says what the project wants to work.
     faults = [(run, each) for run, each in imported if each and task.code is None]
@@ -127,7 +159,8 @@ def _run(
         modules=tuple(run for run, _ in imported),
     )
     told = {each.message for each in findings}
-    return execution, [*findings, *(each for _, each in faults if each.message not in told)]
+    findings += (each for _, each in faults if each.message not in told)
+    return Run(execution, findings, processes)
 
 
 def _report(

@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +28,13 @@ class Session(NamedTuple):
     @property
     def timed_out(self) -> bool:
         return self.ending.timed_out or "Timeout (" in self.dump
+
+
+class Process(NamedTuple):
+    """A session that passed, and a way to repeat it."""
+
+    first: Session
+    again: Callable[[], Session]
 
 
 class Task(NamedTuple):
@@ -81,7 +88,7 @@ def run_session(
     variables["WHEELKIT_TRACE"] = "1"
     if variables.get("WHEELKIT_ON_MISSING") == "quiet":
         del variables["WHEELKIT_ON_MISSING"]
-    transcript = Transcript()
+    transcript = Transcript(prefix.parent.name)
     ending = run_process(
         launcher.command(environment.python, "-u", "-B", "-m", CHILD_PACKAGE, plan),
         transcript.add,

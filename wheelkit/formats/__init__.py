@@ -9,7 +9,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
-from wheelkit.core.binary import Binary, Edits, Format, Removable, SymbolId, SymbolKind
+from wheelkit.core.binary import (
+    Binary,
+    Edits,
+    Format,
+    Removable,
+    StartupCalls,
+    SymbolId,
+    SymbolKind,
+)
 from wheelkit.core.errors import BadBinaryError, RefusedError, VerificationError
 from wheelkit.core.splice import Splice, SplicedFile
 from wheelkit.proxy.spec import Proxy, ProxySpec
@@ -69,6 +77,7 @@ class Toolkit(Protocol):
     def verify_edits(self, original: Path, before: Any, edits: Any, edited: IO[bytes]) -> None: ...
     def write_proxy(self, spec: ProxySpec) -> Proxy: ...
     def verify_proxy(self, spec: ProxySpec, proxy: Proxy) -> None: ...
+    def startup_calls(self, path: Path, called: StartupCalls) -> StartupCalls: ...
     def removable(self, path: Path) -> list[Removable]: ...
     def strip(self, original: Path, copy: Path) -> None: ...
     def reseal(self, path: Path) -> None: ...

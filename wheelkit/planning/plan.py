@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelkit.analysis import LoadModel, Move, Objection, Step, demands, fallbacks, providers
+from wheelkit.analysis import LoadModel, Move, Objection, Step, demands, needed, providers
 from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.grading import graded
+from wheelkit.core.errors import RefusedError
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import Action, Finding, WheelReport
 from wheelkit.planning import guards, records
@@ -20,6 +21,8 @@ from wheelkit.planning.lazy.choosing import choose_lazy
 from wheelkit.planning.outlook import still_fails
 
 Stage = Callable[[LoadModel], Step]
+# docs/archives.md states this limit.
+_DEEPEST_CHAIN = 100
 
 
 class Plan(NamedTuple):
@@ -41,8 +44,17 @@ class Plan(NamedTuple):
         return Plan(model, actions, objections)
 
     def until_settled(self, stage: Stage) -> Plan:
-        plan = self.then(stage)
-        return plan if plan.model.graph is self.model.graph else plan.until_settled(stage)
+        """For bundling, where each round goes one link deeper."""
+        plan = self
+        for _ in range(_DEEPEST_CHAIN + 1):
+            graph, plan = plan.model.graph, plan.then(stage)
+            if plan.model.graph is graph:
+                return plan
+        raise RefusedError(
+            f"{self.model.wheel.path.name} needs a chain of over {_DEEPEST_CHAIN} libraries that"
+            " link each other in turn.",
+            "Leave the deeper ones out with --exclude.",
+        )
 
     @property
     def is_refused(self) -> bool:
@@ -81,17 +93,28 @@ def plan_repair(
     if plan.is_refused:
         return model, plan.report(bundled.model)
     plan = plan.then(name_bundled, rename_links, platform.obstacles, platform.reach)
-    plan = _lazy_stages(plan.then(records.external_gpu_libraries), scratch)
+    plan = _lazy_stages(plan.then(bundler.left_to_users), scratch)
     # From here on, only what the edits bring about counts.
     plan = plan._replace(model=plan.model.of(plan.model.view._replace(intents=Intents())))
     plan = plan.then(platform.finish)
     if not plan.is_refused:
         plan = plan.then(partial(guards.hold_to_model, plan.objections))
     if not plan.is_refused:
-        plan = plan.then(fallbacks.objections, demands.objections, providers.objections)
+        plan = plan.then(needed.objections, demands.objections, providers.objections)
         plan = plan.then(partial(still_fails, model.options, plan.objections))
         plan = plan.then(records.provenance, records.manifest, records.voided_signatures)
     return plan.model, plan.report(plan.model)
+
+
+def plan_lazy_loading(model: LoadModel, scratch: Path) -> Plan:
+    """Without bundling or a new tag, for one platform's binaries in a wheel tagged `any`."""
+    plan = Plan(model).then(lambda now: choose_lazy(now, lambda link: None))
+    if plan.is_refused or not plan.model.view.intents.deferred:
+        return plan
+    plan = plan.then(rename_links, model.platform.obstacles, model.platform.reach)
+    plan = _lazy_stages(plan, scratch)
+    plan = plan._replace(model=plan.model.of(plan.model.view._replace(intents=Intents())))
+    return plan.then(needed.objections, records.voided_signatures)
 
 
 def shrunk(plan: Plan, scratch: Path, progress: Progress) -> Plan:
@@ -119,7 +142,8 @@ def _lazy_stages(plan: Plan, scratch: Path) -> Plan:
     """A wheel with nothing lazy is spared the time to import them."""
     options, links = plan.model.options, plan.model.graph.links
     is_asked = options.gpu_extra or options.status_module or options.add_gpu_requirements
-    if not (is_asked or options.defer_preloads or any(link.is_proxied for link in links)):
+    has_preloads = options.defer_preloads or demands.find_demands(plan.model)
+    if not (is_asked or has_preloads or any(link.is_proxied for link in links)):
         return plan
     from wheelkit.planning.lazy import (
         gates,
@@ -132,6 +156,6 @@ def _lazy_stages(plan: Plan, scratch: Path) -> Plan:
 
     add_proxies = partial(proxies.add_proxies, scratch=scratch)
     plan = plan.then(
-        add_proxies, gates.add_gates, preloads.defer_preloads, pyinstaller.add_pyinstaller_hooks
+        add_proxies, gates.add_gates, preloads.edit_preloads, pyinstaller.add_pyinstaller_hooks
     )
     return plan.then(gpu_extra.move_requirements, status_module.add_status_module)

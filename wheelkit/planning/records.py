@@ -5,22 +5,7 @@ from dataclasses import replace
 from wheelkit.analysis import Link, LoadModel, Objection, Step, Write
 from wheelkit.analysis.manifest import manifest_member
 from wheelkit.archive import dropped_signatures
-from wheelkit.core.wording import listed
-from wheelkit.rules import GPU_LIBRARY_EXTERNAL, SIGNATURE_REMOVED
-
-
-def external_gpu_libraries(model: LoadModel) -> Step:
-    """auditwheel and delvewheel bundle these, so a script that came from them needs telling."""
-    gpu = (link for link in model.graph.links if link.is_gpu and not link.is_driver)
-    outside = (link for link in gpu if not (link.provider or link.proxy))
-    if names := sorted(link.name for link in outside if not model.choices.placement(link)):
-        yield Objection(
-            GPU_LIBRARY_EXTERNAL,
-            None,
-            f"GPU libraries are not bundled, so users supply {listed(names)}.",
-            "To bundle them, pass --vendor gpu; add --eager gpu to also load them at import, as"
-            " auditwheel and delvewheel do.",
-        )
+from wheelkit.rules import SIGNATURE_REMOVED
 
 
 def provenance(model: LoadModel) -> Step:
@@ -39,6 +24,8 @@ def manifest(model: LoadModel) -> Step:
         return bool(choices.loading(link)) and not (choices.is_lazy(link) or link.proxy)
 
     def is_chosen_external(link: Link) -> bool:
+        if link.name in choices.presumed:
+            return False
         if graph.where(link) != "external":
             return choices.is_users_to_reach(link) and not model.is_found(link)
         return bool(link.where == "missing" or link.is_gpu or link.proxy or choices.placement(link))

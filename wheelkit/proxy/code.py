@@ -21,7 +21,7 @@ class CodeLayout(NamedTuple):
 
     @staticmethod
     def size_for(function_count: int) -> int:
-        return _PIECE * (2 * function_count + 3)
+        return _PIECE * (2 * function_count + 2)
 
     def stub(self, index: int) -> int:
         return self.address + _PIECE * (1 + index)
@@ -32,10 +32,6 @@ class CodeLayout(NamedTuple):
     @property
     def attach(self) -> int:
         return self.thunk(self.function_count)
-
-    @property
-    def control(self) -> int:
-        return self.thunk(self.function_count + 1)
 
 
 def write_code(
@@ -56,7 +52,7 @@ def absolute_fields(arch: str, layout: CodeLayout) -> list[int]:
     if arch != "i686":
         return []
     jumps = [layout.address, *map(layout.stub, range(layout.function_count))]
-    thunks = map(layout.thunk, range(layout.function_count + 2))
+    thunks = map(layout.thunk, range(layout.function_count + 1))
     return [*(jump + 2 for jump in jumps), *(thunk + 1 for thunk in thunks)]
 
 

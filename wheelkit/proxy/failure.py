@@ -50,3 +50,13 @@ class Registration(NamedTuple):
     role: Literal["open", "use", "close"]
     # All are integers or pointers; at most 12.
     arguments: int
+
+
+class Handout(NamedTuple):
+    """How a function gives its caller another function, which the caller asks for by name."""
+
+    # Positions from 0. Without an argument to store it through, the function is the result.
+    name_argument: int
+    pointer_argument: int | None
+    # Names or globs of the functions that are handed out even while the library is missing.
+    functions: tuple[str, ...]

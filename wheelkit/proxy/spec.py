@@ -6,11 +6,16 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from wheelkit.core.binary import SymbolId
-from wheelkit.proxy.failure import Failure, Registration
+from wheelkit.proxy.failure import Failure, Handout, Registration
 from wheelkit.proxy.hook import Hook
 
-CONTROL_SYMBOL = "wheelkit_control"
 NAME_MARK = "-lazy-"
+# Code that looks for "libcudart" among the loaded files must not find a proxy, so no name that
+# wheelkit gives holds the library's.
+PROXY_STEM = f"wheelkit{NAME_MARK}"
+OPENER_STEM = "libwheelkit-opener-"
+# An importer does not say how large a variable is.
+PLACEHOLDER_SIZE = 1 << 12
 _TAG_LENGTH = 12
 
 
@@ -20,10 +25,20 @@ class LazyFunction(NamedTuple):
     registration: Registration | None = None
     # Bytes of arguments that the function removes from the stack on 32-bit Windows.
     popped: int = 0
-    # Replaces an integer failure value once the library has shut down at exit.
-    exit_result: int | None = None
     # It is a variable, and this stands in for it: "zeros", "object" or "type".
     placeholder: str = ""
+    # It gives its caller other functions by name, as vkGetInstanceProcAddr does.
+    handout: Handout | None = None
+    # The system's C++ runtime serves it, unless that is too old to have it.
+    is_of_runtime: bool = False
+
+
+class RunPath(NamedTuple):
+    """Where an ELF file has the loader look for libraries."""
+
+    entries: tuple[str, ...] = ()
+    # It is DT_RPATH, which the file's libraries inherit. Otherwise it is DT_RUNPATH.
+    is_inherited: bool = True
 
 
 class Search(NamedTuple):
@@ -33,6 +48,7 @@ class Search(NamedTuple):
     family: str = ""
     site: str = "."
     shipped_in: str = ""
+    opener: str = ""
     run_path: tuple[str, ...] = ()
     pip_folders: tuple[str, ...] = ()
     other_folders: tuple[str, ...] = ()
@@ -54,10 +70,23 @@ class ProxySpec(NamedTuple):
     advice: str = ""
     # ELF: the version names that importers ask of the library.
     versions: tuple[str, ...] = ()
-    skips_at_exit: bool = False
+    # What the functions with a `handout` give while the library is missing. Nothing imports these.
+    handed_out: tuple[LazyFunction, ...] = ()
+    is_bundled: bool = False
     was_delayed: bool = False
-    # ELF: the hook loads the library with the proxy, and binds its one importer to it.
-    is_optional: bool = False
+    # The hook loads the library with the proxy, and binds the proxy's one importer to it.
+    binds_at_import: bool = False
+    # The importer reads variables or weak symbols, so a library that turns up later is too late.
+    is_final: bool = False
+    # ELF: the proxy has the loader link the library if it finds one, through DT_AUXILIARY.
+    is_linked_if_found: bool = False
+    # ELF: the importer's run path, as seen from the proxy's folder.
+    run_path: RunPath = RunPath()
+
+    @property
+    def slots(self) -> tuple[LazyFunction, ...]:
+        """Everything that has a slot, a record and code in the proxy, in that order."""
+        return (*self.functions, *self.handed_out)
 
 
 class Proxy(NamedTuple):

@@ -13,22 +13,24 @@ from wheelkit.proxy.spec import LazyFunction, ProxySpec
 
 MAGIC = b"\x89wheelkit-proxy\0"
 # Later releases read proxies of every earlier format. `read_table` uses only `_STABLE`, the
-# flags and the names in `_FUNCTION`; changing those needs a new number and a reader for each.
+# flags, and the names and roles in `_FUNCTION`. A change to those needs a new number.
 FORMAT = 1
 
 _STABLE = struct.Struct("<16s4I")
-_HEADER = struct.Struct(_STABLE.format + "Ii13I")
+_HEADER = struct.Struct(_STABLE.format + "Ii14I")
 _SLOTS_FIELD = _STABLE.size + 4
-_FUNCTION = struct.Struct("<iIIHHBBBBIqq")
+_FUNCTION = struct.Struct("<iIIHHBBBBIqII")
+_ROLE_FIELD = 5
 _WRITE = struct.Struct("<HHIq")
-_ROLES = {"call": 0, "open": 1, "use": 2, "close": 3, "attach": 4, "control": 5, "variable": 6}
+_ROLES = {"call": 0, "open": 1, "use": 2, "close": 3, "attach": 4, "variable": 6}
+_ROLES |= {"handed out": 7, "runtime": 8}
 _NO_RESULT, _INTEGER, _POINTER, _STRUCT, _OBJECT, _THROW, _TYPE = range(7)
 _PLACEHOLDERS = {"zeros": _NO_RESULT, "object": _OBJECT, "type": _TYPE}
-_OPTIONAL = 8
+_DRIVER, _BUNDLED, _WAS_DELAYED, _AT_IMPORT, _FINAL, _RUN_PATH_FIRST = 1, 2, 4, 8, 16, 32
 
 
 class Table(NamedTuple):
-    """Each function has a record; two more, for attach and control, come after them."""
+    """Each function has a record; one more, for the proxy's constructor, comes last."""
 
     content: bytes
     record_offsets: tuple[int, ...]
@@ -41,46 +43,62 @@ class Table(NamedTuple):
 class ProxyContents(NamedTuple):
     library: str
     functions: tuple[SymbolId, ...]
-    is_optional: bool = False
+    binds_at_import: bool = False
 
 
 def write_table(spec: ProxySpec, pointer_size: int) -> Table:
     blob = Blob()
     blob.reserve(_HEADER.size)
+    entries = [(function, _role(function)) for function in spec.functions]
+    entries += [(function, "handed out") for function in spec.handed_out]
     # The system calls a DLL's entry point with three stdcall arguments.
-    entries = [
-        *(
-            (f, f.registration.role if f.registration else "variable" if f.placeholder else "call")
-            for f in spec.functions
-        ),
-        (LazyFunction(SymbolId(), popped=12), "attach"),
-        (LazyFunction(SymbolId()), "control"),
-    ]
+    entries.append((LazyFunction(SymbolId(), popped=12), "attach"))
     first = blob.reserve(len(entries) * _FUNCTION.size, 8)
     offsets = tuple(range(first, blob.end, _FUNCTION.size))
     for offset, (function, role) in zip(offsets, entries, strict=True):
         blob.put(offset, _record(blob, offset, function, _ROLES[role], pointer_size))
 
     search = spec.search
-    texts = (spec.importer, spec.advice, search.family, search.site, search.shipped_in)
+    texts = (
+        spec.importer,
+        spec.advice,
+        search.family,
+        search.site,
+        search.shipped_in,
+        search.opener,
+    )
     lists = (
         *(search.run_path, search.pip_folders, search.other_folders, search.homes),
         *(search.companions, search.drivers, [text for pair in search.relatives for text in pair]),
         search.companion_callers,
     )
-    flags = (
-        search.driver
-        | spec.skips_at_exit << 1
-        | spec.was_delayed << 2
-        | _OPTIONAL * spec.is_optional
-    )
     header = _HEADER.pack(
-        *(MAGIC, FORMAT, len(spec.functions), first, blob.text(spec.library), flags, 0),
+        *(MAGIC, FORMAT, len(spec.slots), first, blob.text(spec.library), _flags(spec), 0),
         *(blob.text(text) for text in texts),
         *(_add_list(blob, items) for items in lists),
     )
     blob.put(0, header)
     return Table(bytes(blob.content), offsets)
+
+
+def _role(function: LazyFunction) -> str:
+    if function.registration:
+        return function.registration.role
+    if function.is_of_runtime:
+        return "runtime"
+    return "variable" if function.placeholder else "call"
+
+
+def _flags(spec: ProxySpec) -> int:
+    flags = {
+        _DRIVER: spec.search.driver,
+        _BUNDLED: spec.is_bundled,
+        _WAS_DELAYED: spec.was_delayed,
+        _AT_IMPORT: spec.binds_at_import,
+        _FINAL: spec.is_final,
+        _RUN_PATH_FIRST: spec.run_path.is_inherited,
+    }
+    return sum(flag for flag, is_set in flags.items() if is_set)
 
 
 def _add_list(blob: Blob, items: Iterable[str]) -> int:
@@ -119,8 +137,16 @@ def _record(blob: Blob, offset: int, function: LazyFunction, role: int, pointer_
         *(function.id.ordinal, function.popped, role),
         function.registration.arguments if function.registration else 0,
         *(result_kind, len(writes), blob.add(b"".join(writes), 8) if writes else 0, result),
-        result if function.exit_result is None else function.exit_result,
+        *_handout_fields(function),
     )
+
+
+def _handout_fields(function: LazyFunction) -> tuple[int, int]:
+    """The table counts these arguments from 1, so that 0 can stand for none."""
+    if function.handout is None:
+        return 0, 0
+    name, pointer, _ = function.handout
+    return name + 1, 0 if pointer is None else pointer + 1
 
 
 def read_table(file_content: bytes) -> ProxyContents | None:
@@ -146,5 +172,6 @@ def read_table(file_content: bytes) -> ProxyContents | None:
     def text(offset: int) -> str:
         return names.at(table, offset, "a name in its proxy table")
 
-    functions = (SymbolId(text(record[1]), text(record[2]), record[3]) for record in records)
-    return ProxyContents(text(library), tuple(functions), bool(flags & _OPTIONAL))
+    imported = (record for record in records if record[_ROLE_FIELD] != _ROLES["handed out"])
+    functions = (SymbolId(text(record[1]), text(record[2]), record[3]) for record in imported)
+    return ProxyContents(text(library), tuple(functions), bool(flags & _AT_IMPORT))

@@ -1,61 +1,71 @@
 """What a wheel's Python files do that bears on loading its binaries."""
 
-import ast
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 
-from wheelkit.archive import Wheel
-from wheelkit.formats import library_stem
-from wheelkit.pysource.dll_folders import Added, added_folders
-from wheelkit.pysource.handlers import OPENERS, Guard, classify, handler_for, names_in
+from wheelkit.formats import has_module_suffix, library_stem
+from wheelkit.pysource import texts
+from wheelkit.pysource.dll_folders import CALLS, Added, added_folders
+from wheelkit.pysource.events import CTYPES_OPENERS, FILE_IS_MISSING, MODULE_FAILS, OPENERS
 from wheelkit.pysource.import_graph import ImportGraph
-from wheelkit.pysource.imports import parse
-from wheelkit.pysource.startup import Step, leading_to, startup_steps, texts_in
+from wheelkit.pysource.sources import Site, Sources
+from wheelkit.pysource.survival import Survival, Survivor
 
-_OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"LoadLibrary", b"load_library", b"dlopen")
+_OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"PyDLL", b"LoadLibrary", b"load_library", b"dlopen")
 _SETTINGS_SUFFIXES = (".json", ".txt", ".toml", ".cfg", ".ini", ".yaml", ".yml")
 _LARGEST_SETTINGS = 1 << 16
 _COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.M)
+_QUOTED_WORD = re.compile(rb"""["']([\w./\\+*{}-]{1,256})["']""")
 
 
-class PythonFacts(ImportGraph):
+class PythonFacts(Sources):
     """Each is worked out when it is first asked for."""
 
-    def __init__(
-        self, wheel: Wheel, patched: Mapping[str, bytes], namespaces: Iterable[str]
-    ) -> None:
-        super().__init__(wheel, patched, namespaces)
+    @cached_property
+    def imports(self) -> ImportGraph:
+        return ImportGraph(self)
 
-        self.startup = cache(self._startup)
-        self._dll_folders: dict[str, list[Added]] = {}
-        self._mentions: dict[tuple[bytes, ...], dict[str, bytes]] = {}
+    @cached_property
+    def survival(self) -> Survival:
+        return Survival(self, self.imports)
 
-    def having(self, words: tuple[bytes, ...]) -> dict[str, bytes]:
-        """The files, other than tests, that have one of the words outside a comment."""
-        if words not in self._mentions:
-            rough = ((m, text) for m, text in self.files() if any(word in text for word in words))
-            self._mentions[words] = {
-                member: code
-                for member, text in rough
-                if not self.packages.is_in_test_folder(member)
-                if (code := _COMMENT_LINE.sub(b"", text)) and any(word in code for word in words)
-            }
-        return self._mentions[words]
+    # --- Imports
+
+    def may_import(self, member: str) -> bool:
+        return bool(self.imports.importers(member))
+
+    def is_required(self, member: str) -> bool:
+        return self.imports.is_required(member)
+
+    def is_optional(self, member: str) -> bool:
+        """Whether the package imports this extension module, and always copes without it."""
+        return self.may_import(member) and not self.is_required(member)
 
     def is_test_data(self, member: str) -> bool:
         """In a folder of tests or examples, and no module that other code insists on."""
         return self.packages.is_in_test_folder(member) and not self.is_required(member)
 
+    # --- Opened libraries
+
+    def having(self, words: tuple[bytes, ...]) -> dict[str, bytes]:
+        """The files, other than tests, that have one of the texts outside a comment."""
+        if words not in self._mentions:
+            likely = self.with_text(*(word.split()[-1] for word in words))
+            code = ((member, _COMMENT_LINE.sub(b"", self.read(member))) for member in likely)
+            self._mentions[words] = {
+                member: text for member, text in code if any(word in text for word in words)
+            }
+        return self._mentions[words]
+
+    @cached_property
+    def _mentions(self) -> dict[tuple[bytes, ...], dict[str, bytes]]:
+        return {}
+
     def opens(self, library: str) -> str | None:
         """A file that opens libraries and has this one's name in a string."""
-        stem = re.escape(library_stem(library).encode(errors="replace"))
-        named = re.compile(
-            rb"""["'/\\](lib)?%s(-[\w*]+)?(["']|\.so|\.dll|\.?[*{%%])""" % stem, re.I
-        )
         having = self.having(_OPENS_LIBRARY)
-        return next((member for member, text in having.items() if named.search(text)), None)
+        return next((member for member in having if names_library(having[member], library)), None)
 
     def opens_files_in(self, folder: str) -> bool:
         return any(names_folder(text, folder) for text in self.having(_OPENS_LIBRARY).values())
@@ -66,56 +76,73 @@ class PythonFacts(ImportGraph):
     def shares_symbols(self) -> bool:
         return bool(self.having((b"RTLD_GLOBAL",)))
 
-    def opening_guard(self, library: str) -> tuple[str, Guard] | None:
-        """The file and handler that catch a failure of ctypes to open the library."""
-        source = self.opens(library)
-        if source is None or (tree := parse(self.read(source))) is None:
-            return None
-        assigned = [each for each in ast.walk(tree) if isinstance(each, ast.Assign)]
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Try) and (handler := handler_for(node, "OSError")):
-                used = set().union(*map(names_in, node.body))
-                parts = [
-                    *node.body,
-                    *(
-                        a
-                        for a in assigned
-                        if used & names_in(a.targets[0]) and a.lineno < node.lineno
-                    ),
-                ]
-                if used & OPENERS and library_stem(library) in "".join(map(ast.unparse, parts)):
-                    return source, classify(node, handler, tree, lambda *_: None)
-        return None
+    @cached_property
+    def openings(self) -> list[tuple[Site, set[str]]]:
+        """Each call that opens a binary, with the names or paths that it may be given."""
+        sites = []
+        for member in self.with_word(*OPENERS):
+            openers = [function.name for function in self.file(member).functions_with(OPENERS)]
+            for site in self.sites_in(member, [*OPENERS, *openers]):
+                is_unread = site.event.kind == "unread" and {"*", *OPENERS} & {*site.event.texts}
+                if site.event.kind == "open":
+                    sites.append((site, self.imports.texts_of(site)))
+                elif is_unread:
+                    sites.append((site, {texts.UNKNOWN}))
+        return sites
 
-    def _startup(
-        self,
-        markers: tuple[tuple[str, str], ...],
-        member: str,
-        called: frozenset[str] | None = frozenset(),
-    ) -> list[Step]:
-        """As `startup_steps`."""
-        if (tree := parse(self.read(member))) is None:
-            return []
-        functions = None if called is None else sorted(called)
-        return startup_steps(tree, functions, dict(markers), self.settings_of(member))
+    def openers_of(self, location: str) -> list[Site]:
+        """The calls that may open the binary that is installed there."""
+        return [
+            site
+            for site, paths in self.openings
+            if any(self._may_open(site, path, location) for path in paths)
+        ]
 
-    def functions_leading_to(self, member: str, lines: set[int]) -> set[str]:
-        tree = parse(self.read(member))
-        return leading_to(tree, lines) if tree else set()
+    def survivor_of_opening(self, location: str) -> Survivor | None:
+        return self.survival.of_events(self.openers_of(location), FILE_IS_MISSING | MODULE_FAILS)
 
-    def settings_of(self, member: str) -> list[str]:
-        """The texts of the data files, and modules without functions, that it names beside it."""
-        folder, source, texts = posixpath.dirname(member), self.read(member), list[str]()
-        for other in self._small_files.get(folder, ()):
-            if other == member:
-                continue
-            stem, suffix = posixpath.splitext(name := posixpath.basename(other))
-            if suffix in _SETTINGS_SUFFIXES and name.encode() in source:
-                texts += re.findall(r"[\w./\\+-]+", self.read(other).decode("latin-1"))
-            elif suffix == ".py" and any(e.module.endswith(stem) for e in self.imports_in(member)):
-                tree = None if b"def " in self.read(other) else parse(self.read(other))
-                texts += texts_in(tree) if tree else ()
-        return texts
+    def _may_open(self, site: Site, path: str, location: str) -> bool:
+        folder, name = posixpath.split(location.lower())
+        glob = texts.file_name_of(path).lower()
+        if glob.endswith(texts.SPEC_SUFFIX):
+            module = glob.removesuffix(texts.SPEC_SUFFIX).rpartition(".")[2]
+            return texts.may_be(module, name.partition(".")[0])
+        if has_module_suffix(name) and site.event.name in CTYPES_OPENERS:
+            # CuPy's module `nccl` is named after the library that ctypes opens as `nccl*`.
+            is_whole_name = glob.endswith((".so", ".pyd")) and not texts.says_nothing(glob)
+            return is_whole_name and texts.may_be(glob, name)
+        if not texts.says_nothing(glob):
+            # Windows supplies the extension, and some helpers the prefix too.
+            return texts.may_be(glob, name) or glob in (name.partition(".")[0], library_stem(name))
+        is_in_folder = posixpath.dirname(posixpath.normpath(path.lower())) == folder
+        return is_in_folder or library_stem(name) in self._stems_known_to(site.member)
+
+    def _stems_known_to(self, member: str) -> set[str]:
+        if member not in self._stems:
+            names = (texts.file_name_of(text).lower() for text in self.texts_known_to(member))
+            self._stems[member] = set(map(library_stem, names))
+        return self._stems[member]
+
+    @cached_property
+    def _stems(self) -> dict[str, set[str]]:
+        return {}
+
+    def texts_known_to(self, member: str) -> list[str]:
+        """What a computed name may hold: the short strings of the file and of its settings.
+
+        Settings are the data files that it names, and the small modules that it imports, beside it.
+        """
+        source = self.read(member)
+        imported = {text for site in self.imports.imports_in(member) for text in site.event.texts}
+        words = _QUOTED_WORD.findall(source)
+        for other in self._small_files.get(posixpath.dirname(member), ()):
+            name = posixpath.basename(other)
+            if name.endswith(_SETTINGS_SUFFIXES) and name.encode() in source:
+                words += re.findall(rb"[\w./\\+-]+", self.read(other))
+            elif name.endswith(".py") and self.packages.module_name(other) in imported:
+                words += _QUOTED_WORD.findall(self.read(other))
+        found = (re.sub(r"\{\w*\}", texts.UNKNOWN, word.decode()) for word in words)
+        return list(dict.fromkeys(found))
 
     @cached_property
     def _small_files(self) -> dict[str, list[str]]:
@@ -125,12 +152,24 @@ class PythonFacts(ImportGraph):
                 by_folder.setdefault(name.rpartition("/")[0], []).append(name)
         return by_folder
 
-    def dll_folders(self, member: str, location: str) -> list[Added]:
-        """What a file adds to the search for DLLs, when it is installed at `location`."""
+    # --- Added folders
+
+    def dll_folders(self, member: str) -> list[Added]:
+        """What a file adds to the search for DLLs."""
         if member not in self._dll_folders:
-            source = _COMMENT_LINE.sub(b"", self.read(member))
-            self._dll_folders[member] = added_folders(source, location)
+            is_relevant = member in self.having(CALLS)
+            self._dll_folders[member] = added_folders(self.file(member)) if is_relevant else []
         return self._dll_folders[member]
+
+    @cached_property
+    def _dll_folders(self) -> dict[str, list[Added]]:
+        return {}
+
+
+def names_library(source: bytes, library: str) -> bool:
+    stem = re.escape(library_stem(library).encode(errors="replace"))
+    named = rb"""["'/\\](lib)?%s(-[\w*]+)?(["']|\.so|\.dll|\.?[*{%%])""" % stem
+    return bool(re.search(named, source, re.I))
 
 
 def names_folder(source: bytes, folder: str) -> bool:

@@ -1,132 +1,134 @@
-"""Which of a wheel's Python files import which, and what a failed import then does."""
+"""Which of a wheel's Python files import which modules, and which call which functions."""
 
-import ast
-import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, cached_property
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 
-from wheelkit.archive import Wheel
-from wheelkit.core.errors import BadWheelError
-from wheelkit.pysource.handlers import Guard
-from wheelkit.pysource.imports import Import, modules_of, parse, parse_imports
-from wheelkit.pysource.packages import Packages
+from wheelkit.formats import has_module_suffix
+from wheelkit.pysource import texts
+from wheelkit.pysource.events import IMPORTERS, MODULE_FAILS, Event, outcome_of
+from wheelkit.pysource.sources import Site, Sources
+from wheelkit.pysource.walk import Function
 
-_IMPORT_STATEMENT = re.compile(
-    rb"(?:from|import|import_module|in(?= [(\[]))\b(?:\\\r?\n|\([^()]*\)|[^\n])*"
-)
-
-
-_FUNCTION = re.compile(rb"^([ \t]*)(?:async )?def .*\n(?:(?:\1[ \t].*|[ \t\r]*)\n)*", re.M)
-_Counts = Callable[[Import], bool]
+_IMPORTING_WORDS = ("import", *sorted(IMPORTERS))
+# To the end of the line, or of the brackets, in which a comment may hold a bracket too.
+_IMPORT_STATEMENT = re.compile(rb"\b(?:from|import)\b(?:\\\r?\n|\((?:#[^\n]*|[^)#])*|[^\n(])*")
 
 
 class ImportGraph:
-    """Each file is parsed when it is first asked about. `patched` replaces members' content."""
+    def __init__(self, sources: Sources) -> None:
+        self._sources, self._packages = sources, sources.packages
+        self._imports: dict[tuple[str, Function | None], Mapping[str, list[Site]]] = {}
+        self._imported_words: dict[str, set[str]] = {}
+        self._importers: dict[str, list[Site]] = {}
+        self._calls: dict[str, dict[str, list[Site]]] = {}
+        self._callers: dict[str, list[Site]] = {}
+        # The files that no top-level import is sure to fail with.
+        self._dead_ends: set[str] = set()
 
-    def __init__(
-        self, wheel: Wheel, patched: Mapping[str, bytes], namespaces: Iterable[str]
-    ) -> None:
-        self._wheel = wheel
-        self._patched = patched
-        self.packages = Packages(wheel, self.read, namespaces)
-        self.imports_in: Callable[[str], list[Import]] = cache(self._imports_in)
-        self._importers_of = cache(self._find_importers)
-        # Roughly, and only to choose the files that are worth parsing.
-        self._statements_in = cache(lambda m: b" ".join(_IMPORT_STATEMENT.findall(self.read(m))))
-        self._dead_ends: dict[_Counts, set[str]] = defaultdict(set)
+    def imports_in(self, member: str) -> Iterator[Site]:
+        """Each import of the file, and each statement that cannot be read and may be one."""
+        for site in self._sources.sites_in(member, _IMPORTING_WORDS):
+            if site.event.kind in ("import", "unread"):
+                yield site
 
-    def read(self, member: str) -> bytes:
-        try:
-            return self._patched.get(member) or self._wheel.read(member)
-        except BadWheelError:  # the archive rules report it
-            return b""
+    def importers(self, member: str) -> list[Site]:
+        """The imports that name a module, or anything inside it."""
+        if member not in self._importers:
+            self._importers[member] = self._find_importers(member)
+        return self._importers[member]
 
-    def files(self, suffixes: tuple[str, ...] = (".py", ".pth")) -> Iterator[tuple[str, bytes]]:
-        return ((m, self.read(m)) for m in self._wheel.members if m.endswith(suffixes))
+    def _find_importers(self, member: str) -> list[Site]:
+        module = self._packages.module_name(member)
+        word = module.rpartition(".")[2]
+        # An extension module is often imported by its bare name, after a change of `sys.path`.
+        names = dict.fromkeys([module] if member.endswith(".py") else [module, word])
+        names |= dict.fromkeys([f"unread {word}", f"unread {texts.UNKNOWN}"])
+        sites: list[Site] = []
+        for source in self._sources.with_word(word):
+            # A relative import does not spell out the packages above its file.
+            is_inside = self._packages.module_name(source).startswith(module)
+            if source == member or not (is_inside or word in self._words_of_imports(source)):
+                continue
+            file = self._sources.file(source)
+            functions = file.functions_with(["import" if is_inside else word])
+            importing = (each for each in functions if each.statement.has_in_block("import"))
+            for function in (None, *importing):
+                by_module = self._by_module(source, function)
+                sites += (site for name in names for site in by_module.get(name, ()))
+        sites += self._computed_by_name.get(module, ())
+        return sites
 
-    def may_import(self, member: str) -> bool:
-        """Whether an import statement has the module's own name, in whatever package."""
-        word = self.packages.module_name(member).rpartition(".")[2].encode()
-        return any(word in self._statements_in(source) for source in self._code_files)
+    def possible_importers(self, member: str) -> list[Site]:
+        """The imports whose name is only partly known, and may be this module's."""
+        module = self._packages.module_name(member)
+        return [
+            site
+            for glob, sites in self._computed_by_glob.items()
+            if texts.may_be(glob, module) or glob.startswith(f"{module}.")
+            for site in sites
+        ]
 
-    def is_optional(self, member: str) -> bool:
-        """Whether the package imports this extension module, and always copes without it."""
-        return bool(self._importers_of(member)) and not self.is_required(member)
+    def callers(self, name: str) -> list[Site]:
+        """Every call of a function with this name, whichever file defines it."""
+        if name not in self._callers:
+            self._callers[name] = [
+                site
+                for source in self._sources.with_word(name)
+                for site in self._calls_in(source, name)
+            ]
+        return self._callers[name]
+
+    def texts_of(self, site: Site) -> set[str]:
+        """The event's texts, with what the function's callers pass for its parameters."""
+        function, found = site.function, set(site.event.texts)
+        if function is None or not any(map(texts.PARAMETER.search, found)):
+            return set(map(texts.as_glob, found))
+        calls = [caller.event for caller in self.callers(function.name)]
+        # A call that was followed has events of its own.
+        given = [function.given(call) for call in calls if "followed" not in call.marks]
+        parameters = list(function.parameters)
+        results = set() if calls else set(found)
+        for text in found:
+            first, *others = texts.PARAMETER.split(text)
+            used = [ord(mark) - texts.FIRST_PARAMETER for mark in texts.PARAMETER.findall(text)]
+            for arguments in given if used else [{}]:
+                parts = [frozenset({first})]
+                for number, piece in zip(used, others, strict=True):
+                    passed = arguments[parameters[number]] if number < len(parameters) else None
+                    parts += [passed or texts.ANYTHING, frozenset({piece})]
+                results |= texts.joined("", parts)
+        return set(map(texts.as_glob, results))
 
     def is_required(self, member: str) -> bool:
-        """Whether the package imports this extension module with no way to cope without it."""
-        return not all(each.optional for _, each in self._importers_of(member))
+        """Whether the package imports this module somewhere with no handler around it."""
+        sites = self.importers(member)
+        return any(outcome_of(site.event, MODULE_FAILS).survivor is None for site in sites)
 
-    def guards(self, member: str) -> list[tuple[str, Guard | None]]:
-        """Each file at which a failure to import the module ends, with its handler if any."""
-        # Then no other file's handler gets a say, and in a large package there are thousands.
-        if (top := self._imported_by_top(member, _is_unconditional)) and top != member:
-            return [(top, None)]
-        ends: list[tuple[str, Guard | None]] = []
-        queue = [member]
-        for current in queue:
-            is_package = current.endswith("/__init__.py")
-            inside = self.packages.module_name(current) + "."
-            sites = [
-                (self._sources[name], each)
-                for name, each in self._importers_of(current)
-                if not (is_package and f"{name}.".startswith(inside))
-            ]
-            # What is inside a package is reached through it, and users import the outermost.
-            is_covered = any(
-                each in queue for each in self.packages.enclosing(current) if each != current
-            )
-            if (not sites and not is_covered) or (current != member and "." not in inside[:-1]):
-                ends.append((current, None))
-                continue
-            for source, each in sites:
-                if each.guard or not each.line:
-                    ends.append((source, each.guard))
-                elif source not in queue:
-                    queue.append(source)
-        return list(dict.fromkeys(ends))
-
-    def may_run_at_import(self, member: str) -> bool:
-        """Much quicker than `runs_at_import`, and true wherever that is."""
-        return member in self._near_the_top
-
-    def runs_at_import(self, member: str) -> bool:
+    def runs_at_import(self, member: str, errors: frozenset[str] = MODULE_FAILS) -> bool:
         """Whether importing a top-level package fails if this module's import does."""
-        return self._imported_by_top(member, _is_fatal) is not None
-
-    def _imported_by_top(self, member: str, counts: _Counts) -> str | None:
-        """The top-level module from which imports that all count lead to this one."""
-        # Depth first, and the importer nearest the top first, so that few files need parsing.
-        path, seen, dead_ends = [iter([member])], set[str](), self._dead_ends[counts]
-        while path:
-            if (current := next(path[-1], None)) is None:
-                path.pop()
-            elif self.packages.module_name(current) in self._top_level:
-                return current
-            elif current not in seen and current not in dead_ends:
-                seen.add(current)
-                path.append(self._importers_that(counts, current))
-        dead_ends |= seen
-        return None
-
-    def _importers_that(self, counts: _Counts, member: str) -> Iterator[str]:
-        module, dead_ends = self.packages.module_name(member), self._dead_ends[counts]
-        for source in sorted(self._mentioning(member, self._near_the_top), key=_depth):
-            if source not in dead_ends and any(map(counts, self._imports_of(module, source))):
-                yield source
-
-    def early_importers(self, member: str, having: re.Pattern[bytes] | None = None) -> list[str]:
-        """Its importers that may run as a top-level package is imported."""
-        module = self.packages.module_name(member)
-        sources = self._mentioning(member, self._near_the_top)
-        likely = (each for each in sources if having is None or having.search(self.read(each)))
-        return [each for each in likely if any(self._imports_of(module, each))]
+        waiting, seen = [member], {member}
+        while waiting:
+            current = waiting.pop()
+            if self._packages.module_name(current) in self.top_level:
+                return True
+            sources = [
+                site.member
+                for site in self.importers(current)
+                if site.function is None and outcome_of(site.event, errors).survivor is None
+            ]
+            # The importer that is nearest the top comes first, so that few files are walked.
+            for source in sorted(set(sources) - seen - self._dead_ends, key=_depth, reverse=True):
+                seen.add(source)
+                waiting.append(source)
+        if errors == MODULE_FAILS:
+            self._dead_ends |= seen
+        return False
 
     @cached_property
-    def _top_level(self) -> list[str]:
-        return self.packages.top_level(())
+    def top_level(self) -> list[str]:
+        return self._packages.top_level(())
 
     def may_precede(self, member: str, *, in_order: bool) -> set[str]:
         """The modules that the package's own code may import before this one.
@@ -134,93 +136,110 @@ class ImportGraph:
         `in_order` stops where one of its own packages is sure to have imported it. Failing
         that, its own name is among them, as users may import anything first.
         """
-        module = self.packages.module_name(member)
-        stack = [(name, False) for each, _ in self._importers_of(member) for name in _lineage(each)]
-        stack += ((name, in_order) for name in _lineage(module.rpartition(".")[0]))
+        module, sources = self._packages.module_name(member), self._sources.by_module
+        importers = (self._packages.module_name(site.member) for site in self.importers(member))
+        stack = [(name, False) for importer in importers for name in lineage(importer)]
+        stack += ((name, in_order) for name in lineage(module.rpartition(".")[0]))
         seen = set()
         while stack and stack[-1] != (module, True):
             name, is_certain = stack.pop()
-            if name not in seen and name in self._sources:
-                for each in reversed(self.imports_in(self._sources[name])):
-                    stack += ((n, is_certain and each.is_certain) for n in _lineage(each.module))
+            if name not in seen and name in sources:
+                # What a function imports may come first of all.
+                sites = sorted(self.imports_in(sources[name]), key=lambda site: not site.function)
+                for _, event, function in reversed(sites):
+                    is_sure = is_certain and event.is_certain and not (function or event.handlers)
+                    for imported in reversed(event.texts):
+                        stack += ((package, is_sure) for package in lineage(imported))
             seen.add(name)
         return seen - {module} if stack else seen | {module}
 
-    @cached_property
-    def _sources(self) -> dict[str, str]:
-        members = (member for member in self._wheel.members if member.endswith(".py"))
-        return {self.packages.module_name(member): member for member in members}
+    def _words_of_imports(self, member: str) -> set[str]:
+        """A quick look, which spares walking the files that only use a module's name."""
+        if member not in self._imported_words:
+            found = _IMPORT_STATEMENT.findall(self._sources.read(member))
+            text = b" ".join(found).decode(errors="replace")
+            self._imported_words[member] = set(re.findall(r"\w+", text))
+        return self._imported_words[member]
+
+    def _by_module(self, member: str, function: Function | None) -> Mapping[str, list[Site]]:
+        """The imports of a function, or else of the file, by each module and package they name."""
+        if (member, function) not in self._imports:
+            file, by_module = self._sources.file(member), defaultdict(list)
+            for event in file.events_of(function) if function else file.at_import:
+                for name in _named_by(event):
+                    by_module[name].append(Site(member, event, function))
+            self._imports[member, function] = by_module
+        return self._imports[member, function]
+
+    def _calls_in(self, member: str, name: str) -> list[Site]:
+        file = self._sources.file(member)
+        if member not in self._calls:
+            self._calls[member] = defaultdict(list)
+            for event in file.at_import:
+                self._calls[member][event.name].append(Site(member, event))
+        sites = list(self._calls[member].get(name, ()))
+        # A function may be called under another name, so any that has a `try` may be the caller.
+        for function in file.functions_with([name, "try"] if name in file.functions else [name]):
+            events = file.events_of(function)
+            sites += (Site(member, event, function) for event in events if event.name == name)
+        return sites
 
     @cached_property
-    def _code_files(self) -> list[str]:
-        sources = (member for member in self._wheel.members if member.endswith(".py"))
-        return [member for member in sources if not self.packages.is_in_test_folder(member)]
+    def _computed(self) -> list[tuple[str, Site]]:
+        """Each call that imports, with each name that it may import."""
+        found: list[tuple[str, Site]] = []
+        for member in self._sources.with_word(*IMPORTERS):
+            # Any function may call one that imports.
+            words = [*_IMPORTING_WORDS, *self._importing_functions(member)]
+            for site in self._sources.sites_in(member, words):
+                if site.event.kind == "import" and site.event.name:
+                    found += ((text, site) for text in self.texts_of(site))
+                elif site.event.kind == "unread" and {"*", *IMPORTERS} & {*site.event.texts}:
+                    found.append((texts.UNKNOWN, site))
+        return found
+
+    def _importing_functions(self, member: str) -> list[str]:
+        return [function.name for function in self._sources.file(member).functions_with(IMPORTERS)]
 
     @cached_property
-    def _near_the_top(self) -> dict[str, None]:
-        """The files that importing a top-level package may run, and some more. None is parsed."""
-        inside: dict[str, set[str]] = defaultdict(set)
-        for name in (each for source in self._sources for each in _lineage(source)):
-            inside[name.rpartition(".")[0]].add(name.rpartition(".")[2])
-        found = list(self._top_level)
-        seen = set(found)
-        for module in found:
-            source = self.read(self._sources[module]) if module in self._sources else b""
-            text = b" ".join(_IMPORT_STATEMENT.findall(_FUNCTION.sub(b"", source)))
-            words = set(re.findall(r"\w+", text.decode(errors="replace")))
-            # A relative import may start from any package around the file.
-            named = ["", *_lineage(module)]
-            for package in named:
-                children = (f"{package}.{word}".lstrip(".") for word in inside[package] & words)
-                named += [each for each in children if each not in named]
-            found += (each for each in named[1:] if each not in seen)
-            seen.update(named)
-        return {each: None for each in self._code_files if self.packages.module_name(each) in seen}
+    def _computed_by_name(self) -> Mapping[str, list[Site]]:
+        by_name = defaultdict(list)
+        natives = {
+            name.rpartition(".")[2]: name
+            for name in map(self._packages.module_name, filter(has_module_suffix, self._members))
+        }
+        for text, site in self._computed:
+            if texts.UNKNOWN not in text:
+                for name in {*lineage(text), natives.get(text, text)}:
+                    by_name[name].append(site)
+        return by_name
 
-    def _find_importers(self, member: str) -> list[tuple[str, Import]]:
-        module = self.packages.module_name(member)
-        return [
-            (self.packages.module_name(source), each)
-            for source in self._mentioning(member, self._code_files)
-            for each in self._imports_of(module, source)
-        ]
+    @property
+    def _members(self) -> Iterator[str]:
+        return iter(self._packages.site.values())
 
-    def _mentioning(self, member: str, among: Iterable[str]) -> list[str]:
-        word = self.packages.module_name(member).rpartition(".")[2].encode()
-        whole = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(word))
-        texts = ((source, self._statements_in(source)) for source in among)
-        return [s for s, text in texts if word in text and s != member and whole.search(text)]
-
-    def _imports_of(self, module: str, source: str) -> Iterator[Import]:
-        return (e for e in self.imports_in(source) if f"{e.module}.".startswith(f"{module}."))
-
-    def _imports_in(self, member: str) -> list[Import]:
-        package = posixpath.dirname(self._wheel.installed(member).path).split("/")
-
-        def definition(statement: ast.ImportFrom, name: str) -> ast.AST | None:
-            source = self._sources.get(next(modules_of(statement, package)))
-            tree = parse(self.read(source)) if source else None
-            return next(
-                (n for n in (tree.body if tree else ()) if getattr(n, "name", "") == name), None
-            )
-
-        return parse_imports(self.read(member), package, definition)
+    @cached_property
+    def _computed_by_glob(self) -> Mapping[str, list[Site]]:
+        by_glob = defaultdict(list)
+        for text, site in self._computed:
+            if texts.UNKNOWN in text:
+                by_glob[text].append(site)
+        return by_glob
 
 
-def _is_fatal(statement: Import) -> bool:
-    return bool(statement.line) and not statement.optional
+def _named_by(event: Event) -> set[str]:
+    if event.kind == "unread":
+        return {f"unread {word}" for word in event.texts}
+    is_statement = event.kind == "import" and not event.name
+    return {name for module in event.texts if is_statement for name in lineage(module)}
 
 
-def _is_unconditional(statement: Import) -> bool:
-    return statement.is_certain and statement.guard is None
-
-
-def _depth(member: str) -> tuple[int, bool]:
-    return member.count("/"), not member.endswith("/__init__.py")
-
-
-def _lineage(module: str) -> Iterator[str]:
+def lineage(module: str) -> Iterator[str]:
     """The module, then each package above it."""
     while module:
         yield module
         module = module.rpartition(".")[0]
+
+
+def _depth(member: str) -> tuple[int, bool]:
+    return member.count("/"), not member.endswith("/__init__.py")

@@ -1,12 +1,10 @@
-"""Adds DLL folders to a Python file.
+"""Adds code at the start of a Python file, such as that which adds DLL folders."""
 
-Only tokens are read, since the file's syntax may be newer than the Python that runs wheelkit.
-"""
-
-import io
+import ast
 import re
-import tokenize
 from collections.abc import Sequence
+
+from wheelkit.pysource.statements import decode, statements
 
 _PATCH = '''\
 def _wheelkit_add_dll_folders():
@@ -33,11 +31,9 @@ _FOR_OLD_CONDA = """\
             if sys.version_info < (3, 10) and os.path.isdir(sys.base_prefix + "/conda-meta"):
                 os.environ["PATH"] = folder + os.pathsep + os.environ.get("PATH", "")
 """
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _NEWLINE = re.compile(r"\r\n|\r|\n")
 _MARKER = re.compile(rb"(?<![^\r\n])# *delvewheel *: *patch *(?![^\r\n])")
-_PLAIN_STRING = re.compile(r"[rRuU]?['\"]")
-_UNTOKENIZABLE = (SyntaxError, tokenize.TokenError, UnicodeError, LookupError)
+_MAY_BE_PREAMBLE = re.compile(r"[(\s]*[rRuU]?['\"]|from[\s\\]+__future__\b")
 
 
 def patch_text(folders: Sequence[str], *, extend_path: bool, old_conda: bool = False) -> str:
@@ -47,20 +43,20 @@ def patch_text(folders: Sequence[str], *, extend_path: bool, old_conda: bool = F
 
 
 def patched_at_start(source: bytes, patch: str) -> bytes:
-    """After the docstring and `__future__` imports. Raises ValueError if they cannot be read."""
-    try:
-        encoding, lines = _decoded_lines(source)
-        (row, column), follows_semicolon = _start_of_code(lines)
-    except _UNTOKENIZABLE as error:
-        raise ValueError(str(error)) from error
-    before = "".join(lines[: row - 1])
-    if follows_semicolon:
-        before += lines[row - 1][:column]
-    newline = _newline_of(source)
-    offset = len(before.encode(encoding))
-    gap = "" if not before or before.endswith(("\r", "\n")) else "\n"
-    text = gap + patch + ("\n" if source[offset:] else "")
-    return source[:offset] + text.replace("\n", newline).encode("ascii") + source[offset:]
+    """After the docstring and `__future__` imports. Raises ValueError if they cannot be read.
+
+    A patch of one simple statement, without a line end, shares the first line of code if it can.
+    """
+    text, encoding = decode(source)
+    position, is_simple = _start_of_code(text)
+    before, after = text[:position], text[position:]
+    if "\n" not in patch and is_simple:
+        inserted = f"{patch}; "
+    else:
+        gap = "" if not before or before.endswith(("\r", "\n")) else "\n"
+        inserted = gap + patch + ("\n" if after or "\n" not in patch else "")
+    inserted = inserted.replace("\n", _newline_of(source))
+    return (before + inserted + after).encode(encoding, "surrogateescape")
 
 
 def is_patched(source: bytes) -> bool:
@@ -81,35 +77,27 @@ def _newline_of(source: bytes) -> str:
     return first[0] if first else "\n"
 
 
-def _decoded_lines(source: bytes) -> tuple[str, list[str]]:
-    head = io.BytesIO(re.sub(rb"\r\n?", b"\n", source))
-    encoding, _ = tokenize.detect_encoding(head.readline)
-    return encoding, _LINE.findall(source.decode(encoding))
+def _start_of_code(text: str) -> tuple[int, bool]:
+    """Where the first ordinary statement starts, and whether it is one without a block."""
+    is_first = True
+    for statement in statements(text):
+        is_simple = not statement.keyword and not statement.text.startswith("@")
+        if not (is_simple and _MAY_BE_PREAMBLE.match(statement.text)):
+            return statement.head.start, is_simple
+        parsed = statement.parse()
+        if parsed is None:
+            raise ValueError(f"line {statement.line} has a syntax error, or is too long")
+        for node in parsed.nodes:
+            if not _is_preamble(node, is_first):
+                return parsed.span_of(node).start, True
+            is_first = False
+    return len(text), False
 
 
-def _start_of_code(lines: list[str]) -> tuple[tuple[int, int], bool]:
-    """Where the first ordinary statement starts, and whether it shares its line with another."""
-    statement: list[tokenize.TokenInfo] = []
-    is_first, follows_semicolon = True, False
-    uniform = (line.rstrip("\r\n") + "\n" for line in lines)
-    for token in tokenize.generate_tokens(lambda: next(uniform, "")):
-        if token.type in (tokenize.COMMENT, tokenize.NL):
-            continue
-        if token.type == tokenize.NEWLINE or token.string == ";":
-            statement, is_first, follows_semicolon = [], False, token.string == ";"
-        elif token.type != tokenize.ENDMARKER:
-            statement.append(token)
-            if not _may_be_preamble(statement, is_first):
-                return statement[0].start, follows_semicolon
-    return (len(lines) + 1, 0), False
-
-
-def _may_be_preamble(statement: list[tokenize.TokenInfo], is_first: bool) -> bool:
-    words = [token.string for token in statement[:2]]
-    if words == ["from", "__future__"][: len(words)]:
-        return True
-    return is_first and all(
-        token.string in ("(", ")")
-        or (token.type == tokenize.STRING and _PLAIN_STRING.match(token.string))
-        for token in statement
-    )
+def _is_preamble(node: ast.stmt, is_first: bool) -> bool:
+    match node:
+        case ast.Expr(ast.Constant(str())):
+            return is_first
+        case ast.ImportFrom("__future__"):
+            return True
+    return False

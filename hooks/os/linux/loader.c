@@ -48,6 +48,13 @@ void *wk_os_load_by_name(wk_arena *arena, const char *name, bool driver, const c
     return wk_os_load(arena, name, error);
 }
 
+/* A file that dlopen loads inherits no run path, but one that the opener links does. */
+void *wk_os_load_as_linked(wk_arena *arena, const char *path, const char *opener) {
+    const char *error;
+    if (opener) wk_os_load(arena, opener, &error);
+    return wk_os_load(arena, path, &error);
+}
+
 bool wk_os_finds(wk_arena *arena, const char *name, bool driver) {
 #ifdef __GLIBC__
     /* It searches as for a load, and has no error to give if it finds a file that fits. */

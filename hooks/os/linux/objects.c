@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "base/text.h"
+
 /* A fork in the middle of dl_iterate_phdr leaves the child's loader locked for ever. While a
  * library is missing every call to it walks the list, so forks wait for the walks to end. */
 static unsigned walking, forking;
@@ -37,15 +39,29 @@ int wk_walk_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *c
     return result;
 }
 
-static const Elf64_Dyn *dynamic_entry(const struct dl_phdr_info *object, Elf64_Sxword tag) {
-    for (int index = 0; index < object->dlpi_phnum; index++) {
-        const Elf64_Phdr *segment = &object->dlpi_phdr[index];
-        if (segment->p_type != PT_DYNAMIC) continue;
-        const Elf64_Dyn *entry = (const Elf64_Dyn *)(object->dlpi_addr + segment->p_vaddr);
-        for (; entry->d_tag != DT_NULL; entry++)
-            if (entry->d_tag == tag) return entry;
-    }
+const Elf64_Phdr *wk_object_segment(const struct dl_phdr_info *object, Elf64_Word type) {
+    for (int index = 0; index < object->dlpi_phnum; index++)
+        if (object->dlpi_phdr[index].p_type == type) return &object->dlpi_phdr[index];
     return NULL;
+}
+
+static const Elf64_Dyn *dynamic_table(const struct dl_phdr_info *object) {
+    static const Elf64_Dyn empty = {DT_NULL};
+    const Elf64_Phdr *segment = wk_object_segment(object, PT_DYNAMIC);
+    return segment ? (const Elf64_Dyn *)(object->dlpi_addr + segment->p_vaddr) : &empty;
+}
+
+static const Elf64_Dyn *dynamic_entry(const struct dl_phdr_info *object, Elf64_Sxword tag) {
+    for (const Elf64_Dyn *entry = dynamic_table(object); entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag) return entry;
+    return NULL;
+}
+
+bool wk_object_links(const struct dl_phdr_info *object, const char *name) {
+    const char *strings = wk_object_table(object, DT_STRTAB);
+    for (const Elf64_Dyn *entry = dynamic_table(object); strings && entry->d_tag; entry++)
+        if (entry->d_tag == DT_NEEDED && wk_equal(strings + entry->d_un.d_val, name)) return true;
+    return false;
 }
 
 bool wk_object_holds(const struct dl_phdr_info *object, const void *address) {

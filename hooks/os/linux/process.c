@@ -13,8 +13,6 @@
 
 enum { LONGEST_PATH = 4096 }; /* PATH_MAX */
 
-int __cxa_atexit(void (*callback)(void *), void *argument, void *library);
-
 void wk_os_yield(void) { sched_yield(); }
 unsigned wk_os_process_id(void) { return (unsigned)getpid(); }
 unsigned wk_os_last_error(void) { return (unsigned)errno; }
@@ -49,14 +47,7 @@ void wk_os_allow_signals(const wk_signals *before) {
     sigprocmask(SIG_SETMASK, (const sigset_t *)before, NULL);
 }
 
-/* Exit handlers run newest first, and a library registers its destructors as it loads. */
-void wk_os_at_exit(void (*callback)(void *), void *argument) {
-    __cxa_atexit(callback, argument, NULL);
-}
-
-void wk_os_watch_thread(void) {}
-
-bool wk_os_libraries_are_closing(bool exit_callback_ran) { return exit_callback_ran; }
+bool wk_os_is_last_thread(void) { return false; }
 
 char *wk_os_real_path(wk_arena *arena, const char *path) {
     /* An unversioned import gets glibc's oldest realpath, which needs a buffer. */

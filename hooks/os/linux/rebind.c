@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "os/linux/objects.h"
 #include "os/os.h"
 
@@ -19,25 +18,9 @@ typedef struct {
     void *context;
 } request;
 
-static const Elf64_Phdr *segment_of(const struct dl_phdr_info *object, Elf64_Word type) {
-    for (int index = 0; index < object->dlpi_phnum; index++)
-        if (object->dlpi_phdr[index].p_type == type) return &object->dlpi_phdr[index];
-    return NULL;
-}
-
-static bool links(const struct dl_phdr_info *object, const char *name) {
-    const Elf64_Phdr *dynamic = segment_of(object, PT_DYNAMIC);
-    const char *strings = wk_object_table(object, DT_STRTAB);
-    if (!dynamic || !strings) return false;
-    for (const Elf64_Dyn *entry = (void *)(object->dlpi_addr + dynamic->p_vaddr); entry->d_tag;
-         entry++)
-        if (entry->d_tag == DT_NEEDED && wk_equal(strings + entry->d_un.d_val, name)) return true;
-    return false;
-}
-
 /* The loader has protected the whole pages of PT_GNU_RELRO. */
 static void protect(const struct dl_phdr_info *object, int protection) {
-    const Elf64_Phdr *relro = segment_of(object, PT_GNU_RELRO);
+    const Elf64_Phdr *relro = wk_object_segment(object, PT_GNU_RELRO);
     if (!relro) return;
     uintptr_t page = (uintptr_t)getpagesize(), start = object->dlpi_addr + relro->p_vaddr;
     uintptr_t first = start & -page, end = (start + relro->p_memsz) & -page;
@@ -62,7 +45,7 @@ static void redo(const struct dl_phdr_info *object, const request *wanted, Elf64
 
 static int rebind(struct dl_phdr_info *object, size_t size, void *context) {
     const request *wanted = context;
-    if (!links(object, wanted->proxy)) return 0;
+    if (!wk_object_links(object, wanted->proxy)) return 0;
     protect(object, PROT_READ | PROT_WRITE);
     redo(object, wanted, DT_RELA, DT_RELASZ);
     redo(object, wanted, DT_JMPREL, DT_PLTRELSZ);
@@ -70,6 +53,6 @@ static int rebind(struct dl_phdr_info *object, size_t size, void *context) {
     return 0;
 }
 
-void wk_os_rebind(const char *proxy_path, wk_rebinder *real, void *context) {
-    wk_walk_objects(rebind, &(request){wk_base_name(proxy_path), real, context});
+void wk_os_rebind(const char *proxy_name, wk_rebinder *real, void *context) {
+    wk_walk_objects(rebind, &(request){proxy_name, real, context});
 }

@@ -54,13 +54,46 @@ void *wk_os_load_by_name(wk_arena *arena, const char *name, bool driver, const c
     return load(arena, wk_widen(arena, name), flags, error);
 }
 
+/* The folders that were added for the import may be gone by now, so the caller must help. */
+void *wk_os_load_as_linked(wk_arena *arena, const char *path, const char *opener) { return NULL; }
+
+/* Wine keeps a file for each of its own DLLs, also for those that it will not load. */
+static bool is_wines(wk_arena *arena, const char *path) {
+    char mark[sizeof "Wine"] = {0};
+    wk_file file = wk_os_open(path);
+    if (file == -1) return false;
+    wk_os_read(file, sizeof(IMAGE_DOS_HEADER), mark, sizeof mark - 1);
+    wk_os_close(file);
+    return wk_equal(mark, "Wine");
+}
+
+static const char *add_folder_of(wk_arena *arena, const char *folders, const WCHAR *module_name) {
+    HMODULE module = GetModuleHandleW(module_name);
+    const char *path = module ? wk_os_library_path(arena, module) : NULL;
+    return path ? wk_list_add(arena, folders, wk_parent(arena, path)) : folders;
+}
+
+/* Python has Windows look beside the module, beside the program, in the added folders, and in
+ * System32, which is where kernel32.dll lies. */
+const char *wk_os_loaders_choice(wk_arena *arena, const char *name, const void *proxy,
+                                 const char *run_path, bool run_path_first) {
+    const char *folders = add_folder_of(arena, run_path, NULL);
+    folders = wk_list_add_all(arena, folders, wk_os_added_folders(arena));
+    folders = add_folder_of(arena, folders, L"kernel32.dll");
+    WK_EACH(folder, folders) {
+        const char *path = wk_join(arena, folder, name);
+        if (wk_os_is_file(path)) return is_wines(arena, path) ? NULL : path;
+    }
+    return NULL;
+}
+
 bool wk_os_finds(wk_arena *arena, const char *name, bool driver) {
     if (wk_is_absolute(name)) return wk_os_is_file(name);
     DWORD flags = driver ? LOAD_LIBRARY_SEARCH_SYSTEM32 : LOAD_LIBRARY_SEARCH_DEFAULT_DIRS;
     const char *error;
     void *file = load(arena, wk_widen(arena, name), flags | LOAD_LIBRARY_AS_DATAFILE, &error);
     if (!file) return false;
-    /* Wine keeps a file for each of its own DLLs, also for those that it will not load. */
+    /* As in is_wines. */
     const char *stub = (const char *)((uintptr_t)file & ~(uintptr_t)3) + sizeof(IMAGE_DOS_HEADER);
     bool is_real = !wk_equal(wk_copy(arena, stub, 4), "Wine");
     FreeLibrary(file);
@@ -127,5 +160,3 @@ void *wk_os_python_symbol(const char *name) {
 }
 
 void *wk_os_cxx_symbol(const char *name) { return wk_export_of(L"msvcp140.dll", name); }
-
-void wk_os_rebind(const char *proxy_path, wk_rebinder *real, void *context) {}

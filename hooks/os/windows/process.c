@@ -73,44 +73,7 @@ void *wk_export_of(const WCHAR *module_name, const char *name) {
     return module ? (void *)GetProcAddress(module, name) : NULL;
 }
 
-typedef struct exit_callback {
-    struct exit_callback *next;
-    void (*run)(void *);
-    void *argument;
-} exit_callback;
-
-static exit_callback *exit_callbacks;
-
-static void run_exit_callbacks(void) {
-    for (exit_callback *callback = exit_callbacks; callback; callback = callback->next)
-        callback->run(callback->argument);
-}
-
-/* The C runtime runs the program's exit handlers before Windows detaches any DLL. */
-void wk_os_at_exit(void (*run)(void *), void *argument) {
-    exit_callback *callback = wk_allocate(NULL, sizeof *callback), *previous = NULL;
-    callback->run = run;
-    callback->argument = argument;
-    do callback->next = previous;
-    while (!__atomic_compare_exchange_n(&exit_callbacks, &previous, callback, false,
-                                        __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
-    int (*crt_atexit)(void (*)(void)) = wk_export_of(L"ucrtbase.dll", "_crt_atexit");
-    if (!previous && crt_atexit) crt_atexit(run_exit_callbacks);
-}
-
-static void WINAPI on_thread_end(void *unused) { run_exit_callbacks(); }
-
-/* ExitProcess runs the calling thread's FLS callbacks before it detaches any DLL. */
-void wk_os_watch_thread(void) {
-    static DWORD slot = FLS_OUT_OF_INDEXES;
-    DWORD(WINAPI * allocate)(PFLS_CALLBACK_FUNCTION) = wk_export_of(L"kernel32.dll", "FlsAlloc");
-    BOOL(WINAPI * set)(DWORD, void *) = wk_export_of(L"kernel32.dll", "FlsSetValue");
-    if (!allocate || !set) return;
-    if (slot == FLS_OUT_OF_INDEXES) slot = allocate(on_thread_end);
-    set(slot, &slot);
-}
-
-bool wk_os_libraries_are_closing(bool exit_callback_ran) {
+bool wk_os_is_last_thread(void) {
     static BOOLEAN(WINAPI * in_progress)(void);
     if (!in_progress) in_progress = wk_export_of(L"ntdll.dll", "RtlDllShutdownInProgress");
     return in_progress && in_progress();

@@ -43,7 +43,7 @@ def test_vendored_library_brings_its_family_but_not_the_driver(
     stock = package(tmp_path, target, fakes.cublas_caller(target))
     host = bench.host(cublas, lt, driver(target))
     result = bench.repair(stock, vendor="cublas", add_path=host, **loading)
-    assert sorted(result.actions("bundle")) == [f"pkg.libs/{cublas.name}", f"pkg.libs/{lt.name}"]
+    assert result.bundled == [f"pkg.libs/{cublas.name}", f"pkg.libs/{lt.name}"]
     assert python.run(RUN, result.site, preload=[driver(target)]).lines == ["120"]
     assert result.findings("gpu-library-external") == []
     # A hook that loads the library by its path needs no help from Python.
@@ -147,3 +147,25 @@ def test_nvidias_nvrtc_is_bundled_with_its_builtins_and_licence(
     (builtins,) = site.rglob(target.pick(elf="libnvrtc-builtins.so.*", pe="nvrtc-builtins*.dll"))
     assert result.bundled == sorted(f"pkg.libs/{each}" for each in (name, builtins.name))
     assert any("/bundled/nvidia-cuda-nvrtc-cu12/" in member for member in result.members)
+
+
+def test_leaving_out_a_copy_that_pip_cannot_replace_is_a_warning(target, bench):
+    name = target.pick(elf="libOpenCL.so.1", pe="OpenCL.dll")
+    opencl = library(target, name, "EXPORT int clFlush(void) { return 0; }")
+    source = "IMPORT int clFlush(void); EXPORT int run(void) { return clFlush(); }"
+    stock = package(bench.folder, target, extension(target, source, links=[opencl]))
+    result = bench.repair(stock, add_path=bench.host(opencl))
+    (finding,) = result.findings("gpu-library-external")
+    assert (finding.severity, "would have bundled" in finding.message) == ("warning", True)
+
+
+@pytest.mark.parametrize("loading", LOADING)
+def test_a_bundled_copy_wins_over_the_systems(target, python, bench, loading):
+    own, systems = (
+        fakes.fake(target, "cudart", f"EXPORT int cudaDeviceReset(void) {{ return {answer}; }}")
+        for answer in (1, 2)
+    )
+    source = "IMPORT int cudaDeviceReset(void); EXPORT int run(void) { return cudaDeviceReset(); }"
+    stock = package(bench.folder, target, extension(target, source, links=[own]))
+    site = bench.repair(stock, add_path=bench.host(own), vendor="gpu", **loading).site
+    assert python.run(RUN, site, preload=[systems]).lines == ["1"]

@@ -8,7 +8,7 @@ from tests.support.compilers import library, zig
 from tests.support.interpreters import python_for
 from tests.support.parts import RUN, dynamic, ext, lib, package
 from tests.support.processes import run
-from tests.support.rig import plain, trips
+from tests.support.rig import plain, severities, trips
 from tests.support.targets import LINUX, MUSL
 from tests.support.wheels import build_wheel, write_files
 
@@ -162,3 +162,10 @@ def test_a_library_that_only_a_plugin_links_is_left_out(bench, target, python):
     result = bench.repair(package(bench.folder, target, ext(target), plugin))
     assert "only the plugin" in result.findings("left-external")[0].message
     assert python.run(RUN, result.site).lines == ["0"]
+
+
+def test_check_goes_on_warning_of_what_a_requirement_only_seems_to_supply(bench):
+    module = ext(LINUX, lib(LINUX, "solver", 1))
+    result = bench.repair(package(bench.folder, LINUX, module, metadata=["Requires-Dist: solver"]))
+    assert "must be repaired too" in result.findings("left-external")[0].fix
+    assert severities(result.wheel, "missing-library") == {"warning"}

@@ -121,7 +121,7 @@ def test_peers_output_is_good_input(python, target, bench, tmp_path):
         )
     result = bench.repair(theirs, add_path=host)
     assert ({each.kind for each in result.report.actions}, result.wheel.name) == (
-        {"lazy"},
+        {"lazy", "pyinstaller"},
         theirs.name,
     )
     assert python.run(f"import pkg.gpu; {RUN}", result.site).lines == ["11"]

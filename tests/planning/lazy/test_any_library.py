@@ -66,7 +66,7 @@ def test_shipped_library_loads_at_the_first_call(python, target, shipping):
     assert python.run(code, shipping.site, env=env).lines == ["imported", "framework 2 loaded", "2"]
 
 
-def test_shipped_library_wins_over_a_loaded_one_of_the_same_name(python, target, shipping):
+def test_a_copy_that_is_already_loaded_serves_as_it_did(python, target, shipping):
     older = [_framework(target, 1)]
-    assert python.run(fakes.RUN, shipping.stock_site, preload=older).lines[-1] == "1"
-    assert python.run(fakes.RUN, shipping.site, preload=older).lines[-1] == "2"
+    for site in (shipping.stock_site, shipping.site):
+        assert python.run(fakes.RUN, site, preload=older).lines[-1] == "1"

@@ -6,7 +6,7 @@ import wheelkit
 from tests.support import fakes
 from tests.support.compilers import extension, library
 from tests.support.interpreters import python_for
-from tests.support.rig import findings, trips
+from tests.support.rig import trips
 from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel, unpack
 
@@ -19,7 +19,21 @@ except ImportError:
     def call():
         return "cpu"
 """
-FLAG = "try:\n    from . import ext\n    HAS_GPU = True\nexcept ImportError:\n    HAS_GPU = False\n"
+TRIES = "try:\n from . import ext\n chosen = 'gpu'\nexcept ImportError:\n chosen = 'cpu'\n"
+SURVIVORS = {
+    "a flag": TRIES,
+    "a flag that is set first": "chosen = 'gpu'\ntry: from . import gpu\nexcept Exception:"
+    " chosen = 'cpu'",
+    "suppress": "import contextlib\nchosen = 'cpu'\nwith contextlib.suppress(ImportError):\n"
+    " import pkg.ext\n chosen = 'gpu'",
+    "a loop": "import importlib\nfor chosen in ('gpu', 'cpu'):\n"
+    " try: importlib.import_module(f'pkg.{chosen}'); break\n except ImportError: continue",
+    "a helper": "def load(name): return __import__('pkg.' + name)\ndef has(name):\n"
+    " try: return bool(load(name))\n except ImportError: return False\n"
+    "chosen = 'gpu' if has('ext') else 'cpu'",
+    "newer syntax": TRIES + "type Shape = tuple[int, ...]",
+    "a long file": TRIES + f"def function():\n return '{'x' * 1000}'\n" * 1100,
+}
 TRY = """
     try:
         import pkg
@@ -58,7 +72,7 @@ def test_a_library_that_lacks_its_driver_is_missing_too(bench, target, python):
 def test_a_fallback_still_runs_unless_lazy_is_asked_for(bench, wheels, target, python):
     stock = wheels.package(target, fakes.cublas_caller(target), init=FALLS_BACK)
     code, result = "import pkg; print(pkg.call())", bench.repair(stock)
-    assert "pkg/__init__.py:5 falls back" in result.actions("needed")[fakes.module_path(target)]
+    assert "pkg/__init__.py:5 may survive" in result.actions("needed")[fakes.module_path(target)]
     assert python.run(code, result.site).lines == ["cpu"]
     assert python.run(code, result.site, env=fakes.found_in(fakes.cublas(target))).lines == ["100"]
 
@@ -69,46 +83,92 @@ def test_a_fallback_still_runs_unless_lazy_is_asked_for(bench, wheels, target, p
     )
 
 
-def test_a_flag_is_warned_of_and_stays_lazy(bench, wheels):
-    result = bench.repair(wheels.package(LINUX, fakes.cublas_caller(LINUX), init=FLAG))
-    (finding,) = result.findings("import-guard")
-    assert (finding.severity, "--needed" in finding.fix, result.actions("needed")) == (
-        "warning",
-        True,
-        {},
-    )
+@pytest.mark.parametrize("init", SURVIVORS.values(), ids=SURVIVORS)
+def test_whatever_survives_the_import_acts_as_it_did(bench, wheels, init):
+    files = {"pkg/cpu.py": "", "pkg/gpu.py": "from . import ext"}
+    stock = wheels.package(LINUX, fakes.cublas_caller(LINUX), init=init, files=files)
+    result, python = bench.repair(stock), python_for(LINUX)
+    assert "--lazy cublas" in result.actions("needed")[fakes.module_path(LINUX)]
+    code = "import pkg; print(pkg.chosen)"
+    assert python.run(code, result.site).lines == ["cpu"]
+    installed = {"LD_LIBRARY_PATH": fakes.cublas(LINUX).parent}
+    assert python.run(code, result.site, env=installed).lines == ["gpu"]
 
 
-@pytest.mark.parametrize(("other", "is_needed"), [("", True), ("from . import ext", False)])
-def test_every_import_must_be_guarded(bench, wheels, other, is_needed):
-    init = "try:\n    from .gpu import call\nexcept ImportError:\n    from .cpu import call"
-    files = {
-        "pkg/gpu.py": "from .ext import call",
-        "pkg/cpu.py": "def call(): return 1",
-        "pkg/other.py": other,
-    }
-    result = bench.repair(wheels.package(LINUX, fakes.cublas_caller(LINUX), init=init, files=files))
-    assert bool(result.actions("needed")) == is_needed
+def test_a_retry_runs_and_finds_the_library(bench, wheels, target, python):
+    init = f"""import ctypes
+try:
+    from . import ext
+except ImportError:
+    ctypes.CDLL({python.path(fakes.cublas(target, 7))!r})
+    from . import ext
+c = ctypes.PyDLL(ext.__file__)
+"""
+    stock = wheels.package(target, fakes.cublas_caller(target), init=init)
+    assert python.run(fakes.RUN, bench.repair(stock).site).lines == ["7"]
 
 
-def test_a_backend_is_told_of_needed_and_a_wheel_that_stands_alone_is_not(wheels):
-    def wheel(requirement, **options):
-        files = {"ext.abi3.so": fakes.cublas_caller(LINUX)}
-        stock = build_wheel(
-            wheels.folder(),
-            LINUX,
-            files,
-            name="solver_cu12",
-            metadata=[f"Requires-Dist: {requirement}"],
-        )
-        return wheelkit.repair(stock, wheels.folder(), **options).wheels[0]
+def test_a_needed_module_looks_like_the_module_that_it_was(bench, wheels, target, python):
+    stock = wheels.package(target, fakes.cublas_caller(target))
+    code = """
+        import ctypes, importlib.machinery, importlib.util, pkgutil, pkg
+        spec = importlib.util.find_spec("pkg.ext")
+        print(isinstance(spec.loader, importlib.machinery.ExtensionFileLoader))
+        print(ctypes.CDLL(spec.origin).cpu(), spec.submodule_search_locations)
+        print([each.ispkg for each in pkgutil.iter_modules(pkg.__path__) if each.name == "ext"])
+    """
+    site = bench.repair(stock, needed="gpu").site
+    assert python.run(code, site).lines == ["True", "42 None", "[False]"]
 
-    backend, alone, cured = wheel("solver>=1"), wheel("numpy"), wheel("solver", needed="gpu")
-    assert trips("gpu-backend", backend.output, alone.output, "warning") in backend.findings
-    assert findings(cured.output, "gpu-backend") == []
-    trips("needed-at-import", cured.output, alone.output, "warning")
-    code = "try: import ext\nexcept ImportError: print('cpu')"
-    assert python_for(LINUX).run(code, unpack(cured.output, wheels.folder())).lines == ["cpu"]
+
+@pytest.mark.parametrize("module", ["ext.abi3.so", "solver_gpu/ext.abi3.so"])
+def test_a_backend_keeps_its_import_error_and_a_wheel_that_stands_alone_does_not(wheels, module):
+    name = module.removesuffix(".abi3.so").replace("/", ".")
+
+    def repaired(project, requirement, **options):
+        files = {module: fakes.cublas_caller(LINUX), "solver_gpu/__init__.py": ""}
+        metadata = [f"Requires-Dist: {requirement}"]
+        stock = build_wheel(wheels.folder(), LINUX, files, name=project, metadata=metadata)
+        return wheelkit.repair(stock, wheels.folder(), **options).wheels[0].output
+
+    def imports(wheel):
+        return python_for(LINUX).run(f"import {name}", unpack(wheel, wheels.folder())).status == 0
+
+    backend, alone = repaired("solver_cu12", "solver>=1"), repaired("other", "numpy")
+    forced = repaired("solver_cu12", "solver", lazy="gpu")
+    needed = repaired("solver_cu12", "solver", needed="gpu")
+    assert list(map(imports, (backend, alone, forced, needed))) == [False, True, True, False]
+    trips("gpu-backend", forced, alone, "warning")
+    trips("needed-at-import", needed, alone, "warning")
+
+
+def test_a_function_that_cannot_fail_keeps_the_import_error(bench, target, python):
+    cublas = fakes.fake(target, "cublas", "EXPORT void unheard_of(void) {}")
+    source = "IMPORT void unheard_of(void); EXPORT int run(void) { unheard_of(); return 1; }"
+    stock = fakes.package(bench.folder, target, extension(target, source, links=[cublas]))
+    result = bench.repair(stock, add_path=cublas.parent)
+    assert "unheard_of cannot report" in result.actions("needed")[fakes.module_path(target)]
+    assert "cannot load" in python.run(TRY, result.site).lines[0]
+
+
+def test_a_module_that_exits_on_an_error_stays_lazy_with_a_warning(bench):
+    source = "EXPORT int cudaFree(void *p) { return 0; }"
+    source += 'EXPORT const char *cudaGetErrorString(int status) { return ""; }'
+    cudart = fakes.fake(LINUX, "cudart", source)
+
+    def repaired(ending):
+        source = f"""IMPORT int cudaFree(void *); IMPORT const char *cudaGetErrorString(int);
+            IMPORT void exit(int);
+            EXPORT void run(void) {{
+                if (cudaFree(0)) {{ say(cudaGetErrorString(1)); {ending} }}
+            }}"""
+        module = extension(LINUX, source, links=[cudart])
+        return bench.repair(fakes.package(bench.folder, LINUX, module))
+
+    exiting = repaired("exit(1);")
+    assert exiting.actions("needed") == {}
+    assert "--needed gpu" in exiting.findings("exits-on-gpu-error")[0].fix
+    trips("exits-on-gpu-error", exiting.wheel, repaired("").wheel, "warning")
 
 
 def test_kokkos_is_not_left_to_abort(bench, target, python):
@@ -128,7 +188,7 @@ def test_a_library_that_ctypes_may_fail_to_open_stays_eager(bench, wheels, targe
     stock = wheels.package(
         target, part, init=init + "except OSError:\n    from . import cpu as lib"
     )
-    assert "falls back" in bench.repair(stock).findings("stays-eager")[0].message
+    assert "may survive" in bench.repair(stock).findings("stays-eager")[0].message
     assert bench.refusal(stock, needed="cublas").findings("cannot-be-lazy")
 
 

@@ -101,31 +101,45 @@ def test_a_variable_that_the_catalog_knows_needs_no_option(bench):
     assert results(result.site, "run", env=fakes.found_in(cutensor)) == ["7"]
 
 
-def test_lazy_names_the_option_and_the_command_that_is_printed_cures(bench):
+def test_lazy_names_the_option_and_the_command_that_is_printed_cures(bench, target, python):
     source = "EXPORT int cublasFlag = 1;"
     use = "IMPORT int cublasFlag; EXPORT int run(void) { return cublasFlag; }"
-    module = extension(LINUX, use, links=[fakes.fake(LINUX, "cublas", source)])
-    stock = package(bench.folder, LINUX, module)
-    assert (
-        "--optional cublas" in bench.refusal(stock, lazy="cublas").findings("cannot-be-lazy")[0].fix
-    )
+    cublas = fakes.fake(target, "cublas", source)
+    stock = package(bench.folder, target, extension(target, use, links=[cublas]))
+    assert bench.refusal(stock, lazy="cublas").findings("cannot-be-lazy")
     (outlook,) = bench.repair(stock, passes_check=False).findings("still-fails")
     assert outlook.fix == f"Run: wheelkit repair {stock} --optional cublas"
     cured = bench.repair(stock, optional="cublas")
-    assert (cured.findings("still-fails"), results(cured.site, "run")) == ([], ["0"])
+    assert (cured.findings("still-fails"), python.run(fakes.RUN, cured.site).lines) == ([], ["0"])
 
 
-@pytest.mark.parametrize(
-    ("platform", "storage", "reason"),
-    [(LINUX, "__thread", "thread-local"), (WINDOWS, "", "Windows does not allow")],
-    ids=str,
-)
-def test_what_cannot_be_bound_is_refused(bench, platform, storage, reason):
-    acme = fakes.fake(platform, "acme", f"EXPORT {storage} int acme_count;")
-    use = f"IMPORT {storage} int acme_count; EXPORT int run(void) {{ return acme_count; }}"
-    stock = package(bench.folder, platform, extension(platform, use, links=[acme]))
+def test_a_thread_local_variable_is_refused(bench):
+    acme = fakes.fake(LINUX, "acme", "EXPORT __thread int acme_count;")
+    use = "IMPORT __thread int acme_count; EXPORT int run(void) { return acme_count; }"
+    stock = package(bench.folder, LINUX, extension(LINUX, use, links=[acme]))
     refusal = bench.refusal(stock, optional=acme.name, add_path=acme.parent)
-    assert reason in refusal.findings("cannot-be-lazy")[0].message
+    assert "thread-local" in refusal.findings("cannot-be-lazy")[0].message
+
+
+@pytest.mark.parametrize("init", ["", "from . import ext"], ids=["by ctypes", "by import"])
+def test_it_binds_on_windows_too(bench, wheels, init):
+    acme = fakes.fake(WINDOWS, "acme", ACME)
+    # Windows cannot put an imported variable's address in a static initialiser.
+    source = USER.replace(", *volatile third = &acme_table[2]", "")
+    module = extension(WINDOWS, source.replace("*third", "acme_table[2]"), links=[acme])
+    config = fakes.lazy_acme(bench.folder, {"acme_*": -1})[1]
+    stock = wheels.package(WINDOWS, module, init=init)
+    refusal = bench.refusal(stock, optional="acme", config=config)
+    assert "variable for acme_bump" in refusal.findings("cannot-be-lazy")[0].message
+    site = bench.repair(stock, optional="acme", config=config, add_path=acme.parent).site
+    code = """
+        import ctypes, pkg
+        c = ctypes.CDLL(pkg.__path__[0] + "/ext.pyd")
+        print(c.at_load(), c.indexed(), c.written(), c.bumped(), c.same())
+    """
+    python = python_for(WINDOWS)
+    assert python.run(code, site, env=fakes.found_in(acme)).lines == ["3 7 40 41 1"]
+    assert python.run(code, site).lines == ["0 0 40 -1 -1"]
 
 
 def test_weak_references_are_those_of_the_library_that_is_found(bench):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import pefile
 import pytest
@@ -41,10 +42,21 @@ def test_an_old_patchelf_can_edit_the_result(bench):
 
 
 @pytest.mark.on_host(LINUX)
-def test_pyinstaller_collects_a_lazy_library_and_a_needed_module(bench):
-    gpu = lib(LINUX, "gpu", 7)
-    stock = package(bench.folder, LINUX, ext(LINUX, gpu, ldflags=BESIDE), gpu)
-    site = bench.repair(stock, needed=gpu.name).site
+def test_pyinstaller_collects_each_library_that_it_did_before(bench):
+    """One is shipped and needed, one is cheap and one is heavy."""
+    gpu, cublas = lib(LINUX, "gpu", 7), fakes.cublas(LINUX)
+    cudart = fakes.fake(LINUX, "cudart", "EXPORT int cudaDeviceReset(void) { return 20; }")
+    source = """IMPORT int gpu(void), cudaDeviceReset(void), cublasCreate_v2(size_t *);
+        EXPORT int run(void) {
+            size_t handle = 0;
+            cublasCreate_v2(&handle);
+            return gpu() + cudaDeviceReset() + handle;
+        }"""
+    run_path = "-Wl,-rpath,$ORIGIN:$ORIGIN/../nvidia/cublas/lib:$ORIGIN/../nvidia/cuda_runtime/lib"
+    module = extension(LINUX, source, links=[gpu, cudart, cublas], ldflags=[run_path])
+    site = bench.repair(package(bench.folder, LINUX, module, gpu), needed=gpu.name).site
+    fakes.place(fakes.pip_folder(site, LINUX, "cublas"), cublas)
+    fakes.place(fakes.pip_folder(site, LINUX, "cuda_runtime"), cudart)
     (bench.folder / "app.py").write_text(RUN)
     command = [python_for(LINUX).executable, "-m", "PyInstaller", "--log-level=WARN", "app.py"]
     tools = [
@@ -53,7 +65,8 @@ def test_pyinstaller_collects_a_lazy_library_and_a_needed_module(bench):
     ]
     path = os.pathsep.join(map(str, [site, *tools]))
     run(command, env={**os.environ, "PYTHONPATH": path}, cwd=bench.folder).succeeded()
-    assert run([bench.folder / "dist/app/app"]).lines == ["7"]
+    shutil.rmtree(site)
+    assert run([bench.folder / "dist/app/app"]).lines == ["127"]
 
 
 @pytest.mark.only_on(WINDOWS)

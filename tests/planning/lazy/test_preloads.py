@@ -1,9 +1,10 @@
-"""`--defer-preloads`: Python code that loads, or looks for, GPU libraries as it is imported."""
+"""Python code that loads, or looks for, GPU libraries as it is imported."""
 
 import pytest
 
 from tests.support import fakes
-from tests.support.wheels import write_files
+from tests.support.targets import LINUX
+from tests.support.wheels import read_members, write_files
 
 HEAD = "import ctypes, importlib.metadata, importlib.util, os, sys\nNAME = {name!r}\n"
 TAIL = "\nfrom . import ext\nc = ctypes.PyDLL(ext.__file__)\n"
@@ -55,11 +56,54 @@ def test_the_import_needs_and_loads_nothing(bench, target, python, code):
     assert python.run(script, site).lines[1:] == ["cublas loaded", "100"]
 
 
-def test_without_the_option_repair_names_the_line_and_the_command(bench, target):
+@pytest.mark.parametrize("name", [name for name in PRELOADS if name != "by a helper"])
+def test_by_default_only_an_absence_is_forgiven(bench, target, python, name):
+    result = bench.repair(stock(bench, target, PRELOADS[name]))
+    assert list(result.actions("forgive-preloads")) == ["pkg/__init__.py"]
+    assert result.findings("still-fails") == []
+    assert python.run(fakes.RUN, result.site).lines == [fakes.NO_CUBLAS]
+
+
+@pytest.mark.parametrize("name", ["by package", "by spec"])
+def test_by_default_a_library_that_is_there_loads_as_before(bench, target, python, name):
+    site = bench.repair(stock(bench, target, PRELOADS[name])).site
+    install(site, target)
+    code = "import pkg; print('imported'); print(pkg.c.run())"
+    assert python.run(code, site).lines == ["cublas loaded", "imported", "100"]
+
+
+def test_a_damaged_library_is_not_forgiven(bench, target, python):
+    site = bench.repair(stock(bench, target, PRELOADS["by package"])).site
+    folder = fakes.pip_folder(site, target, "cublas")
+    write_files(folder, {fakes.file_name(target, "cublas"): "half a download" * 99})
+    assert "OSError" in python.run("import pkg", site).stderr
+
+
+@pytest.mark.only_on(LINUX)
+@pytest.mark.parametrize("options", [{}, {"defer_preloads": True}], ids=["forgiven", "deferred"])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        b"# Andr\xe9\n",
+        b"text = 'a'" + b".replace('a', 'a')" * 200 + b"\n",
+        b"type Shape = tuple[int, ...]\n",
+        b"digits = '" + b"0123abcd" * 200_000 + b"'\r\n",
+    ],
+    ids=["latin-1", "deep", "newer syntax", "long"],
+)
+def test_any_file_that_python_imports_is_edited(bench, wheels, target, python, odd, options):
     wheel = stock(bench, target, PRELOADS["by name"])
-    result = bench.repair(wheel)
+    init = odd + read_members(wheel)["pkg/__init__.py"]
+    result = bench.repair(wheels.edited(wheel, {"pkg/__init__.py": init}), **options)
+    assert odd.strip() in result.members["pkg/__init__.py"]
+    assert python.run(fakes.RUN, result.site).lines == [fakes.NO_CUBLAS]
+
+
+def test_when_forbidden_repair_names_the_line_and_the_command(bench, target):
+    wheel = stock(bench, target, PRELOADS["by name"])
+    result = bench.repair(wheel, no_forgive_preloads=True)
     assert "pkg/__init__.py:3 " in result.findings("demands-gpu")[0].message
-    assert result.findings("still-fails")[0].fix.endswith(" --defer-preloads")
+    assert result.findings("still-fails")[0].fix == f"Run: wheelkit repair {wheel}"
 
 
 def test_a_handle_works_when_it_is_used_and_lines_keep_their_numbers(bench, target, python):

@@ -180,7 +180,8 @@ class Kernel32:
         return 1
 
     def GetModuleHandleW(self, name):
-        return self._handle(self.loader.modules.get(self._text(name).lower()))
+        """A null name asks for the program, and there is none."""
+        return self._handle(self.loader.modules.get(self._text(name).lower()) if name else None)
 
     def GetModuleHandleExW(self, flags, name, result):
         handle = (

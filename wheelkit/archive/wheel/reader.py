@@ -50,6 +50,7 @@ class Wheel:
         self.metadata = self._text(f"{self.dist_info}/METADATA")
         self.wheel_file = self._text(f"{self.dist_info}/WHEEL")
         self.requirements = field_values(self.metadata, "Requires-Dist")
+        self.extras = field_values(self.metadata, "Provides-Extra")
         self._check_format_version()
         self._hashes: dict[str, str] | None = None
         self._checkpoints: dict[tuple[str, Path], Checkpoints] = {}

@@ -52,6 +52,13 @@ def with_causes(error: BaseException) -> list[BaseException]:
     return errors
 
 
+def installed_modules(site: str) -> list[str]:
+    """Those that are imported by now, without the standard library's."""
+    tops = {name.partition(".")[0] for name in os.listdir(site)}
+    names = (str(name) for name, module in list(sys.modules.items()) if module is not None)
+    return [name for name in names if name.partition(".")[0] in tops]
+
+
 def prepare_process(plan: dict[str, Any]) -> None:
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
@@ -102,6 +109,7 @@ def main() -> int:
                 findable=system.findable(demands.added_folders),
             )
     journal.write("loaded", files=system.loaded_files())
+    journal.write("modules", names=installed_modules(site))
     journal.write("finished", status=status)
     return status
 

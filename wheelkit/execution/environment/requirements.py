@@ -1,4 +1,4 @@
-"""Chooses and fetches all that a wheel requires, except the wheels of GPU libraries.
+"""Chooses and fetches what a wheel requires, usually without the wheels of GPU libraries.
 
 pip cannot do this alone: it has no way to leave out a requirement's requirement, and it evaluates
 markers for the interpreter that it runs in.
@@ -59,14 +59,15 @@ class Candidate:
 
 
 def wheels_to_install(
-    wheel: Wheel, interpreter: Interpreter, catalog: Catalog, scratch: Path
+    wheel: Wheel, interpreter: Interpreter, catalog: Catalog, scratch: Path, extra: str | None
 ) -> list[Path]:
-    """The wheel itself comes last, so that its files win."""
+    """With an extra, nothing is left out. The wheel itself comes last, so that its files win."""
     root = Candidate.of(wheel)
-    provider = _Provider(root, interpreter, catalog, scratch)
+    provider = _Provider(root, interpreter, None if extra else catalog, scratch)
     resolver = Resolver(provider, BaseReporter[Requirement, Candidate, Key]())
     try:
-        chosen = resolver.resolve([Requirement(root.name)], _MOST_ROUNDS).mapping.values()
+        wanted = Requirement(f"{root.name}[{extra}]" if extra else root.name)
+        chosen = resolver.resolve([wanted], _MOST_ROUNDS).mapping.values()
     except InvalidRequirement:
         raise InstallError(f"{root.name} is not a valid name") from None
     except ResolutionTooDeep:
@@ -81,9 +82,9 @@ def wheels_to_install(
 
 class _Provider(AbstractProvider[Requirement, Candidate, Key]):
     def __init__(
-        self, root: Candidate, interpreter: Interpreter, catalog: Catalog, scratch: Path
+        self, root: Candidate, interpreter: Interpreter, catalog: Catalog | None, scratch: Path
     ) -> None:
-
+        """The wheels of the catalog's GPU libraries are left out."""
         self._interpreter = interpreter
         self._catalog = catalog
         self._scratch = scratch
@@ -156,7 +157,7 @@ class _Provider(AbstractProvider[Requirement, Candidate, Key]):
                 yield need
 
     def _is_for_gpu(self, requirement: Requirement) -> bool:
-        supplied = self._catalog.supplied_by(requirement)
+        supplied = self._catalog.supplied_by(requirement) if self._catalog else ()
         return any(library.in_group("gpu") for library in supplied)
 
     def _versions(self, name: str, allowed: SpecifierSet) -> Iterator[Candidate]:

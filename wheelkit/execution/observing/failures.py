@@ -72,7 +72,7 @@ def _raised(session: Session, installation: Installation) -> Finding:
                 f"Python code at {line} demands {demand.subject}, which a machine without the GPU "
                 f"libraries lacks. {message}",
                 "Let that code carry on without it, or move it to where the GPU is first used. "
-                "`repair --defer-preloads` may do that for the wheel's own code.",
+                "`wheelkit repair` does that for the wheel's own code, where it is safe.",
                 (str(line), demand.subject),
             )
     fix = "Correct the code, or add what it needs to the wheel's requirements."

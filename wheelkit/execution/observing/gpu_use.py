@@ -43,16 +43,11 @@ def demand_findings(installation: Installation, seen: Observations) -> Iterator[
         )
 
 
-def _use(names: Iterable[str]) -> str:
-    """The hook gives "import" for a library that is sought with no call."""
-    calls = [name for name in names if name != "import"]
-    return f"calls {listed(calls)} in" if calls else "looks for"
-
-
 def call_findings(installation: Installation, calls: Sequence[LazyCall]) -> Iterator[Finding]:
     symbols = defaultdict(list)
     for call in calls:
-        if call.during_import and not call.registration:
+        # The hook gives "import" for a library that it was told to bind or look for at import.
+        if call.during_import and not call.registration and call.symbol != "import":
             symbols[call.library].append(call.symbol)
     graph = installation.model.graph
     for library, names in symbols.items():
@@ -61,7 +56,8 @@ def call_findings(installation: Installation, calls: Sequence[LazyCall]) -> Iter
         importer = links[0].importer if len(links) == 1 else None
         yield rules.CALL_DURING_IMPORT.finding(
             importer.member if importer else None,
-            f"Import {_use(names)} {library}, so it loads that library wherever it is installed.",
+            f"Import calls {listed(names)} in {library}, so it uses that library wherever it is"
+            " installed.",
             "Move the call out of static initialisers and module-level code.",
             [*(step.member for step in graph.path_to(importer)), library] if importer else (),
         )

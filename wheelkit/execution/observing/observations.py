@@ -8,10 +8,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from wheelkit.analysis.gates import GATE_MODULE
 from wheelkit.execution.observing.transcript import plain
+from wheelkit.pysource.expressions import PRELOADS_MODULE
 
 CHILD_PACKAGE = "_wheelkit_run"
 CODE_FILE = "run_code.py"
+_OWN_CODE = re.compile(f"{CHILD_PACKAGE}|{GATE_MODULE}|{PRELOADS_MODULE}")
 _DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 _DUMPED_THREAD = re.compile(r"^(Current thread|Thread|Stack)\b.*\n((?:  .*\n)*)", re.MULTILINE)
 
@@ -57,6 +60,8 @@ class Observations:
     resident_bytes: int | None = None
     # Whether each loaded file belongs to the scratch environment.
     loaded: dict[str, bool] = field(default_factory=dict)
+    # The installed modules that were imported in the end, other than wheelkit's own.
+    modules: list[str] = field(default_factory=list)
     demands: list[Demand] = field(default_factory=list)
     # The exception that ended the run, then its causes.
     errors: list[Raised] = field(default_factory=list)
@@ -90,6 +95,8 @@ class Observations:
             case "loaded":
                 for file in event["files"]:
                     self.loaded[self._short(file)] = _below(self._prefix, file) is not None
+            case "modules":
+                self.modules = [name for name in event["names"] if not _OWN_CODE.search(name)]
             case "demand":
                 stack, subject = self._stack(event["stack"]), plain(event["subject"])
                 self.demands.append(Demand(event["kind"], subject, stack, event["during_import"]))
@@ -109,11 +116,7 @@ class Observations:
         text = current[0] if current else threads[-1][1] if threads else ""
         frames = [(_unescaped(f), int(line), name) for f, line, name in _DUMPED_FRAME.findall(text)]
         stack = self._stack(frames[::-1])
-        return tuple(
-            f
-            for f in stack
-            if not f.file.startswith(("<frozen ", "__wheelkit_preloads_", CHILD_PACKAGE))
-        )
+        return tuple(frame for frame in stack if not frame.file.startswith("<frozen "))
 
     def _raised(self, error: dict[str, Any]) -> Raised:
         module_file = error["module_file"] and self._short(error["module_file"])
@@ -124,9 +127,11 @@ class Observations:
         return Raised(error["type"], plain(message), module_file, self._stack(error["stack"]))
 
     def _stack(self, frames: Iterable[tuple[str, int, str]]) -> tuple[Frame, ...]:
+        """Without the code that wheelkit added, for which the project is not to blame."""
         return tuple(
             Frame(self._short(file), line, plain(name), _below(self._site, file) is not None)
             for file, line, name in frames
+            if not _OWN_CODE.search(self._short(file))
         )
 
     def _short(self, path: str) -> str:

@@ -6,13 +6,16 @@ from wheelkit.core.results import LazyCall
 from wheelkit.execution.child.journal import IMPORT_BEGINS, IMPORT_ENDS
 from wheelkit.execution.hiding import GpuLibraries
 
-_KEPT_CHARACTERS = 16_000
+_KEPT_CHARACTERS, _COMPARED_CHARACTERS = 16_000, 1_000_000
 # Each may follow output that did not end its line.
 _MARK = re.compile(f"({IMPORT_BEGINS})|{IMPORT_ENDS}")
 _CALL = re.compile(r"wheelkit: first call of (?P<symbol>\S+) in (?P<library>.+)\n")
-_SKIPPED = re.compile(r"wheelkit: skipped at exit: \S+ in .+\n")
 _SEARCH = re.compile(r"wheelkit: loading (?P<library>.+) for (?P<symbol>\S+)\n")
 _FAILURE = re.compile(r"wheelkit: (?P<symbol>\S+): cannot load (?P<library>.+?), which ")
+_ABOUT_A_FAILED_LOAD = re.compile(
+    r"cannot open shared object|Error loading shared library|DLL load failed|Could not find module"
+    r"|cannot load \S+, which |^Traceback \(most recent call last\)"
+)
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -22,8 +25,8 @@ def plain(text: str) -> str:
 
 
 class Transcript:
-    def __init__(self) -> None:
-        self._text = ""
+    def __init__(self, scratch_name: str) -> None:
+        self._text, self._scratch_name = "", scratch_name
         self._importing = False
         # The library whose search the trace is describing.
         self._searching: str | None = None
@@ -52,11 +55,9 @@ class Transcript:
             self._last_failure = self._note(failure)
         elif line.startswith("  Ending the process"):
             self.fatal_call = self._last_failure
-        else:
-            found = _SKIPPED.search(line)
         self._text += line[: found.start()] if found else line
-        if len(self._text) > 2 * _KEPT_CHARACTERS:
-            self._text = self._text[-_KEPT_CHARACTERS:]
+        if len(self._text) > 2 * _COMPARED_CHARACTERS:
+            self._text = self._text[-_COMPARED_CHARACTERS:]
 
     def _note(self, found: re.Match[str]) -> tuple[str, str]:
         call = found["library"], found["symbol"]
@@ -66,6 +67,18 @@ class Transcript:
     @property
     def output(self) -> str:
         return plain(self._text[-_KEPT_CHARACTERS:]).rstrip()
+
+    @property
+    def comparable_lines(self) -> list[str]:
+        """Without the scratch folder's name, and without the words that a repair has to change."""
+        text = plain(self._text[-_COMPARED_CHARACTERS:]).replace(self._scratch_name, "scratch")
+        lines, is_skipping = [], False
+        for line in text.splitlines():
+            is_continuation = is_skipping and line.startswith(" ")
+            is_skipping = is_continuation or bool(_ABOUT_A_FAILED_LOAD.search(line))
+            if line.strip() and not is_skipping:
+                lines.append(line)
+        return lines
 
     def lazy_calls(self, gpu: GpuLibraries) -> tuple[LazyCall, ...]:
         def registers(library: str, symbol: str) -> bool:

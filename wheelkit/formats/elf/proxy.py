@@ -11,7 +11,15 @@ from wheelkit.formats.elf import layout as elf
 from wheelkit.formats.elf.new_file import LAYOUT, Reservation, SharedObject
 from wheelkit.formats.elf.symbol_tables import gnu_hash_table, version_definitions
 from wheelkit.proxy.code import CodeLayout, write_code
-from wheelkit.proxy.spec import CONTROL_SYMBOL, NAME_MARK, Proxy, ProxySpec, named_by_content
+from wheelkit.proxy.spec import (
+    OPENER_STEM,
+    PLACEHOLDER_SIZE,
+    PROXY_STEM,
+    Proxy,
+    ProxySpec,
+    RunPath,
+    named_by_content,
+)
 from wheelkit.proxy.table import write_table
 
 
@@ -36,8 +44,6 @@ _MACHINES = {
 _SYMBOL = struct.Struct("<IBBHQQ")
 _GLOBAL_FUNCTION = elf.STB_GLOBAL << 4 | elf.STT_FUNC
 _GLOBAL_OBJECT = elf.STB_GLOBAL << 4 | elf.STT_OBJECT
-# An importer does not say how large a variable is.
-_PLACEHOLDER_SIZE = 1 << 12
 _HOOK_SYMBOL, _FIRST_EXPORT = 1, 2
 _CIE_SIZE, _FDE_SIZE, _FRAME_INDEX_SIZE = 24, 24, 20
 
@@ -57,20 +63,18 @@ def _export_names(spec: ProxySpec, tag: str) -> dict[SymbolId, str]:
 
 
 def _write(spec: ProxySpec, tag: str) -> Proxy:
-    machine, count = _MACHINES[spec.arch], len(spec.functions)
-    stem, dot_so, version = spec.library.partition(".so")
-    name = f"{stem}{NAME_MARK}{tag}{dot_so or '.so'}{version}"
+    machine, count = _MACHINES[spec.arch], len(spec.slots)
+    name = f"lib{PROXY_STEM}{tag}.so"
     exports = _export_names(spec, tag)
     indices = {export: index for index, export in enumerate(exports.values())}
-    order, hash_table = gnu_hash_table([*indices, CONTROL_SYMBOL], _FIRST_EXPORT)
+    order, hash_table = gnu_hash_table(list(indices), _FIRST_EXPORT)
 
     strings = Blob(content=b"\0")
-    for text in (name, spec.hook.name, spec.hook.entry, "$ORIGIN", *order):
+    for text in (name, spec.hook.name, spec.hook.entry, spec.library, _run_path(spec), *order):
         strings.text(text)
     versions = _version_sections(spec, name, order, exports, strings)
     table = write_table(spec, 8)
-    property_type, property_bits = machine.branch_protection
-    note = struct.pack("<3I4s4I", 4, 16, 5, b"GNU", property_type, 4, property_bits, 0)
+    note = _property_note(machine)
     relocations_size = (count + 2) * LAYOUT.rela.size
     code_size = CodeLayout.size_for(count)
 
@@ -83,9 +87,9 @@ def _write(spec: ProxySpec, tag: str) -> Proxy:
     variables = [index for index, each in enumerate(spec.functions) if each.placeholder]
     first_place = align_up(8 * (count + 2), 64)
     places = {
-        index: first_place + number * _PLACEHOLDER_SIZE for number, index in enumerate(variables)
+        index: first_place + number * PLACEHOLDER_SIZE for number, index in enumerate(variables)
     }
-    data_size = max(places.values()) + _PLACEHOLDER_SIZE if places else 8 * (count + 2)
+    data_size = max(places.values()) + PLACEHOLDER_SIZE if places else 8 * (count + 2)
     version_sections = [
         Reservation(
             ".gnu.version", elf.SHT_GNU_VERSYM, len(versions[0]), entry_size=2, link=".dynsym"
@@ -129,16 +133,16 @@ def _write(spec: ProxySpec, tag: str) -> Proxy:
         _SYMBOL.pack(strings.text(spec.hook.entry), _GLOBAL_FUNCTION, 0, 0, 0, 0),
     ]
     for export in order:
-        address = code.stub(indices[export]) if export in indices else code.control
+        address = code.stub(indices[export])
         fields = (strings.text(export), _GLOBAL_FUNCTION, 0, file.number(".text"), address, 16)
-        if (place := places.get(indices.get(export, -1))) is not None:
+        if (place := places.get(indices[export])) is not None:
             fields = (
                 fields[0],
                 _GLOBAL_OBJECT,
                 0,
                 file.number(".data"),
                 first_slot + place,
-                _PLACEHOLDER_SIZE,
+                PLACEHOLDER_SIZE,
             )
         symbols.append(_SYMBOL.pack(*fields))
     relocations = [
@@ -174,6 +178,67 @@ def _write(spec: ProxySpec, tag: str) -> Proxy:
     return Proxy(name, content, exports)
 
 
+def _run_path(spec: ProxySpec) -> str:
+    """The importer's, so that the loader searches as it did, and then the hook's folder."""
+    return ":".join(dict.fromkeys([*spec.run_path.entries, "$ORIGIN"]))
+
+
+def _run_path_tag(run_path: RunPath) -> int:
+    return elf.DT_RPATH if run_path.is_inherited else elf.DT_RUNPATH
+
+
+def _property_note(machine: _Machine) -> bytes:
+    """Without it, loading the file would turn the CPU's branch protection off."""
+    property_type, property_bits = machine.branch_protection
+    return struct.pack("<3I4s4I", 4, 16, 5, b"GNU", property_type, 4, property_bits, 0)
+
+
+def write_opener(arch: str, library: str, run_path: RunPath) -> Proxy:
+    """A file with no code, which only links the library and lends it a run path."""
+    return named_by_content(lambda tag: _write_opener(_MACHINES[arch], library, run_path, tag))
+
+
+def _write_opener(machine: _Machine, library: str, run_path: RunPath, tag: str) -> Proxy:
+    name, strings = f"{OPENER_STEM}{tag}.so", Blob(content=b"\0")
+    texts = {
+        elf.DT_NEEDED: strings.text(library),
+        elf.DT_SONAME: strings.text(name),
+        _run_path_tag(run_path): strings.text(":".join(run_path.entries)),
+    }
+    contents = {
+        ".note.gnu.property": _property_note(machine),
+        ".dynsym": bytes(_SYMBOL.size),
+        # One empty bucket, and a chain for the null symbol.
+        ".hash": struct.pack("<4I", 1, 1, 0, 0),
+        ".dynstr": bytes(strings.content),
+    }
+
+    def dynamic(address: Callable[[str], int]) -> bytes:
+        entries = texts | {
+            elf.DT_HASH: address(".hash"),
+            elf.DT_STRTAB: address(".dynstr"),
+            elf.DT_STRSZ: len(strings.content),
+            elf.DT_SYMTAB: address(".dynsym"),
+            elf.DT_SYMENT: _SYMBOL.size,
+            elf.DT_NULL: 0,
+        }
+        return b"".join(LAYOUT.dynamic.pack(*entry) for entry in entries.items())
+
+    sizes = {section: len(content) for section, content in contents.items()}
+    writable = elf.PF_R | elf.PF_W
+    sections = [
+        Reservation(".note.gnu.property", elf.SHT_NOTE, sizes[".note.gnu.property"]),
+        Reservation(
+            ".dynsym", elf.SHT_DYNSYM, sizes[".dynsym"], entry_size=24, link=".dynstr", info=1
+        ),
+        Reservation(".hash", elf.SHT_HASH, sizes[".hash"], entry_size=4, link=".dynsym"),
+        Reservation(".dynstr", elf.SHT_STRTAB, sizes[".dynstr"], alignment=1),
+        Reservation(".dynamic", elf.SHT_DYNAMIC, len(dynamic(len)), writable, 8, 16, ".dynstr"),
+    ]
+    file = SharedObject(machine.number, machine.page_size, sections)
+    return Proxy(name, file.finish(contents | {".dynamic": dynamic(file.address)}), {})
+
+
 def _version_sections(
     spec: ProxySpec, name: str, order: list[str], exports: dict[SymbolId, str], strings: Blob
 ) -> tuple[bytes, bytes]:
@@ -193,7 +258,7 @@ def _dynamic_table(
     entries = {
         elf.DT_NEEDED: strings.text(spec.hook.name),
         elf.DT_SONAME: strings.text(name),
-        elf.DT_RUNPATH: strings.text("$ORIGIN"),
+        _run_path_tag(spec.run_path): strings.text(_run_path(spec)),
         elf.DT_INIT_ARRAY: address(".init_array"),
         elf.DT_INIT_ARRAYSZ: 8,
         elf.DT_GNU_HASH: address(".gnu.hash"),
@@ -207,6 +272,8 @@ def _dynamic_table(
         # The hook keeps pointers into the proxy.
         elf.DT_FLAGS_1: elf.DF_1_NOW | elf.DF_1_NODELETE,
     }
+    if spec.is_linked_if_found:
+        entries[elf.DT_AUXILIARY] = strings.text(spec.library)
     if spec.versions:
         entries[elf.DT_VERSYM] = address(".gnu.version")
         entries[elf.DT_VERDEF] = address(".gnu.version_d")

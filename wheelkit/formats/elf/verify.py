@@ -14,7 +14,7 @@ from wheelkit.formats.elf.append import holds_only_tables
 from wheelkit.formats.elf.edit import renamed_symbols
 from wheelkit.formats.elf.image import Image
 from wheelkit.formats.elf.records import ElfBinary, ElfEdits
-from wheelkit.proxy.spec import CONTROL_SYMBOL, Proxy, ProxySpec
+from wheelkit.proxy.spec import Proxy, ProxySpec
 
 _expect = VerificationError.unless_equal
 _LIBRARY_TAGS = {name: getattr(elf, name) for name in ("DT_NEEDED", "DT_FILTER", "DT_AUXILIARY")}
@@ -58,13 +58,15 @@ def verify_proxy(spec: ProxySpec, proxy: Proxy) -> None:
         tags = _Tags(file)
         _expect("the proxy's name", tags.last("DT_SONAME"), proxy.name)
         _expect("the proxy's DT_NEEDED", tags.texts("DT_NEEDED"), [spec.hook.name])
+        linked = [spec.library] if spec.is_linked_if_found else []
+        _expect("the proxy's DT_AUXILIARY", tags.texts("DT_AUXILIARY"), linked)
         # Not through the hash table, whose lookup in pyelftools fails when two hashes collide.
         exports = {
             symbol.name
             for symbol in file.get_section_by_name(".dynsym").iter_symbols()
             if symbol["st_info"]["type"] in ("STT_FUNC", "STT_OBJECT") and symbol["st_value"]
         }
-        planned = {*proxy.symbols.values(), CONTROL_SYMBOL}
+        planned = set(proxy.symbols.values())
         _expect("the exports that differ from the plan", exports ^ planned, set())
         section = file.get_section_by_name(".gnu.version_d")
         versions = [next(names).name for _, names in section.iter_versions()] if section else []

@@ -3,6 +3,7 @@
 from wheelkit.formats.pe.calls import called_imports
 from wheelkit.formats.pe.edit import edit
 from wheelkit.formats.pe.facts import read_sections
+from wheelkit.formats.pe.program import startup_calls
 from wheelkit.formats.pe.proxy import write_proxy
 from wheelkit.formats.pe.read import read, read_exports
 from wheelkit.formats.pe.stripping import removable, reseal, strip
@@ -16,6 +17,7 @@ __all__ = [
     "read_sections",
     "removable",
     "reseal",
+    "startup_calls",
     "strip",
     "verify_edits",
     "verify_proxy",

@@ -1,18 +1,9 @@
 """Just enough ARM64 decoding to see where a branch goes."""
 
+from wheelkit.formats.calls.instructions import adrp_page
 from wheelkit.formats.pe import layout as pe
 
 LOOK_BACK = 256  # bytes between the load of an import's address and its call
-
-
-def branch_target(instruction: int, address: int) -> int:
-    """For b and bl."""
-    return address + 4 * ((instruction & 0x3FFFFFF ^ 1 << 25) - (1 << 25))
-
-
-def adrp_page(instruction: int, address: int) -> int:
-    pages = (instruction >> 5 & 0x7FFFF) << 2 | instruction >> 29 & 3
-    return (address & ~0xFFF) + ((pages ^ 1 << 20) - (1 << 20) << 12)
 
 
 def slot_behind(code: bytes, address: int, branch: int) -> int:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.fileview import open_view
+from wheelkit.formats.calls.instructions import branch_target
 from wheelkit.formats.pe import arm64
 from wheelkit.formats.pe import layout as pe
 from wheelkit.formats.pe.image import Image
@@ -36,11 +37,20 @@ def called_imports(path: Path, libraries: Collection[str]) -> set[tuple[str, Sym
 
 def addressed_imports(path: Path, library: str) -> set[SymbolId]:
     """The eager imports whose slot is read, not only called or jumped through. Not for ARM64."""
+    return {symbol for symbol, used in _uses(path, library).items() if used - {_CALL, _JUMP}}
+
+
+def jumped_imports(path: Path, library: str) -> set[SymbolId]:
+    """The eager imports whose slot is jumped through. Not for ARM64."""
+    return {symbol for symbol, used in _uses(path, library).items() if _JUMP in used}
+
+
+def _uses(path: Path, library: str) -> dict[SymbolId, set[bytes]]:
     with open_view(path) as view:
         image = Image(view)
         imports = _slots(image, [library.lower()])
         uses = _uses_on_x86(image, imports) if imports and image.arch != "aarch64" else {}
-        return {imports[slot][1] for slot, used in uses.items() if used - {_CALL, _JUMP}}
+        return {imports[slot][1]: used for slot, used in uses.items()}
 
 
 def addressed_exports(path: Path, symbols: Collection[SymbolId]) -> set[SymbolId]:
@@ -122,7 +132,7 @@ def _called_on_arm(image: Image, slots: Collection[int]) -> set[int]:
     for address, code in _code(image, 0) if set(thunks.values()) - called else ():
         for match in _ARM_BRANCH.finditer(code[3::4]):
             position = 4 * match.start()
-            target = arm64.branch_target(pe.U32.unpack_from(code, position)[0], address + position)
+            target = branch_target(pe.U32.unpack_from(code, position)[0], address + position)
             if target in thunks:
                 called.add(thunks[target])
     return called

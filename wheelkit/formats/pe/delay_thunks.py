@@ -9,7 +9,7 @@ import struct
 
 from wheelkit.core.errors import RefusedError
 from wheelkit.core.splice import Splice
-from wheelkit.formats.pe.arm64 import adrp_page
+from wheelkit.formats.calls.instructions import adrp_page
 from wheelkit.formats.pe.image import Image
 from wheelkit.proxy.code import aarch64_jump_through
 

@@ -17,7 +17,7 @@ from wheelkit.formats.pe.new_file import (
     link_dll,
 )
 from wheelkit.proxy.code import CodeLayout, absolute_fields, write_code
-from wheelkit.proxy.spec import CONTROL_SYMBOL, NAME_MARK, Proxy, ProxySpec, named_by_content
+from wheelkit.proxy.spec import PLACEHOLDER_SIZE, PROXY_STEM, Proxy, ProxySpec, named_by_content
 from wheelkit.proxy.table import write_table
 
 _READ_ONLY = pe.SECTION_DATA | pe.SECTION_READ
@@ -29,38 +29,44 @@ def write_proxy(spec: ProxySpec) -> Proxy:
 
 
 def _write(spec: ProxySpec, tag: str) -> Proxy:
-    stem = spec.library.rpartition(".")[0] or spec.library
-    name = f"{stem}{NAME_MARK}{tag}.dll"
+    name = f"{PROXY_STEM}{tag}.dll"
     arch, base, pointer = spec.arch, image_base(spec.arch), pe.pointer_record(spec.arch)
-    symbols = [function.id for function in spec.functions]
-    code = CodeLayout(PAGE, len(symbols))
-    text = Blob(PAGE, bytes(CodeLayout.size_for(len(symbols))))
+    symbols, slot_count = [function.id for function in spec.functions], len(spec.slots)
+    code = CodeLayout(PAGE, slot_count)
+    text = Blob(PAGE, bytes(CodeLayout.size_for(slot_count)))
 
     # The slots double as a real delay-import table, so that other tools see the dependency.
     # Its closing zero is where the hook keeps its state.
     data = Blob(align_up(text.end, PAGE))
-    slots = [data.add(pointer.pack(base + code.thunk(n))) for n in range(len(symbols))]
+    slots = [data.reserve(pointer.size) for _ in range(slot_count)]
     data.reserve(pointer.size)
     module_handle = data.reserve(pointer.size)
+    placeholders = {
+        index: data.reserve(PLACEHOLDER_SIZE, 64)
+        for index, variable in enumerate(spec.functions)
+        if variable.placeholder
+    }
+    for index, slot in enumerate(slots):
+        data.put(slot, pointer.pack(base + placeholders.get(index, code.thunk(index))))
 
     constants = Blob(align_up(data.end, PAGE))
     hook_lookup = lookup_table(constants, arch, [SymbolId(spec.hook.entry)])
     hook_slot = constants.add(hook_lookup, 8)
     hook = (constants.add(hook_lookup, 8), 0, 0, constants.text(spec.hook.name), hook_slot)
-    exports = {symbol: code.stub(index) for index, symbol in enumerate(symbols)}
+    exports = {
+        symbol: placeholders.get(index, code.stub(index)) for index, symbol in enumerate(symbols)
+    }
     directories = {
         pe.IMPORT_ADDRESSES: (hook_slot, len(hook_lookup)),
         pe.IMPORTS: _add_only_descriptor(constants, pe.IMPORT_DESCRIPTOR.pack(*hook)),
-        pe.EXPORTS: _add_exports(
-            constants, name, exports | {SymbolId(CONTROL_SYMBOL): code.control}
-        ),
     }
     if symbols:
+        directories[pe.EXPORTS] = _add_exports(constants, name, exports)
         lookup = constants.add(lookup_table(constants, arch, symbols), 8)
         delayed = (1, constants.text(spec.library), module_handle, data.address, lookup, 0, 0, 0)
         descriptor = pe.DELAY_DESCRIPTOR.pack(*delayed)
         directories[pe.DELAY_IMPORTS] = _add_only_descriptor(constants, descriptor)
-    targets = [*exports.values(), code.attach, code.control]
+    targets = [*map(code.stub, range(slot_count)), code.attach]
     directories[pe.LOAD_CONFIG], guard_fields = add_guard_tables(constants, arch, targets)
 
     table = write_table(spec, pointer.size)
@@ -69,7 +75,7 @@ def _write(spec: ProxySpec, tag: str) -> Proxy:
 
     machine_code = write_code(
         arch,
-        CodeLayout(base + code.address, len(symbols)),
+        CodeLayout(base + code.address, slot_count),
         [base + slot for slot in slots],
         [base + table_address + offset for offset in table.record_offsets],
         base + hook_slot,

@@ -14,7 +14,7 @@ from wheelkit.core.fileview import open_view
 from wheelkit.formats.pe import layout as pe
 from wheelkit.formats.pe.image import Image
 from wheelkit.formats.pe.records import PeBinary, PeEdits
-from wheelkit.proxy.spec import CONTROL_SYMBOL, Proxy, ProxySpec
+from wheelkit.proxy.spec import Proxy, ProxySpec
 
 _Imports = list[tuple[str, list[SymbolId]]]
 _expect = VerificationError.unless_equal
@@ -62,14 +62,16 @@ def verify_proxy(spec: ProxySpec, proxy: Proxy) -> None:
             file, "DIRECTORY_ENTRY_IMPORT", [(spec.hook.name, [SymbolId(spec.hook.entry)])]
         )
         _expect_imports(file, "DIRECTORY_ENTRY_DELAY_IMPORT", [(spec.library, symbols)])
+        # Whether each export is code, as all but the placeholders of variables must be.
         exports = {
-            SymbolId(_text(export.name)) if export.name else SymbolId(ordinal=export.ordinal)
-            for export in file.DIRECTORY_ENTRY_EXPORT.symbols
-            if file.get_section_by_rva(export.address).IMAGE_SCN_MEM_EXECUTE
+            SymbolId(_text(export.name)) if export.name else SymbolId(ordinal=export.ordinal): bool(
+                file.get_section_by_rva(export.address).IMAGE_SCN_MEM_EXECUTE
+            )
+            for export in (file.DIRECTORY_ENTRY_EXPORT.symbols if symbols else ())
         }
         # pefile cuts long names short.
-        planned = {s for s in (*symbols, SymbolId(CONTROL_SYMBOL)) if len(s.name) < 512}
-        _expect("the exports missing from the proxy", planned - exports, set())
+        planned = {f.id: not f.placeholder for f in spec.functions if len(f.id.name) < 512}
+        _expect("the exports missing from the proxy", planned.items() - exports.items(), set())
 
 
 class _Slices:

@@ -11,6 +11,8 @@ from wheelkit.analysis import Bind, Leave, Link, LoadModel, Node, Objection, Ste
 from wheelkit.analysis.laziness import Reference
 from wheelkit.analysis.library_options import Precision
 from wheelkit.analysis.providers import reason_to_leave, requirements_folder
+from wheelkit.core.wording import listed
+from wheelkit.formats import read_binary
 from wheelkit.host.search import DAMAGED, Host, HostLibrary, HostSearch
 from wheelkit.host.snapshots import Snapshots
 from wheelkit.planning.bundle.copies import Copies
@@ -19,6 +21,7 @@ from wheelkit.proxy.hook import has_hook
 from wheelkit.rules import (
     ALREADY_LAZY,
     DOUBTFUL_PROVIDER,
+    GPU_LIBRARY_EXTERNAL,
     LEFT_EXTERNAL,
     MISSING_LIBRARY,
     UNUSED_PATTERN,
@@ -108,6 +111,29 @@ class Bundler:
 
         return reference
 
+    def left_to_users(self, model: LoadModel) -> Step:
+        """auditwheel and delvewheel bundle these, so a script that came from them needs telling."""
+        gpu = (link for link in model.graph.links if link.is_gpu and not link.is_driver)
+        outside = (link for link in gpu if not (link.provider or link.proxy))
+        links = {link.name: link for link in outside if not model.choices.placement(link)}
+        fix = (
+            "To bundle them, pass --vendor gpu; add --eager gpu to also load them at import, as"
+            " auditwheel and delvewheel do. To accept this, pass --exclude gpu."
+        )
+        for name, link in sorted(links.items()):
+            # pip cannot give users this library, and the build's copy may be the project's own.
+            has_no_package = link.library is not None and not link.library.distributions
+            if has_no_package and (found := _search(self._copies(model), link).found):
+                del links[name]
+                message = (
+                    f"{name} is not bundled, and no pip package supplies it. auditwheel or"
+                    f" delvewheel would have bundled {found[0].path}."
+                )
+                yield Objection(GPU_LIBRARY_EXTERNAL, link.importer, message, fix, name)
+        if links:
+            message = f"GPU libraries are not bundled, so users supply {listed(sorted(links))}."
+            yield Objection(GPU_LIBRARY_EXTERNAL, None, message, fix, severity="note")
+
     def _copies(self, model: LoadModel) -> Copies:
         return Copies(model, self._host, self._snapshots)
 
@@ -168,17 +194,19 @@ def _left_outside(model: LoadModel, link: Link, found: list[Path]) -> Iterator[L
                 "Pin that requirement to the release that you built with, or pass --vendor"
                 f" {link.name}."
             )
-            yield from (
-                Leave(link.name, folder),
-                Objection(LEFT_EXTERNAL, link.importer, message, fix, link.name, "note"),
-            )
+            yield Leave(link.name, folder)
+            yield Objection(LEFT_EXTERNAL, link.importer, message, fix, link.name, "note")
+            yield from _gpu_links_of_requirement(model, link, path)
             return
     folder, reason = "", model.platform.must_stay_outside(model, link.name)
     if not (found or reason or link.needed.delayed):
         folder, reason = model.requirements.shipped_folder(link), reason_to_leave(model, link)
     if reason:
         fix = f"Accept that with --exclude {link.name}, or bundle it with --vendor and --add-path."
-        yield Leave(link.name, folder)
+        is_presumed = not folder and model.requirements.supplier(link) is not None
+        if is_presumed:
+            fix += " If it links GPU libraries, the requirement's wheel must be repaired too."
+        yield Leave(link.name, folder, is_presumed=is_presumed)
     if reason and link is next(each for each in model.graph.links if each.name == link.name):
         yield Objection(
             LEFT_EXTERNAL,
@@ -187,6 +215,16 @@ def _left_outside(model: LoadModel, link: Link, found: list[Path]) -> Iterator[L
             fix,
             link.name,
         )
+
+
+def _gpu_links_of_requirement(model: LoadModel, link: Link, copy: Path) -> Iterator[Objection]:
+    binary, format = read_binary(link.name, copy), model.platform.format
+    names = [needed.name for needed in binary.needed if not needed.delayed] if binary else []
+    entries = {name: model.catalog.entry(name, format) for name in names}
+    if gpu := [name for name, entry in entries.items() if entry and entry.gpu]:
+        message = f"{link.name}, which a requirement ships, does not load without {listed(gpu)}."
+        fix = "Repair that requirement's wheel too."
+        yield Objection(LEFT_EXTERNAL, link.importer, message, fix, link.name, "warning")
 
 
 def _search(copies: Copies, link: Link) -> HostSearch:

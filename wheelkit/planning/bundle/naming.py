@@ -76,13 +76,22 @@ def _keeps_name(model: LoadModel, node: Node, source: Source) -> bool:
     # A forwarder's text has no room for a longer name.
     if any(link.needed.forwards and link.provider is node for link in model.graph.links):
         return True
-    if model.options.no_mangle_all or source.opened_by_name or (library and library.builtin):
+    if model.options.no_mangle_all or source.opened_by_name:
+        return True
+    if library and library.builtin and not _would_lose_to_a_namesake(model, node):
         return True
     return any(
         fnmatchcase(key(node.name), key(pattern))
         or (library and (pattern == library.name or library.in_group(pattern)))
         for pattern in model.options.no_mangle
     )
+
+
+def _would_lose_to_a_namesake(model: LoadModel, node: Node) -> bool:
+    """The loader takes any loaded copy for a link by name. Only the hook can open one by path."""
+    links = (k for k in model.graph.links if k.provider is node and not model.choices.vendor_of(k))
+    bound = {each.link.key for each in model.view.intents.deferred if each.binds_at_import}
+    return any(not link.is_lazy or link.key in bound for link in links)
 
 
 def _digest(node: Node) -> str:

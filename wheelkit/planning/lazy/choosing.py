@@ -1,16 +1,29 @@
 """Decides which imports become lazy."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from wheelkit.analysis import Defer, Link, LoadModel, Node, Objection, Step
-from wheelkit.analysis.fallbacks import gated
-from wheelkit.analysis.laziness import Blocked, Reference, laziness
+from wheelkit.analysis.early_use import reason_to_load_early
+from wheelkit.analysis.gates import gated
+from wheelkit.analysis.laziness import (
+    Blocked,
+    LazyImport,
+    Reference,
+    binds_at_import,
+    gains_nothing_by_waiting,
+    is_best_left_linked,
+    laziness,
+    needing_entries,
+    option_name,
+)
 from wheelkit.analysis.library_options import Choice, Precision
 from wheelkit.core.wording import listed
-from wheelkit.proxy.hook import load_hook
+from wheelkit.planning.lazy.templates import has_current_hook
 from wheelkit.rules import (
     ALREADY_LAZY,
     CANNOT_BE_LAZY,
+    LOADS_TOO_LATE,
     PLUGIN_LEFT_EAGER,
     STAYS_EAGER,
 )
@@ -37,15 +50,42 @@ def choose_lazy(model: LoadModel, reference: Reference) -> Step:
         for each in verdict:
             if isinstance(each, Blocked):
                 blocked[each] = None
-            else:
-                yield Defer(link, each.symbols, each.link.importer if each.borrowed else None)
+            elif not is_best_left_linked(model, each):
+                yield from _deferral(model, link, each)
 
-    for link, cause, fix in blocked:
-        choice = choices.loading(link)
+    yield from _blocked_links(model, blocked)
+    yield from _plugins(model, in_plugins)
+
+
+def _blocked_links(model: LoadModel, blocked: Iterable[Blocked]) -> Step:
+    # A file that stays as it is on purpose gets one line for all its libraries.
+    on_purpose: dict[tuple[Node, str], list[Link]] = defaultdict(list)
+    for link, cause, fix, is_deliberate in blocked:
+        if is_deliberate:
+            on_purpose[link.importer, cause].append(link)
+            continue
+        choice = model.choices.loading(link)
         rule = CANNOT_BE_LAZY if choice and choice.is_named else STAYS_EAGER
         message = f"{link.importer.member} cannot load {link.name} lazily: {cause}."
         yield Objection(rule, link.importer, message, fix, link.name)
-    yield from _plugins(model, in_plugins)
+    for (node, cause), links in on_purpose.items():
+        message = f"{node.member} keeps its link to {listed(k.name for k in links)}: {cause}."
+        pattern = option_name(links[0]) if len(links) == 1 else "gpu"
+        fix = f"--lazy {pattern} overrides this, and --eager {pattern} accepts it."
+        yield Objection(STAYS_EAGER, node, message, fix, links[0].name)
+
+
+def _deferral(model: LoadModel, link: Link, lazy: LazyImport) -> Step:
+    is_bound = binds_at_import(model, lazy)
+    needed_by = tuple((entry.key, reason) for entry, reason in needing_entries(model, lazy).items())
+    borrower = lazy.link.importer if lazy.borrowed else None
+    is_no_matter = link.needed.delayed or (is_bound and gains_nothing_by_waiting(lazy))
+    reason = "" if is_no_matter else reason_to_load_early(model, lazy.link, lazy.symbols)
+    yield Defer(link, lazy.symbols, borrower, is_bound, needed_by, reason)
+    if reason and not is_bound:
+        message = f"{link.name} loads on its first call, as asked, but {reason}."
+        fix = f"To load it at import where it is installed, pass --optional {option_name(link)}."
+        yield Objection(LOADS_TOO_LATE, lazy.link.importer, message, fix, link.name)
 
 
 def _plugins(model: LoadModel, in_plugins: dict[Node, dict[Link, Choice]]) -> Step:
@@ -65,16 +105,12 @@ def _plugins(model: LoadModel, in_plugins: dict[Node, dict[Link, Choice]]) -> St
 
 def _already_lazy(model: LoadModel, link: Link, choice: Choice) -> Step:
     cannot_apply = choice.option == "eager" and choice.precision > Precision.EARLIER_REPAIR
-    cannot_apply |= (
-        choice.option == "optional"
-        and not link.is_optional
-        and not model.platform.cannot_bind_at_load(link.importer)
-    )
+    can_be_bound = link.importer.is_module or not link.importer.binary.executable
+    cannot_apply |= choice.option == "optional" and can_be_bound and not link.is_optional
     if choice.option == "needed" and link.proxy:
         # Another release's hook may not know how to look for a library without loading it.
-        hook = load_hook(model.platform.system, model.platform.arch).name
         is_gated = any(link in gated(model, module) for module in model.importable)
-        cannot_apply = not is_gated and all(n.name != hook for n in link.proxy.binary.needed)
+        cannot_apply = not is_gated and not has_current_hook(model, link.proxy)
     if cannot_apply:
         yield Objection(
             ALREADY_LAZY,

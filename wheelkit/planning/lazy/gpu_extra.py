@@ -1,7 +1,7 @@
 """Writes the GPU requirements: adds those that are missing, and moves some into an extra."""
 
 from wheelkit.analysis import LoadModel, Objection, Step, Write, demands
-from wheelkit.analysis.fallbacks import gated
+from wheelkit.analysis.gates import gated
 from wheelkit.analysis.requirements import is_optional
 from wheelkit.archive import with_requirements
 from wheelkit.catalog import Library

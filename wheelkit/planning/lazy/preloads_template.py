@@ -1,15 +1,14 @@
 """Added by wheelkit. This package's own calls that load GPU libraries, or look for them, come here.
 
-Each function wraps the one that was to be called. A lazy library waits until it is used, if it is
-sure to be found then. A missing one fails as it did, unless nothing would survive that failure.
+Each function wraps the one that was to be called. With `forgives`, the absence of a GPU library no
+longer fails that call; any other failure still does. With `_DEFERS`, a lazy library that is sure to
+be found later is not loaded until it is used.
 """
 
 from __future__ import annotations
 
-import ast
 import ctypes
 import importlib
-import linecache
 import os
 import re
 import sys
@@ -24,7 +23,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import FrameType
 
     Function = Callable[..., Any]
 
@@ -35,60 +33,20 @@ _FOLDERS: list[str] = []
 _DISTRIBUTIONS: list[str] = []
 # Packages whose import only loads libraries that can wait.
 _LOADING_PACKAGES: list[str] = []
-# This wheel's own top-level names.
-_OWN: list[str] = []
+_DEFERS = False
+_HOOK = ""
 
 _SITE = Path(__file__).absolute().parent
-_REQUIRE, _PROBE, _MISSING = 1, 2, 2
+_LOAD, _PROBE, _MISSING = 1, 2, 2
 _FAILURES = (OSError, ImportError, RuntimeError)
+# How glibc, musl, ctypes on Windows and cuda-pathfinder say that a file is not there.
+_ABSENCE = re.compile(r"cannot open shared object|No such file|Could not find module|NotFound")
 # What was put off, which a later load may have counted on.
 _waiting: list[Callable[[], object]] = []
 
 
-def _is_fatal(failure: type[BaseException]) -> bool:
-    """Whether it would end this package's import, or its loader function, with no fallback."""
-    names, outermost = {each.__name__ for each in failure.__mro__}, ""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
-        module = frame.f_globals.get("__name__", "")
-        if module.partition(".")[0] in _OWN:
-            outermost = frame.f_code.co_name
-            names = _after_handlers(frame, names)
-        elif outermost not in ("", "<module>") and module != __name__:
-            names = _after_handlers(frame, names)
-        if not names:
-            return False
-        frame = frame.f_back
-    return bool(re.search(r"(?i)<module>|load", outermost))
-
-
-def _after_handlers(frame: FrameType, names: set[str]) -> set[str]:
-    """The names of what leaves the frame, if an exception of these classes is raised in it."""
-    try:
-        tree = ast.parse("".join(linecache.getlines(frame.f_code.co_filename, frame.f_globals)))
-    except SyntaxError:
-        return names
-    for node in reversed(list(ast.walk(tree))):
-        if not isinstance(node, (ast.Try, ast.With)):
-            continue
-        if not node.body[0].lineno <= frame.f_lineno <= (node.body[-1].end_lineno or 0):
-            continue
-        if isinstance(node, ast.With):
-            words = set().union(*map(_words, node.items))
-            if "suppress" in words and words & names:
-                return set()
-            continue
-        catching = (h for h in node.handlers if h.type is None or _words(h.type) & names)
-        last = next((handler.body[-1] for handler in catching), None)
-        if isinstance(last, ast.Raise):
-            names = names | (_words(last.exc) if last.exc else set())
-        elif last is not None and "exit" not in _words(last):
-            return set()
-    return names
-
-
-def _words(node: ast.AST) -> set[str]:
-    return {getattr(each, "attr", "") or getattr(each, "id", "") for each in ast.walk(node)} - {""}
+def _means_absence(error: BaseException) -> bool:
+    return bool(_ABSENCE.search(f"{type(error).__name__} {error}"))
 
 
 def _route(name: object) -> str | None:
@@ -117,11 +75,15 @@ def _is_in_gpu_package(path: str) -> bool:
 
 def _ask(proxy: str, operation: int) -> str | None:
     """The library's path, "" if it is there but not loaded, or None."""
-    # PyDLL keeps the GIL, which lets the hook read sys.path.
-    control = ctypes.PyDLL(str(_SITE / proxy)).wheelkit_control
-    control.argtypes = (ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t)
+    path = _SITE / proxy
+    # PyDLL keeps the GIL, which lets the hook read sys.path. A loaded copy serves every proxy.
+    try:
+        hook = ctypes.PyDLL(_HOOK)
+    except OSError:
+        hook = ctypes.PyDLL(str(path.with_name(_HOOK)))
     text = ctypes.create_string_buffer(1 << 16)
-    return None if control(operation, text, len(text)) == _MISSING else os.fsdecode(text.value)
+    answer = hook.wheelkit_ask(os.fsencode(path), operation, text, ctypes.c_size_t(len(text)))
+    return None if answer == _MISSING else os.fsdecode(text.value)
 
 
 def _retried(call: Callable[[], Any]) -> Any:
@@ -181,7 +143,7 @@ class _Deferred:
         return self._real()[name]
 
 
-def opening(function: Function) -> Function:
+def opening(function: Function, forgives: bool = True) -> Function:
     def call(*arguments: Any, **keywords: Any) -> Any:
         given, plainly = (*arguments, *keywords.values()), partial(function, *arguments, **keywords)
         name = next((each for each in given if _route(each) is not None), None)
@@ -190,7 +152,7 @@ def opening(function: Function) -> Function:
             return _retried(plainly)
 
         def make() -> Any:
-            path = _ask(route, _REQUIRE) if len(route) > 1 else None
+            path = _ask(route, _LOAD) if len(route) > 1 else None
             try:
                 return _retried(plainly)
             except OSError:
@@ -202,25 +164,25 @@ def opening(function: Function) -> Function:
         path = os.fsdecode(name)
         is_installed = _is_in_gpu_package(path) and Path(path).exists()
         is_named = len(route) > 1 and not os.path.dirname(path)  # noqa: PTH120
-        if (route and is_installed) or (is_named and _ask(route, _PROBE) is not None):
+        if _DEFERS and ((route and is_installed) or (is_named and _ask(route, _PROBE) is not None)):
             _waiting.append((handle := _Deferred(make, function))._real)
             return handle
         try:
             return _retried(plainly)
         except _FAILURES as error:
-            if not _is_fatal(type(error)):
+            if not (forgives and _means_absence(error)):
                 raise
         return _Deferred(make, function)
 
     return call
 
 
-def delegating(function: Function) -> Function:
+def delegating(function: Function, forgives: bool = True) -> Function:
     """Another package's loader. Its ctypes is changed only during this call, on this thread."""
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         if any(_route(each) is not None for each in (*arguments, *keywords.values())):
-            return opening(function)(*arguments, **keywords)
+            return opening(function, forgives)(*arguments, **keywords)
         real, thread = ctypes.CDLL, threading.get_ident()
 
         if real.__module__ != "ctypes":  # another such call is under way
@@ -235,7 +197,7 @@ def delegating(function: Function) -> Function:
                 if cls is not CDLL:
                     return super().__new__(cls)
                 is_ours = ctypes.CDLL is CDLL and threading.get_ident() == thread
-                return (opening(real) if is_ours else real)(*given, **named)
+                return (opening(real, forgives) if is_ours else real)(*given, **named)
 
         ctypes.CDLL = CDLL  # type: ignore[misc]
         try:
@@ -247,20 +209,51 @@ def delegating(function: Function) -> Function:
     return call
 
 
-def setting_up(function: Function) -> Function:
-    """The package's own loader, which may raise in words of its own when it finds nothing."""
+def _named_absence(error: BaseException) -> str | None:
+    """A GPU library or distribution that the error names, and that really is missing."""
+    for word in re.findall(r"[\w.+-]+", str(error)):
+        name: str = word.rstrip(".")
+        if "." in name and _route(name) is not None:
+            try:
+                ctypes.CDLL(name)
+            except OSError:
+                return name
+        elif any(fnmatch(name, each) for each in _DISTRIBUTIONS):
+            from importlib.metadata import distributions
 
-    def call(*arguments: Any, **keywords: Any) -> None:
+            if not any(True for _ in distributions(name=name)):
+                return name
+    return None
+
+
+def _own_function(function: Function, substitute: Callable[[str], object]) -> Function:
+    """The package's own code may raise in words of its own when it finds nothing."""
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
         try:
-            function(*arguments, **keywords)
+            return function(*arguments, **keywords)
         except _FAILURES as error:
-            words = [each.rstrip(".") for each in re.findall(r"[\w.+-]+", str(error))]
-            files = (each for each in words if "." in each and _route(each) is not None)
-            packages = (w for w in words for each in _DISTRIBUTIONS if fnmatch(w, each))
-            if not (any([*files, *packages]) and _is_fatal(type(error))):
+            name = _named_absence(error)
+            if name is None:
                 raise
+        return substitute(name)
 
     return call
+
+
+def setting_up(function: Function) -> Function:
+    """For a function whose result is not used."""
+    return _own_function(function, lambda name: None)
+
+
+def searching(function: Function) -> Function:
+    """For a function that gives a library's path. The bare name fails only when it is opened."""
+    return _own_function(function, str)
+
+
+def loading(function: Function) -> Function:
+    """For a function that gives a library's handle."""
+    return _own_function(function, opening(ctypes.CDLL))
 
 
 class _Package(ModuleType):
@@ -287,20 +280,20 @@ def _is_package(name: str) -> bool:
     return any(fnmatch(path, "/".join(f.split("/")[: path.count("/") + 1])) for f in _FOLDERS)
 
 
-def _stands_in(name: str) -> bool:
+def _stands_in(name: str, forgives: bool) -> bool:
     if not _is_package(name):
         return False
     if not any(Path(each, *name.split(".")).is_dir() for each in sys.path):
-        return _is_fatal(ModuleNotFoundError)
+        return forgives
     if name in _LOADING_PACKAGES:
         _waiting.append(partial(importlib.import_module, name))
     return name in _LOADING_PACKAGES
 
 
-def imported(name: str, depth: int) -> Any:
+def imported(name: str, depth: int, forgives: bool = True) -> Any:
     """What an import statement binds: the part of the name at that depth."""
     parts = name.split(".")
-    if _stands_in(name):
+    if _stands_in(name, forgives):
         return _Package(".".join(parts[: depth + 1]))
     if not depth:
         return __import__(name)
@@ -313,7 +306,7 @@ def imported(name: str, depth: int) -> Any:
 def importing(function: Function) -> Function:
     def call(*arguments: Any, **keywords: Any) -> Any:
         name = arguments[0] if arguments else None
-        if not (isinstance(name, str) and _stands_in(name)):
+        if not (isinstance(name, str) and _stands_in(name, True)):
             return function(*arguments, **keywords)
         if function.__name__ == "find_spec":
             return _Package(name).__spec__
@@ -327,9 +320,9 @@ def metadata(function: Function) -> Function:
     def call(*arguments: Any, **keywords: Any) -> Any:
         try:
             return function(*arguments, **keywords)
-        except ImportError as error:
+        except ImportError:
             name = re.sub(r"[-_.]+", "-", str(arguments[0]).lower()) if arguments else ""
-            if not (any(fnmatch(name, each) for each in _DISTRIBUTIONS) and _is_fatal(type(error))):
+            if not any(fnmatch(name, each) for each in _DISTRIBUTIONS):
                 raise
         absent = SimpleNamespace(name=name, version="0", files=[], locate_file=_SITE.joinpath)
         return getattr(absent, function.__name__, absent)
@@ -342,7 +335,7 @@ def folder(function: Function) -> Function:
         try:
             return function(*arguments, **keywords)
         except FileNotFoundError as error:
-            if not (_is_in_gpu_package(str(error.filename)) and _is_fatal(type(error))):
+            if not _is_in_gpu_package(str(error.filename)):
                 raise
         return [] if function.__name__ == "listdir" else ExitStack()
 
@@ -350,22 +343,21 @@ def folder(function: Function) -> Function:
 
 
 def asking(function: Function) -> Function:
+    """For a question such as `isfile`, where the code raises if the answer is no."""
+
     def call(*arguments: Any, **keywords: Any) -> Any:
         path = arguments[0] if arguments else getattr(function, "__self__", "")
-        answer, route = function(*arguments, **keywords), _route(path)
-        if answer or route is None or not _is_fatal(FileNotFoundError):
-            return answer
-        # A search goes on to where the library is.
-        folders = os.environ.get("PATH", "").split(os.pathsep)
-        return not any(Path(each, Path(path).name).is_file() for each in folders)
+        return function(*arguments, **keywords) or _route(path) is not None
 
     return call
 
 
 def finding(function: Function) -> Function:
+    """The same for `find_library`."""
+
     def call(name: str) -> Any:
-        files = (glob for glob, _, route in _LIBRARIES if len(route) > 1)
-        named = (each for each in files if re.match(rf"(lib)?{re.escape(name)}(64)?(\b|_\d)", each))
-        return function(name) or (next(named, None) if _is_fatal(ImportError) else None)
+        files = (glob.rstrip("*") for glob, _, _ in _LIBRARIES)
+        pattern = rf"(lib)?{re.escape(name)}(64)?(\b|_\d)"
+        return function(name) or next((file for file in files if re.match(pattern, file)), None)
 
     return call

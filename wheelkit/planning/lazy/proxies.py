@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from wheelkit.analysis import Add, LoadModel, Node, Objection, Step, Write
+from wheelkit.analysis import Add, Link, LoadModel, Node, Objection, Step, Write
 from wheelkit.analysis.contents import read_node
-from wheelkit.analysis.laziness import LazyImport, is_optional, owner_of, variables_of
+from wheelkit.analysis.laziness import LazyImport, described, is_left_to_wheelkit, variables_of
+from wheelkit.analysis.needed import may_be_absent
 from wheelkit.archive.problems import writing
-from wheelkit.catalog import Library
 from wheelkit.core.binary import NeededLibrary, SymbolId
 from wheelkit.core.errors import VerificationError
 from wheelkit.core.results import Action
@@ -17,23 +18,29 @@ from wheelkit.core.wording import counted, listed
 from wheelkit.formats import naming, read_binary, toolkit
 from wheelkit.planning.lazy.gpu_extra import install_command
 from wheelkit.planning.lazy.proxy_search import search_for
+from wheelkit.proxy.failure import Failure, Throw
 from wheelkit.proxy.hook import load_hook
-from wheelkit.proxy.spec import LazyFunction, Proxy, ProxySpec
+from wheelkit.proxy.spec import LazyFunction, Proxy, ProxySpec, RunPath
 from wheelkit.rules import NO_FAILURE_VALUE, PLACEHOLDER_VARIABLE, UNUSED_PATTERN
+
+
+class _Kind(NamedTuple):
+    """Imports that agree in all of this share a proxy."""
+
+    folder: str
+    library: str
+    provider: Node | None
+    cuda_major: int | None
+    run_path: RunPath
+    # A proxy's constructor runs once, so it can bind only one importer.
+    bound_importer: Node | None
 
 
 def add_proxies(model: LoadModel, scratch: Path) -> Step:
     platform, asked = model.platform, model.options.cuda_major
-    groups: dict[tuple[str, str, Node | None, int | None, Node | None], list[LazyImport]] = (
-        defaultdict(list)
-    )
-    for lazy in _deferred(model):
-        link, folder = lazy.link, platform.proxy_folder(model, lazy.link.importer)
-        is_cuda = link.library is not None and link.library.group == "cuda"
-        major = model.requirements.cuda_major_for(link) if is_cuda else None
-        # A proxy's constructor runs once, so it can bind only one importer.
-        alone = link.importer if is_optional(model, lazy) else None
-        groups[folder, platform.key(link.name), link.provider, major, alone].append(lazy)
+    groups: dict[_Kind, list[LazyImport]] = defaultdict(list)
+    for lazy, is_bound in _deferred(model):
+        groups[_kind_of(model, lazy, is_bound)].append(lazy)
     if groups and asked and (shown := model.requirements.cuda_major) not in (None, asked):
         message = (
             f"--cuda-major {asked} contradicts the wheel, which shows CUDA {shown}."
@@ -44,14 +51,18 @@ def add_proxies(model: LoadModel, scratch: Path) -> Step:
     specs: list[tuple[ProxySpec, list[LazyImport]]] = []
     proxied: list[tuple[LazyImport, Proxy, str]] = []
     files: dict[str, tuple[Node, Path, tuple[ProxySpec, Proxy] | None]] = {}
-    for (folder, _, _, major, _), imports in groups.items():
-        spec, importer = _specify(model, imports, folder, major), imports[0].link.importer
+    for kind, imports in groups.items():
+        link, folder = imports[0].link, kind.folder
+        importer = link.importer
+        openers = () if kind.bound_importer else platform.openers(model, link, folder)
+        spec = _specify(model, imports, kind, openers[-1].name if openers else "")
         with naming(importer.member):
             proxy = toolkit(platform.format).write_proxy(spec)
-        file = scratch / f"proxy-{len(specs)}"
-        with writing(f"a proxy for {spec.library}", scratch, "TMPDIR"):
-            file.write_bytes(proxy.content)
-        files[f"{folder}/{proxy.name}"] = importer, file, (spec, proxy)
+        for new in (proxy, *openers):
+            with writing(f"a proxy for {spec.library}", scratch, "TMPDIR"):
+                (scratch / new.name).write_bytes(new.content)
+            made_from = (spec, proxy) if new is proxy else None
+            files[f"{folder}/{new.name}"] = importer, scratch / new.name, made_from
         files[f"{folder}/{spec.hook.name}"] = importer, spec.hook.path, None
         specs.append((spec, imports))
         proxied += ((lazy, proxy, folder) for lazy in imports)
@@ -64,53 +75,91 @@ def add_proxies(model: LoadModel, scratch: Path) -> Step:
                 raise VerificationError(f"{member} does not read back as a library.")
             yield Add(replace(read_node(member, location, file, binary), made_from=made_from))
     yield from platform.redirect(model, proxied)
-    yield from _describe(specs)
+    yield from _describe(model, specs)
     yield from _placeholders(model, specs)
 
 
-def _deferred(model: LoadModel) -> Iterator[LazyImport]:
+def _deferred(model: LoadModel) -> Iterator[tuple[LazyImport, bool]]:
+    """Each import, with whether it is bound at import."""
     links = {link.key: link for link in model.graph.links}
-    for then, symbols, borrower in model.view.intents.deferred:
+    for then, symbols, borrower, is_bound, *_ in model.view.intents.deferred:
         link = links[then.key]
         if borrower:
             importer = model.graph.by_key[borrower.key]
             link = replace(link, importer=importer, needed=NeededLibrary(link.name))
-        yield LazyImport(link, symbols, borrowed=borrower is not None)
+        yield LazyImport(link, symbols, borrowed=borrower is not None), is_bound
 
 
-def _specify(
-    model: LoadModel, imports: list[LazyImport], folder: str, major: int | None
-) -> ProxySpec:
+def _kind_of(model: LoadModel, lazy: LazyImport, is_bound: bool) -> _Kind:
+    link, platform = lazy.link, model.platform
+    folder = platform.proxy_folder(model, link.importer)
+    is_cuda = link.library is not None and link.library.group == "cuda"
+    return _Kind(
+        folder,
+        platform.key(link.name),
+        link.provider,
+        model.requirements.cuda_major_for(link) if is_cuda else None,
+        platform.run_path_for_proxy(model, link, folder),
+        link.importer if is_bound else None,
+    )
+
+
+def _specify(model: LoadModel, imports: list[LazyImport], kind: _Kind, opener: str) -> ProxySpec:
     link, platform, project = imports[0].link, model.platform, model.wheel.filename
-    library = link.library
-    symbols = sorted({symbol.id for lazy in imports for symbol in lazy.symbols})
-    importers = listed((lazy.link.importer.member for lazy in imports), most=1)
+    library, is_bound = link.library, kind.bound_importer is not None
+    symbols = {symbol.id: symbol for lazy in imports for symbol in lazy.symbols}
     variables = variables_of(model, imports[0])
+    functions = []
+    for symbol in sorted(symbols):
+        if symbol in variables:
+            functions.append(_variable(symbol, variables[symbol]))
+        elif symbols[symbol].kind == "runtime":
+            functions.append(LazyFunction(symbol, Failure(Throw()), is_of_runtime=True))
+        else:
+            functions.append(described(model, link, symbol))
+    # A library that is bound at import is called directly, so its companions cannot wait.
+    callers = None if is_bound else [symbol.name for symbol in sorted(symbols)]
+    search = search_for(
+        model, [lazy.link for lazy in imports], kind.folder, kind.cuda_major, callers
+    )
+    importers = listed((lazy.link.importer.member for lazy in imports), most=1)
     if link.provider:
         advice = f"reinstall {project.distribution}, which ships it"
+    elif library:
+        advice = install_command(model, library) or library.advice(kind.cuda_major)
     else:
-        advice = (install_command(model, library) or library.advice(major)) if library else ""
+        advice = ""
+    # The loader would fail the import if it found the wheel's copy without all that it links.
+    may_be_incomplete = link.provider is not None and may_be_absent(model, link)
+    was_delayed = any(lazy.link.needed.delayed for lazy in imports)
     return ProxySpec(
         library=link.provider.name if link.provider else link.name,
         arch=platform.arch,
         hook=load_hook(platform.system, platform.arch),
-        functions=tuple(
-            _variable(each, variables[each])
-            if each in variables
-            else _function(each, owner_of(model, link, each.name), platform.arch)
-            for each in symbols
-        ),
-        search=search_for(
-            model, [lazy.link for lazy in imports], folder, major, [s.name for s in symbols]
-        ),
+        functions=tuple(functions),
+        search=search._replace(opener=opener),
         importer=f"{project.distribution} {project.version} ({importers})",
         advice=advice,
         versions=tuple(sorted({v for lazy in imports for v in lazy.link.needed.versions})),
-        # Skipping a call that would have flushed a file is worse than a crash, so users opt in.
-        skips_at_exit=bool(library and (library.builtin or library.exit_error is not None)),
-        was_delayed=any(lazy.link.needed.delayed for lazy in imports),
-        is_optional=is_optional(model, imports[0]),
+        handed_out=_handed_out(model, link, functions),
+        # Windows has a DirectML.dll too, which is often too old for a wheel that ships its own.
+        is_bundled=link.provider is not None and (was_delayed or link.provider.source is not None),
+        was_delayed=was_delayed,
+        binds_at_import=is_bound,
+        is_final=bool(variables) or any(symbol.weak for symbol in symbols.values()),
+        is_linked_if_found=is_bound and not may_be_incomplete,
+        run_path=kind.run_path,
     )
+
+
+def _handed_out(
+    model: LoadModel, link: Link, functions: list[LazyFunction]
+) -> tuple[LazyFunction, ...]:
+    """In the catalog's order, where a glob comes after the names that it would match too."""
+    handouts = (function.handout for function in functions if function.handout)
+    names = dict.fromkeys(name for handout in handouts for name in handout.functions)
+    handed_out = (described(model, link, SymbolId(name)) for name in names)
+    return tuple(function for function in handed_out if function.failure)
 
 
 def _variable(symbol: SymbolId, placeholder: str | None) -> LazyFunction:
@@ -118,20 +167,16 @@ def _variable(symbol: SymbolId, placeholder: str | None) -> LazyFunction:
     return LazyFunction(symbol, placeholder=by_abi or placeholder or "zeros")
 
 
-def _function(symbol: SymbolId, library: Library | None, arch: str) -> LazyFunction:
-    name = symbol.name or (library and library.name_of_ordinal(symbol.ordinal)) or str(symbol)
-    # Returning from a 32-bit function is safe only if we know what it takes off the stack.
-    popped = library.popped_bytes(name) if library and arch == "i686" else 0
-    if library is None or popped is None:
-        return LazyFunction(symbol)
-    failure, registration = library.failure(name, arch), library.registration(name)
-    return LazyFunction(symbol, failure, registration, popped, library.exit_result(name))
-
-
-def _describe(proxies: list[tuple[ProxySpec, list[LazyImport]]]) -> Step:
+def _describe(model: LoadModel, proxies: list[tuple[ProxySpec, list[LazyImport]]]) -> Step:
     importers: dict[str, set[Node]] = defaultdict(set)
     functions: dict[str, set[LazyFunction]] = defaultdict(set)
     external = set()
+    # Otherwise the import fails without the library, and no such call is made.
+    asked_for = {
+        spec.library
+        for spec, (lazy, *_) in proxies
+        if not is_left_to_wheelkit(model, lazy.link) or not model.openers(lazy.link.importer)
+    }
     for spec, imports in proxies:
         importers[spec.library].update(lazy.link.importer for lazy in imports)
         functions[spec.library].update(spec.functions)
@@ -139,21 +184,29 @@ def _describe(proxies: list[tuple[ProxySpec, list[LazyImport]]]) -> Step:
             external.add(spec.library)
     for library, used in sorted(functions.items()):
         users = counted(len(importers[library]), "binary", "binaries")
-        is_bound = any(spec.is_optional for spec, _ in proxies if spec.library == library)
+        is_bound = any(spec.binds_at_import for spec, _ in proxies if spec.library == library)
         variables = sum(bool(each.placeholder) for each in used)
         counts = [
             counted(len(used) - variables, "function"),
             *[counted(variables, "variable")] * bool(variables),
             users,
         ]
-        yield Action("optional" if is_bound else "lazy", library, ", ".join(counts))
+        detail = ", ".join(counts)
+        if is_bound and (reason := _reason_for_binding(model, library)):
+            detail += f"; loads at import, as {reason}"
+        yield Action("optional" if is_bound else "lazy", library, detail)
         fatal = sorted(f.id for f in used if not (f.failure or f.registration or f.placeholder))
-        if fatal and library in external:
+        if fatal and library in external and library in asked_for:
             message = (
                 f"Without {library}, a call to {listed(fatal, 4)} ends the process with a message."
             )
             fix = "To return an error, give `on-missing` values in [tool.wheelkit.libraries]."
             yield Objection(NO_FAILURE_VALUE, None, message, fix)
+
+
+def _reason_for_binding(model: LoadModel, library: str) -> str:
+    deferrals = (each for each in model.view.intents.deferred if each.link.name == library)
+    return next((each.early_because for each in deferrals if each.early_because), "")
 
 
 def _placeholders(model: LoadModel, proxies: list[tuple[ProxySpec, list[LazyImport]]]) -> Step:

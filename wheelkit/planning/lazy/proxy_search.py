@@ -17,9 +17,12 @@ def search_for(
     links: Sequence[Link],
     folder: str,
     major: int | None,
-    functions: Sequence[str],
+    functions: Sequence[str] | None,
 ) -> Search:
-    """For a proxy in `folder` that serves these links to one library."""
+    """For a proxy in `folder` that serves these links to one library.
+
+    `functions` are those whose first calls reach the hook, or None if the library loads at import.
+    """
     link, platform, catalog = links[0], model.platform, model.catalog
     library, format, arch = link.library, platform.format, platform.arch
     itself = [library] if library else []
@@ -30,8 +33,8 @@ def search_for(
     advice = {
         glob: each.advice(major) for each in relatives for glob in for_format(each.files, format)
     }
-    callers = tuple(name for name in functions if library and library.needs_companions(name))
-    is_partial = len(callers) < len(functions)
+    callers = tuple(name for name in functions or () if library and library.needs_companions(name))
+    is_partial = len(callers) < len(functions or ())
     companions = library.companions(unhashed(link.name), format, major) if library else ()
     return Search(
         driver=bool(library and (library.driver or library.system) and not link.provider),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ __all__ = ["LibraryStatus", "require", "status"]
 
 # By file name: the library's short name, and its proxies from this file's folder.
 _LIBRARIES: dict[str, tuple[str, list[str]]] = {}
+_HOOK = ""
 _FOLDER = Path(__file__).absolute().parent
 _STATUS, _REQUIRE = 0, 1
 _STATES = ("not-needed", "loaded", "missing")
@@ -17,7 +19,7 @@ _STATES = ("not-needed", "loaded", "missing")
 
 class LibraryStatus(NamedTuple):
     name: str
-    #: "not-needed" until its first call, then "loaded" or "missing".
+    #: "not-needed" until it is looked for, then "loaded" or "missing".
     state: str
     path: str | None
     reason: str | None
@@ -52,11 +54,15 @@ def _ask(file_name: str, operation: int) -> LibraryStatus:
     name, proxies = _LIBRARIES[file_name]
     answers = {}
     for proxy in proxies:
-        # PyDLL keeps the GIL, which lets the hook read sys.path.
-        control = ctypes.PyDLL(str(_FOLDER / proxy)).wheelkit_control
-        control.argtypes = (ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t)
+        path = _FOLDER / proxy
+        # PyDLL keeps the GIL, which lets the hook read sys.path. A loaded copy serves every proxy.
+        try:
+            hook = ctypes.PyDLL(_HOOK)
+        except OSError:
+            hook = ctypes.PyDLL(str(path.with_name(_HOOK)))
         text = ctypes.create_string_buffer(1 << 18)
-        state = _STATES[control(operation, text, len(text))]
+        room = ctypes.c_size_t(len(text))
+        state = _STATES[hook.wheelkit_ask(os.fsencode(path), operation, text, room)]
         answers[state] = text.value.decode(errors="surrogateescape").rstrip("\n")
     if "loaded" in answers:
         return LibraryStatus(name, "loaded", answers["loaded"], None)

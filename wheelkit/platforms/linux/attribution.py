@@ -7,6 +7,7 @@ are at hand, then by the catalog's name patterns, then by elimination.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from wheelkit.core.binary import ImportedSymbol
 from wheelkit.platforms.linux.system_symbols import exports_unversioned, is_runtime_symbol
 
 _NO_PATTERNS = 4
+_CXX_RUNTIME = "libstdc++.so.6"
 _GPU_NAME = re.compile(r"_*(cu|nv|npp|nccl|hip|roc)")
 _PYTHON_API = re.compile(r"_?(Py|HPy|GraalPy)")
 
@@ -31,6 +33,22 @@ class Attribution(NamedTuple):
 
 def is_python_api(symbol: ImportedSymbol) -> bool:
     return bool(_PYTHON_API.match(symbol.id.name))
+
+
+def runtime_copies(node: Node) -> list[ImportedSymbol]:
+    """Functions of the C++ runtime that the linker found in some other library.
+
+    libstdc++ would have given them a version. A user's libstdc++ may be too old to have them.
+    """
+    if not any(needed.name == _CXX_RUNTIME and needed.versions for needed in node.binary.needed):
+        return []
+    functions = (s for s in node.binary.unattributed if s.kind == "function" and not s.untyped)
+    return [s for s in functions if not s.weak and exports_unversioned(_CXX_RUNTIME, s.id.name)]
+
+
+def unseen_links(links: Iterable[Link]) -> list[Link]:
+    """Those to libraries that users supply."""
+    return [k for k in links if not (k.provider or k.proxy or k.is_system or k.kind == "python")]
 
 
 def attribute(graph: Graph, node: Node, reference: Reference) -> Attribution:
@@ -50,6 +68,10 @@ def attribute(graph: Graph, node: Node, reference: Reference) -> Attribution:
         claim(link, partial(graph.defines, [source]))
     for link, source in at_hand.items():
         claim(link, partial(graph.defines, graph.closure([source])))
+    if len(suspects := unseen_links(links)) == 1 and suspects[0] not in at_hand:
+        copied = [symbol for symbol in runtime_copies(node) if symbol in remaining]
+        remaining = [symbol for symbol in remaining if symbol not in copied]
+        result.by_link[suspects[0]] += (replace(symbol, kind="runtime") for symbol in copied)
     for link in links:
         if link.is_system:
             claim(link, partial(_is_system_symbol, link))

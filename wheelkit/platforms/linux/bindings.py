@@ -16,7 +16,7 @@ from wheelkit.analysis.laziness import (
     LazyImport,
     Reference,
     address_blocker,
-    is_optional,
+    binds_variables,
 )
 from wheelkit.core.binary import ImportedSymbol
 from wheelkit.core.wording import listed
@@ -76,7 +76,7 @@ def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Bl
                 yield from _borrowed(model, lazy, rest, is_vendors)
         if not is_vendors:
             yield from _exceptions(lazy, before)
-    if not (is_vendors or is_optional(model, lazy)):
+    if not (is_vendors or binds_variables(model, lazy)):
         yield from _identities(lazy)
 
 
@@ -218,7 +218,7 @@ def _borrowed(
         return not is_runtime_symbol(name) and not (symbol.weak and library and library.symbols)
 
     for node in rest:
-        if node is link.importer and is_optional(model, lazy):
+        if node is link.importer and binds_variables(model, lazy):
             continue  # the hook binds its weak references
         linked = {k.library for k in graph.links_of(node) if k.library}
         loose = [

@@ -6,12 +6,15 @@ from fnmatch import fnmatchcase
 
 from wheelkit.analysis import Edit, Link, LoadModel, Node, Step
 from wheelkit.analysis.laziness import Blocker, LazyImport, Reference, searched_for, settled
-from wheelkit.analysis.nodes import is_eager
+from wheelkit.archive import PREFIX
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary
-from wheelkit.core.fileview import mentioned
-from wheelkit.core.wording import listed
 from wheelkit.formats.elf.records import ElfEdits
-from wheelkit.platforms.linux.attribution import attribute, is_python_api
+from wheelkit.platforms.linux.attribution import (
+    attribute,
+    is_python_api,
+    runtime_copies,
+    unseen_links,
+)
 from wheelkit.platforms.linux.run_paths import Need, extend
 from wheelkit.proxy.spec import Proxy
 
@@ -47,41 +50,37 @@ def borrowers(model: LoadModel, link: Link, host: Reference) -> Iterator[LazyImp
 def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Blocker]:
     from wheelkit.platforms.linux import bindings
 
-    link, source = lazy.link, lazy.source
-    if not model.platform.in_site(link.importer.location):
-        yield Blocker("it is installed outside site-packages, where no proxy is in reach")
-    folders = _inherited(model, link, source) if source and not link.provider else ()
-    names = [
-        node.name for node in model.graph.nodes if node.folder in folders and not node.is_module
-    ]
-    if source and (
-        opened := [
-            n
-            for n in mentioned(source.file, names)
-            if all(n != k.name for k in source.binary.needed)
-        ]
+    if not model.platform.in_site(lazy.link.importer.location) and not _can_reach_home(
+        model, lazy.link
     ):
-        yield Blocker(f"the library opens {listed(opened)} through the run path that it inherits")
+        yield Blocker("it is installed outside site-packages, where no proxy is in reach")
     yield from dict.fromkeys(bindings.blockers(model, lazy, host))
 
 
-def _inherited(model: LoadModel, link: Link, node: Node) -> list[str]:
-    """The folders in which the node's dlopen looks only because its importers name them."""
-    if not any(symbol.id.name in ("dlopen", "dlmopen") for symbol in node.binary.imports):
-        return []
-    folders, importers = model.platform.own_folders, model.graph.path_to(link.importer)[::-1]
-    return [each for each in folders([node, *importers]) if each not in folders([node])]
+def _can_reach_home(model: LoadModel, link: Link) -> bool:
+    """A script is moved when libraries are bundled for it, and its folder is on users' PATH."""
+    return model.wheel.installed(link.importer.member).scheme == "data"
 
 
-def _passed_on(model: LoadModel, link: Link) -> Iterator[Need]:
-    """A library that the hook opens inherits nothing, so it is given the folders itself."""
-    for node in model.graph.closure(filter(None, [link.provider]), is_eager):
-        for folder in _inherited(model, link, node):
-            names = [n.name for n in model.graph.nodes if n.folder == folder and n is not node]
-            # A vendor's file stays as it was published unless it names one of them.
-            entry = model.catalog.entry(node.name, "elf")
-            if names and (not (entry and entry.builtin) or mentioned(node.file, names)):
-                yield Need(node, folder, "what it opens by name")
+def proxy_folder(model: LoadModel, importer: Node) -> str:
+    """The way from the prefix to site-packages differs between installations."""
+    if model.platform.in_site(importer.location):
+        return model.libs_folder
+    return f"{PREFIX}/lib{model.libs_folder.removeprefix(model.platform.site)}"
+
+
+def reason_to_load_early(model: LoadModel, link: Link) -> str:
+    for node in model.graph.nodes if link.library else ():
+        weak = (symbol.id for symbol in node.binary.unattributed if symbol.weak)
+        if own := next((s for s in weak if link.library and link.library.owns(s.name)), None):
+            return f"{node.name} tests whether {own} is there"
+    links = model.graph.links_of(link.importer)
+    copied = runtime_copies(link.importer)
+    # A library that has versions would have given those functions one. Where only one library can
+    # have supplied them, its proxy stands in for them.
+    if copied and not (link.provider or link.needed.versions) and len(unseen_links(links)) > 1:
+        return f"{link.importer.name} may take {copied[0].id} of the C++ runtime from it"
+    return ""
 
 
 def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]]) -> Step:
@@ -96,7 +95,6 @@ def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]])
     names = {link.name for link in links}
     eager = (link for link in model.graph.links if link.name in names and not link.is_proxied)
     needs = [need for link in eager for need in _still_needed(model, link, links)]
-    needs += (need for link in links for need in _passed_on(model, link))
     yield from extend(model, [*needs, *(Need(lazy.link.importer, to) for lazy, _, to in proxied)])
 
 

@@ -16,6 +16,7 @@ from wheelkit.formats.elf.records import ElfBinary, ElfEdits
 from wheelkit.host.search import variable_folders
 from wheelkit.platforms.linux import (
     driver_loaders,
+    late_loading,
     lazy,
     libc,
     libpython,
@@ -46,12 +47,17 @@ class Linux(Platform):
     variables = ("AUDITWHEEL_",)
     installation_folders = ("lib64", "lib")
     search_variable = "LD_LIBRARY_PATH"
+    has_global_symbols = True
     essential = r"ld-.*|libc\..*|lib(dl|pthread)\.so.*|libpython.*"
 
     claims_pure = staticmethod(pure.holds_binaries)
     imports = staticmethod(lazy.imports)
     borrowers = staticmethod(lazy.borrowers)
     blockers = staticmethod(lazy.blockers)
+    reason_to_load_early = staticmethod(lazy.reason_to_load_early)
+    run_path_for_proxy = staticmethod(late_loading.run_path_for_proxy)
+    openers = staticmethod(late_loading.openers)
+    proxy_folder = staticmethod(lazy.proxy_folder)
     redirect = staticmethod(lazy.redirect)
     unfound = staticmethod(run_paths.unfound)
     obstacles = staticmethod(run_paths.obstacles)
@@ -137,13 +143,6 @@ class Linux(Platform):
 
     def init_scope(self, model: LoadModel, module: Node) -> Iterable[Node]:
         return model.graph.closure([module], is_eager)
-
-    def cannot_bind_at_load(self, importer: Node) -> str:
-        is_program = importer.binary.executable and not importer.is_module
-        return "a program copies variables before any code runs" * is_program
-
-    def proxy_folder(self, model: LoadModel, importer: Node) -> str:
-        return model.libs_folder
 
     def host_folders(self, name: str, chain: Chain, options: Options) -> Iterator[str]:
         """`--ldpaths` takes the place of LD_LIBRARY_PATH and the system's folders."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Step
+from wheelkit.analysis.naming import opens_libraries
 from wheelkit.analysis.platform import UNKNOWN_PYTHON
 from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
@@ -170,7 +171,7 @@ def reach(model: LoadModel) -> Step:
         for folder in sorted(opened)
         for node in graph.nodes
         if (node.source or model.options.include) and in_site(node.location) == in_site(folder)
-        if any(symbol.id.name in ("dlopen", "dlmopen") for symbol in node.binary.imports)
+        if opens_libraries(node)
     )
     return extend(model, needs)
 

@@ -10,7 +10,7 @@ from wheelkit.analysis.platform import Process
 from wheelkit.pysource.dll_folders import CALLS, Added
 
 # Toolkits have such folders too, so the name alone says little.
-_COMMON_NAME = re.compile(r"\?.*(\?|/(bin|lib|libs|dlls|x64|x86|x86_64|arm64))")
+_COMMON_NAME = re.compile(r"\*.*(\*|/(bin|lib|libs|dlls|x64|x86|x86_64|arm64))")
 
 
 def process(model: LoadModel, entry: Node, opened: Node) -> Process:
@@ -23,8 +23,9 @@ def added_before(model: LoadModel, entry: Node, packages: Iterable[str]) -> list
     """What these packages are sure to have added when the entry is opened."""
     module, added = model.code.packages.module_name(entry.member), []
     for package in packages:
-        if own := [each for each in _added_by(model, package) if each.line]:
-            lines = (each.line for each in model.code.imports_in(package) if each.module == module)
+        if own := [each for each in model.code.dll_folders(package) if each.line]:
+            events = model.code.file(package).at_import
+            lines = (e.top_line for e in events if e.kind == "import" and module in e.texts)
             imported_at = min(filter(None, lines), default=own[-1].line)
             added += [each for each in own if each.line <= imported_at]
     return added
@@ -37,7 +38,7 @@ def may_add(model: LoadModel, folder: str, entry: Node | None) -> Literal["", "p
     uses_path = entry is not None and not (entry.is_module or entry in model.imported)
     verdict: Literal["", "perhaps"] = ""
     for member in () if entry and entry.binary.executable else model.code.having(CALLS):
-        for each in _added_by(model, member):
+        for each in model.code.dll_folders(member):
             # `process` has this one, unless it comes too late.
             is_known = member in enclosing and each.line and each.folder == folder.lower()
             if each.may_be(folder) and (uses_path if each.on_path else not is_known):
@@ -52,7 +53,7 @@ def _runs_first(model: LoadModel, member: str, entry: Node | None) -> bool:
     if entry is None or not entry.is_module or member.endswith(".pth"):
         return True
     at_start = any(name.rpartition(".")[2].encode() in text for _, text in code.files((".pth",)))
-    return at_start or name in code.may_precede(entry.member, in_order=False)
+    return at_start or name in code.imports.may_precede(entry.member, in_order=False)
 
 
 def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection | None:
@@ -75,7 +76,3 @@ def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection | N
         ):
             return objection.doubted(f"It works only if {module.member} is imported first.")
     return objection
-
-
-def _added_by(model: LoadModel, member: str) -> list[Added]:
-    return model.code.dll_folders(member, model.location_of(member))

@@ -5,18 +5,21 @@ from dataclasses import replace
 
 from wheelkit.analysis import Edit, Link, LoadModel, Objection, Step
 from wheelkit.analysis.laziness import (
+    SHOW_LIBRARY,
     Blocker,
     LazyImport,
     Reference,
     address_blocker,
+    binds_at_import,
     settled,
+    variables_of,
     why_eager,
 )
 from wheelkit.analysis.nodes import SYSTEM_KINDS
 from wheelkit.core.wording import listed
 from wheelkit.formats import naming
 from wheelkit.formats.pe import called_imports
-from wheelkit.formats.pe.calls import addressed_exports, addressed_imports
+from wheelkit.formats.pe.calls import addressed_exports, addressed_imports, jumped_imports
 from wheelkit.formats.pe.records import PeEdits
 from wheelkit.platforms.windows.dll_folders import can_extend_path, opens_plainly
 from wheelkit.platforms.windows.files import pe
@@ -58,8 +61,18 @@ def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Bl
         passed = [export for export, _ in needed.forwards if export in functions]
         if passed and model.platform.classify(needed.name) not in SYSTEM_KINDS:
             yield Blocker(f"the library forwards {listed(passed)} to {needed.name}")
+    if source is None:
+        # Where the library is missing, a jump to a variable's placeholder would crash.
+        variables = {symbol for symbol, known in variables_of(model, lazy).items() if not known}
+        with naming(link.importer.member):
+            jumped = variables and variables & jumped_imports(link.importer.file, link.needed.name)
+        if jumped and model.choices.is_optional(link):
+            cause = f"wheelkit cannot tell function from variable for {listed(sorted(jumped))}"
+            yield Blocker(cause, SHOW_LIBRARY)
     if link.library and link.library.builtin:
         return  # none compares addresses
+    if binds_at_import(model, lazy):
+        return  # the importer gets the real addresses
     with naming(link.importer.member):
         taken = functions & addressed_imports(link.importer.file, link.needed.name)
     if taken and source:

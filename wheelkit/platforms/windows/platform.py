@@ -31,7 +31,7 @@ class Windows(Platform):
     format, module_extension = "pe", ".pyd"
     scripts_folder, program_suffix = "Scripts", ".exe"
     installation_folders = ("bin/x64", "bin", "bin/arm64", "Library/bin")
-    ignores_case = has_windows_names = enforces_abi3 = True
+    ignores_case = has_windows_names = enforces_abi3 = loads_from_python = True
     essential = r"(?i)(kernel32|ntdll|python\d.*)\.dll"
     hiding_limit = "Windows cannot hide System32, or a file that is opened by its full path"
 
@@ -64,9 +64,6 @@ class Windows(Platform):
 
     def claims_pure(self, wheel: Wheel, scratch: Path) -> bool:
         return any(name.lower().endswith((".dll", ".pyd")) for name in wheel.members)
-
-    def cannot_bind_at_load(self, importer: Node) -> str:
-        return "Windows does not allow loading a DLL while another one loads"
 
     def is_portable(self, binary: Binary) -> bool:
         return any(needed.name.lower() == "mscoree.dll" for needed in binary.needed)  # .NET

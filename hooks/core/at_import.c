@@ -1,11 +1,11 @@
-/* An optional library is settled as its proxy loads, before the importer's constructors run: the
- * importer is bound to it as the loader would have, or keeps the proxy's placeholders for good. */
+/* Binds a library as its proxy loads, before the importer's constructors run. Where the library is
+ * found, the importer gets its real addresses and never calls the proxy. On glibc the loader itself
+ * has found it, through the proxy's DT_AUXILIARY entry. */
 #include "base/path.h"
 #include "core/proxy.h"
 #include "os/os.h"
 
-enum { METHODS = 512 };   /* a placeholder has 4 KiB */
-enum { CODE_PIECE = 16 }; /* as in wheelkit/proxy/code.py, where the stubs precede the thunks */
+enum { METHODS = 512 }; /* a placeholder has 4 KiB */
 
 typedef struct {
     wk_proxy *proxy;
@@ -19,9 +19,7 @@ static void *real_address(void *address, const char *weak_name, void *context) {
     /* The linker did not see it, but a later release of the library may have it. */
     if (!address && weak_name) return wk_os_symbol(found->proxy->library, weak_name, "", 0, table);
     for (uint32_t index = 0; index < table->function_count; index++) {
-        char *own = found->proxy->thunks[index];
-        if (wk_functions(table)[index].role != WK_VARIABLE) own -= CODE_PIECE * table->function_count;
-        if (own != address) continue;
+        if (wk_own_address(found->proxy, index) != address) continue;
         if (found->targets[index] || weak_name) return found->targets[index];
         if (wk_functions(table)[index].role == WK_VARIABLE)
             wk_os_print(wk_concat(found->arena, "wheelkit: ", found->proxy->path, " has no variable ",
@@ -44,18 +42,27 @@ static void fill_placeholder(const wk_table *table, const wk_function *variable,
     if (methods) place[0] = methods + 2, place[1] = wk_at(table, variable->name) + sizeof "_ZT";
 }
 
-void wk_settle(wk_proxy *proxy) {
+void wk_bind_at_import(wk_proxy *proxy) {
     const wk_table *table = proxy->table;
     wk_arena arena = {0};
-    bool loaded = wk_ensure_loaded(proxy, "import", true);
-    proxy->is_settled = true;
+    proxy->is_bound_at_import = true;
+    /* A library that loads now is in time to shut down after the importer. */
+    bool was_in_order = proxy->closes_in_order;
+    proxy->closes_in_order = true;
+    bool loaded = wk_ensure_loaded(proxy, "import", false);
+    proxy->closes_in_order = loaded || was_in_order;
+    proxy->is_settled = table->flags & WK_FINAL;
+
     binding found = {proxy, &arena, wk_allocate(&arena, table->function_count * sizeof(void *))};
     for (uint32_t index = 0; index < table->function_count; index++) {
-        const wk_function *each = &wk_functions(table)[index];
-        if (loaded) found.targets[index] = wk_real_function(proxy, each);
-        if (!found.targets[index] && each->role == WK_VARIABLE)
-            fill_placeholder(table, each, proxy->thunks[index]);
+        const wk_function *symbol = &wk_functions(table)[index];
+        void *target = loaded ? wk_real_function(proxy, symbol) : NULL;
+        found.targets[index] = target;
+        /* With RTLD_LAZY, the loader binds a call to the proxy only when it is first made. */
+        if (target && symbol->role != WK_VARIABLE) wk_slots(table)[index] = target;
+        if (!target && symbol->role == WK_VARIABLE)
+            fill_placeholder(table, symbol, proxy->thunks[index]);
     }
-    if (loaded) wk_os_rebind(wk_os_pin_library_at(&arena, table), real_address, &found);
+    if (loaded) wk_os_rebind(proxy->name, real_address, &found);
     wk_release(&arena);
 }

@@ -1,0 +1,126 @@
+"""Follows direct calls from a binary's constructors and destructors.
+
+A call through a pointer is not followed, except that a function which a constructor passes to
+`atexit` counts as a destructor. So the search can miss a call, and can find one that never runs.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from wheelkit.core.binary import StartupCalls
+from wheelkit.formats.calls import instructions
+from wheelkit.formats.calls.program import Program, Reference
+
+_REGISTERS_DESTRUCTOR = {"__cxa_atexit", "atexit", "_crt_atexit", "_register_onexit_function"}
+# MSVC's atexit calls _onexit, which calls the stub of the import.
+_MOST_WRAPPERS = 3
+_LARGEST_WRAPPER = 4  # in calls
+_LONGEST_UNLISTED_FUNCTION = 256
+_LONGEST_FUNCTION = 1 << 24
+# How far before a call its first argument may be loaded.
+_ARGUMENT_REACH = 48
+
+
+class _Function(NamedTuple):
+    # Each is the address of one of the file's own functions, or the name of an import.
+    callees: set[int | str]
+    # A function that is passed as the first argument, with the callee that gets it.
+    callbacks: list[tuple[int | str, int | str]]
+
+
+def startup_calls(program: Program, called: StartupCalls) -> StartupCalls:
+    """`called` has the exports that the constructors and destructors of other files call."""
+    search = _Search(program)
+    loading = search.reach([*program.constructors(), *search.own(called.constructors)])
+    registered = search.registered_destructors(loading)
+    closing = search.reach([*program.destructors(), *registered, *search.own(called.destructors)])
+    return StartupCalls(
+        frozenset(name for name in loading if isinstance(name, str)),
+        frozenset(name for name in closing if isinstance(name, str)),
+    )
+
+
+class _Search:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._functions: dict[int, _Function] = {}
+
+    def own(self, names: Iterable[str]) -> list[int]:
+        return [self._program.exports[name] for name in names if name in self._program.exports]
+
+    def reach(self, starts: Iterable[int | str]) -> set[int | str]:
+        reached = set(starts)
+        waiting = list(reached)
+        while waiting:
+            current = waiting.pop()
+            if isinstance(current, int):
+                new = self._function(current).callees - reached
+                reached |= new
+                waiting += new
+        return reached
+
+    def registered_destructors(self, reached: Iterable[int | str]) -> list[int | str]:
+        destructors = []
+        for address in reached:
+            if isinstance(address, int):
+                for callback, callee in self._function(address).callbacks:
+                    if self._is_atexit(callee, _MOST_WRAPPERS):
+                        destructors.append(callback)
+        return destructors
+
+    def _is_atexit(self, callee: int | str, wrappers_left: int) -> bool:
+        if isinstance(callee, str):
+            return callee in _REGISTERS_DESTRUCTOR
+        inner = self._function(callee).callees
+        if wrappers_left == 0 or len(inner) > _LARGEST_WRAPPER:
+            return False
+        return any(self._is_atexit(function, wrappers_left - 1) for function in inner)
+
+    def _function(self, address: int) -> _Function:
+        if address not in self._functions:
+            self._functions[address] = self._read_function(address)
+        return self._functions[address]
+
+    def _read_function(self, address: int) -> _Function:
+        program, function = self._program, _Function(set(), [])
+        code = self._code_of(address)
+        # The latest of each kind that no call has used yet.
+        arguments: dict[str, Reference] = {}
+        for reference in instructions.references(program.arch, code, address):
+            if "argument" in reference.kind:
+                arguments[reference.kind.removesuffix(" slot")] = reference
+                continue
+            is_inside = 0 <= reference.address - address < len(code)
+            callee = None if is_inside else self._target(reference)
+            if callee is None:
+                continue
+            function.callees.add(callee)
+            first, second = arguments.pop("argument", None), arguments.pop("second argument", None)
+            if first is None or reference.after - first.after > _ARGUMENT_REACH:
+                continue
+            if (callback := self._target(first)) is not None:
+                function.callbacks.append((callback, callee))
+            elif second:
+                function.callees.update(program.functions_between(first.address, second.address))
+        return function
+
+    def _target(self, reference: Reference) -> int | str | None:
+        program, address = self._program, reference.address
+        if reference.kind.endswith("slot"):
+            # On Linux a file calls its own exports through slots too.
+            name = program.slots.get(address)
+            return None if name is None else program.exports.get(name, name)
+        if not (head := program.code_at(address, 16)):
+            return None
+        around = program.function_around(address)
+        is_start = around is None or around.start == address
+        return address if is_start or instructions.stub_size(program.arch, head) else None
+
+    def _code_of(self, address: int) -> bytes:
+        program = self._program
+        head = program.code_at(address, _LONGEST_UNLISTED_FUNCTION)
+        if size := instructions.stub_size(program.arch, head):
+            return head[:size]
+        if around := program.function_around(address):
+            return program.code_at(address, min(around.stop - address, _LONGEST_FUNCTION))
+        return instructions.up_to_first_exit(program.arch, head)
