@@ -46,7 +46,9 @@ def import_modules(model: LoadModel, run: Import) -> Iterator[tuple[ModuleRun, F
 def _weighed(model: LoadModel, module: Node, error: Raised, finding: Finding) -> Finding | None:
     """By how much the package depends on the module that raised."""
     # A needed module is meant to fail. Where that matters, `needed-at-import` says so.
-    if any(f"cannot load {link.name}, which" in error.message for link in gated(model, module)):
+    location = f"{model.platform.site}/{error.module_file}"
+    failed = next((each for each in model.importable if each.location == location), module)
+    if any(f"cannot load {link.name}, which" in error.message for link in gated(model, failed)):
         return None
     # Importing the package did not need it, so it may be for an optional dependency.
     lacks_package = error.type == "ModuleNotFoundError"
