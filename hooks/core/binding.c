@@ -21,7 +21,7 @@ static const char *kept(const char *old, const char *text) {
     return old && wk_equal(old, text) ? old : wk_concat(NULL, text);
 }
 
-static const char *describe_failure(const wk_search *search) {
+const char *wk_describe_failure(const wk_search *search) {
     const wk_table *table = search->table;
     const char *advice = wk_at(table, table->advice);
     const char *fix = wk_concat(
@@ -64,7 +64,7 @@ static void search_and_publish(wk_search search, wk_proxy *proxy, const char *fi
                                     wk_os_variable(search.arena, "WHEELKIT_LIBRARY_PATH"));
     wk_find_library(&search);
     const char *text =
-        kept(proxy->failure.reason, search.library ? search.path : describe_failure(&search));
+        kept(proxy->failure.reason, search.library ? search.path : wk_describe_failure(&search));
 
     wk_lock();
     bool first = !proxy->library;
@@ -102,20 +102,6 @@ bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry
     if (!__atomic_load_n(&proxy->library, __ATOMIC_ACQUIRE)) return false;
     wk_replay(proxy);
     return true;
-}
-
-bool wk_probe(wk_proxy *proxy) {
-    if (proxy->library || proxy->is_settled) return proxy->library;
-    wk_arena arena = {0};
-    wk_sys_path_refresh();
-    wk_search search = wk_new_search(&arena, proxy, NULL);
-    search.probing = true;
-    wk_find_library(&search);
-    wk_release(&arena);
-    wk_lock();
-    if (search.library) proxy->failure.reason = NULL;
-    wk_unlock();
-    return search.library;
 }
 
 void wk_ensure_companions(wk_proxy *proxy, const wk_function *function) {

@@ -70,11 +70,15 @@ bool wk_replay(wk_proxy *proxy);
 void wk_translate_handle(wk_proxy *proxy, uintptr_t *handle);
 
 /* binding.c */
-/* Whether the library and all that it needs are there. None of their code runs. */
-bool wk_probe(wk_proxy *proxy);
+const char *wk_describe_failure(const wk_search *search);
 void wk_ensure_companions(wk_proxy *proxy, const wk_function *function);
 /* Loads the library unless it is loaded, or has failed and nothing has changed since. */
 bool wk_ensure_loaded(wk_proxy *proxy, const char *first_call, bool always_retry);
+
+/* probe.c */
+/* Why the loader would refuse an importer that linked the library; NULL if it would not. The library
+ * is loaded only if its files leave that in doubt. */
+const char *wk_reason_to_refuse(wk_arena *arena, wk_proxy *proxy, bool only_as_built);
 
 /* at_import.c */
 void wk_bind_at_import(wk_proxy *proxy);

@@ -9,8 +9,13 @@
 #define EXPORT __attribute__((visibility("default")))
 #endif
 
-/* BIND is a LOAD that is part of an import. */
-enum question { STATUS, LOAD, PROBE, BIND };
+enum question {
+    STATUS,
+    LOAD,
+    PROBE,          /* whether a link would be satisfied, from any place that the hook knows */
+    BIND,           /* a LOAD that is part of an import */
+    PROBE_AS_BUILT, /* a PROBE of the loader's own places */
+};
 enum answer { NOT_LOADED, LOADED, MISSING };
 
 static void give_text(const char *text, char *buffer, size_t room) {
@@ -27,9 +32,14 @@ EXPORT int wheelkit_ask(const char *proxy_path, int question, char *buffer, size
         give_text("a file that wheelkit added cannot be read. Reinstall the package.", buffer, room);
         return MISSING;
     }
-    /* Only a load can say for sure that a library is missing, and why. */
-    bool must_load = question == PROBE ? !wk_probe(proxy) : question != STATUS;
-    if (must_load) wk_ensure_loaded(proxy, question == LOAD ? "require()" : "import", true);
+    if (question == PROBE || question == PROBE_AS_BUILT) {
+        wk_arena arena = {0};
+        const char *reason = wk_reason_to_refuse(&arena, proxy, question == PROBE_AS_BUILT);
+        give_text(reason, buffer, room);
+        wk_release(&arena);
+        return reason ? MISSING : NOT_LOADED;
+    }
+    if (question != STATUS) wk_ensure_loaded(proxy, question == LOAD ? "require()" : "import", true);
 
     wk_lock();
     bool is_loaded = proxy->library;

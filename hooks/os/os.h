@@ -42,6 +42,8 @@ size_t wk_os_read(wk_file file, uint64_t offset, void *buffer, size_t size);
 void wk_os_close(wk_file file);
 /* The libraries that the file links, as a list. */
 const char *wk_needed_libraries(wk_arena *arena, wk_file file);
+/* The part of the file that holds the names of its exports, each ending in a zero. */
+const char *wk_export_names(wk_arena *arena, wk_file file, size_t *size);
 
 /* The path of the library that holds `address`, which stays loaded from now on. */
 char *wk_os_pin_library_at(wk_arena *arena, const void *address);

@@ -64,10 +64,11 @@ static bool try_folders(wk_search *search, const char **seen, const char *folder
 }
 
 static bool try_system_loader(wk_search *search) {
+    /* A probe has had the loader's answer already, as its choice. */
+    if (search->probing) return false;
     wk_arena *arena = search->arena;
     const char *error = "", *name = wk_library_name(search->table);
     void *library = wk_open(search, name, search->table->flags & WK_DRIVER, &error);
-    if (search->probing) return library && accept(search, library, name);
     const char *path = library ? wk_os_library_path(arena, library) : NULL;
     if (path && wk_is_stub(arena, path)) {
         wk_os_unload(library);
@@ -90,8 +91,9 @@ static bool find(wk_search *search) {
 
     if (try_loaders_choice(search)) return true;
     if (search->choice.path) {
-        /* The wheel was built for its own copy; another would hide why that one fails. */
-        if (wk_is_shipped(table)) return false;
+        /* The wheel was built for its own copy, and another would hide why that one fails. A probe
+         * leaves it to a load to say whether this copy is usable. */
+        if (wk_is_shipped(table) || search->probing) return false;
         seen = wk_list_add(arena, seen, search->choice.path);
     }
     if (try_loaded_copy(search)) return true;
@@ -99,11 +101,13 @@ static bool find(wk_search *search) {
     if (wk_is_shipped(table) &&
         try_folders(search, &seen, wk_list_add(arena, "", wk_shipped_folder(search))))
         return true;
-    return try_folders(search, &seen,
-                       wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true)) ||
-           try_folders(search, &seen, wk_run_path_folders(search)) ||
-           try_folders(search, &seen, search->added_folders) ||
-           try_folders(search, &seen, family_folders(search, pip_folders)) ||
+    if (try_folders(search, &seen,
+                    wk_folders_from_variable(search, "WHEELKIT_LIBRARY_PATH", true)) ||
+        try_folders(search, &seen, wk_run_path_folders(search)) ||
+        try_folders(search, &seen, search->added_folders))
+        return true;
+    if (search->only_as_built) return try_system_loader(search);
+    return try_folders(search, &seen, family_folders(search, pip_folders)) ||
            try_folders(search, &seen, wk_pip_folders(search, pip_folders)) ||
            try_folders(search, &seen, wk_conda_folders(search)) || try_system_loader(search) ||
            try_folders(search, &seen, wk_last_folders(search));

@@ -20,6 +20,7 @@ typedef struct {
 
     const wk_signals *signals; /* the caller's, which a library's constructors must see */
     bool probing;              /* find the library without loading it */
+    bool only_as_built;        /* in the loader's own places, and in WHEELKIT_LIBRARY_PATH */
 
     struct wk_preloaded *preloaded;
     void *library;

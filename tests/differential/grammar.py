@@ -177,7 +177,7 @@ def borrowing(program):
     weak, name = WEAK * (program.chance.random() < 0.5), "extra"
     if program.kind != "asked":
         # The catalog knows a built-in library's functions by their names.
-        user, provider, name = "user", "gpu", f"{program.kind}Extra"
+        user, provider, name = "user", "gpu", program.kind.removesuffix("rt") + "Extra"
     program.function(provider, name, "return 9;")
     body = f"return {name} ? {name}() : -9;" if weak else f"return {name}();"
     program.function(user, "borrows", body, f"{weak} IMPORT int {name}(void);")

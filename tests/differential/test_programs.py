@@ -27,7 +27,7 @@ def behaviour(target, program, wheel, host, rival=None):
     code = "import ctypes, faulthandler, os; faulthandler.dump_traceback_later(60, exit=True)\n"
     if host and target.is_windows:
         code += f"os.add_dll_directory({python.path(host)!r})\n"
-    code += "try: import pkg\nexcept (ImportError, OSError): sys.exit(3)\n"
+    code += "try: import pkg\nexcept ImportError: sys.exit(3)\n"
     code += "if pkg.ext is None: print('fallback'); sys.exit()\n"
     code += "print('imported'); c = ctypes.CDLL(pkg.ext.__file__)\n"
     if rival:

@@ -75,7 +75,7 @@ def test_it_is_not_survived(tmp_path, init):
 
 def test_a_file_past_the_limit_is_not_taken_for_empty(tmp_path):
     found = survivor(tmp_path, "from . import ext\n" + "#" * (17 << 20))
-    assert str(found) == "pkg/__init__.py:1 cannot be read as Python, and may survive that"
+    assert str(found) == "pkg/__init__.py:1 cannot be read as Python, and may handle that failure"
 
 
 GROWING = {

@@ -2,7 +2,8 @@
 
     python -m tests.scale.survey [PART_OF_A_NAME ...]
 
-Each wheel runs with the GPU libraries hidden, and a CUDA wheel also beside NVIDIA's pip packages.
+Each wheel runs with the GPU libraries hidden, and a CUDA wheel also beside NVIDIA's pip packages:
+once as pip leaves them, and once with their folders on the loader's search path.
 It fails if a wheel gets worse, or ends otherwise than the list says.
 """
 
@@ -46,11 +47,11 @@ def fetched(target, *arguments):
     )
 
 
-def failure(case, target, wheel, folder, *, with_nvidia):
+def failure(case, target, wheel, folder, setting):
     """How the snippet fails; None if it works."""
     site = pip_install(wheel, folder)
     groups = [case.get("with", []), ["--no-deps", *case["alone"]] if "alone" in case else []]
-    if with_nvidia:
+    if setting != "hidden":
         groups += [_NVIDIA_PACKAGES[case["cuda"]], case.get("nvidia", [])]
     # Run paths lead from one distribution to another, so they must share a folder.
     for source in (fetched(target, "install", *each) for each in groups if each):
@@ -58,10 +59,10 @@ def failure(case, target, wheel, folder, *, with_nvidia):
     # Many wheels leave it to the user to show the loader these folders.
     folders = sorted({file.parent for file in site.glob(target.pick(elf=_ELF, pe=_PE))})
     python, code, variables = python_for(target, case.get("python", "3.12")), case["code"], {}
-    if with_nvidia and target.is_windows:
+    if setting == "on the path" and target.is_windows:
         added = "".join(f"os.add_dll_directory({python.path(each)!r})\n" for each in folders)
         code, variables = f"import os\n{added}{code}", {"PATH": folders}
-    elif with_nvidia:
+    elif setting == "on the path":
         variables = {"LD_LIBRARY_PATH": folders}
     outcome = python.run(f"{code}\nprint('the end')", site, env=variables)
     if outcome.status == 0 and "the end" in outcome.stdout:
@@ -95,11 +96,11 @@ def survey(case, folder):
     repaired = wheelkit.repair(stock, folder / "repaired").wheels[0].output
     wheels = {"published": stock, "repaired": Path(repaired or stock)}
     verdicts, right, lines = {}, 0, [] if repaired else ["the repair is refused"]
-    for setting in ["hidden", "installed"] if "cuda" in case else ["hidden"]:
+    for setting in ["hidden", "installed", "on the path"] if "cuda" in case else ["hidden"]:
         faults = {}
         for name, wheel in wheels.items():
             site = folder / f"{setting}-{name}"
-            faults[name] = failure(case, target, wheel, site, with_nvidia=setting == "installed")
+            faults[name] = failure(case, target, wheel, site, setting)
             lines += [f"{setting}, {name}: {faults[name]}"] if faults[name] else []
             if setting == "hidden" and is_predicted(wheel, faults[name]):
                 right += 1

@@ -9,19 +9,25 @@ from typing import NamedTuple
 from wheelkit.analysis.backends import host_of
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.naming import opens_libraries
-from wheelkit.analysis.nodes import Node, Objection
+from wheelkit.analysis.nodes import Link, Node, Objection
 from wheelkit.archive.filename import normalized
 from wheelkit.core.fileview import mentioned
 from wheelkit.core.wording import listed
 from wheelkit.formats import for_format
 from wheelkit.pysource import events, texts
-from wheelkit.pysource.events import outcome_of
+from wheelkit.pysource.events import Event, outcome_of
 from wheelkit.pysource.sources import Site
 from wheelkit.pysource.survival import Survivor
 from wheelkit.rules import DEMANDS_GPU
 
 # A function or a file that has none of these asks for no GPU library.
-ASKING_WORDS = (*sorted(events.CTYPES_OPENERS), "nvidia", "find_library", "add_dll_directory")
+ASKING_WORDS = (
+    *sorted(events.CTYPES_OPENERS),
+    "cdll",
+    "nvidia",
+    "find_library",
+    "add_dll_directory",
+)
 WORDS = tuple(word.encode() for word in ASKING_WORDS)
 # RAPIDS' library wheels have this, and the packages that require them call it as they import.
 _CALLED_BY_DEPENDENTS = "load_library"
@@ -29,6 +35,9 @@ _CALLED_BY_DEPENDENTS = "load_library"
 _DEEPEST_CALL = 3
 # A static CUDA runtime opens the driver too, and reports its absence with this error.
 _COPES = "cudaErrorInsufficientDriver"
+_WORD = re.compile(r"[\w+-]+(?:\.[\w+-]+)*")
+_GPU_WORD = re.compile(r"(?i)cuda|cudnn|cublas|nvidia|rocm|opencl|vulkan")
+_TOOLKIT_FOLDER = "NVIDIA GPU Computing Toolkit"
 _FIX = "Let that code carry on without it, or move it to where the GPU is first used."
 _RUN_REPAIR = "Run `wheelkit repair`, which lets the import carry on where that is missing."
 _ALLOW_EDIT = (
@@ -52,12 +61,25 @@ def find_demands(model: LoadModel) -> list[Demand]:
             continue
         for site in asking_sites(model, member):
             event = site.event
-            if "forgiven" in event.marks or event.follows_search:
+            is_forgiven = "forgiven" in (event.caller or event).marks | event.marks
+            if is_forgiven or event.follows_search:
                 continue
             subjects = _subjects(model, site)
             if subjects and fails_import(model, site):
                 demands.append(Demand(site, subjects))
     return demands
+
+
+def use_during_import(model: LoadModel, link: Link) -> Site | None:
+    """Python code that is sure to call the library through ctypes, which nothing can forgive."""
+    for member in model.code.with_text(b" CDLL ", b" WinDLL ", b" LoadLibrary "):
+        if link.name.encode() not in model.code.read(member):
+            continue
+        for event in model.code.file(member).at_import:
+            site, is_use = Site(member, event), event.kind == "use" and event.is_certain
+            if is_use and link.name in _subjects(model, site) and fails_import(model, site):
+                return site
+    return None
 
 
 def asking_sites(model: LoadModel, member: str, more_words: Iterable[str] = ()) -> list[Site]:
@@ -70,6 +92,8 @@ def asking_sites(model: LoadModel, member: str, more_words: Iterable[str] = ()) 
 def errors_of(site: Site) -> frozenset[str]:
     """What the event raises where the library is missing."""
     event = site.event
+    if event.kind == "variable":
+        return events.raised_classes("KeyError")
     if event.kind in ("import", "lookup"):
         return events.PACKAGE_IS_MISSING
     if event.kind in ("question", "raise"):
@@ -111,9 +135,17 @@ def survivor_of_call(model: LoadModel, site: Site) -> Survivor | None:
 
 def can_be_forgiven(model: LoadModel, demand: Demand) -> bool:
     event = demand.site.event
+    if event.kind == "raise":
+        # The call of the function that raises is edited, and it goes by the library's name.
+        is_named = any(_gpu_libraries(model, _WORD.findall(text)) for text in event.texts)
+        is_editable = bool(event.caller and event.caller.span and is_named)
+        return is_editable and host_of(model) is None
     # `from package import *` cannot become an assignment.
     text = model.code.file(demand.site.member).text
     is_editable = event.span is not None and not text[slice(*event.span)].endswith("*")
+    # No stand-in for a version is sure to satisfy the code that reads it.
+    if event.name == "version" and "dropped" not in event.marks:
+        return False
     if event.kind == "use" or not is_editable or "wrapped" in event.marks:
         return False
     survivor = survivor_of_call(model, demand.site)
@@ -135,7 +167,7 @@ def objections(model: LoadModel) -> Iterator[Objection]:
         names = listed([name for name in every if name in linked] or every, 4)
         message = (
             f"{member}:{demands[0].site.event.line} demands {names} during import, and is likely"
-            " to fail without."
+            " to fail where that is missing."
         )
         fix = _FIX
         if is_curable(model, demands):
@@ -190,7 +222,7 @@ def _drivers_opened(model: LoadModel, module: Node) -> list[str]:
 def names_gpu(model: LoadModel, member: str) -> bool:
     """Roughly, and only to choose the files that are worth walking."""
     source = model.code.read(member)
-    if b"nvidia" in source or b"find_library" in source:
+    if re.search(rb"(?i:nvidia)|find_library|\b(CUDA|CUDNN|ROCM|HIP)_(HOME|PATH)", source):
         return True
     # The name may be put together, or be given by another file.
     if model.code.file(member).functions_with(events.CTYPES_OPENERS):
@@ -201,6 +233,11 @@ def names_gpu(model: LoadModel, member: str) -> bool:
 
 def _subjects(model: LoadModel, site: Site) -> list[str]:
     event = site.event
+    if event.kind == "raise":
+        return _named_in_error(model, event)
+    if event.kind == "variable":
+        homes = {home for library in model.catalog.libraries for home in library.homes}
+        return [text for text in event.texts if text in homes]
     if event.kind not in ("import", "folder", "lookup", "open", "use", "question"):
         return []
     if event.name in events.MODULE_OPENERS - {_CALLED_BY_DEPENDENTS}:
@@ -227,6 +264,16 @@ def _subjects(model: LoadModel, site: Site) -> list[str]:
         files = (for_format(entry.files, model.platform.format) for entry in entries)
         about = [globs[0].rstrip("*") for globs in files if globs]
     return _gpu_libraries(model, about)
+
+
+def _named_in_error(model: LoadModel, event: Event) -> list[str]:
+    """What code says that it has not found. An error in a handler has its own cause."""
+    if "handling" in event.marks or "tested" in event.marks:
+        return []
+    words = [word for text in event.texts for word in _WORD.findall(text)]
+    if "required" in event.marks:
+        return _gpu_libraries(model, words) or list(filter(_GPU_WORD.match, words))[:1]
+    return _gpu_libraries(model, words) if event.caller else []
 
 
 def _gpu_libraries(model: LoadModel, paths: Iterable[str]) -> list[str]:
@@ -260,5 +307,6 @@ def _gpu_folders(model: LoadModel, paths: Iterable[str]) -> list[str]:
     tops = {folder.partition("/")[0] for folder in model.vendors_folders}
     found = []
     for parts in (re.split(r"[/\\]+", path) for path in paths):
+        found += [_TOOLKIT_FOLDER] if _TOOLKIT_FOLDER in parts else []
         found += ["/".join(parts[parts.index(top) :]) for top in sorted(tops) if top in parts]
     return found

@@ -10,8 +10,8 @@ from wheelkit.analysis.module_names import import_path
 from wheelkit.analysis.nodes import Link, Node
 from wheelkit.formats import unhashed
 
-GATE_MODULE = "_wheelkit_imports"
-TABLE_START = '_MODULES: "dict[str, tuple[list[str], list[str]]]" = '
+GATE_MODULE = "__wheelkit_imports_"
+TABLE_START = '_MODULES: "dict[str, tuple[list[str], list[str], list[str]]]" = '
 _TABLE = re.compile(rf"^{re.escape(TABLE_START)}(.*)$".encode(), re.M)
 # The gates of the first release have this, and a list of proxies.
 _FIRST_GATE_MARK = b"Added by wheelkit, in front of the extension module of the same name."
@@ -20,7 +20,9 @@ _FIRST_GATE_MARK = b"Added by wheelkit, in front of the extension module of the 
 class Gate(NamedTuple):
     """What happens before one module loads. Paths are from the gate's own folder."""
 
-    # The import fails unless the library of each of these proxies is there.
+    # The import fails unless the system's loader would find the library of each of these proxies,
+    needed_as_built: list[str]
+    # and unless the hook finds those of these.
     needed: list[str]
     # The library of each of these is loaded first, if it is there.
     bound: list[str]
@@ -33,10 +35,13 @@ def has_package(model: LoadModel, module: Node) -> bool:
 
 
 def gate_member(model: LoadModel, module: Node) -> str:
-    """It lies in the module's package. Without one, it is a package in front of the module."""
-    if package := model.code.packages.owner(module.member):
-        return posixpath.join(posixpath.dirname(package), f"{GATE_MODULE}.py")
-    return _in_front_of(module)
+    """Without a package to import the wheel's gate, it is a package in front of the module."""
+    return f"{gate_name(model)}.py" if has_package(model, module) else _in_front_of(module)
+
+
+def gate_name(model: LoadModel) -> str:
+    """It is a top-level module, so that code which lists a package's modules does not meet it."""
+    return GATE_MODULE + re.sub(r"\W", "_", model.wheel.filename.distribution)
 
 
 def read_gates(model: LoadModel, member: str) -> dict[str, Gate]:
@@ -44,9 +49,7 @@ def read_gates(model: LoadModel, member: str) -> dict[str, Gate]:
     found = _TABLE.search(_content(model, member))
     try:
         table = ast.literal_eval(found[1].decode().strip()) if found else {}
-        return {
-            str(path): Gate(list(needed), list(bound)) for path, (needed, bound) in table.items()
-        }
+        return {str(path): Gate(*map(list, lists)) for path, lists in table.items()}
     except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError):
         return {}
 
@@ -67,7 +70,9 @@ def gated(model: LoadModel, module: Node) -> list[Link]:
     first_release = _content(model, _in_front_of(module))
     if gate is None and _FIRST_GATE_MARK not in first_release:
         return []
-    proxies = " ".join(gate.needed) if gate else first_release.decode("unicode_escape")
+    proxies = first_release.decode("unicode_escape")
+    if gate:
+        proxies = " ".join([*gate.needed_as_built, *gate.needed])
     return [
         link for link in load_time_links(model, module) if link.proxy and link.proxy.name in proxies
     ]

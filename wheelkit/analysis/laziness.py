@@ -113,7 +113,7 @@ def why_eager(model: LoadModel, links: Iterable[Link]) -> dict[Link, tuple[str, 
         elif vendor:
             answers[link] = f"it is {vendor.title}'s own import", f"Accept it with --eager {name}."
         else:
-            answers[link] = "", f"Run `{command}` to load it on first call, or pass --eager LIB."
+            answers[link] = "", f"Run `{command}` to import without it, or pass --eager LIB."
     return answers
 
 

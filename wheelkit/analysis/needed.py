@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from wheelkit.analysis.backends import host_of
+from wheelkit.analysis.demands import use_during_import
 from wheelkit.analysis.early_use import called_among, startup_calls
 from wheelkit.analysis.gates import gated, load_time_links
 from wheelkit.analysis.model import LoadModel
@@ -51,10 +52,15 @@ def reason_to_need(
         return "it is a plugin, and its host may do without it"
     if fatal:
         return f"{listed(fatal, 2)} cannot report an error"
+    if site := use_during_import(model, link):
+        return f"{site.member}:{site.event.line} calls the library during import"
     calls = startup_calls(model, link.importer)
-    symbols = [symbol for symbol in symbols if not _fails_harmlessly(link, symbol)]
+    # TensorRT's getPluginRegistry, for one, gives an object that does nothing.
+    symbols = [symbol for symbol in symbols if _failure(link, symbol) != Failure(NullObject())]
     if called := called_among(model, symbols, calls.constructors):
         return f"a constructor calls {called[0]}, and cannot report an error"
+    # One that returns nothing, such as vkDestroySampler, has no error for a destructor to meet.
+    symbols = [symbol for symbol in symbols if _failure(link, symbol) != Failure(0)]
     if called := called_among(model, symbols, calls.destructors):
         return f"a destructor calls {called[0]}, and cannot report an error"
     # Its bindings start it as they are imported, and it aborts when a GPU call fails.
@@ -63,10 +69,8 @@ def reason_to_need(
     return ""
 
 
-def _fails_harmlessly(link: Link, symbol: ImportedSymbol) -> bool:
-    """Such as TensorRT's getPluginRegistry, which gives an object that does nothing."""
-    failure = link.library.failure(symbol.id.name) if link.library else None
-    return failure == Failure(NullObject())
+def _failure(link: Link, symbol: ImportedSymbol) -> Failure | None:
+    return link.library.failure(symbol.id.name) if link.library else None
 
 
 def survivor_of(model: LoadModel, entry: Node, link: Link) -> Survivor | None:
@@ -153,7 +157,8 @@ def _still_failing(
     is_survived = any(survivor_of(model, module, link) for link in links)
     if is_backend or not is_survived or code.survival.is_insisted_on(module.member):
         message = f"Importing {module.member} raises ImportError without {_names(links)}."
-        fix = "If it should import without them, repair the wheel as built with --lazy LIB."
+        pattern = "gpu" if links[0].is_gpu else links[0].name
+        fix = f"If no code relies on that failure, repair the wheel as built with --lazy {pattern}."
         yield Objection(NEEDED_AT_IMPORT, module, message, fix)
 
 

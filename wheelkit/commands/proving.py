@@ -19,9 +19,10 @@ from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import Execution, Finding, WheelReport
 from wheelkit.core.wording import listed
+from wheelkit.execution.process import last_line
 from wheelkit.execution.settings import Setting
 from wheelkit.host.search import Host, variable_folders
-from wheelkit.rules import NOT_EXECUTED
+from wheelkit.rules import NOT_EXECUTED, RAN_WITH_EXTRA
 
 if TYPE_CHECKING:
     from wheelkit.execution.run import Run
@@ -108,15 +109,18 @@ class Prover:
 
 
 def _summary(runs: Mapping[Setting, Run]) -> tuple[Execution, list[Finding]]:
-    """The run with the libraries hidden, and the errors of those with an extra."""
-    execution, findings, _ = runs[Setting()]
-    with_extras = [
-        replace(finding, message=f"{setting}: {finding.message}")
-        for setting, run in runs.items()
-        if setting.extra and execution.executed
-        for finding in run.findings
-        if finding.severity == "error"
-    ]
+    """The run with the libraries hidden, and what became of those with an extra."""
+    execution, findings, *_ = runs[Setting()]
+    with_extras: list[Finding] = []
+    for setting, run in runs.items():
+        if not (setting.extra and execution.executed):
+            continue
+        errors = [finding for finding in run.findings if finding.severity == "error"]
+        with_extras += (replace(each, message=f"{setting}: {each.message}") for each in errors)
+        if run.execution.outcome == "passed":
+            last = last_line(run.execution.output or "")
+            message = f"{setting}, the run passes. Its last output: {last[:200]}."
+            with_extras.append(RAN_WITH_EXTRA.finding(None, message))
     return execution, [*findings, *with_extras]
 
 

@@ -23,11 +23,12 @@ _HARM: dict[Outcome | None, int] = {
     "crashed": 3,
     "timed-out": 3,
 }
+_IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError", "PackageNotFoundError")
 _VERBS = {"timed-out": "timed out"}
 _FIX = (
     "If --lazy names the library, leave that out. If callers rely on the import failing, pass"
     " --needed LIB. To leave a library as it is, pass --eager LIB. If Python code relies on a"
-    " preload, drop --defer-preloads."
+    " preload, drop --defer-preloads, or pass --no-forgive-preloads."
 )
 
 
@@ -39,6 +40,9 @@ def endings(before: Run, after: Run, setting: Setting, has_code: bool) -> Iterat
     changes[own_outcomes].append("the code" if has_code else "the import")
     for module in (each for each in after.execution.modules if each.name in old):
         changes[old[module.name], module.outcome].append(module.name)
+    if before.error in _IMPORT_ERRORS and after.error not in ("", *_IMPORT_ERRORS):
+        message = f"{setting}, the import raised {before.error} before the repair and {after.error}"
+        yield RUN_WORSE.finding(None, f"{message} after it.", _FIX)
     for (was, now), names in changes.items():
         if was == now:
             continue

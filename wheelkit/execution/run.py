@@ -34,6 +34,8 @@ class Run(NamedTuple):
     findings: list[Finding]
     # By what they did, such as "`import pkg`".
     processes: Mapping[str, Process] = MappingProxyType({})
+    # The class of the exception that ended an import of the package, if one did.
+    error: str = ""
 
 
 class Runner:
@@ -132,8 +134,10 @@ def _run(
 
     session = start(task)
     execution, findings = _report(found, installation, session, timeout)
+    seen = session.observations
+    error = seen.errors[0].type if seen.errors and seen.importing else ""
     if not execution.executed or (task.code and also_import is None):
-        return Run(execution, findings, processes)
+        return Run(execution, findings, processes, error)
     failed = session.observations.importing
 
     def run_import(name: str) -> tuple[Session, Outcome, Finding | None]:
@@ -160,7 +164,7 @@ def _run(
     )
     told = {each.message for each in findings}
     findings += (each for _, each in faults if each.message not in told)
-    return Run(execution, findings, processes)
+    return Run(execution, findings, processes, error)
 
 
 def _report(

@@ -15,6 +15,7 @@ Kind = Literal[
     "folder",  # added to the search for DLLs
     "path",  # added to PATH
     "lookup",  # of a distribution's metadata
+    "variable",  # of the environment, which must be set
     "listing",  # of a folder
     "question",  # whether a file, a module or a library is there
     "raise",
@@ -28,7 +29,7 @@ Mark = Literal[
     "passed",  # the function is only handed to other code, with arguments that are unknown
     "dropped",  # the statement does not use the result
     "tested",  # it is part of the condition of an `if`
-    "required",  # code raises if the answer to this question is no
+    "required",  # code raises if the answer to this question is no, or this is that error
     "handling",  # it happens in an `except` clause
     "wrapped",  # an earlier repair has edited the call
     "forgiven",  # and it no longer fails for a missing library

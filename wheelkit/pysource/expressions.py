@@ -34,6 +34,12 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(events.LISTINGS, "listing"),
     **dict.fromkeys(events.QUESTIONS, "question"),
 }
+# Such as `cdll["libfoo.so"]`, with the function that does the same.
+_SUBSCRIPTS: dict[str, tuple[Kind, str]] = {
+    "environ": ("variable", "getenv"),
+    "cdll": ("open", "CDLL"),
+    "windll": ("open", "WinDLL"),
+}
 _ADDS_TO_OWNER = ("append", "extend", "add", "insert", "update")
 _PATH_MODULES = ("os", "path", "pathlib", "glob")
 
@@ -51,6 +57,9 @@ class Context(NamedTuple):
         if not handlers:
             return self
         return self.where(handlers=(handlers, *self.model.handlers))
+
+    def marked(self, mark: Mark) -> Context:
+        return self.where(marks=self.model.marks | {mark})
 
     def in_branch(self) -> Context:
         return self.where(is_certain=False)._replace(is_in_branch=True)
@@ -117,6 +126,10 @@ class Evaluator:
                 return result
             case ast.Subscript(ast.Attribute(path, "parents"), ast.Constant(int(up))) if up < 16:
                 return joined("/", [self.texts_of(path), frozenset({"/".join([".."] * (up + 1))})])
+            case ast.Subscript(owner, key) if last_name(owner) in _SUBSCRIPTS:
+                (kind, name), about = _SUBSCRIPTS[last_name(owner)], self.texts_of(key)
+                self._found.append(self.note(kind, node, about)._replace(span=None, name=name))
+                return self.texts_of(owner)
             case ast.Subscript(ast.Dict(keys, values), ast.Constant(key)):
                 pairs = zip(keys, values, strict=True)
                 return union(self.texts_of(v) for k, v in pairs if getattr(k, "value", key) == key)
@@ -139,9 +152,9 @@ class Evaluator:
             case ast.Lambda(_, body):
                 self._unknown_caller(node).texts_of(body)
                 return ANYTHING
-        # The outcome of a search stays one under `not`, `is None` and the like.
+        # The outcome of a search, or a variable, stays one under `not`, `is None` and the like.
         inner = union(self._each(ast.iter_child_nodes(node))) if node else NOTHING
-        return ANYTHING | (inner & {SEARCHED})
+        return ANYTHING | (inner & {SEARCHED, texts.OUTSIDE})
 
     def pass_on(self, functions: Texts, taker: str, node: ast.expr) -> None:
         """Code that is given a function may call it at any time, and survive its failure."""
@@ -221,7 +234,8 @@ class Evaluator:
         if (result := self._enter(event, self._context)) is not None:
             return result
         kind = _KINDS.get(name, "call")
-        if kind == "call" or not (arguments or kind in ("question", "listing")):
+        needs_no_argument = kind in ("question", "listing") or name == "load_module"
+        if kind == "call" or not (arguments or needs_no_argument):
             self._found.append(event._replace(texts=_dotted_parts(call.func)))
             self.pass_on(union(arguments), name, call)
             return texts.result_of_call(name, owner, arguments)
@@ -232,9 +246,9 @@ class Evaluator:
         self._found.append(event._replace(kind=kind, texts=tuple(sorted(about - {SEARCHED}))))
         if name in events.CTYPES_OPENERS:
             return frozenset(HANDLE + text for text in about)
-        if kind in ("question", "listing"):
+        if kind in ("question", "listing") and "forgiven" not in event.marks:
             return texts.result_of_call(name, owner, arguments) | {SEARCHED}
-        return about if kind == "open" else ANYTHING
+        return about if kind == "open" else texts.result_of_call(name, owner, arguments)
 
     def _imported(self, event: Event, modules: Texts) -> Texts:
         """The absolute names that a call of `import_module` or `__import__` may import."""

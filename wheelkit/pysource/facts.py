@@ -12,7 +12,16 @@ from wheelkit.pysource.import_graph import ImportGraph
 from wheelkit.pysource.sources import Site, Sources
 from wheelkit.pysource.survival import Survival, Survivor
 
-_OPENS_LIBRARY = (b"CDLL", b"WinDLL", b"PyDLL", b"LoadLibrary", b"load_library", b"dlopen")
+_OPENS_LIBRARY = (
+    b"CDLL",
+    b"WinDLL",
+    b"PyDLL",
+    b"LoadLibrary",
+    b"load_library",
+    b"dlopen",
+    b"cdll",
+    b"windll",
+)
 _SETTINGS_SUFFIXES = (".json", ".txt", ".toml", ".cfg", ".ini", ".yaml", ".yml")
 _LARGEST_SETTINGS = 1 << 16
 _COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.M)
@@ -80,9 +89,9 @@ class PythonFacts(Sources):
     def openings(self) -> list[tuple[Site, set[str]]]:
         """Each call that opens a binary, with the names or paths that it may be given."""
         sites = []
-        for member in self.with_word(*OPENERS):
+        for member in self.with_word(*OPENERS, "cdll", "windll"):
             openers = [function.name for function in self.file(member).functions_with(OPENERS)]
-            for site in self.sites_in(member, [*OPENERS, *openers]):
+            for site in self.sites_in(member, [*OPENERS, "cdll", "windll", *openers]):
                 is_unread = site.event.kind == "unread" and {"*", *OPENERS} & {*site.event.texts}
                 if site.event.kind == "open":
                     sites.append((site, self.imports.texts_of(site)))

@@ -11,6 +11,7 @@ from wheelkit.pysource.events import IMPORTERS, MODULE_FAILS, Event, outcome_of
 from wheelkit.pysource.sources import Site, Sources
 from wheelkit.pysource.walk import Function
 
+_IMPORTS_ALL = re.compile(rb"[ \t]from [\w.]+ import \*")
 _IMPORTING_WORDS = ("import", *sorted(IMPORTERS))
 # To the end of the line, or of the brackets, in which a comment may hold a bracket too.
 _IMPORT_STATEMENT = re.compile(rb"\b(?:from|import)\b(?:\\\r?\n|\((?:#[^\n]*|[^)#])*|[^\n(])*")
@@ -188,7 +189,10 @@ class ImportGraph:
     def _computed(self) -> list[tuple[str, Site]]:
         """Each call that imports, with each name that it may import."""
         found: list[tuple[str, Site]] = []
-        for member in self._sources.with_word(*IMPORTERS):
+        guarding = (
+            m for m in self._sources.with_word("try") if _IMPORTS_ALL.search(self._sources.read(m))
+        )
+        for member in dict.fromkeys([*self._sources.with_word(*IMPORTERS), *guarding]):
             # Any function may call one that imports.
             words = [*_IMPORTING_WORDS, *self._importing_functions(member)]
             for site in self._sources.sites_in(member, words):

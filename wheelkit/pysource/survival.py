@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wheelkit.pysource import texts
+from wheelkit.pysource.doubts import Doubts
 from wheelkit.pysource.events import MODULE_FAILS, Event, Handler, outcome_of
 from wheelkit.pysource.import_graph import ImportGraph, lineage
 from wheelkit.pysource.sources import Site, Sources
@@ -19,7 +20,7 @@ Errors = frozenset[str]
 
 class Survivor(NamedTuple):
     member: str
-    # 0 in an extension module.
+    # 0 if it is not known, as in an extension module.
     line: int
     # The code may only be about this failure: what it imports is unknown, or cannot be read.
     is_possible: bool = False
@@ -27,9 +28,11 @@ class Survivor(NamedTuple):
 
     def __str__(self) -> str:
         if self.is_unread:
-            return f"{self.member}:{self.line} cannot be read as Python, and may survive that"
+            return (
+                f"{self.member}:{self.line} cannot be read as Python, and may handle that failure"
+            )
         place = f"{self.member}:{self.line}" if self.line else self.member
-        return f"{place} may survive that"
+        return f"{place} may handle that failure"
 
 
 class _Failure(NamedTuple):
@@ -44,6 +47,8 @@ class _Failure(NamedTuple):
 class Survival:
     def __init__(self, sources: Sources, graph: ImportGraph) -> None:
         self._sources, self._graph, self._packages = sources, graph, sources.packages
+        self._doubts = Doubts(sources, graph)
+        self._top_level_sources = sources.by_module.keys() & graph.top_level
         self._survivors: dict[str, Survivor | None] = {}
         self._startups: dict[str, _Startup] = {}
         # Failures that are known to end every path that they lead to.
@@ -135,9 +140,27 @@ class Survival:
                 if not outcome.is_possible:
                     return outcome
                 possible = possible or outcome
-        if dead_ends is None and not (module and self.is_essential(module)):
+        if module and self.is_essential(module):
+            return possible
+        possible = possible or self._doubt(failures)
+        if dead_ends is None and possible is None:
             self._unsurvived |= seen
         return possible
+
+    def _doubt(self, failures: list[_Failure]) -> Survivor | None:
+        """None if the failure ends the import of a top-level package, before other code runs."""
+        at_import = (each for each in failures if each.function is None and not each.is_possible)
+        modules = {self._packages.module_name(each.member) for each in at_import}
+        if not modules.isdisjoint(self._top_level_sources):
+            return None
+        for member, function, *_ in (each for each in failures if each not in self._unsurvived):
+            if function:
+                place = self._doubts.about_function(member, function)
+            else:
+                place = self._doubts.about_module(member)
+            if place:
+                return Survivor(*place, is_possible=True)
+        return None
 
     def _dead_ends(self, sure: list[_Failure]) -> dict[str, list[Site]]:
         """By file, the first statement of each function, and of the file, that is sure to raise."""

@@ -12,6 +12,7 @@ from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from wheelkit.pysource import events
 from wheelkit.pysource.conditions import holds
@@ -23,6 +24,7 @@ from wheelkit.pysource.texts import (
     ANYTHING,
     FIRST_PARAMETER,
     FUNCTION,
+    OUTSIDE,
     SEARCHED,
     Texts,
     joined,
@@ -31,7 +33,7 @@ from wheelkit.pysource.texts import (
 
 # docs/archives.md states these limits. What lies past one counts as unread.
 LARGEST_FILE = 16 << 20
-_DEEPEST_BLOCK = 60
+DEEPEST_BLOCK = 60
 # Following calls may cost this many times the file's size, and a little more.
 _CALL_ALLOWANCE, _SMALL_FILE = 4, 1 << 17
 
@@ -51,6 +53,17 @@ _IS_NEGATIVE = re.compile(r"if\s+(not\b|.*\bis None$)", re.S)
 _RESULT = "return"
 
 
+class _Test(NamedTuple):
+    """What is known of the condition of an `if`."""
+
+    # None unless the platform decides it.
+    verdict: bool | None
+    # It depends on whether a file is there.
+    is_search: bool
+    # The block raises because an earlier search, or a variable, gave nothing.
+    is_demand: bool
+
+
 @dataclass(eq=False)
 class Function:
     statement: Statement
@@ -63,6 +76,12 @@ class Function:
         """By which other code calls it."""
         is_constructor = self.statement.name in ("__init__", "__new__")
         return self.owner if self.owner and is_constructor else self.statement.name
+
+    @property
+    def is_called_unseen(self) -> bool:
+        """Whether Python may call it without its name being written, as it does for a property."""
+        is_property = any("property" in decorator.text for decorator in self.decorators)
+        return is_property or self.statement.name.startswith("__")
 
     @cached_property
     def is_worth_following(self) -> bool:
@@ -79,8 +98,8 @@ class Function:
             return {}
         declared = definition.args
         names = [parameter.arg for parameter in (*declared.posonlyargs, *declared.args)]
-        if self.owner and names[:1] in (["self"], ["cls"]):
-            del names[0]
+        if self.owner and not any("staticmethod" in each.text for each in self.decorators):
+            del names[:1]
         others = (declared.vararg, declared.kwarg, *declared.kwonlyargs)
         return {
             **{name: position for position, name in enumerate(names)},
@@ -125,7 +144,7 @@ class PythonFile:
             return [Event("unread", 1, ("*",), handlers=((Handler(1),),))]
         self._found = []
         start = Context(self._globals, Event("call", 0, (), is_certain=True))
-        for clauses in _grouped(statements(self.text)):
+        for clauses in grouped(statements(self.text)):
             self._group(clauses, start.where(top_line=clauses[0].line))
         return self._found
 
@@ -147,7 +166,7 @@ class PythonFile:
     def functions(self) -> dict[str, list[Function]]:
         """Methods and nested functions too."""
         by_name = defaultdict(list)
-        for function in _functions_in(statements(self.text), "", _DEEPEST_BLOCK):
+        for function in _functions_in(statements(self.text), "", DEEPEST_BLOCK):
             by_name[function.name].append(function)
         return dict(by_name)
 
@@ -168,11 +187,11 @@ class PythonFile:
     # --- Blocks
 
     def _block(self, parent: Statement, context: Context) -> None:
-        if self._depth >= _DEEPEST_BLOCK:
+        if self._depth >= DEEPEST_BLOCK:
             self._unread(parent.whole_text, context.where(line=parent.line))
             return
         self._depth += 1
-        for clauses in _grouped(parent.body()):
+        for clauses in grouped(parent.body()):
             context = self._group(clauses, context)
         self._depth -= 1
 
@@ -206,14 +225,14 @@ class PythonFile:
     def _branches(self, clauses: Sequence[Statement], context: Context) -> Context:
         inner = after = context
         for clause in clauses:
-            verdict, is_search = self._test(clause, inner)
+            verdict, is_search, is_demand = self._test(clause, inner)
             if verdict is False:
                 continue
             if verdict is None:
                 inner = inner.in_branch()
             if is_search:
                 inner = inner.where(follows_search=True)
-            self._block(clause, inner)
+            self._block(clause, inner.marked("required") if is_demand else inner)
             if _LEAVES.search(clause.whole_text):
                 is_searched = after.model.follows_search or is_search
                 after = after.where(is_certain=False, follows_search=is_searched)
@@ -221,19 +240,22 @@ class PythonFile:
                 break
         return after
 
-    def _test(self, clause: Statement, context: Context) -> tuple[bool | None, bool]:
-        """Whether the platform decides the condition, and whether it depends on a search."""
+    def _test(self, clause: Statement, context: Context) -> _Test:
         if clause.keyword == "else":
-            return True, False
-        context = context.where(marks=context.model.marks | {"tested"})
+            return _Test(True, is_search=False, is_demand=False)
+        context = context.marked("tested")
         # A question is "required" if code raises when the answer is no.
         if _IS_NEGATIVE.match(clause.text) and ends_in_raise(clause):
-            context = context.where(marks=context.model.marks | {"required"})
+            context = context.marked("required")
         parsed = clause.parse()
         node = parsed and parsed.nodes[0]
         values = self._evaluate(clause, parsed, context)
         verdict = holds(node.test, self._markers, self.module) if isinstance(node, ast.If) else None
-        return verdict, SEARCHED in values and "required" not in context.model.marks
+        is_required = "required" in context.model.marks
+        # Where the condition itself asks the question, that question is the demand.
+        is_asked_earlier = "(" not in clause.text or OUTSIDE in values
+        is_demand = is_required and is_asked_earlier and not values.isdisjoint({SEARCHED, OUTSIDE})
+        return _Test(verdict, SEARCHED in values and not is_required, is_demand)
 
     def _header(self, statement: Statement, context: Context) -> Context:
         """Gives the context of its block."""
@@ -289,9 +311,9 @@ class PythonFile:
 
     def _node(self, node: ast.stmt, parsed: Parsed, context: Context) -> Texts:
         if isinstance(node, ast.Assert):
-            context = context.where(marks=context.model.marks | {"required"})
+            context = context.marked("required")
         elif isinstance(node, ast.Expr):
-            context = context.where(marks=context.model.marks | {"dropped"})
+            context = context.marked("dropped")
         evaluator = Evaluator(parsed, context, self._found, self._enter)
         match node:
             case ast.Import() | ast.ImportFrom():
@@ -328,7 +350,11 @@ class PythonFile:
             modules = [base, *(f"{base}.{name}" for name in modules if name != "*")]
             for alias in node.names:
                 context.bind(alias.asname or alias.name, frozenset({FUNCTION + alias.name}))
-        self._found.append(evaluator.note("import", node, ())._replace(texts=tuple(modules)))
+        event = evaluator.note("import", node, ())
+        self._found.append(event._replace(texts=tuple(modules)))
+        if node.names[0].name == "*" and event.handlers:
+            # That also imports whichever modules the package's `__all__` lists.
+            self._found.append(event._replace(name="*", texts=(f"{modules[0]}.*",), span=None))
 
     def _unread(self, text: str, context: Context) -> None:
         """Only its words are known. If it may load something, it may also survive a failure."""
@@ -365,7 +391,7 @@ class PythonFile:
         return own[_RESULT] or ANYTHING
 
 
-def _grouped(block: Iterable[Statement]) -> Iterator[list[Statement]]:
+def grouped(block: Iterable[Statement]) -> Iterator[list[Statement]]:
     """Each statement together with its `elif`, `else`, `except` and `finally` clauses."""
     clauses: list[Statement] = []
     for statement in block:

@@ -50,7 +50,10 @@ def execution_facts(execution: Execution) -> Iterator[tuple[str, str]]:
         when = "during import" if call.during_import else "after import"
         purpose = ", to register kernels" if call.registration else ""
         result = "loaded" if call.loaded else "not found"
-        yield "Lazy call", f"{call.symbol} {when}{purpose}; {call.library} was {result}"
+        if call.symbol == "import":
+            yield "At import", f"{call.library} was {result}"
+        else:
+            yield "Lazy call", f"{call.symbol} {when}{purpose}; {call.library} was {result}"
     for demand in execution.python_demands:
         verb = "loads" if demand.kind == "load" else "looks for"
         yield "Python code", f"{demand.file}:{demand.line} {verb} {demand.subject}"

@@ -31,6 +31,19 @@ SURVIVORS = {
     "a helper": "def load(name): return __import__('pkg.' + name)\ndef has(name):\n"
     " try: return bool(load(name))\n except ImportError: return False\n"
     "chosen = 'gpu' if has('ext') else 'cpu'",
+    "a property": "class Device:\n @property\n def native(self): from . import ext\n"
+    + TRIES.replace("from . import ext", "Device().native"),
+    "an inherited constructor": "class Base:\n def __init__(self): from . import ext\n"
+    "class Device(Base): pass\n" + TRIES.replace("from . import ext", "Device()"),
+    "a name in a string": "import pkgutil\n"
+    + TRIES.replace("from . import ext", "pkgutil.resolve_name('pkg.gpu:ext')"),
+    "a loader": "from importlib.machinery import ExtensionFileLoader as Loader\n"
+    + TRIES.replace(
+        "from . import ext", "Loader('ext', __path__[0] + '/ext.abi3.so').load_module()"
+    ),
+    "the loader's words": TRIES.replace(
+        "ImportError:", "ImportError as e:\n assert str(e).startswith('libcublas.so.12: cannot')"
+    ),
     "newer syntax": TRIES + "type Shape = tuple[int, ...]",
     "a long file": TRIES + f"def function():\n return '{'x' * 1000}'\n" * 1100,
 }
@@ -72,7 +85,7 @@ def test_a_library_that_lacks_its_driver_is_missing_too(bench, target, python):
 def test_a_fallback_still_runs_unless_lazy_is_asked_for(bench, wheels, target, python):
     stock = wheels.package(target, fakes.cublas_caller(target), init=FALLS_BACK)
     code, result = "import pkg; print(pkg.call())", bench.repair(stock)
-    assert "pkg/__init__.py:5 may survive" in result.actions("needed")[fakes.module_path(target)]
+    assert "pkg/__init__.py:5 may handle" in result.actions("needed")[fakes.module_path(target)]
     assert python.run(code, result.site).lines == ["cpu"]
     assert python.run(code, result.site, env=fakes.found_in(fakes.cublas(target))).lines == ["100"]
 
@@ -88,11 +101,36 @@ def test_whatever_survives_the_import_acts_as_it_did(bench, wheels, init):
     files = {"pkg/cpu.py": "", "pkg/gpu.py": "from . import ext"}
     stock = wheels.package(LINUX, fakes.cublas_caller(LINUX), init=init, files=files)
     result, python = bench.repair(stock), python_for(LINUX)
-    assert "--lazy cublas" in result.actions("needed")[fakes.module_path(LINUX)]
+    told = [*result.actions("needed").values(), *(f.fix for f in result.findings("stays-eager"))]
+    assert ["--lazy cublas overrides this" in line for line in told] == [True]
     code = "import pkg; print(pkg.chosen)"
     assert python.run(code, result.site).lines == ["cpu"]
     installed = {"LD_LIBRARY_PATH": fakes.cublas(LINUX).parent}
     assert python.run(code, result.site, env=installed).lines == ["gpu"]
+
+
+def test_a_fallback_runs_wherever_the_loader_would_have_refused(bench, wheels, target, python):
+    stock = wheels.package(target, fakes.cublas_caller(target), init=TRIES)
+    site, code = bench.repair(stock).site, "import pkg; print(pkg.chosen)"
+    older = fakes.fake(target, "cublas", "EXPORT int cublasInit(void) { return 0; }")
+    part = library(target, target.library_name("part"), "EXPORT int part(void) { return 0; }")
+    source = "IMPORT int part(void); EXPORT int cublasCreate_v2(void *h) { return part(); }"
+    incomplete = fakes.fake(target, "cublas", source, links=[part])
+    for unusable in (older, incomplete):
+        assert python.run(code, site, env=fakes.found_in(unusable)).lines == ["cpu"]
+    # Some other package has installed it, and the module has no way to it.
+    fakes.place(fakes.pip_folder(site, target, "cublas"), fakes.cublas(target))
+    assert python.run(code, site).lines == ["cpu"]
+
+
+def test_the_package_gains_no_name_and_no_module(bench, wheels):
+    stock = wheels.package(LINUX, fakes.cublas_caller(LINUX), init=TRIES)
+    code = (
+        "import pkg, pkgutil; print(dir(pkg), [m.name for m in pkgutil.iter_modules(pkg.__path__)])"
+    )
+    sites = unpack(stock, wheels.folder()), bench.repair(stock).site
+    before, after = (python_for(LINUX).run(code, site).lines for site in sites)
+    assert after == before
 
 
 def test_a_retry_runs_and_finds_the_library(bench, wheels, target, python):
@@ -188,7 +226,7 @@ def test_a_library_that_ctypes_may_fail_to_open_stays_eager(bench, wheels, targe
     stock = wheels.package(
         target, part, init=init + "except OSError:\n    from . import cpu as lib"
     )
-    assert "may survive" in bench.repair(stock).findings("stays-eager")[0].message
+    assert "may handle" in bench.repair(stock).findings("stays-eager")[0].message
     assert bench.refusal(stock, needed="cublas").findings("cannot-be-lazy")
 
 

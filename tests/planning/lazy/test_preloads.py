@@ -72,6 +72,48 @@ def test_by_default_a_library_that_is_there_loads_as_before(bench, target, pytho
     assert python.run(code, site).lines == ["cublas loaded", "imported", "100"]
 
 
+PICKS = {
+    "resources": "from importlib.resources import files\n"
+    "ctypes.CDLL(str(files('nvidia.cublas') / 'FOLDER' / NAME))",
+    "the first match": "import glob, nvidia.cublas\n"
+    "ctypes.CDLL(glob.glob(nvidia.cublas.__path__[0] + '/FOLDER/*cublas*')[0])",
+    "the next entry": "import pathlib, nvidia.cublas\n"
+    "entries = pathlib.Path(nvidia.cublas.__path__[0], 'FOLDER').iterdir()\n"
+    "ctypes.CDLL(str(next(path for path in entries if path.name == NAME)))",
+    "a listed file": "files = importlib.metadata.files('nvidia-cublas-cu12')\n"
+    "ctypes.CDLL(str([file for file in files if file.name == NAME][0].locate()))",
+}
+
+
+@pytest.mark.parametrize("code", PICKS.values(), ids=PICKS)
+def test_code_that_picks_a_file_from_a_missing_package_carries_on(bench, target, python, code):
+    site = bench.repair(stock(bench, target, code)).site
+    assert python.run(fakes.RUN, site).lines == [fakes.NO_CUBLAS]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "major, minor = importlib.metadata.version('nvidia-cublas-cu12').split('.')[:2]",
+        "toolkit = os.environ['CUDA_PATH']",
+        "home = os.environ.get('CUDA_PATH')\nif not home: raise ImportError('Set CUDA_PATH')",
+        "ctypes.cdll['libcublas.so.12']",
+    ],
+)
+def test_what_cannot_be_forgiven_is_named_and_left(bench, code):
+    result = bench.repair(stock(bench, LINUX, code))
+    assert result.actions("forgive-preloads") == {}
+    assert result.findings("demands-gpu")
+    assert "No option" in result.findings("still-fails")[0].fix
+
+
+def test_a_shared_helper_is_forgiven_only_what_the_import_demands(bench, target, python):
+    code = "def load(name): return ctypes.CDLL(name)\nload(NAME)"
+    site = bench.repair(stock(bench, target, code)).site
+    later = f"import pkg\ntry: pkg.load({fakes.file_name(target, 'cudnn')!r})\n"
+    assert python.run(later + "except OSError: print('no cuDNN')", site).lines == ["no cuDNN"]
+
+
 def test_a_damaged_library_is_not_forgiven(bench, target, python):
     site = bench.repair(stock(bench, target, PRELOADS["by package"])).site
     folder = fakes.pip_folder(site, target, "cublas")

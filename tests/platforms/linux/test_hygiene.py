@@ -98,3 +98,12 @@ def test_64_kib_alignment_is_kept(target, bench, tmp_path):
             assert (int(alignment, 16), (int(address, 16) - int(offset, 16)) % 65536) == (65536, 0)
     outcome = run_module(LINUX_ARM, result.site / "pkg" / module.name, "run", page_size=65536)
     assert outcome.lines == ["imported", "11"]
+
+
+def test_a_toolkits_folder_stays_for_a_file_that_may_open_its_libraries(bench, target):
+    ldflags = ["-Wl,-rpath,/usr/local/cuda/lib64:/home/builder/lib"]
+    module = extension(
+        LINUX, 'EXPORT void *run(void) { return open_library("libnvjpeg.so.12"); }', ldflags=ldflags
+    )
+    site = bench.repair(package(bench.folder, LINUX, module)).site
+    assert dynamic(site / "pkg" / module.name, "RUNPATH") == ["/usr/local/cuda/lib64"]

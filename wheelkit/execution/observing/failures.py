@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from wheelkit import rules
 from wheelkit.analysis import Link, LoadModel
-from wheelkit.analysis.laziness import why_eager
+from wheelkit.analysis.gates import gated
+from wheelkit.analysis.laziness import option_name, why_eager
 from wheelkit.analysis.libraries import unreached
 from wheelkit.core.results import Finding, Outcome
 from wheelkit.core.wording import listed
@@ -54,7 +55,7 @@ def _raised(session: Session, installation: Installation) -> Finding:
     what = f"`import {seen.importing}`" if seen.importing else "The code"
     text = " ".join(str(error).split())
     text = text if len(text) <= _LONGEST_MESSAGE else text[:_LONGEST_MESSAGE] + "..."
-    message = f"{what} raises {text}" + (f" (at {frame})." if frame else ".")
+    message = f"{what} raises {text.rstrip('.')}" + (f" (at {frame})." if frame else ".")
 
     if missing := missing_library(installation, seen):
         verb = "is" if len(missing.libraries) == 1 else "are"
@@ -82,6 +83,11 @@ def _raised(session: Session, installation: Installation) -> Finding:
 def _fix_for(model: LoadModel, link: Link | None) -> str:
     if link is None:
         return "The binary belongs to a requirement: import that only where the GPU is first used."
+    if any(link in gated(model, module) for module in model.importable):
+        return (
+            "The repair kept this failure, since other code may rely on it. If none does, repair"
+            f" the wheel as built with --lazy {option_name(link)}."
+        )
     if objection := unreached(model, link):
         return objection.fix
     if link.proxy or link.provider or not model.choices.is_lazy(link):

@@ -31,7 +31,7 @@ def demand_findings(installation: Installation, seen: Observations) -> Iterator[
     raising = {installation.culprit(error.stack) for error in seen.errors}
     for frame, demand in _placed(installation, seen.demands):
         # A line that raised has a finding already.
-        if demand.during_import and frame not in raising:
+        if demand.during_import and not demand.is_forgiven and frame not in raising:
             subjects[frame, demand.kind].append(demand.subject)
     for (frame, kind), names in subjects.items():
         member = installation.member_at(frame)

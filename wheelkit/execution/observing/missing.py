@@ -11,6 +11,7 @@ from wheelkit.execution.observing.observations import Observations, Raised
 
 _NAMED_BY_LOADER = re.compile(
     r"([^\s:]+): cannot open shared object file|Error loading shared library ([^\s:]+):"
+    r"|cannot load (\S+), which "
 )
 # Windows does not say which file it lacks.
 _UNNAMED = re.compile(r"DLL load failed|Could not find module|\[WinError 126\]")
@@ -40,8 +41,8 @@ def _missing_for(error: Raised, installation: Installation, seen: Observations) 
     parents = model.graph.closure((n for n in model.graph.nodes if n.member == member), is_eager)
     links = [k for node in parents for k in model.graph.links_of(node) if not k.needed.delayed]
     if named:
-        name = posixpath.basename(named[1] or named[2])
-        absent = [link for link in links if posixpath.basename(link.needed.name) == name]
+        name = posixpath.basename(named[1] or named[2] or named[3])
+        absent = [link for link in links if name in _names_of(link)]
         if not absent:
             # Python code opened the library itself, or the binary is a requirement's.
             is_direct = posixpath.basename(file) == name
@@ -54,9 +55,16 @@ def _missing_for(error: Raised, installation: Installation, seen: Observations) 
         absent = [link for link in absent if link.is_gpu] or absent
         if not absent:
             return None
-    names = tuple(dict.fromkeys(link.needed.name for link in absent))
+    names = tuple(
+        dict.fromkeys(link.name if link.proxy and named else link.needed.name for link in absent)
+    )
     steps = [node.member for node in reversed(lineage(absent[0].importer, parents))]
     return Missing(names, (*steps, names[0]), absent[0])
+
+
+def _names_of(link: Link) -> tuple[str, str]:
+    """A needed module's error names the library, where the loader's would name the proxy."""
+    return posixpath.basename(link.needed.name), link.name
 
 
 def _may_be_absent(model: LoadModel, link: Link) -> bool:

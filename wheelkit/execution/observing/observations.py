@@ -47,6 +47,8 @@ class Demand(NamedTuple):
     subject: str
     stack: tuple[Frame, ...]
     during_import: bool
+    # A repair has edited the call, so the import does not depend on it.
+    is_forgiven: bool
 
 
 @dataclass
@@ -99,7 +101,10 @@ class Observations:
                 self.modules = [name for name in event["names"] if not _OWN_CODE.search(name)]
             case "demand":
                 stack, subject = self._stack(event["stack"]), plain(event["subject"])
-                self.demands.append(Demand(event["kind"], subject, stack, event["during_import"]))
+                is_forgiven = any(PRELOADS_MODULE in file for file, _, _ in event["stack"])
+                self.demands.append(
+                    Demand(event["kind"], subject, stack, event["during_import"], is_forgiven)
+                )
             case "raised":
                 self.importing = event["importing"]
                 self.last_opened = event["last_opened"] and self._short(event["last_opened"])

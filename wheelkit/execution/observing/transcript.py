@@ -16,6 +16,7 @@ _ABOUT_A_FAILED_LOAD = re.compile(
     r"cannot open shared object|Error loading shared library|DLL load failed|Could not find module"
     r"|cannot load \S+, which |^Traceback \(most recent call last\)"
 )
+_ADDRESS = re.compile(r"(?<=\bat )0x[0-9A-Fa-f]+")
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -72,6 +73,8 @@ class Transcript:
     def comparable_lines(self) -> list[str]:
         """Without the scratch folder's name, and without the words that a repair has to change."""
         text = plain(self._text[-_COMPARED_CHARACTERS:]).replace(self._scratch_name, "scratch")
+        # Without address randomization, an address is the same in each run of one wheel.
+        text = _ADDRESS.sub("0x...", text)
         lines, is_skipping = [], False
         for line in text.splitlines():
             is_continuation = is_skipping and line.startswith(" ")

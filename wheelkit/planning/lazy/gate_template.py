@@ -1,4 +1,4 @@
-"""Added by wheelkit. It acts just before some of this package's extension modules are loaded.
+"""Added by wheelkit. It acts just before some of this wheel's extension modules are loaded.
 
 Such a module no longer links its GPU libraries itself. If code relies on the import failing where
 a library is missing, this fails the import. On Windows, it also loads the libraries that the
@@ -15,15 +15,15 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-# By each module's path from this folder: the proxies whose libraries it needs, and those whose
-# libraries are loaded first if they are there.
-_MODULES: "dict[str, tuple[list[str], list[str]]]" = {}
+# By each module's path from this folder, three lists of proxies. The library of each in the first
+# must be where the system's loader would find it, and of each in the second where wheelkit's hook
+# would. Those of the third are loaded first if they are there.
+_MODULES: "dict[str, tuple[list[str], list[str], list[str]]]" = {}
 _HOOK = ""
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
-_PROBE, _BIND = 2, 3
+_PROBE, _BIND, _PROBE_AS_BUILT = 2, 3, 4
 _MISSING = 2
-_WINDOWS_MESSAGE = "DLL load failed while importing {}: The specified module could not be found."
 
 
 def _reason_if_missing(proxy: str, question: int) -> "str | None":
@@ -40,14 +40,27 @@ def _reason_if_missing(proxy: str, question: int) -> "str | None":
     return text.value.decode(errors="replace").rstrip() if answer == _MISSING else None
 
 
+def _in_loaders_words(spec: "ModuleSpec", reason: str) -> str:
+    """Some handlers look for the words that the import would have failed with."""
+    if os.name == "nt":
+        name = spec.name.rpartition(".")[2]
+        return f"DLL load failed while importing {name}: The specified module could not be found."
+    if reason.startswith("cannot load "):
+        library = reason.split()[2].rstrip(",")
+        return f"{library}: cannot open shared object file: No such file or directory"
+    return f"{spec.origin}: undefined symbol"
+
+
 def _prepare(spec: "ModuleSpec", module: str) -> None:
-    needed, bound = _MODULES[module]
+    needed_as_built, needed, bound = _MODULES[module]
+    for proxy in needed_as_built:
+        if reason := _reason_if_missing(proxy, _PROBE_AS_BUILT):
+            message = f"{_in_loaders_words(spec, reason)}\n  wheelkit: {reason}"
+            raise ImportError(message, name=spec.name, path=spec.origin)
     for proxy in needed:
         if reason := _reason_if_missing(proxy, _PROBE):
-            if os.name == "nt":
-                # Some handlers look for the words that Python itself would have used.
-                reason += "\n  " + _WINDOWS_MESSAGE.format(spec.name.rpartition(".")[2])
-            raise ImportError(reason, name=spec.name, path=spec.origin)
+            message = f"{reason}\n  {_in_loaders_words(spec, reason)}"
+            raise ImportError(message, name=spec.name, path=spec.origin)
     for proxy in bound:
         _reason_if_missing(proxy, _BIND)
 

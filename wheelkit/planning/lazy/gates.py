@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 
 from wheelkit.analysis import Link, LoadModel, Node, Objection, Step, Write
+from wheelkit.analysis.backends import host_of
 from wheelkit.analysis.gates import (
-    GATE_MODULE,
     Gate,
     gate_member,
+    gate_name,
     gated,
     has_package,
     load_time_links,
@@ -16,6 +17,7 @@ from wheelkit.analysis.gates import (
 )
 from wheelkit.analysis.laziness import option_name
 from wheelkit.analysis.module_names import import_path
+from wheelkit.analysis.needed import survivor_of
 from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
 from wheelkit.planning.lazy.templates import filled
@@ -25,26 +27,43 @@ from wheelkit.rules import UNREADABLE_PYTHON
 
 def add_gates(model: LoadModel) -> Step:
     new_gates: dict[str, dict[str, Gate]] = defaultdict(dict)
+    packages = set()
     for module in (each for each in model.importable if not each.name.startswith("__init__.")):
         links = [link for link in load_time_links(model, module) if link.proxy]
         reasons, before = _reasons_to_need(model, module, links), gated(model, module)
-        newly_needed = [link for link in reasons if link not in before]
+        # A driver is the likeliest to be missing, and needs nothing to be loaded for a message.
+        needed = sorted((k for k in reasons if k not in before), key=lambda k: not k.is_driver)
         bound = _bound_from_python(model, module, links)
-        if not (newly_needed or bound):
+        if not (needed or bound):
             continue
         member = gate_member(model, module)
-        earlier = read_gates(model, member).get(path_from_gate(model, member, module), Gate([], []))
-        # A driver is the likeliest to be missing, and needs nothing to be loaded for a message.
-        needed = sorted([*before, *newly_needed], key=lambda link: not link.is_driver)
-        new_gates[member][path_from_gate(model, member, module)] = Gate(
-            _proxies(model, member, needed), earlier.bound + _proxies(model, member, bound)
+        path = path_from_gate(model, member, module)
+        earlier = read_gates(model, member).get(path, Gate([], [], []))
+        as_built = [link for link in needed if _is_needed_as_built(model, module, link)]
+        new_gates[member][path] = Gate(
+            earlier.needed_as_built + _proxies(model, member, as_built),
+            earlier.needed + _proxies(model, member, [k for k in needed if k not in as_built]),
+            earlier.bound + _proxies(model, member, bound),
         )
-        if newly_needed:
-            yield _action(module, newly_needed, reasons)
-        if not has_package(model, module):
+        if needed:
+            yield _action(module, needed, reasons)
+        if package := model.code.packages.owner(module.member):
+            packages.add(package)
+        else:
             yield from _stub_for_package(model, module, member)
     for member, gates in new_gates.items():
-        yield from _write(model, member, gates)
+        table = {path: tuple(gate) for path, gate in (read_gates(model, member) | gates).items()}
+        yield Write(member, filled("gate_template.py", model, {"_MODULES": table}))
+    for package in sorted(packages):
+        yield from _import_gate_from(model, package)
+
+
+def _is_needed_as_built(model: LoadModel, module: Node, link: Link) -> bool:
+    """A fallback must also run where only some other package has installed the library."""
+    options = model.options
+    if model.choices.is_needed(link) or options.gpu_extra or options.add_gpu_requirements:
+        return False
+    return bool(survivor_of(model, module, link) or host_of(model))
 
 
 def _reasons_to_need(model: LoadModel, module: Node, links: list[Link]) -> dict[Link, str]:
@@ -90,19 +109,15 @@ def _stub_for_package(model: LoadModel, module: Node, member: str) -> Step:
         yield Write(f"{member}i", re.sub(rb"(?m)^(\s*from\s+)\.", rb"\1..", model.wheel.read(stub)))
 
 
-def _write(model: LoadModel, member: str, gates: dict[str, Gate]) -> Step:
-    earlier = read_gates(model, member)
-    table = {path: tuple(gate) for path, gate in (earlier | gates).items()}
-    yield Write(member, filled("gate_template.py", model, {"_MODULES": table}))
-    if earlier or not member.endswith(f"/{GATE_MODULE}.py"):
+def _import_gate_from(model: LoadModel, package: str) -> Step:
+    # A call binds no name in the package, as an import statement would.
+    source, statement = model.code.read(package), f"__import__({gate_name(model)!a})"
+    if statement.encode() in source:
         return
-    package = member.removesuffix(f"{GATE_MODULE}.py") + "__init__.py"
     try:
-        yield Write(
-            package, patched_at_start(model.code.read(package), f"from . import {GATE_MODULE}")
-        )
+        yield Write(package, patched_at_start(source, statement))
     except ValueError as error:
         message = f"The start of {package} cannot be read as Python: {error}."
         yield Objection(UNREADABLE_PYTHON, None, message, "Correct that file.")
     else:
-        yield Action("patch", package, f"imports {GATE_MODULE} first")
+        yield Action("patch", package, f"imports {gate_name(model)} first")

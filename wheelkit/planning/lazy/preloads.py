@@ -8,7 +8,7 @@ import posixpath
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from wheelkit.analysis import Link, LoadModel, Step, Write, demands
 from wheelkit.analysis.naming import opens_by_name
@@ -18,7 +18,7 @@ from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
 from wheelkit.formats import for_format
 from wheelkit.planning.lazy.templates import filled, has_current_hook
-from wheelkit.pysource.events import CTYPES_OPENERS
+from wheelkit.pysource.events import CTYPES_OPENERS, LISTINGS
 from wheelkit.pysource.expressions import PRELOADS_MODULE
 from wheelkit.pysource.sources import Site
 from wheelkit.pysource.statements import Span
@@ -30,7 +30,7 @@ _WRAPPERS = {
     "import": "importing",
     "lookup": "metadata",
     "folder": "folder",
-    "listing": "folder",
+    "listing": "listing",
     "question": "asking",
 }
 _FOREIGN_LOADER = re.compile(r"(?i)preload|load_?(\w+_)?(lib|dll|cuda|nvidia)")
@@ -57,29 +57,34 @@ def edit_preloads(model: LoadModel) -> Step:
     for member, wraps in edited.items():
         yield Write(member, wrapped(model.code.file(member), helper, wraps.values()))
         if options.defer_preloads:
-            yield Action("defer-preloads", member, "its lines keep their numbers")
+            yield Action("defer-preloads", member, "opens lazy libraries only when they are used")
         else:
             subjects = listed((name for demand in forgiven[member] for name in demand.subjects), 3)
             yield Action("forgive-preloads", member, f"carries on without {subjects}")
     if edited:
-        yield Write(f"{helper}.py", _helper(model))
+        yield Write(f"{helper}.py", _helper(model, forgiven.values()))
 
 
 def _forgiving_wraps(model: LoadModel, member: str, demanding: list[Site]) -> Iterator[Wrap]:
     """The demands, and the steps of the same code that would fail once a demand is forgiven."""
     for site in demanding:
-        yield from _wrap(site, forgives=True)
-    words = ["raise", "assert", "find_spec", "listdir"]
+        yield from _forgiving_wrap(model, site)
+    words = ["raise", "assert", "find_spec", *LISTINGS]
     for site in demands.asking_sites(model, member, words):
         event = site.event
         if "wrapped" in event.marks or not _may_fail_next(model, site):
             continue
         if not demands.fails_import(model, site) or _is_survived(model, site):
             continue
-        if event.kind != "raise":
-            yield from _wrap(site, forgives=True)
-        elif event.caller and event.caller.span and "wrapped" not in event.caller.marks:
-            yield Wrap(event.caller.span, _wrapper_of_own_function(model, site), forgives=True)
+        yield from _forgiving_wrap(model, site)
+
+
+def _forgiving_wrap(model: LoadModel, site: Site) -> Iterator[Wrap]:
+    caller = site.event.caller
+    if site.event.kind != "raise":
+        yield from _wrap(site, forgives=True)
+    elif caller and caller.span and "wrapped" not in caller.marks:
+        yield Wrap(caller.span, _wrapper_of_own_function(model, site), forgives=True)
 
 
 def _may_fail_next(model: LoadModel, site: Site) -> bool:
@@ -92,7 +97,7 @@ def _may_fail_next(model: LoadModel, site: Site) -> bool:
     is_ctypes = event.kind == "open" and event.name in CTYPES_OPENERS
     is_known = not any("*" in text for text in event.texts)
     # A path in a package that is missing leads nowhere.
-    return (is_ctypes or event.kind == "folder" or event.name == "listdir") and not is_known
+    return (is_ctypes or event.kind in ("folder", "listing")) and not is_known
 
 
 def _is_survived(model: LoadModel, site: Site) -> bool:
@@ -167,18 +172,27 @@ def _is_gpu_package(model: LoadModel, modules: tuple[str, ...]) -> bool:
     return any(matches(module.partition(".")[0], top) for module in modules for top in tops)
 
 
-def _helper(model: LoadModel) -> bytes:
+def _helper(model: LoadModel, forgiven: Iterable[list[demands.Demand]]) -> bytes:
     vendors = (each for each in model.catalog.libraries if each.gpu and not each.framework)
     distributions = {normalized(d.name) for library in vendors for d in library.distributions}
     libraries, defers = _libraries(model), model.options.defer_preloads
     constants = {
         "_DEFERS": defers,
         "_LIBRARIES": libraries,
+        "_DEMANDED": _demanded(model, forgiven),
         "_LOADING_PACKAGES": _loading_packages(model, libraries) if defers else [],
         "_FOLDERS": model.vendors_folders,
         "_DISTRIBUTIONS": sorted(distributions),
     }
     return filled("preloads_template.py", model, constants)
+
+
+def _demanded(model: LoadModel, forgiven: Iterable[list[demands.Demand]]) -> list[str]:
+    """The libraries that the import asks for, and those that come with the ones that are linked."""
+    names = (name for group in forgiven for demand in group for name in demand.subjects)
+    asked = (model.catalog.entry(name.rstrip("*."), model.platform.format) for name in names)
+    linked = (link.library for link in model.graph.links if link.is_gpu)
+    return sorted(each.name for each in model.catalog.with_needs(filter(None, [*asked, *linked])))
 
 
 def _loading_packages(model: LoadModel, libraries: list[tuple[str, str, str]]) -> list[str]:

@@ -16,8 +16,9 @@ import threading
 from contextlib import ExitStack, suppress
 from fnmatch import fnmatch
 from functools import partial
+from glob import glob as find_paths
 from importlib.machinery import ModuleSpec
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 # A glob; the library's short name; its proxy, "+" if it loads with another, or else "".
 _LIBRARIES: list[tuple[str, str, str]] = []
+# The short names of those whose absence is forgiven. The same code may look for others later.
+_DEMANDED: list[str] = []
 # Where NVIDIA's and others' wheels put libraries, and those wheels' names.
 _FOLDERS: list[str] = []
 _DISTRIBUTIONS: list[str] = []
@@ -57,6 +60,22 @@ def _route(name: object) -> str | None:
         if fnmatch(text, glob) or fnmatch(f"{text}.dll", glob) or path.lower() == short:
             return route
     return "" if _is_in_gpu_package(path) and not os.path.exists(path) else None  # noqa: PTH110
+
+
+def _is_demanded(path: str) -> bool:
+    name, is_missing_package = Path(path).name, _is_in_gpu_package(path)
+    shorts = [
+        short
+        for glob, short, _ in _LIBRARIES
+        if fnmatch(name, glob) or fnmatch(f"{name}.dll", glob) or name.lower() == short
+    ]
+    return is_missing_package or any(short in _DEMANDED for short in shorts)
+
+
+def _file_names() -> list[str]:
+    """What a missing package is taken to hold, so that code which picks a file finds one."""
+    demanded = (glob for glob, short, _ in _LIBRARIES if short in _DEMANDED)
+    return list(dict.fromkeys(glob.replace("*", "") for glob in demanded))
 
 
 def _is_gpu_folder(path: str) -> bool:
@@ -115,9 +134,9 @@ class _Absent:
 class _Deferred:
     """What a call would have returned. The call is made when this is first used."""
 
-    def __init__(self, make: Callable[[], Any], function: object) -> None:
-        is_class = isinstance(function, type)
-        vars(self).update(_make=make, _made=[], _class=function if is_class else ctypes.CDLL)
+    def __init__(self, make: Callable[[], Any], function: object, name: str) -> None:
+        kind = function if isinstance(function, type) else ctypes.CDLL
+        vars(self).update(_make=make, _made=[], _class=kind, _name=name)
 
     def _real(self) -> Any:
         if not self._made:
@@ -165,14 +184,14 @@ def opening(function: Function, forgives: bool = True) -> Function:
         is_installed = _is_in_gpu_package(path) and Path(path).exists()
         is_named = len(route) > 1 and not os.path.dirname(path)  # noqa: PTH120
         if _DEFERS and ((route and is_installed) or (is_named and _ask(route, _PROBE) is not None)):
-            _waiting.append((handle := _Deferred(make, function))._real)
+            _waiting.append((handle := _Deferred(make, function, path))._real)
             return handle
         try:
             return _retried(plainly)
         except _FAILURES as error:
-            if not (forgives and _means_absence(error)):
+            if not (forgives and _means_absence(error) and _is_demanded(path)):
                 raise
-        return _Deferred(make, function)
+        return _Deferred(make, function, path)
 
     return call
 
@@ -316,28 +335,61 @@ def importing(function: Function) -> Function:
     return call
 
 
+class _File(PurePosixPath):
+    """An entry of a missing distribution's list of files."""
+
+    def locate(self) -> Path:
+        return _SITE / self
+
+
 def metadata(function: Function) -> Function:
     def call(*arguments: Any, **keywords: Any) -> Any:
         try:
             return function(*arguments, **keywords)
         except ImportError:
-            name = re.sub(r"[-_.]+", "-", str(arguments[0]).lower()) if arguments else ""
+            given = str(arguments[0]) if arguments else ""
+            if _is_package(given):  # importlib.resources has a `files` too
+                return Path(_Package(given).__path__[0])
+            name = re.sub(r"[-_.]+", "-", given.lower())
             if not any(fnmatch(name, each) for each in _DISTRIBUTIONS):
                 raise
-        absent = SimpleNamespace(name=name, version="0", files=[], locate_file=_SITE.joinpath)
+        files = [_File(_FOLDERS[0].replace("*", ""), each) for each in _file_names()]
+        absent = SimpleNamespace(name=name, version="0", files=files, locate_file=_SITE.joinpath)
         return getattr(absent, function.__name__, absent)
 
     return call
 
 
 def folder(function: Function) -> Function:
-    def call(*arguments: Any, **keywords: Any) -> Any:
+    def call(path: Any) -> Any:
         try:
-            return function(*arguments, **keywords)
-        except FileNotFoundError as error:
-            if not _is_in_gpu_package(str(error.filename)):
+            return function(path)
+        except FileNotFoundError:
+            if not (_is_in_gpu_package(str(path)) or "NVIDIA GPU Computing Toolkit" in str(path)):
                 raise
-        return [] if function.__name__ == "listdir" else ExitStack()
+        return ExitStack()
+
+    return call
+
+
+def listing(function: Function) -> Function:
+    """For `listdir`, `glob` and their kin, be they functions or methods of a path."""
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        owner, kind = getattr(function, "__self__", None), function.__name__
+        given = [*([owner] if isinstance(owner, Path) else []), *arguments[:1]]
+        path = Path(*map(os.fsdecode, given)) if given and kind != "walk" else Path()
+        is_pattern = kind.endswith("glob")
+        place = path.parent if is_pattern else path
+        is_missing = _is_in_gpu_package(str(place)) and not find_paths(str(place))  # noqa: PTH207
+        if kind == "scandir" or not is_missing:
+            return function(*arguments, **keywords)
+        names = [name for name in _file_names() if not is_pattern or fnmatch(name, path.name)]
+        found = [place / name for name in names or [path.name.replace("*", "")]]
+        if isinstance(owner, Path):
+            return iter(found)
+        texts = [each.name if kind == "listdir" else str(each) for each in found]
+        return iter(texts) if kind == "iglob" else texts
 
     return call
 

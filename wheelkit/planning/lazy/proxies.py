@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelkit.analysis import Add, Link, LoadModel, Node, Objection, Step, Write
+from wheelkit.analysis import Add, Defer, Link, LoadModel, Node, Objection, Step, Write
 from wheelkit.analysis.contents import read_node
 from wheelkit.analysis.laziness import LazyImport, described, is_left_to_wheelkit, variables_of
 from wheelkit.analysis.needed import may_be_absent
@@ -34,13 +34,15 @@ class _Kind(NamedTuple):
     run_path: RunPath
     # A proxy's constructor runs once, so it can bind only one importer.
     bound_importer: Node | None
+    # An import is refused for want of any function of its proxy, so that must hold no other's.
+    needing_importer: Node | None
 
 
 def add_proxies(model: LoadModel, scratch: Path) -> Step:
     platform, asked = model.platform, model.options.cuda_major
     groups: dict[_Kind, list[LazyImport]] = defaultdict(list)
-    for lazy, is_bound in _deferred(model):
-        groups[_kind_of(model, lazy, is_bound)].append(lazy)
+    for lazy, deferral in _deferred(model):
+        groups[_kind_of(model, lazy, deferral)].append(lazy)
     if groups and asked and (shown := model.requirements.cuda_major) not in (None, asked):
         message = (
             f"--cuda-major {asked} contradicts the wheel, which shows CUDA {shown}."
@@ -79,18 +81,17 @@ def add_proxies(model: LoadModel, scratch: Path) -> Step:
     yield from _placeholders(model, specs)
 
 
-def _deferred(model: LoadModel) -> Iterator[tuple[LazyImport, bool]]:
-    """Each import, with whether it is bound at import."""
+def _deferred(model: LoadModel) -> Iterator[tuple[LazyImport, Defer]]:
     links = {link.key: link for link in model.graph.links}
-    for then, symbols, borrower, is_bound, *_ in model.view.intents.deferred:
-        link = links[then.key]
+    for deferral in model.view.intents.deferred:
+        link, borrower = links[deferral.link.key], deferral.borrower
         if borrower:
             importer = model.graph.by_key[borrower.key]
             link = replace(link, importer=importer, needed=NeededLibrary(link.name))
-        yield LazyImport(link, symbols, borrowed=borrower is not None), is_bound
+        yield LazyImport(link, deferral.symbols, borrowed=borrower is not None), deferral
 
 
-def _kind_of(model: LoadModel, lazy: LazyImport, is_bound: bool) -> _Kind:
+def _kind_of(model: LoadModel, lazy: LazyImport, deferral: Defer) -> _Kind:
     link, platform = lazy.link, model.platform
     folder = platform.proxy_folder(model, link.importer)
     is_cuda = link.library is not None and link.library.group == "cuda"
@@ -100,7 +101,8 @@ def _kind_of(model: LoadModel, lazy: LazyImport, is_bound: bool) -> _Kind:
         link.provider,
         model.requirements.cuda_major_for(link) if is_cuda else None,
         platform.run_path_for_proxy(model, link, folder),
-        link.importer if is_bound else None,
+        link.importer if deferral.binds_at_import else None,
+        link.importer if deferral.needed_by or model.choices.is_needed(link) else None,
     )
 
 
@@ -194,6 +196,8 @@ def _describe(model: LoadModel, proxies: list[tuple[ProxySpec, list[LazyImport]]
         detail = ", ".join(counts)
         if is_bound and (reason := _reason_for_binding(model, library)):
             detail += f"; loads at import, as {reason}"
+        elif is_bound:
+            detail += "; loads at import if it is installed"
         yield Action("optional" if is_bound else "lazy", library, detail)
         fatal = sorted(f.id for f in used if not (f.failure or f.registration or f.placeholder))
         if fatal and library in external and library in asked_for:

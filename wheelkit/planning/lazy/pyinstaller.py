@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from wheelkit.analysis import Link, LoadModel, Node, Objection, Step, Write
-from wheelkit.analysis.gates import gate_member, has_package, is_gated
+from wheelkit.analysis.gates import gate_member, gate_name, has_package, is_gated
 from wheelkit.analysis.laziness import searched_for
 from wheelkit.core.results import Action
 from wheelkit.rules import FROZEN_APPS
@@ -27,6 +27,7 @@ from PyInstaller.depend import bindepend
 
 site = os.path.dirname(os.path.dirname(__file__))
 binaries = [(os.path.join(site, path), folder) for path, folder in {files!a}]
+hiddenimports = {modules!a}
 
 # The libraries that the module linked as it was built, each with the folders of its run path.
 for name, folders in {outside!a}:
@@ -48,7 +49,9 @@ def add_pyinstaller_hooks(model: LoadModel) -> Step:
         is_new = any(k.proxy and k.proxy.made_from for k in links)
         is_new |= gate_member(model, module) in model.view.written
         if (files or outside) and is_new and member not in wheel.members:
-            hooks[member] = _HOOK.format(files=files, outside=outside)
+            has_gate = is_gated(model, module) and has_package(model, module)
+            modules = [gate_name(model)] if has_gate else []
+            hooks[member] = _HOOK.format(files=files, modules=modules, outside=outside)
     member = f"{wheel.dist_info}/entry_points.txt"
     text = wheel.read(member) if member in wheel.members else b""
     entry = f"[pyinstaller40]\nhook-dirs = {package}:hook_dirs\n".encode()
@@ -61,7 +64,7 @@ def add_pyinstaller_hooks(model: LoadModel) -> Step:
         yield from (Write(name, hook.encode()) for name, hook in hooks.items())
         yield Write(f"{package}/__init__.py", _INIT.encode())
         yield Write(member, text if entry in text else text + b"\n\n" * bool(text) + entry)
-        yield Action("pyinstaller", package, "hooks for what no link leads to")
+        yield Action("pyinstaller", package, "so that frozen apps still get the libraries")
 
 
 def _own_files(model: LoadModel, module: Node, links: list[Link]) -> list[tuple[str, str]]:

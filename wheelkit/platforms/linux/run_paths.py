@@ -61,7 +61,7 @@ def tidy(model: LoadModel) -> Step:
 def _needless(model: LoadModel, node: Node) -> list[str]:
     """Users have GPU toolkits, and what is left to them, in the same places as builders."""
     outside, toolkits = _outside(model, node), tuple[str, ...]()
-    if any(link.is_gpu for link in outside):
+    if any(link.is_gpu for link in outside) or opens_libraries(node):
         toolkits = tuple(prefix for each in model.catalog.libraries for prefix in each.prefixes)
     fixed = (entry for entry in elf(node).run_path if not ORIGIN.match(entry))
     if any(not link.is_gpu for link in outside):
