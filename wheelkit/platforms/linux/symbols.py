@@ -95,6 +95,10 @@ def _unversioned(model: LoadModel, node: Node) -> Iterator[Objection]:
         runtimes.add("libc.so")  # it is the loader too, so it is there unlinked
     has_cpp = any(link.name.startswith(("libstdc++", "libgcc_s")) for link in outside)
 
+    # A library also sees the GPU libraries that the files which load it link.
+    loaders = [] if node.is_module else graph.path_to(node)
+    beside = {k.library for each in loaders for k in graph.links_of(each) if not k.is_lazy}
+
     def is_wanted(symbol: ImportedSymbol) -> bool:
         name = symbol.id.name
         return not (
@@ -104,6 +108,7 @@ def _unversioned(model: LoadModel, node: Node) -> Iterator[Objection]:
                 model.platform.system == "glibc" and name in late_glibc_symbols()
             )  # a matter of the tag
             or _OF_PROXY.search(name)
+            or any(library.owns(name) for library in beside if library and library.gpu)
             or _IN_EVERY_PYTHON.fullmatch(name)
             or any(exports_unversioned(library, name) for library in runtimes)
             or (has_cpp and _OF_CPP_RUNTIME.match(name))
