@@ -48,13 +48,13 @@ def test_on_request_cufft_imports_and_raises_on_use(python, repaired, forced, re
     assert "pip install nvidia-cufft-cu12" in outcome.stderr
 
 
-def test_real_cufft_is_mapped_by_the_first_call(python, target, repaired, requirements):
+def test_real_cufft_is_mapped_by_the_first_call(python, target, forced, requirements):
     nvidia = [published_site(f"nvidia-{name}-cu12", target) for name in ("cufft", "nvjitlink")]
     name = target.pick(elf="libcufft.so.11", pe="cufft64_11.dll")
     code = (
         IMPORT + f"print(probe.mapped({name!r}), cufft.getVersion(), len(probe.mapped({name!r})))"
     )
-    assert python.run(code, repaired.site, *requirements, *nvidia).lines == ["[] 11401 1"]
+    assert python.run(code, forced.site, *requirements, *nvidia).lines == ["[] 11401 1"]
 
 
 def test_on_request_cutensor_imports_despite_its_variables(python, forced, requirements):

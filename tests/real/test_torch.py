@@ -61,7 +61,9 @@ def test_nvidias_wheels_are_required_only_by_the_extra(repaired):
     assert {"cuda-toolkit", "nvidia-cudnn-cu13", "nvidia-nccl-cu13"} <= needed("cuda")
 
 
-def test_import_takes_at_most_60_percent_of_the_memory(python, target, repaired, tmp_path):
+def test_import_takes_at_most_60_percent_of_the_memory(python, target, tmp_path):
+    # torch loads its libraries with RTLD_GLOBAL, so they wait only on request.
+    repaired = repair(published_wheel("torch", target), tmp_path, "--lazy-plugins", "--lazy", "gpu")
     nvidia = [published_site(f"nvidia-{name}", target) for name in NVIDIA.split()]
     requirements = requirement_sites("torch", target)
 

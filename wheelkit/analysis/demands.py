@@ -114,7 +114,7 @@ def _fails_import(model: LoadModel, site: Site, errors: frozenset[str], calls_le
         return False
     if site.function is None or site.function.name == _CALLED_BY_DEPENDENTS:
         return imports.runs_at_import(site.member, errors)
-    for caller in imports.callers(site.function.name) if calls_left else ():
+    for caller in imports.callers_that_import(site) if calls_left else ():
         # A call that was followed has its own events, with the arguments that it passes.
         is_plain = not (caller.event.marks & {"followed", "passed"} or caller.event.follows_search)
         if is_plain and _fails_import(model, caller, errors, calls_left - 1):

@@ -9,7 +9,7 @@ from wheelkit.analysis.gates import gated, load_time_links
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.naming import constants_among
 from wheelkit.analysis.nodes import Link, Node, Objection
-from wheelkit.core.binary import ImportedSymbol
+from wheelkit.core.binary import ImportedSymbol, StartupCalls
 from wheelkit.core.wording import listed
 from wheelkit.proxy.failure import Failure, NullObject
 from wheelkit.pysource.survival import Survivor
@@ -54,7 +54,9 @@ def reason_to_need(
         return f"{listed(fatal, 2)} cannot report an error"
     if site := use_during_import(model, link):
         return f"{site.member}:{site.event.line} calls the library during import"
-    calls = startup_calls(model, link.importer)
+    # If pip installs the library with the wheel, those calls already fail wherever there is no GPU.
+    is_tried = model.requirements.supplier(link) and not link.is_framework
+    calls = StartupCalls() if is_tried else startup_calls(model, link.importer)
     # TensorRT's getPluginRegistry, for one, gives an object that does nothing.
     symbols = [symbol for symbol in symbols if _failure(link, symbol) != Failure(NullObject())]
     if called := called_among(model, symbols, calls.constructors):

@@ -81,6 +81,14 @@ class ImportGraph:
             ]
         return self._callers[name]
 
+    def callers_that_import(self, site: Site) -> Iterator[Site]:
+        """The calls of the site's function in its own file, and in the files that import that."""
+        name = site.function.name if site.function else ""
+        word = self._packages.module_name(site.member).rpartition(".")[2]
+        for source in self._sources.with_word(name):
+            if source == site.member or {word, name} & self._words_of_imports(source):
+                yield from self._calls_in(source, name)
+
     def texts_of(self, site: Site) -> set[str]:
         """The event's texts, with what the function's callers pass for its parameters."""
         function, found = site.function, set(site.event.texts)

@@ -6,6 +6,7 @@ source does not show what becomes of a failure, it counts as survived.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from wheelkit.pysource import texts
@@ -16,6 +17,9 @@ from wheelkit.pysource.sources import Site, Sources
 from wheelkit.pysource.walk import Function
 
 Errors = frozenset[str]
+# Calls are followed by name, so in a large package they soon lead everywhere. A failure that
+# reaches too many functions counts as survived. The search for dead ends has a limit too.
+_MOST_FUNCTIONS, _MOST_DEAD_ENDS = 100, 30
 
 
 class Survivor(NamedTuple):
@@ -122,7 +126,13 @@ class Survival:
         """
         seen, possible = set(failures), None
         dead_ends: dict[str, list[Site]] | None = None
+        functions = 0
         for failure in failures:
+            functions += failure.function is not None
+            if failure.function and functions > _MOST_FUNCTIONS:
+                line = failure.function.statement.line
+                possible = possible or Survivor(failure.member, line, is_possible=True)
+                continue
             for site, is_possible in () if failure in self._unsurvived else self._users(failure):
                 outcome = _outcome(site, failure.errors, is_possible or failure.is_possible)
                 # No code of a package runs if its own import has failed by then.
@@ -165,7 +175,7 @@ class Survival:
     def _dead_ends(self, sure: list[_Failure]) -> dict[str, list[Site]]:
         """By file, the first statement of each function, and of the file, that is sure to raise."""
         failures, ends = list(sure), dict[tuple[str, Function | None], Site]()
-        for failure in failures:
+        for failure in islice(failures, _MOST_DEAD_ENDS):
             for site, is_possible in self._users(failure):
                 outcome = _outcome(site, failure.errors, is_possible)
                 event, key = site.event, (site.member, site.function)
