@@ -237,7 +237,8 @@ def _subjects(model: LoadModel, site: Site) -> list[str]:
         return _named_in_error(model, event)
     if event.kind == "variable":
         homes = {home for library in model.catalog.libraries for home in library.homes}
-        return [text for text in event.texts if text in homes]
+        # In a branch, the condition has usually asked whether the variable is set.
+        return [text for text in event.texts if text in homes] if event.is_certain else []
     if event.kind not in ("import", "folder", "lookup", "open", "use", "question"):
         return []
     if event.name in events.MODULE_OPENERS - {_CALLED_BY_DEPENDENTS}:
@@ -247,7 +248,7 @@ def _subjects(model: LoadModel, site: Site) -> list[str]:
     about = sorted(model.code.imports.texts_of(site))
     if event.kind == "import":
         return _gpu_packages(model, about)
-    if any(texts.says_nothing(texts.file_name_of(text)) for text in about):
+    if _may_be_any_library(model, event, about):
         about += model.code.texts_known_to(site.member)
     if event.kind == "folder":
         return _gpu_folders(model, about)
@@ -264,6 +265,16 @@ def _subjects(model: LoadModel, site: Site) -> list[str]:
         files = (for_format(entry.files, model.platform.format) for entry in entries)
         about = [globs[0].rstrip("*") for globs in files if globs]
     return _gpu_libraries(model, about)
+
+
+def _may_be_any_library(model: LoadModel, event: Event, paths: list[str]) -> bool:
+    """Whether the name is unknown, so that only the rest of the file can tell what is meant."""
+    # Code asks whether all sorts of files exist. If it is a library, a later call opens it.
+    if event.kind == "question" and event.name != "find_library":
+        return False
+    file_names = {texts.file_name_of(path) for path in paths}
+    names_own_file = any(node.name in file_names for node in model.graph.nodes)
+    return any(map(texts.says_nothing, file_names)) and not names_own_file
 
 
 def _named_in_error(model: LoadModel, event: Event) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from wheelkit.formats import has_module_suffix
 from wheelkit.pysource import texts
@@ -16,15 +17,27 @@ _IMPORTING_WORDS = ("import", *sorted(IMPORTERS))
 # To the end of the line, or of the brackets, in which a comment may hold a bracket too.
 _IMPORT_STATEMENT = re.compile(rb"\b(?:from|import)\b(?:\\\r?\n|\((?:#[^\n]*|[^)#])*|[^\n(])*")
 
+# Each ends in a slash.
+Folders = tuple[str, ...]
+
+
+class _ComputedImports(NamedTuple):
+    """The calls of `import_module` and its like."""
+
+    by_name: dict[str, list[Site]]
+    # Where only a part of the name is known.
+    by_glob: dict[str, list[Site]]
+
 
 class ImportGraph:
     def __init__(self, sources: Sources) -> None:
         self._sources, self._packages = sources, sources.packages
         self._imports: dict[tuple[str, Function | None], Mapping[str, list[Site]]] = {}
         self._imported_words: dict[str, set[str]] = {}
-        self._importers: dict[str, list[Site]] = {}
+        self._importers: dict[tuple[str, Folders], list[Site]] = {}
         self._calls: dict[str, dict[str, list[Site]]] = {}
-        self._callers: dict[str, list[Site]] = {}
+        self._callers: dict[tuple[str, Folders], list[Site]] = {}
+        self._computed: dict[Folders, _ComputedImports] = {}
         # The files that no top-level import is sure to fail with.
         self._dead_ends: set[str] = set()
 
@@ -34,52 +47,75 @@ class ImportGraph:
             if site.event.kind in ("import", "unread"):
                 yield site
 
-    def importers(self, member: str) -> list[Site]:
+    def importers(self, member: str, skipped: Folders = ()) -> list[Site]:
         """The imports that name a module, or anything inside it."""
-        if member not in self._importers:
-            self._importers[member] = self._find_importers(member)
-        return self._importers[member]
+        if (member, skipped) not in self._importers:
+            self._importers[member, skipped] = self._find_importers(member, skipped)
+        return self._importers[member, skipped]
 
-    def _find_importers(self, member: str) -> list[Site]:
+    def _find_importers(self, member: str, skipped: Folders) -> list[Site]:
         module = self._packages.module_name(member)
-        word = module.rpartition(".")[2]
-        # An extension module is often imported by its bare name, after a change of `sys.path`.
-        names = dict.fromkeys([module] if member.endswith(".py") else [module, word])
-        names |= dict.fromkeys([f"unread {word}", f"unread {texts.UNKNOWN}"])
         sites: list[Site] = []
-        for source in self._sources.with_word(word):
-            # A relative import does not spell out the packages above its file.
-            is_inside = self._packages.module_name(source).startswith(module)
-            if source == member or not (is_inside or word in self._words_of_imports(source)):
-                continue
-            file = self._sources.file(source)
-            functions = file.functions_with(["import" if is_inside else word])
-            importing = (each for each in functions if each.statement.has_in_block("import"))
-            for function in (None, *importing):
-                by_module = self._by_module(source, function)
-                sites += (site for name in names for site in by_module.get(name, ()))
-        sites += self._computed_by_name.get(module, ())
-        return sites
+        for source, word in self._likely_importers(member, skipped):
+            sites += self._imports_of(member, source, None)
+            for function in self._sources.file(source).functions_with([word]):
+                if function.statement.has_in_block("import"):
+                    sites += self._imports_of(member, source, function)
+        return sites + self._computed_imports(skipped).by_name.get(module, [])
 
-    def possible_importers(self, member: str) -> list[Site]:
+    def _importers_at_import(self, member: str) -> list[Site]:
+        """Those that are outside any function. To find them, no function has to be walked."""
+        module = self._packages.module_name(member)
+        sites: list[Site] = []
+        for source, _ in self._likely_importers(member, ()):
+            sites += self._imports_of(member, source, None)
+        computed = self._computed_imports(()).by_name.get(module, [])
+        return sites + [site for site in computed if site.function is None]
+
+    def _likely_importers(self, member: str, skipped: Folders) -> Iterator[tuple[str, str]]:
+        """The files that may import the module, each with a word that such an import has."""
+        module = self._packages.module_name(member)
+        last_name = module.rpartition(".")[2]
+        for source in self._sources.with_word(last_name):
+            if source == member or source.startswith(skipped):
+                continue
+            # A relative import does not spell out the packages above its file.
+            if self._packages.module_name(source).startswith(module):
+                yield source, "import"
+            elif last_name in self._words_of_imports(source):
+                yield source, last_name
+
+    def _imports_of(self, member: str, source: str, function: Function | None) -> list[Site]:
+        """The statements of a function, or else of the source file, that import the member."""
+        module = self._packages.module_name(member)
+        last_name = module.rpartition(".")[2]
+        names = [module]
+        # An extension module is often imported by its bare name, after a change of `sys.path`.
+        if not member.endswith(".py") and last_name != module:
+            names.append(last_name)
+        names += [f"unread {last_name}", f"unread {texts.UNKNOWN}"]
+        by_module = self._by_module(source, function)
+        return [site for name in names for site in by_module.get(name, ())]
+
+    def possible_importers(self, member: str, skipped: Folders = ()) -> list[Site]:
         """The imports whose name is only partly known, and may be this module's."""
         module = self._packages.module_name(member)
         return [
             site
-            for glob, sites in self._computed_by_glob.items()
+            for glob, sites in self._computed_imports(skipped).by_glob.items()
             if texts.may_be(glob, module) or glob.startswith(f"{module}.")
             for site in sites
         ]
 
-    def callers(self, name: str) -> list[Site]:
+    def callers(self, name: str, skipped: Folders = ()) -> list[Site]:
         """Every call of a function with this name, whichever file defines it."""
-        if name not in self._callers:
-            self._callers[name] = [
-                site
-                for source in self._sources.with_word(name)
-                for site in self._calls_in(source, name)
-            ]
-        return self._callers[name]
+        if (name, skipped) not in self._callers:
+            sites = []
+            for source in self._sources.with_word(name):
+                if not source.startswith(skipped):
+                    sites += self._calls_in(source, name)
+            self._callers[name, skipped] = sites
+        return self._callers[name, skipped]
 
     def callers_that_import(self, site: Site) -> Iterator[Site]:
         """The calls of the site's function in its own file, and in the files that import that."""
@@ -124,8 +160,8 @@ class ImportGraph:
                 return True
             sources = [
                 site.member
-                for site in self.importers(current)
-                if site.function is None and outcome_of(site.event, errors).survivor is None
+                for site in self._importers_at_import(current)
+                if outcome_of(site.event, errors).survivor is None
             ]
             # The importer that is nearest the top comes first, so that few files are walked.
             for source in sorted(set(sources) - seen - self._dead_ends, key=_depth, reverse=True):
@@ -193,14 +229,31 @@ class ImportGraph:
             sites += (Site(member, event, function) for event in events if event.name == name)
         return sites
 
-    @cached_property
-    def _computed(self) -> list[tuple[str, Site]]:
+    def _computed_imports(self, skipped: Folders) -> _ComputedImports:
+        if skipped not in self._computed:
+            natives = {}
+            for member in filter(has_module_suffix, self._packages.site.values()):
+                module = self._packages.module_name(member)
+                natives[module.rpartition(".")[2]] = module
+            computed = _ComputedImports(defaultdict(list), defaultdict(list))
+            for text, site in self._importing_calls(skipped):
+                if texts.UNKNOWN in text:
+                    computed.by_glob[text].append(site)
+                    continue
+                for name in {*lineage(text), natives.get(text, text)}:
+                    computed.by_name[name].append(site)
+            self._computed[skipped] = computed
+        return self._computed[skipped]
+
+    def _importing_calls(self, skipped: Folders) -> list[tuple[str, Site]]:
         """Each call that imports, with each name that it may import."""
         found: list[tuple[str, Site]] = []
         guarding = (
             m for m in self._sources.with_word("try") if _IMPORTS_ALL.search(self._sources.read(m))
         )
         for member in dict.fromkeys([*self._sources.with_word(*IMPORTERS), *guarding]):
+            if member.startswith(skipped):
+                continue
             # Any function may call one that imports.
             words = [*_IMPORTING_WORDS, *self._importing_functions(member)]
             for site in self._sources.sites_in(member, words):
@@ -212,31 +265,6 @@ class ImportGraph:
 
     def _importing_functions(self, member: str) -> list[str]:
         return [function.name for function in self._sources.file(member).functions_with(IMPORTERS)]
-
-    @cached_property
-    def _computed_by_name(self) -> Mapping[str, list[Site]]:
-        by_name = defaultdict(list)
-        natives = {
-            name.rpartition(".")[2]: name
-            for name in map(self._packages.module_name, filter(has_module_suffix, self._members))
-        }
-        for text, site in self._computed:
-            if texts.UNKNOWN not in text:
-                for name in {*lineage(text), natives.get(text, text)}:
-                    by_name[name].append(site)
-        return by_name
-
-    @property
-    def _members(self) -> Iterator[str]:
-        return iter(self._packages.site.values())
-
-    @cached_property
-    def _computed_by_glob(self) -> Mapping[str, list[Site]]:
-        by_glob = defaultdict(list)
-        for text, site in self._computed:
-            if texts.UNKNOWN in text:
-                by_glob[text].append(site)
-        return by_glob
 
 
 def _named_by(event: Event) -> set[str]:

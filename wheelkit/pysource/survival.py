@@ -12,7 +12,7 @@ from typing import NamedTuple
 from wheelkit.pysource import texts
 from wheelkit.pysource.doubts import Doubts
 from wheelkit.pysource.events import MODULE_FAILS, Event, Handler, outcome_of
-from wheelkit.pysource.import_graph import ImportGraph, lineage
+from wheelkit.pysource.import_graph import Folders, ImportGraph, lineage
 from wheelkit.pysource.sources import Site, Sources
 from wheelkit.pysource.walk import Function
 
@@ -73,7 +73,19 @@ class Survival:
         failure = (
             self._failure_of_package(member) if first else _Failure(member, None, MODULE_FAILS)
         )
-        return self._search([failure], [failure], module)
+        return self._search([failure], [failure], module, self._failed_packages([failure]))
+
+    def _failed_packages(self, failures: list[_Failure]) -> Folders:
+        """The top-level packages whose own import is among the failures.
+
+        None of their other files can run, so those need not be read. In torch they are thousands.
+        """
+        folders = []
+        for member, function, *_ in failures:
+            is_top_level = self._packages.module_name(member) in self._top_level_sources
+            if function is None and is_top_level and member.endswith("/__init__.py"):
+                folders.append(member.removesuffix("__init__.py"))
+        return tuple(dict.fromkeys(folders))
 
     def _failure_of_package(self, member: str) -> _Failure:
         return _Failure(self._sources.by_module[self._top_of(member)], None, MODULE_FAILS)
@@ -106,7 +118,7 @@ class Survival:
             # Without parameters, one call of a function does what another does.
             if site.function and not site.function.parameters:
                 sure.append(outcome)
-        return self._search(failures, sure)
+        return self._search(failures, sure, skipped=self._failed_packages(failures))
 
     def _top_of(self, member: str) -> str:
         module = self._packages.module_name(member)
@@ -118,11 +130,16 @@ class Survival:
         return self._startups[top]
 
     def _search(
-        self, failures: list[_Failure], sure: list[_Failure], module: str = ""
+        self,
+        failures: list[_Failure],
+        sure: list[_Failure],
+        module: str = "",
+        skipped: Folders = (),
     ) -> Survivor | None:
         """Follows failures up to whatever imports or calls the code that fails.
 
         Those that are `sure` happen whenever their code runs. `module` is the one at fault, if any.
+        No code in the `skipped` folders can run.
         """
         seen, possible = set(failures), None
         dead_ends: dict[str, list[Site]] | None = None
@@ -133,7 +150,9 @@ class Survival:
                 line = failure.function.statement.line
                 possible = possible or Survivor(failure.member, line, is_possible=True)
                 continue
-            for site, is_possible in () if failure in self._unsurvived else self._users(failure):
+            if failure in self._unsurvived:
+                continue
+            for site, is_possible in self._users(failure, skipped):
                 outcome = _outcome(site, failure.errors, is_possible or failure.is_possible)
                 # No code of a package runs if its own import has failed by then.
                 if module and self.fails_with(site.member, module):
@@ -144,7 +163,7 @@ class Survival:
                         failures.append(outcome)
                     continue
                 if dead_ends is None:
-                    dead_ends = self._dead_ends(sure)
+                    dead_ends = self._dead_ends(sure, skipped)
                 if any(_is_after(site, end) for end in dead_ends.get(site.member, ())):
                     continue
                 if not outcome.is_possible:
@@ -172,11 +191,11 @@ class Survival:
                 return Survivor(*place, is_possible=True)
         return None
 
-    def _dead_ends(self, sure: list[_Failure]) -> dict[str, list[Site]]:
+    def _dead_ends(self, sure: list[_Failure], skipped: Folders) -> dict[str, list[Site]]:
         """By file, the first statement of each function, and of the file, that is sure to raise."""
         failures, ends = list(sure), dict[tuple[str, Function | None], Site]()
         for failure in islice(failures, _MOST_DEAD_ENDS):
-            for site, is_possible in self._users(failure):
+            for site, is_possible in self._users(failure, skipped):
                 outcome = _outcome(site, failure.errors, is_possible)
                 event, key = site.event, (site.member, site.function)
                 is_sure = event.is_certain and not is_possible and not event.caller
@@ -188,11 +207,11 @@ class Survival:
             by_member[site.member].append(site)
         return by_member
 
-    def _users(self, failure: _Failure) -> Iterator[tuple[Site, bool]]:
+    def _users(self, failure: _Failure, skipped: Folders) -> Iterator[tuple[Site, bool]]:
         """Each with whether it only may be one."""
         member, function = failure.member, failure.function
         if function and function.name != "__getattr__":
-            for site in self._graph.callers(function.name):
+            for site in self._graph.callers(function.name, skipped):
                 # A call that was followed is among the sites already, with its own arguments.
                 if not ("followed" in site.event.marks and failure.is_possible):
                     yield site, False
@@ -201,8 +220,8 @@ class Survival:
         is_package = member.endswith("/__init__.py") and function is None
         inside = member.removesuffix("__init__.py") if is_package else None
         for sites, is_possible in (
-            (self._graph.importers(member), False),
-            (self._graph.possible_importers(member), True),
+            (self._graph.importers(member, skipped), False),
+            (self._graph.possible_importers(member, skipped), True),
         ):
             for site in sites:
                 if inside is None or not site.member.startswith(inside):

@@ -74,9 +74,20 @@ def _forgiving_wraps(model: LoadModel, member: str, demanding: list[Site]) -> It
         event = site.event
         if "wrapped" in event.marks or not _may_fail_next(model, site):
             continue
+        if not _runs_beside(site, demanding):
+            continue
         if not demands.fails_import(model, site) or _is_survived(model, site):
             continue
         yield from _forgiving_wrap(model, site)
+
+
+def _runs_beside(site: Site, demanding: list[Site]) -> bool:
+    """Whether the site runs as the file is imported, or in a function that leads to a demand."""
+    if site.function is None:
+        return True
+    text = site.function.statement.whole_text
+    functions = [demand.function for demand in demanding if demand.function]
+    return any(function is site.function or function.name in text for function in functions)
 
 
 def _forgiving_wrap(model: LoadModel, site: Site) -> Iterator[Wrap]:
