@@ -2,8 +2,9 @@
 
 import re
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.analysis.model import LoadModel
-from wheelkit.archive.filename import normalized
 
 _GPU = r"gpu|(cu|cuda|rocm|hip)-?(\d+x?)?|opencl|ocl|vulkan|sycl|xpu|directml|dml"
 _BACKEND_SUFFIX = re.compile(rf"-({_GPU})(-backend|-plugin)?$")
@@ -17,12 +18,12 @@ def host_of(model: LoadModel) -> str | None:
     outside = [link for link in model.graph.links if link.is_gpu and not link.provider]
     if outside and all(map(model.requirements.supplier, outside)):
         return None
-    name = normalized(model.wheel.filename.distribution)
+    name = canonicalize_name(model.wheel.filename.distribution)
     plain = re.sub("-+", "-", _BACKEND_WORD.sub("", name)).strip("-")
-    required = {normalized(requirement.name) for requirement in model.requirements.installed}
+    required = {canonicalize_name(requirement.name) for requirement in model.requirements.installed}
     if plain and plain != name:
         # cupy-cuda12x provides `cupy` itself, where a backend has to keep out of its host's way.
-        tops = [normalized(top) for top in model.code.imports.top_level]
+        tops = [canonicalize_name(top) for top in model.code.imports.top_level]
         is_named_apart = bool(tops) and all(_BACKEND_SUFFIX.search(top) for top in tops)
         if plain in required or is_named_apart:
             return plain

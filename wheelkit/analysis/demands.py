@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.analysis.backends import host_of
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.naming import opens_libraries
 from wheelkit.analysis.nodes import Link, Node, Objection
-from wheelkit.archive.filename import normalized
 from wheelkit.core.fileview import mentioned
 from wheelkit.core.wording import listed
 from wheelkit.formats import for_format
@@ -254,12 +255,12 @@ def _subjects(model: LoadModel, site: Site) -> list[str]:
         return _gpu_folders(model, about)
     if event.kind == "lookup":
         known = {
-            normalized(d.name)
+            canonicalize_name(d.name)
             for each in model.catalog.libraries
             if each.gpu
             for d in each.distributions
         }
-        return [text for text in about if normalized(text) in known]
+        return [text for text in about if canonicalize_name(text) in known]
     if event.name == "load_nvidia_dynamic_lib":
         entries = filter(None, map(model.catalog.named, about))
         files = (for_format(entry.files, model.platform.format) for entry in entries)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.analysis.grading import breaks_import
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Link, Objection
-from wheelkit.archive.filename import normalized
 from wheelkit.catalog.suppliers import shipped_in
 from wheelkit.core.wording import nearest
 from wheelkit.rules import DOUBTFUL_PROVIDER
@@ -14,16 +15,18 @@ from wheelkit.rules import DOUBTFUL_PROVIDER
 
 def requirements_folder(model: LoadModel, copy: Path) -> str | None:
     """Its folder under site-packages, if this file of the host is part of a requirement."""
-    required = {normalized(each.name) for each in model.requirements.installed}
+    required = {canonicalize_name(each.name) for each in model.requirements.installed}
     for top in copy.parents[:-1] if required else ():
-        is_named = normalized(top.name.removesuffix(".libs")) in required
+        is_named = canonicalize_name(top.name.removesuffix(".libs")) in required
         # A source checkout or a prefix such as /opt/lz4 has the name too.
         is_package = (top / "__init__.py").exists() or top.parent.name.endswith("-packages")
         path = copy.relative_to(top.parent).as_posix()
         records = (
             top.parent.glob("*.dist-info/RECORD") if top.parent.name.endswith("-packages") else ()
         )
-        owners = (r for r in records if normalized(r.parent.name.partition("-")[0]) in required)
+        owners = (
+            r for r in records if canonicalize_name(r.parent.name.partition("-")[0]) in required
+        )
         is_known = shipped_in(top.name, copy.name) is not None
         if (is_named and (is_package or is_known)) or any(
             f"{path}," in r.read_text("utf-8", "replace") for r in owners
@@ -57,7 +60,8 @@ def objections(model: LoadModel) -> Iterator[Objection]:
     if not provided:
         return
     known = {
-        normalized(each.name).replace("-", "_") for each in model.requirements.by_text.values()
+        canonicalize_name(each.name).replace("-", "_")
+        for each in model.requirements.by_text.values()
     }
     known |= {member.partition("/")[0].lower() for member in model.wheel.members}
     known |= {

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.analysis.graph import Graph
 from wheelkit.analysis.nodes import Link
 from wheelkit.archive import Wheel
-from wheelkit.archive.filename import normalized
 from wheelkit.catalog import Library
 from wheelkit.catalog.suppliers import shipped_in, supplier_named
 from wheelkit.core.binary import SymbolId
@@ -108,7 +109,9 @@ class Requirements:
         alike = [each.name for each in self.installed if self._resembles(each, link)]
         # Qt6Core comes from PyQt6-Qt6 rather than PyQt6-sip.
         stem = library_stem(link.name).lower()
-        return max(alike, key=lambda name: normalized(name).split("-")[-1] in stem, default=None)
+        return max(
+            alike, key=lambda name: canonicalize_name(name).split("-")[-1] in stem, default=None
+        )
 
     def shipped_folder(self, link: Link) -> str:
         """Where under site-packages a requirement is known to put the library; "" if unknown."""
@@ -116,7 +119,7 @@ class Requirements:
 
     def named(self, distribution: str) -> Requirement | None:
         return next(
-            (each for each in self.installed if normalized(each.name) == distribution), None
+            (each for each in self.installed if canonicalize_name(each.name) == distribution), None
         )
 
     def cuda_majors_of_framework(self, requirement: Requirement) -> set[int]:
@@ -127,9 +130,9 @@ class Requirements:
 
     def may_share(self, symbols: Iterable[SymbolId]) -> bool:
         """Whether a requirement may put these symbols where a binary finds them unlinked."""
-        project = normalized(self._wheel.filename.distribution).partition("-")[0]
+        project = canonicalize_name(self._wheel.filename.distribution).partition("-")[0]
         text = " ".join(symbol.name for symbol in symbols).lower()
-        for name in (normalized(each.name) for each in self.installed):
+        for name in (canonicalize_name(each.name) for each in self.installed):
             word = name.partition("-")[0]
             is_named = len(word) >= _SHORTEST_PREFIX and word.removeprefix("py") in text
             if _SHARES_SYMBOLS.search(name) or word == project or is_named:
@@ -152,7 +155,7 @@ class Requirements:
 
     def _supplies_catalogued(self, requirement: Requirement, link: Link, library: Library) -> bool:
         if library.framework:
-            return library.framework == normalized(requirement.name)
+            return library.framework == canonicalize_name(requirement.name)
         if supplier_named(requirement.name).may_bring(
             requirement, library.name, self._platform.name
         ):
@@ -162,9 +165,9 @@ class Requirements:
         return library in self._catalog.brought_by(requirement) and len(both - {None}) < 2
 
     def _resembles(self, requirement: Requirement, link: Link) -> bool:
-        name, stem = normalized(requirement.name), library_stem(link.name).lower()
+        name, stem = canonicalize_name(requirement.name), library_stem(link.name).lower()
         # A project's other wheel has libraries that are named after the project, or are pinned.
-        project = normalized(self._wheel.filename.distribution).partition("-")[0]
+        project = canonicalize_name(self._wheel.filename.distribution).partition("-")[0]
         is_pinned = any(each.operator == "==" for each in requirement.specifier)
         is_sibling = (
             name.partition("-")[0] == project
@@ -191,7 +194,7 @@ def _only(majors: Iterable[int | None]) -> int | None:
 
 def _share_a_start(requirement: str, word: str) -> bool:
     """Whether one is the other, but for a version number or further words."""
-    word = normalized(word).removeprefix("lib")
+    word = canonicalize_name(word).removeprefix("lib")
     shorter, longer = sorted((re.sub(r"-cu(da)?\d+x?$", "", requirement), word), key=len)
     return len(shorter) >= _SHORTEST_PREFIX and bool(
         re.fullmatch(re.escape(shorter) + r"([-\d].*)?", longer)

@@ -8,7 +8,6 @@ from wheelkit.analysis.nodes import Node
 from wheelkit.archive.deflate.compress import deflated_size
 from wheelkit.archive.workers import Tally, Workers
 from wheelkit.core.fileview import open_view
-from wheelkit.core.memory import return_large_blocks
 from wheelkit.core.progress import Progress
 from wheelkit.formats import naming, toolkit
 from wheelkit.formats.kernels import read_containers
@@ -21,7 +20,6 @@ class Weights:
     """A label is a GPU architecture, one of `STRIPPED`, or empty for the rest of a binary."""
 
     def __init__(self, model: LoadModel, progress: Progress) -> None:
-        return_large_blocks()
         self._members = model.wheel.members
         every = ((node, _labelled(node)) for node in model.graph.nodes)
         self.extents = {node: its for node, its in every if len(its) > 1}

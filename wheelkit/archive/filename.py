@@ -56,8 +56,3 @@ class WheelName:
     def __str__(self) -> str:
         build = [self.build] if self.build else []
         return "-".join([self.distribution, self.version, *build, self.joined_tags]) + ".whl"
-
-
-def normalized(name: str) -> str:
-    """The form in which names of distributions and extras are compared."""
-    return re.sub(r"[-_.]+", "-", name).lower()

@@ -5,7 +5,9 @@ from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-from wheelkit.archive.filename import WheelName, normalized
+from packaging.utils import canonicalize_name
+
+from wheelkit.archive.filename import WheelName
 from wheelkit.archive.problems import ProblemKind, archive_error, member_error
 
 # A location is a path in an imagined environment with this prefix.
@@ -88,7 +90,7 @@ def find_dist_info(names: Collection[str], filename: WheelName) -> str:
             ProblemKind.LAYOUT, f"A wheel has one .dist-info folder, but this has {held}."
         )
     (folder,) = found
-    if not normalized(folder).startswith(normalized(filename.distribution) + "-"):
+    if not canonicalize_name(folder).startswith(canonicalize_name(filename.distribution) + "-"):
         raise member_error(
             ProblemKind.LAYOUT, folder, f"is not the .dist-info of {filename.distribution}"
         )

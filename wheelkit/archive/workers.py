@@ -9,12 +9,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from wheelkit.core.errors import UsageError
+from wheelkit.core.errors import UsageError, WheelkitError
 
 T = TypeVar("T")
 
 _CHUNKS_IN_FLIGHT = 4
-_FEW = 2
 
 
 class Workers:
@@ -24,10 +23,6 @@ class Workers:
         if jobs is not None and jobs < 1:
             raise UsageError(f"Cannot work with {jobs} jobs.", "Ask for one or more.")
         self.jobs = jobs or usable_cores()
-        if self.jobs > _FEW:
-            from wheelkit.core.memory import share_one_heap
-
-            share_one_heap()
         self._pool = ThreadPoolExecutor(self.jobs, "wheelkit")
         self._stopping = False
 
@@ -39,7 +34,13 @@ class Workers:
         self._pool.shutdown(cancel_futures=True)
 
     def submit(self, task: Callable[[], T]) -> Future[T]:
-        return self._pool.submit(task)
+        try:
+            return self._pool.submit(task)
+        except RuntimeError:
+            raise WheelkitError(
+                "The system refuses to start a thread.",
+                "Raise the limits on memory and processes (ulimit), or pass --jobs 1.",
+            ) from None
 
     def until_stopped(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from wheelkit.archive.filename import normalized
+from packaging.utils import canonicalize_name
+
 from wheelkit.catalog.distributions import only_major
 from wheelkit.catalog.library import EVERY_GPU_LIBRARY, Library
 from wheelkit.core.binary import Format
@@ -67,12 +68,15 @@ class Catalog:
 
     def supplied_by(self, requirement: Requirement) -> tuple[Library, ...]:
         """The libraries that it ships, or stands for."""
-        name, extras = normalized(requirement.name), set(map(normalized, requirement.extras))
+        name, extras = (
+            canonicalize_name(requirement.name),
+            set(map(canonicalize_name, requirement.extras)),
+        )
 
         def brings(metapackage: str) -> bool:
             base, _, extra = metapackage.removesuffix("]").partition("[")
-            return normalized(base) == name and (
-                not extra or "all" in extras or normalized(extra) in extras
+            return canonicalize_name(base) == name and (
+                not extra or "all" in extras or canonicalize_name(extra) in extras
             )
 
         return tuple(
@@ -96,7 +100,7 @@ class Catalog:
         return Catalog(tuple(e for e in self.libraries if e.framework not in own)) if own else self
 
     def cuda_major_of_requirement(self, requirement: Requirement) -> int | None:
-        name = normalized(requirement.name)
+        name = canonicalize_name(requirement.name)
         if suffix := _CUDA_SUFFIX.search(name):
             return int(suffix[1])
         version = only_major(requirement.specifier)

@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from wheelkit.archive.filename import normalized
+from packaging.utils import canonicalize_name
+
 from wheelkit.catalog.field import Field
 from wheelkit.catalog.patterns import matches
 from wheelkit.core.binary import Format
@@ -29,7 +30,7 @@ class Distribution(NamedTuple):
     folders_by_format: Mapping[Format, tuple[str, ...]]
 
     def is_named(self, normalized_name: str) -> bool:
-        return matches(normalized_name, normalized(self.name))
+        return matches(normalized_name, canonicalize_name(self.name))
 
     def serves(self, cuda_major: int | None) -> bool:
         return cuda_major is None or self.cuda_major in (None, cuda_major)

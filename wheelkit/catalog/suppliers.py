@@ -9,8 +9,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 import tomli
+from packaging.utils import canonicalize_name
 
-from wheelkit.archive.filename import normalized
 from wheelkit.catalog.library import DATA
 from wheelkit.catalog.patterns import matches, selects
 from wheelkit.formats import library_stem
@@ -63,12 +63,12 @@ class Supplier(NamedTuple):
 
 
 def supplier_named(distribution: str) -> Supplier:
-    return _suppliers().get(normalized(distribution), Supplier())
+    return _suppliers().get(canonicalize_name(distribution), Supplier())
 
 
 def shipped_in(distribution: str, library: str) -> str | None:
     """The library's folder, or "" if that is unknown; None if it is not known to ship it."""
-    name, stem = normalized(distribution), library_stem(library).lower()
+    name, stem = canonicalize_name(distribution), library_stem(library).lower()
     short = name.removeprefix("lib").rpartition("-")[0]
     rows = (
         row

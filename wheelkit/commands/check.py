@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.analysis import LoadModel
 from wheelkit.analysis.gpu_coverage import known_gpus
 from wheelkit.archive import WheelName, framing_problems, open_wheel
-from wheelkit.archive.filename import normalized
 from wheelkit.archive.sdist import is_sdist
 from wheelkit.checks import damage, judge, judge_part, promises
 from wheelkit.checks.upload import archive
@@ -161,7 +162,7 @@ def _earlier_files(options: CheckOptions) -> list[Path]:
 
 
 def _project(wheel: Path) -> str:
-    return normalized(wheel.name.partition("-")[0])
+    return canonicalize_name(wheel.name.partition("-")[0])
 
 
 def _merged(repair: WheelReport, check: WheelReport) -> WheelReport:

@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.analysis.manifest import FILE_NAME, Manifest, read_manifest
 from wheelkit.archive import Wheel, open_wheel
-from wheelkit.archive.filename import normalized
 from wheelkit.archive.wheel.compose import compose_wheel
 from wheelkit.archive.wheel.metadata import field_values, with_requirements, without_requirements
 from wheelkit.core.errors import BadWheelError
@@ -19,7 +20,7 @@ _SHARED_FIELDS = ("Requires-Python", "License-Expression", "Home-page", "Project
 def write_parts(wheel: Wheel, parts: Sequence[Sequence[str]], folder: Path) -> list[Path]:
     """The main wheel comes first."""
     filename, written = wheel.filename, []
-    project = normalized(filename.distribution)
+    project = canonicalize_name(filename.distribution)
     names = [f"{project}-part{number + 1}" for number in range(len(parts))]
     for name, members in zip(names, parts, strict=True):
         own = replace(filename, distribution=name.replace("-", "_"))

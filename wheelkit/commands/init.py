@@ -6,8 +6,9 @@ from functools import reduce
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.archive import open_wheel
-from wheelkit.archive.filename import normalized
 from wheelkit.backend.source import project_folder
 from wheelkit.commands.reading import read_model
 from wheelkit.config import load_settings
@@ -73,10 +74,12 @@ def initialise(folder: Path, progress: Progress) -> Setup:
 def _wheels_in(folder: Path, document: Mapping[str, Any]) -> list[Path]:
     """The project's own, and the repaired ones if there are any."""
     about = document.get("project")
-    name = normalized(str(about.get("name", ""))) if isinstance(about, dict) else ""
+    name = canonicalize_name(str(about.get("name", ""))) if isinstance(about, dict) else ""
     for place in ("wheelhouse", "dist"):
         found = sorted((folder / place).glob("*.whl"))
-        if own := [path for path in found if name in ("", normalized(path.name.partition("-")[0]))]:
+        if own := [
+            path for path in found if name in ("", canonicalize_name(path.name.partition("-")[0]))
+        ]:
             return own
     return []
 

@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.analysis import LoadModel
 from wheelkit.analysis.gates import load_time_links
 from wheelkit.archive import open_wheel
-from wheelkit.archive.filename import normalized
 from wheelkit.commands.reading import read_model
 from wheelkit.config import Settings
 from wheelkit.config.check_options import CheckOptions
@@ -98,9 +99,9 @@ class Prover:
         return runs, findings
 
     def _with_extras(self, model: LoadModel) -> list[Setting]:
-        provided = [normalized(extra) for extra in model.wheel.extras]
+        provided = [canonicalize_name(extra) for extra in model.wheel.extras]
         for extra in self._options.run_extra:
-            if normalized(extra) not in provided:
+            if canonicalize_name(extra) not in provided:
                 raise UsageError(
                     f"{model.wheel.path.name} has no extra named {extra}.",
                     f"Give --run-extra {listed(provided)}." if provided else "Drop --run-extra.",

@@ -7,7 +7,8 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
-from wheelkit.archive.filename import normalized
+from packaging.utils import canonicalize_name
+
 from wheelkit.archive.linux_tags import parse_tag
 
 
@@ -122,7 +123,7 @@ def extra_name(value: object) -> str:
     name = text(value)
     if not re.fullmatch(r"[A-Za-z0-9]+([-_.]+[A-Za-z0-9]+)*", name):
         raise ValueError("an extra's name holds letters and digits, joined by '-'")
-    return normalized(name)
+    return canonicalize_name(name)
 
 
 def extra_names(value: object) -> tuple[str, ...]:

@@ -244,13 +244,6 @@ def attempt(path: str, work: Callable[[], WheelReport]) -> WheelReport:
         return work()
     except WheelkitError as error:
         return WheelReport.of_error(path, error)
-    except RuntimeError as error:
-        if "can't start new thread" not in str(error):
-            raise
-        fix = "Raise the limits on memory and processes (ulimit), or pass --jobs 1."
-        return WheelReport.of_error(
-            path, WheelkitError(f"The system refuses a thread for {path}.", fix)
-        )
     except OSError as error:
         if error.filename is None:  # such as a closed stdout, which ends the whole command
             raise

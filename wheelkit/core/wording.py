@@ -1,8 +1,11 @@
 """Small pieces of English for messages."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from difflib import get_close_matches
 
-_NEAR = 0.8
+# One slip in a word of four letters is still this alike.
+_NEAR = 0.75
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
@@ -19,24 +22,15 @@ def counted(count: int, singular: str, plural: str = "") -> str:
 
 def nearest(name: str, candidates: Iterable[str], essence: Callable[[str], str] = str) -> list[str]:
     """What `name` may be a slip for. `essence` leaves out what all such names have in common."""
-    from difflib import SequenceMatcher  # Only errors need it, and start-up time counts.
 
-    def likeness(candidate: str) -> float:
-        ours, theirs = (essence(each).lower().replace("_", "-") for each in (name, candidate))
-        ratio = SequenceMatcher(None, ours, theirs).ratio()
-        # One slip is a large part of a short name.
-        is_one_slip = len(ours) == len(theirs) > 3 and (
-            sum(a != b for a, b in zip(ours, theirs, strict=True)) == 1
-            or any(
-                ours[:n] + ours[n + 1] + ours[n] + ours[n + 2 :] == theirs
-                for n in range(len(ours) - 1)
-            )
-        )
-        return max(ratio, _NEAR * is_one_slip)
+    def comparable(word: str) -> str:
+        return essence(word).lower().replace("_", "-")
 
-    scores = {each: likeness(each) for each in sorted(set(candidates))}
-    best = max([_NEAR, *scores.values()])
-    return [each for each, score in scores.items() if score == best][:3]
+    by_comparable = defaultdict(list)
+    for candidate in sorted(set(candidates)):
+        by_comparable[comparable(candidate)].append(candidate)
+    closest = get_close_matches(comparable(name), by_comparable, n=1, cutoff=_NEAR)
+    return by_comparable[closest[0]][:3] if closest else []
 
 
 def suggestion(word: str, known: Collection[str]) -> str:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wheelkit.archive.filename import normalized
+from packaging.utils import canonicalize_name
+
 from wheelkit.catalog import Catalog, Library
 from wheelkit.core.binary import Format
 from wheelkit.core.errors import WheelkitError
@@ -52,7 +53,7 @@ class GpuLibraries:
         """Globs of their names."""
         names = {each.name for library in self._libraries for each in library.distributions}
         names |= {each.partition("[")[0] for lib in self._libraries for each in lib.metapackages}
-        return sorted(map(normalized, names))
+        return sorted(map(canonicalize_name, names))
 
     @property
     def top_folders(self) -> list[str]:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.archive import Wheel
-from wheelkit.archive.filename import normalized
 from wheelkit.formats import has_module_suffix
 
 # Several distributions install the `__init__.py` of such a package, each over the last.
@@ -78,8 +79,8 @@ class Packages:
         """The project itself may be called `example`."""
         tops = {member.partition("/")[0] for member in self._wheel.members}
         tops = {top for top in tops if not re.search(r"^__|\.(dist-info|data|libs)$", top)}
-        project = normalized(self._wheel.filename.distribution)
-        return {top for top in tops if len(tops) == 1 or normalized(top) == project}
+        project = canonicalize_name(self._wheel.filename.distribution)
+        return {top for top in tops if len(tops) == 1 or canonicalize_name(top) == project}
 
     def _is_patchable(self, package: str) -> bool:
         if package not in self._patchable:

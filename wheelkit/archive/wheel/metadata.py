@@ -9,7 +9,9 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from wheelkit.archive.filename import WheelName, normalized
+from packaging.utils import canonicalize_name
+
+from wheelkit.archive.filename import WheelName
 
 # A line ends only at CR or LF; str.splitlines would also break at form feeds and the like.
 _LINE = re.compile(r"[^\r\n]+(?:\r\n|\r|\n|\Z)")
@@ -98,8 +100,8 @@ def with_requirements(
         after = max(document.positions("Requires-Dist"), default=len(document.fields) - 1)
         document.insert(after + 1, "Requires-Dist", text)
         document.rewrite("Metadata-Version", lambda old: "2.1" if old in _BEFORE_EXTRAS else old)
-    declared = map(normalized, document.values("Provides-Extra"))
-    if add_extra and normalized(add_extra) not in declared:
+    declared = map(canonicalize_name, document.values("Provides-Extra"))
+    if add_extra and canonicalize_name(add_extra) not in declared:
         related = document.positions("Requires-Dist") + document.positions("Provides-Extra")
         after = max(related, default=len(document.fields) - 1)
         document.insert(after + 1, "Provides-Extra", add_extra)

@@ -9,9 +9,8 @@ from functools import cache
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_version
+from packaging.utils import canonicalize_name, canonicalize_version
 
-from wheelkit.archive.filename import normalized
 from wheelkit.core.wording import listed
 
 # By the field's name in lower case. The order of a field's values means nothing.
@@ -39,15 +38,17 @@ def parsed(text: str | bytes) -> Fields:
 
 def _requirement(text: str) -> str:
     requirement = Requirement(text)
-    requirement.name = normalized(requirement.name)
-    requirement.extras = set(map(normalized, requirement.extras))
-    return re.sub(r'(?<=extra == ")[^"]+', lambda extra: normalized(extra[0]), str(requirement))
+    requirement.name = canonicalize_name(requirement.name)
+    requirement.extras = set(map(canonicalize_name, requirement.extras))
+    return re.sub(
+        r'(?<=extra == ")[^"]+', lambda extra: canonicalize_name(extra[0]), str(requirement)
+    )
 
 
 _CANONICAL: dict[str, Callable[[str], str]] = {
-    "name": normalized,
+    "name": canonicalize_name,
     "version": canonicalize_version,
-    "provides-extra": normalized,
+    "provides-extra": canonicalize_name,
     "dynamic": str.lower,
     "requires-dist": _requirement,
     "requires-python": lambda text: str(SpecifierSet(text)),

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.analysis.manifest import Manifest, read_manifest
 from wheelkit.archive import WheelName, open_wheel
-from wheelkit.archive.filename import normalized
 from wheelkit.archive.sdist import Sdist, is_sdist, parse_name, read_sdist
 from wheelkit.checks.release.fields import Fields, parsed
 from wheelkit.core.errors import BadSdistError, BadWheelError
@@ -44,7 +45,7 @@ def read_files(paths: Iterable[Path], *, whole: bool) -> Iterator[File]:
 
 def _wheel(path: Path) -> File:
     name = WheelName.parse(path.name)
-    file = File(path, normalized(name.distribution), name.version, name)
+    file = File(path, canonicalize_name(name.distribution), name.version, name)
     with suppress(BadWheelError), open_wheel(path) as wheel:
         file = file._replace(fields=parsed(wheel.metadata))
         file = file._replace(manifest=read_manifest(wheel))
@@ -53,7 +54,7 @@ def _wheel(path: Path) -> File:
 
 def _sdist(path: Path, whole: bool) -> File:
     project, version = parse_name(path.name)
-    file = File(path, normalized(project), version)
+    file = File(path, canonicalize_name(project), version)
     if not whole:
         return file
     try:

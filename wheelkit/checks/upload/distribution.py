@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.archive import Wheel
-from wheelkit.archive.filename import normalized
 from wheelkit.archive.wheel.metadata import field_values
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import in_megabytes, listed, sized
@@ -61,7 +62,7 @@ def _name_faults(wheel: Wheel) -> Iterator[Finding]:
 
     name, fix = wheel.filename, "Build with a current build backend, and do not rename the wheel."
     for project in field_values(wheel.metadata, "Name")[:1]:
-        if name.distribution != (expected := normalized(project).replace("-", "_")):
+        if name.distribution != (expected := canonicalize_name(project).replace("-", "_")):
             message = f"The file name must start with {expected}, not {name.distribution}."
             yield WHEEL_NAME.finding(None, message, fix)
     for version in field_values(wheel.metadata, "Version")[:1]:

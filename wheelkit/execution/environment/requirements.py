@@ -16,6 +16,7 @@ from pathlib import Path
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 from resolvelib import (
     AbstractProvider,
@@ -26,7 +27,6 @@ from resolvelib import (
 )
 
 from wheelkit.archive import Wheel, open_wheel
-from wheelkit.archive.filename import normalized
 from wheelkit.catalog import Catalog
 from wheelkit.core.errors import BadWheelError
 from wheelkit.core.wording import listed
@@ -55,7 +55,9 @@ class Candidate:
             version = Version(wheel.filename.version)
         except InvalidVersion:
             raise InstallError(f"{wheel.path.name} has an invalid version") from None
-        return cls(normalized(wheel.filename.distribution), version, wheel.path, wheel.requirements)
+        return cls(
+            canonicalize_name(wheel.filename.distribution), version, wheel.path, wheel.requirements
+        )
 
 
 def wheels_to_install(
@@ -74,7 +76,9 @@ def wheels_to_install(
         raise InstallError("no versions of the requirements were found that agree") from None
     except ResolutionImpossible as error:
         wants = [f"{(by or root).name} requires {wanted}" for wanted, by in error.causes if by]
-        failures = [provider.failures.get(normalized(wanted.name)) for wanted, _ in error.causes]
+        failures = [
+            provider.failures.get(canonicalize_name(wanted.name)) for wanted, _ in error.causes
+        ]
         cause = next(filter(None, failures), "no version satisfies that")
         raise InstallError(f"{listed(wants)}, but {cause}") from None
     return [*sorted({each.path for each in chosen} - {root.path}), root.path]
@@ -96,7 +100,7 @@ class _Provider(AbstractProvider[Requirement, Candidate, Key]):
 
     def identify(self, requirement_or_candidate: Requirement | Candidate) -> Key:
         item = requirement_or_candidate
-        return normalized(item.name), frozenset(map(normalized, item.extras))
+        return canonicalize_name(item.name), frozenset(map(canonicalize_name, item.extras))
 
     def get_preference(self, identifier: Key, *_: object, **__: object) -> str:
         return identifier[0]
@@ -125,9 +129,9 @@ class _Provider(AbstractProvider[Requirement, Candidate, Key]):
     def get_dependencies(self, candidate: Candidate) -> list[Requirement]:
         needs = [need for need in self._requirements(candidate) if not self._is_for_gpu(need)]
         new = {
-            normalized(need.name): need
+            canonicalize_name(need.name): need
             for need in needs
-            if not self._fetched[normalized(need.name)]
+            if not self._fetched[canonicalize_name(need.name)]
         }
         for name, need in new.items():
             if need.url:

@@ -9,7 +9,6 @@ from typing import BinaryIO
 from wheelkit.core.binary import Format
 from wheelkit.core.errors import VerificationError
 from wheelkit.core.fileview import FileView, open_view, zero_out
-from wheelkit.core.memory import return_large_blocks
 from wheelkit.formats.kernels import amd, cuda, read_containers
 from wheelkit.formats.kernels.records import Container, Entry
 
@@ -82,7 +81,6 @@ def _contents(
         yield from (_read(view, entry.extent) for entry in entries)
         return
     level, pool = recompress
-    return_large_blocks()
     ahead: deque[tuple[int, Future[bytes]]] = deque()
     for entry in entries:
         plain = cuda.plain_size(_read(view, entry.extent[:64]))

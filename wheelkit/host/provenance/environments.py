@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from wheelkit.archive.filename import normalized
+from packaging.utils import canonicalize_name
+
 from wheelkit.host.provenance.package import (
     Package,
     existing,
@@ -64,7 +65,7 @@ def _pip_package(info: Path) -> tuple[Package, set[str]]:
 
     distribution = PathDistribution(info)
     fields = distribution.metadata.json
-    name, version = normalized(str(fields.get("name", ""))), str(fields.get("version", ""))
+    name, version = canonicalize_name(str(fields.get("name", ""))), str(fields.get("version", ""))
     licence = str(fields.get("license_expression") or fields.get("license", ""))
     texts = existing([*files_under(info / "licenses"), *named_like_licences(files_under(info))])
     licence = licence if len(licence) <= _LONGEST_LICENCE_NAME else ""

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.analysis import LoadModel, Node
 from wheelkit.analysis.nodes import Source
-from wheelkit.archive.filename import normalized
 from wheelkit.core.errors import BadWheelError
 from wheelkit.host.provenance.package import Package, purl
 from wheelkit.version import __version__
@@ -21,7 +22,10 @@ def render_sbom(
     model: LoadModel, sources: Mapping[Node, Source], owners: Mapping[Path, Package]
 ) -> bytes:
     """It has no time or serial number, so that a repair can be reproduced."""
-    name, version = normalized(model.wheel.filename.distribution), model.wheel.filename.version
+    name, version = (
+        canonicalize_name(model.wheel.filename.distribution),
+        model.wheel.filename.version,
+    )
     project = purl("pypi", "", name, version, {})
     components, needs = _earlier(model)
     for node, source in sources.items():

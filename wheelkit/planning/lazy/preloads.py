@@ -10,9 +10,10 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from packaging.utils import canonicalize_name
+
 from wheelkit.analysis import Link, LoadModel, Step, Write, demands
 from wheelkit.analysis.naming import opens_by_name
-from wheelkit.archive.filename import normalized
 from wheelkit.catalog.patterns import matches
 from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
@@ -185,7 +186,9 @@ def _is_gpu_package(model: LoadModel, modules: tuple[str, ...]) -> bool:
 
 def _helper(model: LoadModel, forgiven: Iterable[list[demands.Demand]]) -> bytes:
     vendors = (each for each in model.catalog.libraries if each.gpu and not each.framework)
-    distributions = {normalized(d.name) for library in vendors for d in library.distributions}
+    distributions = {
+        canonicalize_name(d.name) for library in vendors for d in library.distributions
+    }
     libraries, defers = _libraries(model), model.options.defer_preloads
     constants = {
         "_DEFERS": defers,

@@ -1,0 +1,39 @@
+"""Tunes the process for wheelkit's work. The Python API leaves its caller's process alone."""
+
+import atexit
+import ctypes
+import gc
+import sys
+import threading
+
+# These are the numbers of two settings of glibc's `mallopt`.
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
+
+
+def tune_process() -> None:
+    _tune_interpreter()
+    if sys.platform == "linux":
+        _tune_malloc()
+
+
+def _tune_interpreter() -> None:
+    # Large tables make many objects and few cycles; the default would rescan them often.
+    gc.set_threshold(100_000)
+    # Collecting every class and module at exit would be a tenth of a short run.
+    atexit.register(gc.freeze)
+    # A thread that inflates or hashes needs the GIL between chunks, and would wait 5 ms for it.
+    sys.setswitchinterval(0.0002)
+    # The default follows `ulimit -s`, which can be more than a limited address space holds.
+    threading.stack_size(1 << 20)
+
+
+def _tune_malloc() -> None:
+    """glibc keeps large freed blocks for each thread, which multiplies the peak by the threads."""
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
+    if mallopt is None:  # musl has no such function.
+        return
+    # A large block becomes a mapping of its own, which goes back to the system when it is freed.
+    mallopt(_M_MMAP_THRESHOLD, 3 << 20)
+    # All threads share one heap, so each can reuse what another has freed.
+    mallopt(_M_ARENA_MAX, 1)
