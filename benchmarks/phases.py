@@ -11,21 +11,22 @@ PHASES = ("Start-up", "Inflate, hash, keep binaries", "Plan", "Verify, hash agai
 
 def main() -> None:
     from wheelkit.cli.main import main
-    from wheelkit.commands import repair
+    from wheelkit.commands import draft, pipeline
 
     marks = [0.0]
 
-    def marking(name: str) -> None:
-        work = getattr(repair, name)
+    def mark_calls(owner: object, name: str) -> None:
+        work = getattr(owner, name)
 
         def marked(*arguments: object, **keywords: object) -> object:
             marks.append(time.process_time())
             return work(*arguments, **keywords)
 
-        setattr(repair, name, marked)
+        setattr(owner, name, marked)
 
-    for name in ("open_wheel", "plan_repair", "write_planned"):
-        marking(name)
+    mark_calls(pipeline, "open_wheel")
+    mark_calls(draft.Draft, "_make_plan")
+    mark_calls(draft.Draft, "write")
     with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):  # noqa: PTH123
         assert main(sys.argv[1:]) == 0
     print(*(end - start for start, end in pairwise([*marks, time.process_time()])))

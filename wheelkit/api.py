@@ -10,7 +10,7 @@ from wheelkit.commands.inputs import expand
 from wheelkit.config import load_settings
 from wheelkit.config.keywords import PathLike
 from wheelkit.core.progress import no_progress
-from wheelkit.core.results import Release, Report, WheelReport
+from wheelkit.core.results import Report
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -34,7 +34,7 @@ def build(
 
     from wheelkit.commands.build import build_project
 
-    return _report(build_project(Path(source), Path(wheel_dir), options, config, no_progress))
+    return _raising(build_project(Path(source), Path(wheel_dir), options, config, no_progress))
 
 
 def repair(
@@ -49,14 +49,10 @@ def repair(
 
     A refusal is an error finding in the report. Bad options and unreadable input raise.
     """
-    from wheelkit.commands.repair import load_repair_options, repair_all
+    from wheelkit.commands.repair import repair_wheels
 
-    settings, prover = load_repair_options(options, config)
-    return _report(
-        repair_all(
-            expand(wheels), Path(wheel_dir), settings, no_progress, dry_run=dry_run, prover=prover
-        )
-    )
+    folder = Path(wheel_dir)
+    return _raising(repair_wheels(wheels, folder, options, config, no_progress, dry_run=dry_run))
 
 
 def show(
@@ -69,7 +65,7 @@ def show(
     """What each wheel or binary imports, where it comes from and when it loads."""
     from wheelkit.commands.show import show_all
 
-    return _report(
+    return _raising(
         show_all(expand(files), load_settings(options, config), no_progress, sizes=sizes)
     )
 
@@ -78,18 +74,13 @@ def check(
     wheels: Inputs, *, config: PathLike | None = None, **options: Unpack[CheckKeywords]
 ) -> Report:
     """Whether each wheel will import. A damaged wheel is a finding; bad options raise."""
-    from wheelkit.commands.check import Checker
-    from wheelkit.commands.release import check_release
+    from wheelkit.commands.check import check_files
 
-    checker = Checker(options, config, no_progress)
-    if not checker.options.release:
-        return _report(checker.check_all(expand(wheels)))
-    report = check_release(checker, wheels)
-    return _report(report.wheels, report.releases)
+    return _raising(check_files(wheels, load_settings(options, config), no_progress))
 
 
-def _report(wheels: Iterable[WheelReport], releases: tuple[Release, ...] = ()) -> Report:
-    report = Report(tuple(wheels), releases)
+def _raising(report: Report) -> Report:
+    """Raises the first error that is no finding about a wheel, such as a file that is missing."""
     for wheel in report.wheels:
         if wheel.error and wheel.exit_code > 1:
             raise wheel.error

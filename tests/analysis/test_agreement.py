@@ -11,8 +11,8 @@ from tests.support.parts import chain, ext, lib, package
 from tests.support.rig import dep, dep_user, findings, plain, severities
 from tests.support.targets import LINUX, MUSL, WINDOWS
 from tests.support.wheels import read_members, unpack
-from wheelkit.platforms.linux.platform import Linux
-from wheelkit.platforms.windows.platform import Windows
+from wheelkit.platforms.linux.repairer import LinuxRepairer
+from wheelkit.platforms.windows.repairer import WindowsRepairer
 
 
 @pytest.mark.parametrize(
@@ -117,10 +117,12 @@ def test_musl_takes_a_library_with_an_executable_stack(bench):
     assert run_module(MUSL, site / "pkg/ext.abi3.so", "run").lines == ["imported", "7"]
 
 
-@pytest.mark.parametrize(("target", "platform"), [(LINUX, Linux), (WINDOWS, Windows)], ids=str)
-def test_repair_refuses_its_own_output_if_the_loader_would(bench, monkeypatch, target, platform):
+@pytest.mark.parametrize(
+    ("target", "repairer"), [(LINUX, LinuxRepairer), (WINDOWS, WindowsRepairer)], ids=str
+)
+def test_repair_refuses_its_own_output_if_the_loader_would(bench, monkeypatch, target, repairer):
     module, *libraries = chain(target)
-    monkeypatch.setattr(platform, "reach", lambda self, model: ())
+    monkeypatch.setattr(repairer, "reach", ())
     result = bench.refusal(package(bench.folder, target, module), add_path=bench.host(*libraries))
     assert "the loader will not look at pkg.libs/" in result.findings("missing-library")[0].message
 

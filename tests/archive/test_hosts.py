@@ -9,6 +9,7 @@ import wheelkit
 from tests.archive.crafting import FILENAME, Entry, checked_contents, saved, wheel_bytes
 from tests.archive.test_splicing import CONTENT, NAME, STREAM
 from tests.support.processes import run
+from tests.support.published import published_site
 
 ROOT = Path(wheelkit.__file__).parent.parent
 REPAIR = f"""
@@ -48,6 +49,7 @@ def test_pythons_zlib_gives_the_same_content(folder):
 
 def test_other_hosts_give_the_same_content(folder, python):
     repair_here(folder, "here")
-    python.run(f"folder = 'there'\n{REPAIR}", ROOT, cwd=folder).succeeded()
+    packaging = published_site("packaging", python.target)
+    python.run(f"folder = 'there'\n{REPAIR}", ROOT, packaging, cwd=folder).succeeded()
     here, there = (checked_contents(folder / name / FILENAME) for name in ("here", "there"))
     assert here == there

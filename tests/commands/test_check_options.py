@@ -117,6 +117,4 @@ def test_run_fails_if_it_runs_no_wheel(executed, ignore, ok):
         for ran in executed
     ]
 
-    applied = [waivers.apply(each, is_last=each is reports[-1]) for each in reports]
-
-    assert Report(tuple(applied)).ok == ok
+    assert waivers.apply(Report(tuple(reports))).ok == ok

@@ -1,4 +1,4 @@
-"""A platform is new files and a registration, and nothing else asks which one it is."""
+"""A platform is new files, and a row if its format is new. Nothing else asks which one it is."""
 
 import ast
 import json
@@ -20,7 +20,6 @@ REGISTRATIONS = {
         "FORMATS: dict[Format, Files] = {",
         r'"toy": Files("toyos", (b"TOY!",), r"\.toy", r"\.toymod"),',
     ),
-    "platforms/__init__.py": ("PLATFORMS = {", '"toyos": ("toyos",),'),
 }
 # These spell the tags of an interpreter or a wheel, which need not be of a platform that is known.
 OF_TAGS = {"archive/linux_tags.py", "execution/environment/interpreter.py"}

@@ -9,10 +9,9 @@ from pathlib import Path
 from wheelkit.action.inputs import Request
 from wheelkit.cli.arguments import given
 from wheelkit.commands.build import build_project
-from wheelkit.commands.check import Checker
+from wheelkit.commands.check import check_files
 from wheelkit.commands.inputs import expand
-from wheelkit.commands.release import check_release
-from wheelkit.commands.repair import repair_all
+from wheelkit.commands.pipeline import Input, Pipeline
 from wheelkit.commands.show import show_all
 from wheelkit.config import Options, load_settings
 from wheelkit.config.build_options import BuildOptions
@@ -20,6 +19,9 @@ from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import Report, WheelReport
+from wheelkit.rules import OVER_MAX_SIZE, WHEEL_TOO_LARGE
+
+_LIMITS = (OVER_MAX_SIZE.id, WHEEL_TOO_LARGE.id)
 
 
 def carry_out(request: Request) -> Report:
@@ -27,18 +29,15 @@ def carry_out(request: Request) -> Report:
     if request.command == "build":
         options = given(request.options, Options, CheckOptions, BuildOptions)
         log = partial(print, flush=True)
-        return Report(
-            tuple(build_project(request.source, folder, options, config, no_progress, log, log))
-        )
-    checker = Checker(given(request.options, Options, CheckOptions), config, no_progress)
-    if request.command == "check" and checker.options.release:
-        return check_release(checker, request.wheels or ["dist"])
-    paths = expand(request.wheels or ["dist/*.whl"])
+        return build_project(request.source, folder, options, config, no_progress, log, log)
+    settings = load_settings(given(request.options, Options, CheckOptions), config)
     if request.command == "check":
-        return Report(tuple(checker.check_all(paths)))
+        default = "dist" if settings.check.release else "dist/*.whl"
+        return check_files(request.wheels or [default], settings, no_progress)
+    pipeline = Pipeline(settings, folder, no_progress, checks=True)
+    paths = expand(request.wheels or ["dist/*.whl"])
     _require_another_folder(paths, folder)
-    repairs = repair_all(paths, folder, checker.settings, no_progress, prover=checker.prover)
-    return Report(tuple(checker.check_repairs([*repairs])))
+    return pipeline.run([Input(path) for path in paths])
 
 
 def _require_another_folder(wheels: list[Path], folder: Path) -> None:
@@ -51,10 +50,11 @@ def _require_another_folder(wheels: list[Path], folder: Path) -> None:
 
 
 def with_sizes(reports: Iterable[WheelReport], config: Path | None) -> Iterator[WheelReport]:
-    """For the summary. A wheel that cannot be weighed has its findings already."""
+    """Weighs each wheel that is too large, for the summary. It is too slow to do for all."""
     for report in reports:
         path = Path(report.output or report.path)
-        if path.suffix == ".whl" and not report.error:
-            (shown,) = show_all([path], load_settings({}, config), no_progress, sizes=True)
+        is_over_a_limit = any(finding.rule in _LIMITS for finding in report.findings)
+        if is_over_a_limit and path.suffix == ".whl":
+            (shown,) = show_all([path], load_settings({}, config), no_progress, sizes=True).wheels
             report = replace(report, sizes=shown.sizes)
         yield report

@@ -70,7 +70,7 @@ def read_request(environment: Mapping[str, str]) -> Request:
         setattr(options, field, [*lines(name), *(getattr(options, field) or ())])
     for name in filter(given, ("against", "max-size", "split")):
         setattr(options, name.replace("-", "_"), given(name))
-    for name in ("run", "strict", "release", "repair-macos", *_SWITCHES):
+    for name in ("run", "strict", "release", *_SWITCHES):
         if given(name).lower() not in _FLAGS:
             raise UsageError(f"The input `{name}` cannot be {given(name)!r}.", "Use true or false.")
         if given(name):

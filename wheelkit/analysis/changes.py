@@ -93,7 +93,24 @@ class Retag(NamedTuple):
     filename: WheelName
 
 
-Change = Write | Add | Edit | Move | Swap | Bind | Defer | Leave | Remove | Remember | Retag
+class ForgetIntents:
+    """From now on, only what the edits bring about counts."""
+
+
+Change = (
+    Write
+    | Add
+    | Edit
+    | Move
+    | Swap
+    | Bind
+    | Defer
+    | Leave
+    | Remove
+    | Remember
+    | Retag
+    | ForgetIntents
+)
 # What a stage yields: changes, what to tell the user of them, and what is wrong.
 Step = Iterable[Change | Action | Objection]
 
@@ -117,6 +134,8 @@ class WheelView(NamedTuple):
     intents: Intents = Intents()
     removed: frozenset[str] = frozenset()
     remembered: tuple[Remember, ...] = ()
+    # What the stages so far have found wrong.
+    objections: tuple[Objection, ...] = ()
 
     def with_changes(self, step: Step) -> WheelView:
         """Raises if the step writes one member in two ways."""
@@ -124,7 +143,7 @@ class WheelView(NamedTuple):
         written: dict[str, Written] = {}
         filename, (providers, deferred, unseen) = self.filename, self.intents
         bound: dict[object, object] = {}
-        removed, remembered = self.removed, self.remembered
+        removed, remembered, objections = self.removed, self.remembered, self.objections
         for change in step:
             match change:
                 case Write(member, content, executable):
@@ -154,13 +173,32 @@ class WheelView(NamedTuple):
                     remembered += (change,)
                 case Retag(name):
                     filename = name
+                case ForgetIntents():
+                    providers, deferred, unseen = Intents()
+                case Objection():
+                    objections += (change,)
         same = {name for name, new in written.items() if self.holds(name, new.content)}
         intents = Intents({**providers, **bound}, deferred, unseen)
         written = {**self.written, **written}
         written = {name: new for name, new in written.items() if name not in same}
         return WheelView(
-            self.wheel, filename, tuple(nodes.values()), written, intents, removed, remembered
+            self.wheel,
+            filename,
+            tuple(nodes.values()),
+            written,
+            intents,
+            removed,
+            remembered,
+            objections,
         )
+
+    @property
+    def metadata(self) -> str:
+        """The text that METADATA will have."""
+        written = self.written.get(f"{self.wheel.dist_info}/METADATA")
+        if written and isinstance(written.content, bytes):
+            return written.content.decode()
+        return self.wheel.metadata
 
     def holds(self, member: str, content: bytes | Path) -> bool:
         """Whether the input has that content there already."""

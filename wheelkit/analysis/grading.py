@@ -10,13 +10,31 @@ from wheelkit.formats import library_stem
 
 
 def graded(model: LoadModel, objection: Objection) -> Finding:
-    rule, node, message, fix, library, severity, blocks, entries, file = objection
-    if node and blocks and (excuse := _excuse(model, node, entries)):
-        message, severity = f"{message} {excuse}", "warning"
-    is_linked = node and model.platform.runs(node.binary) and not node.is_wheelkits
-    steps = [step.member for step in model.graph.path_to(node)] if node and is_linked else []
-    chain = filter(None, [*steps, library] if node else ())
-    return rule.finding(node.member if node else file, message, fix, chain, severity=severity)
+    """The finding for an objection. A file that cannot load is a warning if the import survives."""
+    node = objection.node
+    message = objection.message
+    severity = objection.severity
+    if node and objection.blocks and (excuse := _excuse(model, node, objection.entries)):
+        message = f"{message} {excuse}"
+        severity = "warning"
+    return objection.rule.finding(
+        node.member if node else objection.file,
+        message,
+        objection.fix,
+        _chain(model, objection),
+        severity=severity,
+        remedy=objection.remedy,
+    )
+
+
+def _chain(model: LoadModel, objection: Objection) -> list[str]:
+    """The way from the file that Python loads to the library at fault."""
+    node = objection.node
+    if node is None:
+        return []
+    is_linked = model.platform.runs(node.binary) and not node.is_wheelkits
+    chain = [step.member for step in model.graph.path_to(node)] if is_linked else []
+    return [*chain, objection.library] if objection.library else chain
 
 
 def breaks_import(model: LoadModel, node: Node, entries: Sequence[Node] = ()) -> bool:

@@ -8,11 +8,13 @@ from functools import cached_property
 
 from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.library_options import Choices
+from wheelkit.analysis.loader import Chain, Loader, Process
 from wheelkit.analysis.nodes import SYSTEM_KINDS, Link, Node, is_eager, lineage
-from wheelkit.analysis.platform import Chain, Platform, Process
+from wheelkit.analysis.platform import Platform
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
 from wheelkit.core.results import BinaryReport, ImportReport, Load, Role, Where
 from wheelkit.formats import naming, toolkit, unhashed
+from wheelkit.formats.kernels import gpu_architectures
 
 
 class Graph:
@@ -53,7 +55,7 @@ class Graph:
         """The first of the wheel's files that the loader's search comes to."""
         key = self.platform.key
         if copies := {key(node.folder): node for node in reversed(self.named(name))}:
-            for folder in self.platform.search(name, chain, process):
+            for folder in self.platform.part(Loader).search(name, chain, process):
                 if node := copies.get(key(posixpath.normpath(folder))):
                     return node
         return None
@@ -131,8 +133,6 @@ class Graph:
         return "external" if is_accepted else link.where
 
     def describe(self, *, gpu_code: bool) -> tuple[BinaryReport, ...]:
-        from wheelkit.formats.kernels import gpu_architectures
-
         def import_of(link: Link) -> ImportReport:
             path = link.provider.member if link.provider else None
             load: Load = "lazy" if link.is_lazy else "eager"
@@ -158,7 +158,7 @@ class Graph:
             name, proxy = needed.linked_as or provider.proxy.library, provider
             provider, _ = self._meant(importer, provider.proxy.library)
         library = self.choices.catalog.entry(name, self.platform.format)
-        kind = self.platform.classify_for(importer, name)
+        kind = self.platform.part(Loader).classify_for(importer, name)
         where: Where = "missing"
         builtin = library if library and library.builtin else None
         is_python = kind == "python" and not importer.binary.executable
@@ -201,7 +201,7 @@ class Graph:
             return len(posixpath.commonpath([node.folder, importer.folder]))
 
         others = (n for n in copies if n is not importer)
-        meant = (n for n in others if self.platform.may_mean(importer, name, n))
+        meant = (n for n in others if self.platform.part(Loader).may_mean(importer, name, n))
         return max(meant, key=closeness, default=None), False
 
     def _role(self, node: Node) -> Role:

@@ -1,67 +1,56 @@
-"""Follows the loader through the links of one file that is opened by path."""
+"""The rules by which a platform's loader names and finds libraries."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
+import posixpath
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from wheelkit.analysis.graph import Graph
-from wheelkit.analysis.nodes import Link, Node, lineage
-from wheelkit.analysis.platform import Process
+from wheelkit.analysis.nodes import Kind, Node, Placed
+from wheelkit.analysis.platform import Part
+from wheelkit.pysource.facts import PythonFacts
+
+# An importer first, then the file that led to it, and so on up to the file that was opened.
+Chain = Sequence[Node | Placed]
 
 
-class Resolution(NamedTuple):
-    link: Link
-    # The file that the loader takes or, if it finds none, the one that is meant.
-    target: Node
-    is_found: bool
-    # What was opened by path: the entry, or a lazy library at its first call.
-    opened: Node
+class Process(NamedTuple):
+    """The folders that the loader searches for reasons other than what the binaries say."""
+
+    first: Sequence[str] = ()
+    added: Sequence[str] = ()
+    system: Sequence[str] = ()
 
 
-def load(graph: Graph, entry: Node, process: Callable[[Node], Process]) -> Iterator[Resolution]:
-    """Each link to a file of the wheel, in the loader's order. It goes on past a failure."""
-    platform, key = graph.platform, graph.platform.key
-    # A lazy library may count on what its importer loaded, but not on another lazy one.
-    openings: list[tuple[Node, dict[str, Node], dict[Node, Node | None]]] = [(entry, {}, {})]
-    seen = {entry}
-    for opened, names_before, parents_before in openings:
-        names, parents = dict(names_before), {**parents_before, opened: None}
-        for name in platform.known_as(opened, None):
-            names.setdefault(key(name), opened)
-        queue, lazy, done = deque([opened]), [], set(parents_before)
-        done.discard(opened)
-        while queue:
-            if (node := queue.popleft()) in done:
-                continue
-            done.add(node)
-            targets = []
-            for link in graph.links_of(node):
-                if link.provider and link.is_lazy:
-                    lazy.append((link, link.provider))
-                name, meant = link.needed.name, link.proxy or link.provider
-                copies = graph.named(name)
-                if not (meant or copies) or (link.is_lazy and not link.proxy):
-                    continue
-                found = names.get(key(name)) if platform.shares(name) else None
-                if found is None and link in graph.unaided and len(copies) == 1:
-                    found = meant
-                elif found is None:
-                    found = graph.find(name, lineage(node, parents), process(opened))
-                if (target := found or meant) is None:
-                    continue
-                yield Resolution(link, target, found is not None, opened)
-                # Each importer that does not find it has a fault of its own.
-                for known in platform.known_as(target, name) if found else ():
-                    names.setdefault(key(known), target)
-                if target not in (done if platform.loads_depth_first else parents):
-                    parents[target] = node
-                    targets.append(target)
-            if platform.loads_depth_first:
-                queue.extendleft(reversed(targets))
-            else:
-                queue.extend(targets)
-        for link, provider in lazy:
-            if provider not in seen and provider not in parents:
-                seen.add(provider)
-                openings.append((provider, names, parents))
-                yield Resolution(link, provider, True, provider)
+class Loader(Part):
+    # Whether it loads all that a file's first library needs before it loads the second library.
+    loads_depth_first = False
+
+    def classify(self, name: str) -> Kind:
+        return "other"
+
+    def classify_for(self, importer: Node, name: str) -> Kind:
+        """Classifies a library where its name alone may not tell."""
+        return self.classify(name)
+
+    def shares(self, name: str) -> bool:
+        """Whether a loaded file that is known by this name serves every link to that name."""
+        return "/" not in name
+
+    def known_as(self, node: Node, asked_for: str | None) -> Iterable[str]:
+        """The names that a loaded file serves. `asked_for` is None if it was opened by path."""
+        return [node.name]
+
+    def may_mean(self, importer: Node, name: str, copy: Node) -> bool:
+        """Whether a link may be meant for a file of its name that the search does not reach."""
+        return True
+
+    def search(self, name: str, chain: Chain, process: Process) -> Iterable[str]:
+        """The folders in which it looks for the name, in order, be it in a wheel or on a host."""
+        return ()
+
+    def own_folders(self, chain: Chain) -> list[str]:
+        """The folders that the files themselves lead it to."""
+        return [posixpath.normpath(folder) for folder in self.search("", chain, Process())]
+
+    def process(self, code: PythonFacts, entry: Node, opened: Node) -> Process:
+        """The state of a process that has loaded `entry`, and now opens a file by its path."""
+        return Process()

@@ -21,12 +21,15 @@ class Manifest:
     lazy: frozenset[str] = frozenset()
     external: frozenset[str] = frozenset()
     eager: frozenset[str] = frozenset()
-    bundled: frozenset[str] = frozenset()
     # Paths in the wheel.
+    bundled: frozenset[str] = frozenset()
     edited: frozenset[str] = frozenset()
     added: frozenset[str] = frozenset()
     signatures_removed: frozenset[str] = frozenset()
-    # From here on, a list is written only if it is not empty.
+    # Lines of `Requires-Dist`. One that moved to an extra is in both lists.
+    requirements_added: frozenset[str] = frozenset()
+    requirements_removed: frozenset[str] = frozenset()
+    # GPU architectures, such as sm_60.
     dropped_architectures: frozenset[str] = frozenset()
     # The oldest NVIDIA driver that reads its recompressed kernels.
     needs_driver: frozenset[str] = frozenset()
@@ -37,10 +40,11 @@ class Manifest:
     other: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def to_bytes(self) -> bytes:
-        document = {"format_version": FORMAT_VERSION, "wheelkit_version": __version__}
-        lists = {name: sorted(getattr(self, name)) for name in _LISTS}
-        always = _LISTS[: _LISTS.index("dropped_architectures")]
-        document |= {name: items for name, items in lists.items() if items or name in always}
+        document: dict[str, object] = {
+            "format_version": FORMAT_VERSION,
+            "wheelkit_version": __version__,
+        }
+        document |= {name: sorted(getattr(self, name)) for name in _LISTS}
         return (json.dumps(document | dict(self.other), indent=2) + "\n").encode()
 
 

@@ -6,23 +6,26 @@ import hashlib
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
+from typing import TypeVar, cast
 
 from wheelkit.analysis.changes import Bind, Leave, Step, WheelView
 from wheelkit.analysis.graph import Graph
 from wheelkit.analysis.library_options import Choices
-from wheelkit.analysis.loader import Resolution, load
+from wheelkit.analysis.load_order import Resolution, load
+from wheelkit.analysis.loader import Loader
 from wheelkit.analysis.module_names import suffix_fault
 from wheelkit.analysis.nodes import Link, Node
 from wheelkit.analysis.platform import Platform
-from wheelkit.analysis.requirements import Requirements
 from wheelkit.archive import PREFIX
+from wheelkit.config import Options
 from wheelkit.formats import unhashed
 from wheelkit.pysource.facts import PythonFacts
 from wheelkit.pysource.sources import Installed
 
+Result = TypeVar("Result")
 _PLUGIN_FOLDER = re.compile(r"(^|/)(plugins?|qml|stubs)/", re.I)
 
 
@@ -35,6 +38,8 @@ class LoadModel:
         """What has not changed since `like` is taken from it."""
         self.view, self.wheel = view, view.wheel
         self.platform = platform
+        self.loader = platform.part(Loader)
+        self._worked_out: dict[object, object] = {}
         self.choices, self.options, self.catalog = choices, choices.options, choices.catalog
         written = ((member, each.content) for member, each in view.written.items())
         self._patches = {
@@ -69,12 +74,17 @@ class LoadModel:
             choices = choices.leaving(*each) if isinstance(each, Leave) else choices
         return LoadModel(self.view.with_changes(step), self.platform, choices, self)
 
+    def with_options(self, options: Options) -> LoadModel:
+        return LoadModel(self.view, self.platform, self.choices._replace(options=options), self)
+
     def of(self, view: WheelView) -> LoadModel:
         return LoadModel(view, self.platform, self.choices, self)
 
-    @cached_property
-    def requirements(self) -> Requirements:
-        return Requirements(self.wheel, self.graph)
+    def once(self, work_out: Callable[[LoadModel], Result]) -> Result:
+        """Keeps what another package works out from this model, so that it is done only once."""
+        if work_out not in self._worked_out:
+            self._worked_out[work_out] = work_out(self)
+        return cast(Result, self._worked_out[work_out])
 
     @property
     def release_mark(self) -> str:
@@ -131,7 +141,7 @@ class LoadModel:
     # --- What is loaded
 
     def load(self, entry: Node) -> Iterator[Resolution]:
-        return load(self.graph, entry, partial(self.platform.process, self, entry))
+        return load(self.graph, entry, partial(self.loader.process, self.code, entry))
 
     @cached_property
     def importable(self) -> list[Node]:

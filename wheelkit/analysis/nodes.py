@@ -193,6 +193,18 @@ class Objection(NamedTuple):
     entries: tuple[Node, ...] = ()
     # The member that it is about, if that is no binary.
     file: str | None = None
+    # The libraries that lack a symbol which `node` imports.
+    culprits: tuple[Node, ...] = ()
+    # As in a `Finding`: the options of `repair` that cure it.
+    remedy: tuple[str, ...] | None = None
+
+    def cured_by(self, *options: str) -> Objection:
+        """With its remedy. No options at all means that a plain repair cures it."""
+        return self._replace(remedy=options)
+
+    def with_fix(self, fix: str) -> Objection:
+        """With other advice, and so without the remedy that went with the old advice."""
+        return self._replace(fix=fix, remedy=None)
 
     def doubted(self, doubt: str) -> Objection:
         return self._replace(message=f"{self.message} {doubt}", severity="warning", blocks=False)

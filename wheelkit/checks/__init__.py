@@ -3,10 +3,8 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from wheelkit.analysis import LoadModel, demands, module_inits, needed, providers
-from wheelkit.analysis.fitness import foreign_binaries, unread_because
+from wheelkit.analysis import LoadModel
 from wheelkit.analysis.grading import graded
-from wheelkit.analysis.platform import Check
 from wheelkit.checks.loading import abi3, frameworks, gpu, libraries, modules, proxies, scripts
 from wheelkit.checks.upload import (
     debug_information,
@@ -17,6 +15,12 @@ from wheelkit.checks.upload import (
 )
 from wheelkit.core.errors import BadBinaryError, WheelkitError
 from wheelkit.core.results import Finding
+from wheelkit.formats import readable_systems
+from wheelkit.inspection import module_inits
+from wheelkit.inspection.fitness import foreign_binaries
+from wheelkit.inspection.inspector import Check, Inspector
+from wheelkit.lazy import demands, needed
+from wheelkit.requirements import providers
 from wheelkit.rules import MISSING_LIBRARY, UNSUPPORTED_PLATFORM
 
 _OF_LOADING: tuple[Check, ...] = (
@@ -47,14 +51,14 @@ def judge(
     if manifest.companion_of or manifest.companions:
         pass  # its binaries are judged where the main wheel has all its companions
     elif platform.format:
-        yield from _run(
-            model, *_OF_LOADING, *_OF_BINARIES, platform.objections, *platform.inspections(model)
-        )
+        inspector = platform.part(Inspector)
+        yield from _run(model, *_OF_LOADING, *_OF_BINARIES)
+        yield from _run(model, *inspector.load_checks, *inspector.slow_checks)
         yield from (*modules.suffixes(model, unread_modules), *debug_information.findings(model))
     elif model.wheel.filename.is_pure:
         yield from (*modules.in_pure_wheel(model), *_run(model, scripts.first_lines))
     else:
-        message = f"The binaries were not inspected: {unread_because(model)}."
+        message = f"The binaries were not inspected: only {readable_systems()} ones can be."
         yield UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
     yield from (
         *member_names.findings(model.wheel, platform),
@@ -72,7 +76,9 @@ def judge_part(model: LoadModel) -> Iterator[Finding]:
     )
     for each in _run(model, *_OF_LOADING):
         if each.rule == MISSING_LIBRARY.id:
-            each = replace(each, fix="Build a wheel for each platform, and repair those.")
+            each = replace(
+                each, fix="Build a wheel for each platform, and repair those.", remedy=None
+            )
         yield each if is_loaded or each.severity != "error" else replace(each, severity="warning")
 
 

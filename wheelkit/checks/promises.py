@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from wheelkit.analysis import LoadModel
-from wheelkit.analysis.gpu_coverage import coverage, known_gpus, named, vendor_of
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import counted, listed
 from wheelkit.formats import unhashed
 from wheelkit.formats.kernels import in_order, read_containers
+from wheelkit.inspection.gpu_coverage import coverage, known_gpus, named, vendor_of
 from wheelkit.rules import ARCHITECTURE_NOT_COVERED, UNEXPECTED_LIBRARY
 
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from wheelkit.analysis import LoadModel, Platform
-from wheelkit.analysis.weights import Weights
-from wheelkit.analysis.wheel_tags import machines_of
 from wheelkit.archive import WheelName
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import BinaryReport, Finding, ImportReport
 from wheelkit.core.wording import listed, sized
 from wheelkit.formats import has_library_suffix, has_module_suffix, unhashed
+from wheelkit.inspection.inspector import Inspector
+from wheelkit.inspection.wheel_tags import machines_of
 from wheelkit.rules import (
     GPU_ARCHITECTURE_DROPPED,
     LIBC_FLOOR_RAISED,
@@ -21,6 +21,7 @@ from wheelkit.rules import (
     SIZE_GROWTH,
     TURNED_EAGER,
 )
+from wheelkit.size.weights import Weights
 
 _NOTABLE_RATIO, _NOTABLE_BYTES = 1.2, 100 << 10
 _Binaries = Sequence[BinaryReport]
@@ -56,7 +57,7 @@ def findings(old: LoadModel, new: LoadModel) -> Iterator[Finding]:
     version = old.wheel.filename.version
     binaries = [each.graph.describe(gpu_code=True) for each in (old, new)]
     yield from _libraries(version, *binaries)
-    before, after = (each.platform.floor(each) for each in (old, new))
+    before, after = (each.platform.part(Inspector).floor(each) for each in (old, new))
     if before and after and after > before:
         message = "The wheel needs {} {}.{}; {} needed {}.{}.".format(
             new.platform.system, *after, version, *before
@@ -85,7 +86,9 @@ def _libraries(version: str, old: _Binaries, new: _Binaries) -> Iterator[Finding
         was_lazy = key in lazy - eager or (key, "lazy", _stem(binary.path)) in loads
         if each.load == "eager" and was_lazy:
             message = f"{binary.path} needs {each.library} to load; in {version} that was lazy."
-            yield TURNED_EAGER.finding(binary.path, message, "Run `wheelkit repair`.", chain)
+            yield TURNED_EAGER.finding(
+                binary.path, message, "Run `wheelkit repair`.", chain, remedy=()
+            )
         elif (key, bundled) not in known and (key, False) not in known:
             known.add((key, bundled))
             place = "in the wheel" if bundled else "from outside the wheel"

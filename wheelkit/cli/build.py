@@ -8,13 +8,11 @@ from pathlib import Path
 from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
 from wheelkit.cli.output import FORMATS, print_reports
 from wheelkit.cli.progress import progress_bar
-from wheelkit.cli.repair import add_wheel_dir
+from wheelkit.cli.repair import add_wheel_dir, repair_options
 from wheelkit.config.build_options import BuildOptions
 from wheelkit.config.check_options import CheckOptions
-from wheelkit.config.options import IGNORED, Options, as_arguments, specs_of
-from wheelkit.config.settings import convert_explicit
+from wheelkit.config.options import IGNORED, Options, specs_of
 from wheelkit.core.errors import BuildError
-from wheelkit.core.results import WheelReport
 from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_repair
 
@@ -62,32 +60,25 @@ def run(arguments: argparse.Namespace) -> int:
     def log(line: str) -> None:
         errors.line(line.expandtabs())
 
-    def with_output(report: WheelReport) -> WheelReport:
-        for line in (
-            report.error.output.splitlines() if isinstance(report.error, BuildError) else ()
-        ):
-            log(line)
-        return report
-
-    reports = build_project(
-        *(arguments.source, arguments.wheel_dir),
+    report = build_project(
+        arguments.source,
+        arguments.wheel_dir,
         given(arguments, Options, CheckOptions, BuildOptions),
-        *(arguments.config, progress_bar),
+        arguments.config,
+        progress_bar,
         log=log if arguments.verbose else None,
         announce=lambda line: errors.line((line, "dim")),
     )
+    for wheel in report.wheels:
+        if isinstance(wheel.error, BuildError):
+            for line in wheel.error.output.splitlines():
+                log(line)
     write = partial(write_repair, is_checked=not arguments.no_check)
-    return print_reports(
-        map(with_output, reports), arguments.format, write, _repair_options(arguments)
-    )
+    options = repair_options(arguments, arguments.config or _config_of(arguments.source))
+    return print_reports(report, arguments.format, write, options)
 
 
-def _repair_options(arguments: argparse.Namespace) -> list[str]:
-    """What makes `wheelkit repair` go on where this build's repair stopped."""
-    words = list(
-        as_arguments(Options(**convert_explicit(given(arguments, Options), specs_of(Options))))
-    )
-    own = arguments.source / "pyproject.toml"
-    if config := arguments.config or (own.is_file() and own.parent != Path() and own):
-        words.append(f"--config={config}")
-    return [f"--wheel-dir={arguments.wheel_dir}", *words]
+def _config_of(source: Path) -> Path | None:
+    """The project's config, where `wheelkit repair` would not find that by itself."""
+    own = source / "pyproject.toml"
+    return own if own.is_file() and source != Path() else None

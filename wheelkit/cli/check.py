@@ -4,9 +4,9 @@ import argparse
 import textwrap
 
 from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
-from wheelkit.cli.output import FORMATS, print_checks, print_releases
+from wheelkit.cli.output import FORMATS, print_checks
 from wheelkit.cli.progress import progress_bar
-from wheelkit.commands.inputs import expand
+from wheelkit.config import load_settings
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.config.options import Options, specs_of
 from wheelkit.core.errors import UsageError
@@ -55,11 +55,7 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from wheelkit.commands.check import Checker
+    from wheelkit.commands.check import check_files
 
-    checker = Checker(given(arguments, Options, CheckOptions), arguments.config, progress_bar)
-    if checker.options.release:
-        from wheelkit.commands.release import check_release
-
-        return print_releases(check_release(checker, arguments.wheels), arguments.format)
-    return print_checks(checker.check_all(expand(arguments.wheels)), arguments.format)
+    settings = load_settings(given(arguments, Options, CheckOptions), arguments.config)
+    return print_checks(check_files(arguments.wheels, settings, progress_bar), arguments.format)

@@ -1,7 +1,7 @@
-"""Prints reports as they arrive: results to stdout, errors to stderr."""
+"""Prints a report: results to stdout, errors to stderr."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from wheelkit.core.results import Report, WheelReport
 from wheelkit.report.render import DOCUMENT_FORMATS, render
@@ -12,44 +12,33 @@ FORMATS = ("text", *DOCUMENT_FORMATS)
 
 
 def print_reports(
-    wheels: Iterable[WheelReport],
+    report: Report,
     format: str,
     write_text: Callable[[Terminal, WheelReport], None],
     repair_options: Sequence[str] = (),
 ) -> int:
     """Returns the exit status, which does not depend on the format."""
     results = Terminal(sys.stdout)
-    done = []
-    for wheel in wheels:
-        done.append(wheel)
+    for wheel in report.wheels:
         if wheel.exit_code:
             write_failure(Terminal(sys.stderr), wheel, repair_options)
         elif format == "text":
             write_text(results, wheel)
-    return _finish(Report(tuple(done)), format)
+    return _finish(report, format)
 
 
-def print_checks(wheels: Iterable[WheelReport], format: str) -> int:
+def print_checks(report: Report, format: str) -> int:
     """Here the findings are the result, so they go to stdout."""
     results = Terminal(sys.stdout)
-    done: list[WheelReport] = []
-    for wheel in wheels:
+    for number, wheel in enumerate(report.wheels):
         if wheel.error:
             write_failure(Terminal(sys.stderr), wheel)
-        elif format == "text":
-            if done:
+        elif format == "text" and not report.releases:
+            if number:
                 results.line()
             write_check(results, wheel)
-        done.append(wheel)
-    return _finish(Report(tuple(done)), format)
-
-
-def print_releases(report: Report, format: str) -> int:
-    for wheel in report.wheels:
-        if wheel.error:
-            write_failure(Terminal(sys.stderr), wheel)
     if format == "text":
-        write_releases(Terminal(sys.stdout), report)
+        write_releases(results, report)
     return _finish(report, format)
 
 

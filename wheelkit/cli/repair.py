@@ -1,14 +1,15 @@
 """`wheelkit repair`."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
-from wheelkit.cli.output import print_reports
+from wheelkit.cli.output import FORMATS, print_reports
 from wheelkit.cli.progress import progress_bar
-from wheelkit.commands.inputs import expand
-from wheelkit.config.check_options import RUN_OPTIONS, CheckOptions
-from wheelkit.config.options import Options, specs_of
+from wheelkit.config.check_options import RUN_OPTIONS, WAIVER_OPTIONS, CheckOptions
+from wheelkit.config.options import Options, as_arguments, specs_of
+from wheelkit.config.settings import convert_explicit
 from wheelkit.report.text import write_repair
 
 _EPILOG = f"""\
@@ -24,7 +25,7 @@ examples:
 
 def add_parser(commands: Commands) -> None:
     summary = "make GPU libraries lazy and bundle the other libraries"
-    parser = add_command(commands, "repair", summary, _EPILOG, ("text", "json"))
+    parser = add_command(commands, "repair", summary, _EPILOG, FORMATS)
     parser.usage = "%(prog)s [options] WHEEL [WHEEL ...]"
     parser.add_argument("wheels", nargs="+", metavar="WHEEL", help="a file, a folder or a glob")
     add_wheel_dir(parser)
@@ -38,6 +39,7 @@ def add_parser(commands: Commands) -> None:
         help="run the wheel before and after; write none that is worse"
     )
     add_options(parser, running)
+    add_options(parser, specs_of(CheckOptions), WAIVER_OPTIONS)
     parser.set_defaults(carry_out=run)
 
 
@@ -53,12 +55,25 @@ def add_wheel_dir(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from wheelkit.commands.repair import load_repair_options, repair_all
+    from wheelkit.commands.repair import repair_wheels
 
-    running = {name: getattr(arguments, name) for name in RUN_OPTIONS}
-    settings, prover = load_repair_options(given(arguments, Options) | running, arguments.config)
-    paths, folder = expand(arguments.wheels), arguments.wheel_dir
-    wheels = repair_all(
-        paths, folder, settings, progress_bar, dry_run=arguments.dry_run, prover=prover
+    report = repair_wheels(
+        arguments.wheels,
+        arguments.wheel_dir,
+        given(arguments, Options, CheckOptions),
+        arguments.config,
+        progress_bar,
+        dry_run=arguments.dry_run,
     )
-    return print_reports(wheels, arguments.format, write_repair)
+    options = repair_options(arguments, arguments.config)
+    write = partial(write_repair, options=options)
+    return print_reports(report, arguments.format, write, options)
+
+
+def repair_options(arguments: argparse.Namespace, config: Path | None) -> list[str]:
+    """The words that give another `wheelkit repair` the options of this command."""
+    options = Options(**convert_explicit(given(arguments, Options), specs_of(Options)))
+    words = [f"--wheel-dir={arguments.wheel_dir}", *as_arguments(options)]
+    if config:
+        words.append(f"--config={config}")
+    return words

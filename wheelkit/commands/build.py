@@ -1,24 +1,25 @@
 """Builds, repairs and checks one project. Only a wheel that passes reaches the output folder."""
 
+import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from wheelkit.archive.problems import writing
 from wheelkit.archive.wheel.output import deliver
 from wheelkit.backend.builder import build_wheel
 from wheelkit.backend.environment import BuildPython
 from wheelkit.backend.output import Log
 from wheelkit.backend.source import source_tree
-from wheelkit.commands.check import Checker
-from wheelkit.commands.repair import repair_all
-from wheelkit.config.build_options import BuildOptions, load_build_options
+from wheelkit.commands.pipeline import Input, Pipeline
+from wheelkit.commands.proving import require_usable
+from wheelkit.config import Settings, load_settings
 from wheelkit.config.keywords import PathLike
-from wheelkit.config.options import specs_of
 from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import Progress
-from wheelkit.core.results import WheelReport, attempt
+from wheelkit.core.results import Report, WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
 from wheelkit.rules import BUILT_ALREADY
 
@@ -31,57 +32,100 @@ def build_project(
     progress: Progress,
     log: Log | None = None,
     announce: Log = lambda line: None,
-) -> Iterator[WheelReport]:
-    """A report for each Python. `given` has the options of every step.
-
-    Bad options raise before the first build, not after a long one.
-    """
-    name, others = str(source), dict(given)
-    own = {key: others.pop(key, None) for key in specs_of(BuildOptions)}
-    if others.get("release"):
+) -> Report:
+    """The report has one wheel for each Python. Bad options raise before the first build."""
+    if given.get("release"):
         raise UsageError(
             "build has no option 'release'.", "Run `check --release` on all the files."
         )
-    # By the name under which it was built.
-    delivered: dict[str, WheelReport] = {}
+    with source_tree(source) as tree, scratch_folder() as built_wheels:
+        settings = load_settings(given, config, tree)
+        checks = not settings.build.no_check
+        if not checks:
+            settings = replace(settings, check=replace(settings.check, run=False))
+        pipeline = Pipeline(settings, folder, progress, checks=checks)
+        # A wheel runs with the Python that built it, unless --python names one.
+        runs_with_builder = bool(settings.build.build_python) and not given.get("python")
+        builds = _Builds(str(source), tree, settings, built_wheels, log, announce)
+        for python in _pythons(settings):
+            builds.build_with(python, runs_with_builder)
+        return builds.report(pipeline.run(builds.inputs))
 
-    def build(python: BuildPython) -> WheelReport:
-        announce(f"Building {name}" + f" with {python.executable}" * bool(options.build_python))
-        if options.build_python and not given.get("python"):
-            checker.run_with(python.executable)
+
+def _pythons(settings: Settings) -> list[BuildPython]:
+    named = dict.fromkeys(map(BuildPython.named, settings.build.build_python))
+    return list(named) or [BuildPython.own()]
+
+
+class _Builds:
+    """The builds of one project, each with another Python."""
+
+    def __init__(
+        self,
+        name: str,
+        tree: Path,
+        settings: Settings,
+        folder: Path,
+        log: Log | None,
+        announce: Log,
+    ) -> None:
+        self._name = name
+        self._tree = tree
+        self._settings = settings
+        self._folder = folder
+        self._log = log
+        self._announce = announce
+        # One for each build, with the built wheel as its output.
+        self._reports: list[WheelReport] = []
+        # One for each build that has given a wheel.
+        self.inputs: list[Input] = []
+
+    def build_with(self, python: BuildPython, runs_with_builder: bool) -> None:
+        if self._settings.build.build_python:
+            self._announce(f"Building {self._name} with {python.executable}")
+        else:
+            self._announce(f"Building {self._name}")
+        self._reports.append(attempt(self._name, partial(self._build, python, runs_with_builder)))
+
+    def _build(self, python: BuildPython, runs_with_builder: bool) -> WheelReport:
+        runner = python.executable if runs_with_builder else None
+        if runner and self._settings.check.run:
+            require_usable(runner)
+        notes = []
         with scratch_folder() as scratch:
-            built = build_wheel(tree, name, python, scratch, options, log)
-            if earlier := delivered.get(built.name):
+            options = self._settings.build
+            built = build_wheel(self._tree, self._name, python, scratch, options, self._log)
+            wheel = self._folder / built.name
+            if wheel.exists():
+                # It is repaired and run again all the same, as it must work with this Python too.
                 message = f"{python.executable} builds {built.name} too, so the first one stays."
-                note = BUILT_ALREADY.finding(None, message)
-                return judged(replace(earlier, findings=(note,), actions=()), python)
-            report = attempt(name, partial(finish, built, python, scratch))
-            if report.exit_code:
-                keeping = Path(tempfile.mkdtemp(prefix="wheelkit-built-"))
-                return replace(report, kept=str(deliver(built, keeping)))
-            delivered[built.name] = report
-            return report
+                notes.append(BUILT_ALREADY.finding(None, message))
+            else:
+                deliver(built, self._folder)
+        self.inputs.append(Input(wheel, runner))
+        return WheelReport(self._name, output=str(wheel), findings=tuple(notes))
 
-    def finish(built: Path, python: BuildPython, scratch: Path) -> WheelReport:
-        prover = None if options.no_check else checker.prover
-        (report,) = repair_all(
-            [built], scratch / "repaired", checker.settings, progress, prover=prover
-        )
-        report = judged(report, python)
-        if report.output is None or report.exit_code:
-            return replace(report, path=name, output=None, companions=())
-        main, *parts = (str(deliver(Path(p), folder)) for p in (report.output, *report.companions))
-        return replace(report, path=name, output=main, companions=tuple(parts))
+    def report(self, repairs: Report) -> Report:
+        """Each build's report together with that of its repair."""
+        remaining = iter(repairs.wheels)
+        reports = []
+        for build in self._reports:
+            if build.output is None:
+                reports.append(build)
+                continue
+            repair = next(remaining)
+            findings = (*build.findings, *repair.findings)
+            is_repeat = bool(build.findings)
+            actions = () if is_repeat else repair.actions
+            kept = _keep(Path(build.output)) if repair.exit_code else None
+            reports.append(
+                replace(repair, path=self._name, findings=findings, actions=actions, kept=kept)
+            )
+        return Report(tuple(reports))
 
-    def judged(report: WheelReport, python: BuildPython) -> WheelReport:
-        if report.output and options.no_check:
-            return checker.waivers.apply(report, is_last=False)
-        return next(checker.check_repairs([report], is_last=python is pythons[-1]))
 
-    with source_tree(source) as tree:
-        checker = Checker(others, config, progress, tree)
-        options = load_build_options(own, checker.settings)
-        pythons = list(dict.fromkeys(map(BuildPython.named, options.build_python)))
-        pythons = pythons or [BuildPython.own()]
-        for python in pythons:
-            yield attempt(name, partial(build, python))
+def _keep(built: Path) -> str:
+    """Saves a wheel that could not be delivered, so that a long build need not be repeated."""
+    folder = tempfile.mkdtemp(prefix="wheelkit-built-")
+    with writing(f"a copy of {built.name}", Path(folder), "TMPDIR"):
+        return shutil.copy(built, folder)

@@ -1,128 +1,137 @@
 """`--run`: executes a wheel, and for a repair the wheel that came in too."""
 
-from __future__ import annotations
-
 import tokenize
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
 from wheelkit.analysis import LoadModel
-from wheelkit.analysis.gates import load_time_links
 from wheelkit.archive import open_wheel
 from wheelkit.commands.reading import read_model
 from wheelkit.config import Settings
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import no_progress
-from wheelkit.core.results import Execution, Finding, WheelReport
+from wheelkit.core.results import Execution, Finding
+from wheelkit.core.scratch import scratch_folder
 from wheelkit.core.wording import listed
+from wheelkit.execution import comparison
+from wheelkit.execution.environment.discovery import named_interpreter
+from wheelkit.execution.hiding import GpuLibraries
 from wheelkit.execution.process import last_line
+from wheelkit.execution.run import Run, Runner
 from wheelkit.execution.settings import Setting
 from wheelkit.host.search import Host, variable_folders
-from wheelkit.rules import NOT_EXECUTED, RAN_WITH_EXTRA
+from wheelkit.lazy.gates import load_time_links
+from wheelkit.requirements.declared import requirements_of
+from wheelkit.rules import RAN_WITH_EXTRA
+from wheelkit.size.companions import whole_of
 
-if TYPE_CHECKING:
-    from wheelkit.execution.run import Run
+# The setting that every proof has: no extra is installed, and the GPU libraries are hidden.
+_HIDDEN = Setting()
+
+
+class Proof(NamedTuple):
+    execution: Execution
+    # What the runs show about the wheel itself.
+    findings: list[Finding]
+    # How a repaired wheel's runs differ from those of the wheel that came in.
+    differences: list[Finding]
+
+    def as_warnings(self) -> list[Finding]:
+        """The findings, with each failure of a run as a warning. Not running stays an error."""
+        if not self.execution.executed:
+            return self.findings
+        return [
+            replace(finding, severity="warning") if finding.severity == "error" else finding
+            for finding in self.findings
+        ]
 
 
 class Prover:
-    """Serves one batch. `is_checked` leaves the output's own failures to a check that follows."""
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._snippet = _snippet(settings.check)
 
-    def __init__(self, settings: Settings, options: CheckOptions, *, is_checked: bool) -> None:
-        self._settings, self._options, self._is_checked = settings, options, is_checked
-        self._snippet = _snippet(options)
-        # By the output's name.
-        self._runs: dict[str, tuple[Execution, list[Finding]]] = {}
+    def run(self, model: LoadModel, scratch: Path) -> Proof:
+        runner = Runner(model, self._snippet, self._settings.check, scratch)
+        runs = {setting: runner.run(setting) for setting in [_HIDDEN, *self._with_extras(model)]}
+        return _proof(runs, differences=[])
 
-    def run(self, model: LoadModel, scratch: Path) -> tuple[Execution, list[Finding]]:
-        from wheelkit.execution.run import Runner
-
-        if known := self._runs.get(model.wheel.path.name):
-            return known
-        runner = Runner(model, self._snippet, self._options, scratch)
-        settings = [Setting(), *self._with_extras(model)]
-        return _summary({setting: runner.run(setting) for setting in settings})
-
-    def compare(
-        self, report: WheelReport, output: Path, scratch: Path, *, is_last: bool
-    ) -> WheelReport:
-        """The repair's report with what running the two wheels shows."""
-        with open_wheel(Path(report.path)) as stock, open_wheel(output) as repaired:
-            old, new = (
-                read_model(each, self._settings, scratch, no_progress, verify=False)
-                for each in (stock, repaired)
-            )
-            runs, findings = self._run_both(old, new, scratch)
-        execution, own = self._runs[output.name] = _summary(runs)
-        if not self._is_checked:
-            # A host may run only some wheels of a batch, but `--run` must not pass by running none.
-            ran_none = is_last and not any(each.executed for each, _ in self._runs.values())
-            for each in own:
-                if execution.executed and each.severity == "error":
-                    each = replace(each, severity="warning")
-                findings.append(
-                    replace(each, severity="error")
-                    if ran_none and each.rule == NOT_EXECUTED.id
-                    else each
-                )
-        return replace(report, findings=(*report.findings, *findings), execution=execution)
+    def compare(self, stock: Path, repaired: Path, scratch: Path, python: Path | None) -> Proof:
+        """Runs both wheels. `python` takes the place of the interpreter that the options name."""
+        options = replace(self._settings.check, python=python or self._settings.check.python)
+        with open_wheel(stock) as before, open_wheel(repaired) as main, whole_of(main) as after:
+            old = read_model(before, self._settings, scratch, no_progress, verify=False)
+            new = read_model(after, self._settings, scratch, no_progress, verify=False)
+            return self._run_both(old, new, options, scratch)
 
     def _run_both(
-        self, old: LoadModel, new: LoadModel, scratch: Path
-    ) -> tuple[dict[Setting, Run], list[Finding]]:
-        """The repaired wheel's runs, and how they differ from those of the wheel that came in."""
-        from wheelkit.execution import comparison
-        from wheelkit.execution.hiding import GpuLibraries
-        from wheelkit.execution.run import Runner
-
-        settings = [Setting(), *self._with_extras(new)]
+        self, old: LoadModel, new: LoadModel, options: CheckOptions, scratch: Path
+    ) -> Proof:
+        settings = [_HIDDEN, *self._with_extras(new)]
         if shown := _library_folders(new):
             settings.append(Setting(shown=tuple(shown)))
-        runners = [Runner(each, self._snippet, self._options, scratch) for each in (new, old)]
+        new_runner = Runner(new, self._snippet, options, scratch)
+        old_runner = Runner(old, self._snippet, options, scratch)
         library_packages = GpuLibraries(new.catalog, new.platform.format or "elf").top_folders
         surviving = _surviving_modules(old)
 
-        runs, findings = {}, list[Finding]()
+        runs = {}
+        differences: list[Finding] = []
         for setting in settings:
-            after, before = (runner.run(setting, surviving) for runner in runners)
+            after = new_runner.run(setting, surviving)
+            before = old_runner.run(setting, surviving)
             runs[setting] = after
             if before.execution.executed and after.execution.executed:
-                findings += comparison.endings(before, after, setting, self._snippet is not None)
-                findings += comparison.behaviour(before, after, setting, library_packages)
-            elif setting.extra and runs[Setting()].execution.executed:
-                # The proof that was asked for cannot be made.
-                findings += (before if after.execution.executed else after).findings
-        return runs, findings
+                differences += comparison.endings(before, after, setting, self._snippet is not None)
+                differences += comparison.behaviour(before, after, setting, library_packages)
+            elif setting.extra and runs[_HIDDEN].execution.executed:
+                # The proof that was asked for cannot be made, and the run that failed says why.
+                differences += before.findings if after.execution.executed else after.findings
+        return _proof(runs, differences)
 
     def _with_extras(self, model: LoadModel) -> list[Setting]:
         provided = [canonicalize_name(extra) for extra in model.wheel.extras]
-        for extra in self._options.run_extra:
+        for extra in self._settings.check.run_extra:
             if canonicalize_name(extra) not in provided:
                 raise UsageError(
                     f"{model.wheel.path.name} has no extra named {extra}.",
                     f"Give --run-extra {listed(provided)}." if provided else "Drop --run-extra.",
                 )
-        return [Setting(extra=extra) for extra in self._options.run_extra]
+        return [Setting(extra=extra) for extra in self._settings.check.run_extra]
 
 
-def _summary(runs: Mapping[Setting, Run]) -> tuple[Execution, list[Finding]]:
-    """The run with the libraries hidden, and what became of those with an extra."""
-    execution, findings, *_ = runs[Setting()]
-    with_extras: list[Finding] = []
+def require_usable(python: Path) -> None:
+    """Raises for an interpreter that `--run` cannot use."""
+    with scratch_folder() as scratch:
+        named_interpreter(python, scratch)
+
+
+def _proof(runs: Mapping[Setting, Run], differences: list[Finding]) -> Proof:
+    """Reports the run with the libraries hidden, and what became of each run with an extra."""
+    execution = runs[_HIDDEN].execution
+    findings = list(runs[_HIDDEN].findings)
     for setting, run in runs.items():
-        if not (setting.extra and execution.executed):
-            continue
-        errors = [finding for finding in run.findings if finding.severity == "error"]
-        with_extras += (replace(each, message=f"{setting}: {each.message}") for each in errors)
-        if run.execution.outcome == "passed":
-            last = last_line(run.execution.output or "")
-            message = f"{setting}, the run passes. Its last output: {last[:200]}."
-            with_extras.append(RAN_WITH_EXTRA.finding(None, message))
-    return execution, [*findings, *with_extras]
+        if setting.extra and execution.executed:
+            findings += _findings_with_extra(setting, run)
+    return Proof(execution, findings, differences)
+
+
+def _findings_with_extra(setting: Setting, run: Run) -> list[Finding]:
+    findings = [
+        replace(finding, message=f"{setting}: {finding.message}")
+        for finding in run.findings
+        if finding.severity == "error"
+    ]
+    if run.execution.outcome == "passed":
+        last = last_line(run.execution.output or "")
+        message = f"{setting}, the run passes. Its last output: {last[:200]}."
+        findings.append(RAN_WITH_EXTRA.finding(None, message))
+    return findings
 
 
 def _surviving_modules(model: LoadModel) -> list[str]:
@@ -144,7 +153,7 @@ def _library_folders(model: LoadModel) -> list[Path]:
     folders = [folder for folder in host.add_path if folder.is_dir()]
     outside = {k.name: k for k in model.graph.links if k.is_gpu and not k.provider}
     for name, link in outside.items():
-        places = host.folders(name, (), link.library, model.requirements.cuda_major_for(link))
+        places = host.folders(name, (), link.library, requirements_of(model).cuda_major_for(link))
         folders += (copy.path.parent for copy in host.search(name, [*named, *places]).found)
     return list(dict.fromkeys(folders))
 

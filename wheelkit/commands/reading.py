@@ -1,20 +1,23 @@
 """From an open wheel to its model. Every command starts here."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelkit.analysis import LoadModel
+from wheelkit.analysis import LoadModel, Node, Platform
 from wheelkit.analysis.changes import WheelView
 from wheelkit.analysis.contents import may_be_binary, read_nodes
 from wheelkit.analysis.library_options import Choices
 from wheelkit.analysis.manifest import Manifest, read_manifest
 from wheelkit.archive import Problem, Wheel, WheelName
+from wheelkit.archive.wheel.joined import JoinedWheel
 from wheelkit.config import Options, Settings
 from wheelkit.core.errors import BadWheelError, WheelkitError
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import BinaryReport
 from wheelkit.formats import has_module_suffix
-from wheelkit.platforms import Unread, every_platform, platform_for, platform_of
+from wheelkit.platforms import every_platform, platform_for, platform_of
+from wheelkit.platforms.recogniser import Recogniser
 
 
 class Damage(NamedTuple):
@@ -40,64 +43,90 @@ def read_model(
     """`filename` and `options` take the place of the wheel's own name and of its platform's."""
     filename = filename or wheel.filename
     platform = platform_for(filename)
-    options, files = options or settings.options_for(platform.name), {}
-    if platform.is_passed_over(options):
-        platform = Unread(filename.platform_tags, platform.python)
+    options = options or settings.options_for(platform.name)
+
+    files = {}
     if platform.format or damage:
         with progress(f"Reading {wheel.path.name}", wheel.source.size) as advance:
             files = wheel.unpack(
                 scratch,
-                may_be_binary if platform.format else lambda name, head: False,
+                may_be_binary if platform.format else _no_member,
                 jobs=options.jobs,
                 verify=verify,
                 progress=advance,
-                problems=damage and damage.problems,
+                problems=damage.problems if damage else None,
             )
-    nodes = tuple(read_nodes(wheel, platform, files, damage and damage.errors.append))
-    platform = platform.refined(filename.platform_tags, nodes, options)
-    nodes = tuple(platform.selected(nodes, options))
-    manifest = Manifest()
-    try:
-        manifest = read_manifest(wheel) if platform.format else manifest
-    except BadWheelError as error:
-        if damage is None:
-            raise
-        damage.errors.append(error)
+    nodes = tuple(read_nodes(wheel, platform, files, damage.errors.append if damage else None))
+    platform = platform.part(Recogniser).refined(filename.platform_tags, nodes, options)
+    nodes = tuple(platform.part(Recogniser).selected(nodes, options))
+    manifest = _manifest_of(wheel, damage) if platform.format else Manifest()
     if damage:
-        known = {*(node.member for node in nodes), *(error.file for error in damage.errors)}
+        known = {node.member for node in nodes} | {error.file for error in damage.errors}
         damage.unread_modules.update(filter(has_module_suffix, files.keys() - known))
-    catalog = settings.catalog.for_wheel((node.name for node in nodes), platform.format)
-    choices = Choices(options, catalog, manifest, platform.format)
-    return LoadModel(WheelView(wheel, filename, nodes), platform, choices)
+    return _model(WheelView(wheel, filename, nodes), platform, options, settings, manifest)
 
 
 def read_parts(model: LoadModel, settings: Settings, scratch: Path) -> list[LoadModel]:
     """For a wheel that is tagged `any`, a model for each platform whose binaries it holds."""
-    wheel, parts = model.wheel, list[LoadModel]()
-    if not wheel.filename.is_pure or not any(
-        each.claims_pure(wheel, scratch) for each in every_platform()
-    ):
-        return parts
+    wheel = model.wheel
+    if not wheel.filename.is_pure or platform_claiming(wheel, scratch) is None:
+        return []
     files = wheel.unpack(scratch, may_be_binary, verify=False, problems=[])
-    found = read_nodes(wheel, model.platform, files, lambda error: None)
-    for platform in {
-        (p.system, p.arch): p for p in (platform_of(n.binary) for n in found if n.binary.needed)
-    }.values():
+
+    def readable_nodes(platform: Platform) -> list[Node]:
+        return list(read_nodes(wheel, platform, files, lambda error: None))
+
+    platforms = {}
+    for node in readable_nodes(model.platform):
+        if node.binary.needed:
+            platform = platform_of(node.binary)
+            platforms[platform.system, platform.arch] = platform
+    parts = []
+    for platform in platforms.values():
+        # An architecture that wheelkit does not know goes by its number.
+        if platform.arch.startswith("machine-"):
+            continue
+        nodes = tuple(node for node in readable_nodes(platform) if platform.runs(node.binary))
+        view = WheelView(wheel, wheel.filename, nodes)
         options = settings.options_for(platform.name)
-        if not (platform.arch.startswith("machine-") or platform.is_passed_over(options)):
-            nodes = [
-                n
-                for n in read_nodes(wheel, platform, files, lambda error: None)
-                if platform.runs(n.binary)
-            ]
-            catalog = settings.catalog.for_wheel((node.name for node in nodes), platform.format)
-            choices = Choices(options, catalog, Manifest(), platform.format)
-            parts.append(
-                LoadModel(WheelView(wheel, wheel.filename, tuple(nodes)), platform, choices)
-            )
+        parts.append(_model(view, platform, options, settings, Manifest()))
     return parts
 
 
+def platform_claiming(wheel: Wheel, scratch: Path) -> Platform | None:
+    """The first platform whose binaries a wheel holds, although it is tagged `any`."""
+    for platform in every_platform():
+        if platform.part(Recogniser).claims_pure(wheel, scratch):
+            return platform
+    return None
+
+
 def describe(*models: LoadModel) -> tuple[BinaryReport, ...]:
-    by_path = {each.path: each for model in models for each in model.graph.describe(gpu_code=True)}
+    by_path: dict[str, BinaryReport] = {}
+    for model in models:
+        by_path |= {binary.path: binary for binary in model.graph.describe(gpu_code=True)}
     return tuple(by_path[path] for path in sorted(by_path))
+
+
+def _no_member(name: str, head: bytes) -> bool:
+    return False
+
+
+def _manifest_of(wheel: Wheel, damage: Damage | None) -> Manifest:
+    try:
+        manifest = read_manifest(wheel)
+    except BadWheelError as error:
+        if damage is None:
+            raise
+        damage.errors.append(error)
+        return Manifest()
+    # Together with its companions, a split wheel lacks nothing.
+    is_whole = isinstance(wheel, JoinedWheel)
+    return replace(manifest, companions=frozenset()) if is_whole else manifest
+
+
+def _model(
+    view: WheelView, platform: Platform, options: Options, settings: Settings, manifest: Manifest
+) -> LoadModel:
+    catalog = settings.catalog.for_wheel((node.name for node in view.nodes), platform.format)
+    return LoadModel(view, platform, Choices(options, catalog, manifest, platform.format))

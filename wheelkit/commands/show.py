@@ -1,42 +1,42 @@
 """Prints the model of a wheel, or of one binary."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from wheelkit.analysis import Graph
 from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.contents import read_node
-from wheelkit.analysis.fitness import unread_because
 from wheelkit.analysis.grading import graded
-from wheelkit.analysis.libraries import out_of_reach
 from wheelkit.analysis.library_options import Choices
+from wheelkit.analysis.loader import Loader
 from wheelkit.analysis.manifest import Manifest
 from wheelkit.analysis.nodes import Placed
 from wheelkit.archive import open_wheel
-from wheelkit.commands.companions import whole_of
 from wheelkit.commands.reading import describe, read_model, read_parts
 from wheelkit.config import Settings
 from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.progress import Progress
-from wheelkit.core.results import WheelReport, attempt
+from wheelkit.core.results import Report, WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
-from wheelkit.formats import read_binary, sniff
+from wheelkit.formats import read_binary, readable_systems, sniff
 from wheelkit.host.search import Host
+from wheelkit.inspection.libraries import out_of_reach
 from wheelkit.platforms import platform_of
 from wheelkit.rules import UNSUPPORTED_PLATFORM
+from wheelkit.size.companions import whole_of
+from wheelkit.size.remedies import sizes_of
 
 
 def show_all(
     paths: list[Path], settings: Settings, progress: Progress, *, sizes: bool = False
-) -> Iterator[WheelReport]:
+) -> Report:
     work = _show_sizes if sizes else _show
-    return (attempt(str(path), partial(work, path, settings, progress)) for path in paths)
+    return Report(
+        tuple(attempt(str(path), partial(work, path, settings, progress)) for path in paths)
+    )
 
 
 def _show_sizes(path: Path, settings: Settings, progress: Progress) -> WheelReport:
-    from wheelkit.planning.size.remedies import sizes_of
-
     with open_wheel(path) as wheel, scratch_folder() as scratch:
         model = read_model(wheel, settings, scratch, progress, verify=False)
         return WheelReport(
@@ -50,7 +50,7 @@ def _show(path: Path, settings: Settings, progress: Progress) -> WheelReport:
     with (
         open_wheel(path) as part,
         scratch_folder() as scratch,
-        whole_of(part, (), scratch) as wheel,
+        whole_of(part) as wheel,
     ):
         model = read_model(wheel, settings, scratch, progress, verify=False)
         if model.platform.format or wheel.filename.is_pure:
@@ -60,7 +60,7 @@ def _show(path: Path, settings: Settings, progress: Progress) -> WheelReport:
             return WheelReport(
                 str(path), None, describe(model, *read_parts(model, settings, scratch)), findings
             )
-    message = f"No binary in this wheel was read: {unread_because(model)}."
+    message = f"No binary in this wheel was read: only {readable_systems()} ones can be."
     note = UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
     return WheelReport(str(path), findings=(note,))
 
@@ -86,7 +86,9 @@ def _lone_binary(path: Path, settings: Settings) -> Graph:
         for copy in host.search(name, host.folders(name, chain)).found:
             other = read_node(name, f"{platform.site}/{name}", copy.path, copy.binary)
             nodes += [other] if other.proxy else []
-            found |= {name} if platform.classify(name) in ("other", "python") else set()
+            found |= (
+                {name} if platform.part(Loader).classify(name) in ("other", "python") else set()
+            )
     manifest = Manifest(external=frozenset(found))
     return Graph(
         platform, nodes, Choices(options, settings.catalog, manifest, binary.format), Intents()

@@ -1,60 +1,98 @@
 """`--ignore`, `--private-index` and `--strict`: which findings count, and how much."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
 from wheelkit.config.check_options import CheckOptions
-from wheelkit.core.results import Finding, WheelReport
+from wheelkit.core.results import Finding, Release, Report, WheelReport
 from wheelkit.rules import NOT_EXECUTED, UNSUPPORTED_PLATFORM, UNUSED_WAIVER
 from wheelkit.rules.registry import RULES, rule_named
+from wheelkit.rules.rule import Rule
+
+Judged = TypeVar("Judged", WheelReport, Release)
 
 
 class Waivers:
-    """One serves a whole batch, as a waiver may be meant for just one of its wheels."""
+    """Gives the verdict on a whole batch, as a waiver may be meant for just one of its wheels."""
 
-    def __init__(self, options: CheckOptions) -> None:
+    def __init__(self, options: CheckOptions, *, reports_unused: bool = True) -> None:
+        """Raises for a waiver of a rule that does not exist."""
         self._options = options
-        self._skipped = {r.id for r in RULES.values() if r.pypi_only and options.private_index}
-        unset = {name for name, value in vars(options).items() if value in (None, False)}
-        unset |= set() if options.require_arch else {"require_arch"}
-        idle = {r.id for r in RULES.values() if unset.intersection(r.option.split())}
-        cannot_apply = {*self._skipped, *idle, UNUSED_WAIVER.id}
-        self._has_executed = False
-        self._unused = {
-            waiver: None
+        self._reports_unused = reports_unused
+        self._rules = {
+            waiver: rule_named(waiver.partition(":")[0], f"--ignore {waiver}")
             for waiver in options.ignore
-            if rule_named(waiver.partition(":")[0], f"--ignore {waiver}").id not in cannot_apply
         }
 
-    def apply(self, wheel: WheelReport, *, is_last: bool) -> WheelReport:
-        if wheel.error:
-            return wheel
-        findings = [each for each in wheel.findings if each.rule not in self._skipped]
-        waived = dict.fromkeys(filter(self._waives, findings))
-        self._has_executed |= wheel.execution is not None and wheel.execution.executed
-        if is_last and not self._has_executed:
-            findings = [each if each in waived else _with_nothing_run(each) for each in findings]
-        if is_last:
-            findings += (each for each in self._unused_waivers() if not self._waives(each))
-        kept = (self._weighed(each) for each in findings if each not in waived)
-        return replace(wheel, findings=tuple(kept), waived=tuple(waived))
+    def apply(self, report: Report) -> Report:
+        """What holds of the batch as a whole is told with its last wheel."""
+        wheels = list(report.wheels)
+        judged = [index for index, wheel in enumerate(wheels) if not wheel.error]
+        if judged:
+            wheels[judged[-1]] = self._with_batch_findings(wheels[judged[-1]], report)
+        for index in judged:
+            wheels[index] = self._weighed(wheels[index])
+        return Report(tuple(wheels), tuple(map(self._weighed, report.releases)))
 
-    def _waives(self, finding: Finding) -> bool:
-        matching = [waiver for waiver in self._options.ignore if _matches(waiver, finding)]
-        for waiver in matching:
-            self._unused.pop(waiver, None)
-        return bool(matching)
+    def _with_batch_findings(self, last: WheelReport, report: Report) -> WheelReport:
+        findings = list(last.findings)
+        if not any(wheel.execution and wheel.execution.executed for wheel in report.wheels):
+            findings = [
+                finding if self._is_waived(finding) else _with_nothing_run(finding)
+                for finding in findings
+            ]
+        if self._reports_unused:
+            findings += self._unused_waivers(report)
+        return replace(last, findings=tuple(findings))
 
-    def _unused_waivers(self) -> list[Finding]:
-        return [
-            UNUSED_WAIVER.finding(None, f"The waiver {waiver} matches no finding.", "Remove it.")
-            for waiver in self._unused
-        ]
+    def _unused_waivers(self, report: Report) -> Iterable[Finding]:
+        found: list[Finding] = []
+        for wheel in report.wheels:
+            found += wheel.findings
+        for release in report.releases:
+            found += release.findings
+        for waiver, rule in self._rules.items():
+            is_used = any(_matches(waiver, finding) for finding in found)
+            if not is_used and self._can_apply(rule):
+                message = f"The waiver {waiver} matches no finding."
+                yield UNUSED_WAIVER.finding(None, message, "Remove it.")
 
-    def _weighed(self, finding: Finding) -> Finding:
-        # Repair warns that it copies a wheel only when it was asked to.
-        is_fault = finding.severity == "warning" and finding.rule != UNSUPPORTED_PLATFORM.id
-        return replace(finding, severity="error") if self._options.strict and is_fault else finding
+    def _can_apply(self, rule: Rule) -> bool:
+        """Whether these options let the rule find anything."""
+        if rule is UNUSED_WAIVER or self._is_skipped(rule):
+            return False
+        for option in rule.option.split():
+            value = getattr(self._options, option)
+            # An empty list for --only-bundled does ask for the check: it allows no library.
+            if value is None or (not value and option != "only_bundled"):
+                return False
+        return True
+
+    def _is_skipped(self, rule: Rule) -> bool:
+        return rule.pypi_only and self._options.private_index
+
+    def _is_waived(self, finding: Finding) -> bool:
+        return any(_matches(waiver, finding) for waiver in self._options.ignore)
+
+    def _weighed(self, judged: Judged) -> Judged:
+        kept, waived = [], []
+        for finding in judged.findings:
+            rule = RULES.get(finding.rule)
+            if rule and self._is_skipped(rule):
+                continue
+            if self._is_waived(finding):
+                waived.append(finding)
+            else:
+                kept.append(_as_error(finding) if self._options.strict else finding)
+        return replace(judged, findings=tuple(kept), waived=tuple(dict.fromkeys(waived)))
+
+
+def _as_error(finding: Finding) -> Finding:
+    # A repair warns that it copies a wheel only when it was asked to, so that is no fault.
+    is_fault = finding.severity == "warning" and finding.rule != UNSUPPORTED_PLATFORM.id
+    return replace(finding, severity="error") if is_fault else finding
 
 
 def _with_nothing_run(finding: Finding) -> Finding:
@@ -66,6 +104,8 @@ def _with_nothing_run(finding: Finding) -> Finding:
 
 def _matches(waiver: str, finding: Finding) -> bool:
     rule, _, glob = waiver.partition(":")
-    if rule != finding.rule or not glob:
-        return rule == finding.rule
+    if rule != finding.rule:
+        return False
+    if not glob:
+        return True
     return finding.file is not None and fnmatchcase(finding.file, glob.replace("\\", "/"))

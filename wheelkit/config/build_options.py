@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelkit.config import values
-from wheelkit.config.options import repeated, single, specs_of, switch
-from wheelkit.config.settings import Settings, convert_explicit, convert_table
+from wheelkit.config.options import repeated, single, switch
 from wheelkit.core.errors import UsageError
 
 
@@ -38,11 +37,7 @@ class BuildOptions:
     )
     no_check: bool = switch("do not check the repaired wheel")
 
-
-def load_build_options(explicit: Mapping[str, object], settings: Settings) -> BuildOptions:
-    specs = specs_of(BuildOptions)
-    configured = convert_table(settings.build, specs, Path(settings.source), "tool.wheelkit")
-    options = BuildOptions(**configured | convert_explicit(explicit, specs))
-    if options.no_isolation and options.installer:
-        raise UsageError("With --no-isolation, --installer has nothing to install.", "Drop one.")
-    return options
+    def __post_init__(self) -> None:
+        if self.no_isolation and self.installer:
+            message = "With --no-isolation, --installer has nothing to install."
+            raise UsageError(message, "Drop one.")

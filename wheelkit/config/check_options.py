@@ -1,24 +1,32 @@
 """Every option of check, once: `[tool.wheelkit.check]`, the flags and the API keywords."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wheelkit.config import values
-from wheelkit.config.keywords import PathLike
-from wheelkit.config.options import OptionSpec, option, repeated, single, specs_of, switch
-from wheelkit.config.settings import Settings, convert_explicit, convert_table, load_settings
+from wheelkit.config.options import OptionSpec, option, repeated, single, switch
+from wheelkit.config.retired import RETIRED_RULES
 from wheelkit.core.errors import UsageError
 
 _SNIPPETS = ("run_code", "run_file")
 # Those that repair takes too.
 RUN_OPTIONS = ("run", *_SNIPPETS, "run_extra", "python", "run_timeout")
+WAIVER_OPTIONS = ("ignore", "strict")
 _LONGEST_TIMEOUT = 86_400
 
 
 def _code(value: object) -> str:
     values.text(value)
     return str(value)
+
+
+def _waivers(value: object) -> tuple[str, ...]:
+    waivers = []
+    for waiver in values.texts(value):
+        rule, colon, glob = waiver.partition(":")
+        waivers.append(RETIRED_RULES.get(rule, rule) + colon + glob)
+    return tuple(waivers)
 
 
 def _seconds(value: object) -> float:
@@ -59,20 +67,16 @@ class CheckOptions:
     )
     private_index: bool = switch("skip the rules that only PyPI has")
     ignore: tuple[str, ...] = repeated(
-        values.texts, "RULE[:GLOB]", "waive a rule, or its findings in the files that match"
+        _waivers, "RULE[:GLOB]", "waive a rule, or its findings in the files that match"
     )
     strict: bool = switch("count warnings as errors")
 
 
-def load_check_options(
-    explicit: Mapping[str, object], config: PathLike | None, project: Path
-) -> tuple[Settings, CheckOptions]:
-    """`explicit` has the field names of `Options` and `CheckOptions`; None means not given."""
-    specs = specs_of(CheckOptions)
-    settings = load_settings({k: v for k, v in explicit.items() if k not in specs}, config, project)
-    configured = convert_table(settings.check, specs, Path(settings.source), "tool.wheelkit.check")
-    given = convert_explicit({name: explicit.get(name) for name in specs}, specs)
-    for layer, where in ((configured, f"{settings.source}: "), (given, "")):
+def merge_check_options(
+    configured: dict[str, Any], given: dict[str, Any], source: str
+) -> CheckOptions:
+    """Lays the options that were given over those of the config file `source`."""
+    for layer, where in ((configured, f"{source}: "), (given, "")):
         if all(name in layer for name in _SNIPPETS):
             raise UsageError(f"{where}run-code and run-file are both given.", "Keep one.")
     if any(name in given for name in _SNIPPETS):
@@ -82,4 +86,4 @@ def load_check_options(
         given["run"] = True
     # Waivers add up: one more on the command line should not bring the others' findings back.
     ignore = dict.fromkeys((*configured.get("ignore", ()), *given.get("ignore", ())))
-    return settings, CheckOptions(**{**configured, **given, "ignore": tuple(ignore)})
+    return CheckOptions(**{**configured, **given, "ignore": tuple(ignore)})

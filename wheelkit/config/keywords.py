@@ -24,13 +24,16 @@ class _Running(TypedDict, total=False):
     run_extra: Texts
 
 
-class _Checking(_Running, total=False):
+class _Waiving(TypedDict, total=False):
+    ignore: Texts
+    strict: bool
+
+
+class _Checking(_Running, _Waiving, total=False):
     against: PathLike | None
     require_arch: Texts
     only_bundled: Texts | None
     private_index: bool
-    ignore: Texts
-    strict: bool
 
 
 class ShowKeywords(_Common, total=False):
@@ -43,7 +46,7 @@ class CheckKeywords(_Common, _Checking, total=False):
     max_size: str | None
 
 
-class RepairKeywords(ShowKeywords, _Running, total=False):
+class RepairKeywords(ShowKeywords, _Running, _Waiving, total=False):
     lazy: Texts
     needed: Texts
     optional: Texts
@@ -63,7 +66,6 @@ class RepairKeywords(ShowKeywords, _Running, total=False):
     only_plat: bool
     no_update_tags: bool
     disable_isa_ext_check: bool
-    repair_macos: bool
     require_archs: Texts
     require_target_macos_version: str | None
     executable_path: PathLike | None

@@ -141,7 +141,6 @@ class Options:
     no_update_tags: bool = _under(TAGS, switch("keep the wheel's tags as they are"))
     disable_isa_ext_check: bool = _under(TAGS, switch("accept code for x86-64-v2 and later"))
 
-    repair_macos: bool = _under(MACOS, switch("repair macOS wheels despite --copy-unsupported"))
     require_archs: tuple[str, ...] = _under(
         MACOS, repeated(values.macos_arches, "LIST", "architectures that every binary must have")
     )

@@ -10,8 +10,11 @@ from typing import Any
 import tomli
 
 from wheelkit.catalog import Catalog, load_catalog
+from wheelkit.config.build_options import BuildOptions
+from wheelkit.config.check_options import CheckOptions, merge_check_options
 from wheelkit.config.keywords import PathLike
 from wheelkit.config.options import Options, OptionSpec, specs_of
+from wheelkit.config.retired import RETIRED_KEYS
 from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import suggestion
 from wheelkit.formats import FORMATS
@@ -34,9 +37,8 @@ class Settings:
     catalog: Catalog
     # The config file, or "" without one.
     source: str
-    # `[tool.wheelkit.check]` and the keys of build, as written.
-    check: Mapping[str, object]
-    build: Mapping[str, object]
+    check: CheckOptions
+    build: BuildOptions
     _shared: Layer
     _by_platform: Mapping[str, Layer]
     _explicit: Layer
@@ -55,7 +57,7 @@ class Settings:
 def load_settings(
     explicit: Layer, config: PathLike | None = None, project: Path = Path()
 ) -> Settings:
-    """`explicit` has `Options`' field names. `config` defaults to the project's pyproject."""
+    """Lays the `explicit` options over the config file, by default the project's pyproject.toml."""
     path = Path(config or project / "pyproject.toml")
     table = _read_table(path, required=config is not None)
     source = str(path) if table else ""
@@ -74,14 +76,26 @@ def load_settings(
     def layer(keys: Mapping[str, object], title: str, also: tuple[str, ...] = ()) -> Layer:
         return _checked(convert_table(keys, specs_of(Options), path, title, also), f"{path}: ")
 
+    given = convert_explicit(
+        explicit, specs_of(Options) | specs_of(CheckOptions) | specs_of(BuildOptions)
+    )
+
+    def given_of(options: type) -> dict[str, Any]:
+        return {name: value for name, value in given.items() if name in specs_of(options)}
+
+    check_keys = convert_table(
+        subtable("check"), specs_of(CheckOptions), path, "tool.wheelkit.check"
+    )
+    build_table = {key: table[key] for key in BUILD_KEYS if key in table}
+    build_keys = convert_table(build_table, specs_of(BuildOptions), path, "tool.wheelkit")
     return Settings(
         load_catalog(subtable("libraries"), source),
         source,
-        subtable("check"),
-        {key: table[key] for key in BUILD_KEYS if key in table},
+        merge_check_options(check_keys, given_of(CheckOptions), source),
+        BuildOptions(**build_keys | given_of(BuildOptions)),
         layer(table, "tool.wheelkit", _OTHER_KEYS),
         {name: layer(subtable(name), f"tool.wheelkit.{name}") for name in PLATFORM_TABLES},
-        _checked(convert_explicit(explicit, specs_of(Options)), ""),
+        _checked(given_of(Options), ""),
     )
 
 
@@ -107,7 +121,7 @@ def convert_table(
     names = {name.replace("_", "-"): name for name in specs}
     converted = {}
     for key, value in table.items():
-        if key in subtables:
+        if key in subtables or key in RETIRED_KEYS:
             continue
         if key not in names:
             raise UsageError(

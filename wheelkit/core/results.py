@@ -28,6 +28,9 @@ class Finding:
     fix: str = ""
     # From the file that Python loads to the library at fault.
     chain: tuple[str, ...] = ()
+    # The options that cure it when they are added to `wheelkit repair`. It is empty if a plain
+    # repair does, and None if no repair does. A word in capitals, such as DIR, is yours to replace.
+    remedy: tuple[str, ...] | None = None
 
     @classmethod
     def of_error(cls, error: WheelkitError) -> Finding:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 from wheelkit.analysis import LoadModel, Node
-from wheelkit.analysis.fitness import if_unimportable
-from wheelkit.analysis.gates import gated
-from wheelkit.analysis.module_inits import has_init
 from wheelkit.archive.workers import Workers
 from wheelkit.core.results import Finding, ModuleRun, Outcome
 from wheelkit.execution.observing.observations import Raised
 from wheelkit.execution.session import Session
+from wheelkit.inspection.fitness import if_unimportable
+from wheelkit.inspection.module_inits import has_init
+from wheelkit.lazy.gates import gated
 
 Import = Callable[[str], tuple[Session, Outcome, Finding | None]]
 _NO_MODULE = "failed without raising an exception"

@@ -25,6 +25,7 @@ from wheelkit.execution.observing.failures import judge
 from wheelkit.execution.observing.installation import Installation
 from wheelkit.execution.session import Process, Session, Task, add_child, run_session
 from wheelkit.execution.settings import Setting
+from wheelkit.requirements.declared import requirements_of
 
 Result = tuple[Execution, list[Finding]]
 
@@ -75,7 +76,9 @@ class Runner:
 def _pip_folders(model: LoadModel, environment: Environment) -> list[Path]:
     """A wheel as it was built may not know where pip puts its libraries."""
     platform = model.platform
-    globs = model.catalog.pip_folders(platform.format, platform.arch, model.requirements.cuda_major)
+    globs = model.catalog.pip_folders(
+        platform.format, platform.arch, requirements_of(model).cuda_major
+    )
     return [folder for glob in globs for folder in sorted(environment.site.glob(glob))]
 
 

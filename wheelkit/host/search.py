@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelkit.analysis import Node, Platform
-from wheelkit.analysis.platform import Chain
+from wheelkit.analysis.loader import Chain
 from wheelkit.catalog import Library
 from wheelkit.config import Options
 from wheelkit.core.binary import Binary
@@ -17,6 +17,7 @@ from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.file_identity import Stamp
 from wheelkit.core.wording import listed
 from wheelkit.formats import read_binary
+from wheelkit.host.rules import HostRules
 
 DAMAGED = "is damaged or unreadable"
 
@@ -56,7 +57,9 @@ class Host:
     def folders(
         self, name: str, chain: Chain, library: Library | None = None, cuda_major: int | None = None
     ) -> list[Path]:
-        searched = map(Path, self._platform.host_folders(name, chain, self._options))
+        searched = map(
+            Path, self._platform.part(HostRules).host_folders(name, chain, self._options)
+        )
         if library is None:
             return [*self.add_path, *searched]
         # Libraries of one family must come from one installation.
@@ -114,7 +117,7 @@ class Host:
                 return "is a link-time stub"
             if binary.format != self._platform.format:
                 return f"is not for {self._platform.title}"
-            fault = self._platform.unfit(path, binary, self._wheel)
+            fault = self._platform.part(HostRules).unfit(path, binary, self._wheel)
             return fault or HostLibrary(path, real_path, self._platform.narrowed(binary), stamp)
         except (BadBinaryError, OSError):
             return DAMAGED

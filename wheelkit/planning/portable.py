@@ -1,34 +1,54 @@
-"""Gives lazy loading to a wheel that is tagged `any`, and holds binaries all the same."""
+"""Plans the wheels that get no full repair: those tagged `any`, and those for other platforms."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 from wheelkit.analysis import LoadModel
-from wheelkit.core.results import Action, Finding, WheelReport
-from wheelkit.planning.plan import plan_lazy_loading
+from wheelkit.core.progress import no_progress
+from wheelkit.core.results import Finding
+from wheelkit.planning import records
+from wheelkit.planning.plan import Fit, Planner
 from wheelkit.rules import STAYS_EAGER
+from wheelkit.stages.plan import Plan
 
 
-def plan_parts(
-    model: LoadModel, parts: Iterable[LoadModel], scratch: Path
-) -> tuple[LoadModel, WheelReport]:
-    """Each part has one platform's binaries. They are planned apart, and then put together."""
-    view, actions, findings = model.view, list[Action](), list[Finding]()
-    for part in parts:
-        plan = plan_lazy_loading(part, scratch)
-        planned, report = plan.model.view, plan.report(plan.model)
-        written = planned.written.items()
-        if clash := next((name for name, new in written if view.written.get(name, new) != new), ""):
-            message = (
-                f"The binaries for {part.platform.title} on {part.platform.arch} stay as they"
-                f" are, since they and another platform's would each need their own {clash}."
-            )
-            findings.append(STAYS_EAGER.finding(None, message, "Build a wheel for each platform."))
-            continue
-        actions += report.actions
-        findings += report.findings
+class CopyPlanner:
+    """It copies the wheel. If it is tagged `any` and holds binaries, those get lazy loading."""
+
+    def __init__(self, model: LoadModel, findings: Iterable[Finding] = ()) -> None:
+        self._plan = Plan(model, findings=tuple(findings))
+
+    def add_part(self, part: LoadModel, scratch: Path) -> None:
+        """Plans the lazy loading of one platform's binaries, and adds that to the whole."""
+        planned = Planner(part, scratch, no_progress).plan_lazy_loading()
+        whole = self._plan.model.view
+        for member, content in planned.model.view.written.items():
+            if whole.written.get(member, content) != content:
+                findings = (*self._plan.findings, _stays_eager(part, member))
+                self._plan = self._plan._replace(findings=findings)
+                return
+        report = planned.report()
         if report.actions:
-            nodes = (*view.nodes, *planned.nodes)
-            view = view._replace(nodes=nodes, written={**view.written, **planned.written})
-    report = WheelReport(str(model.wheel.path), findings=tuple(findings), actions=tuple(actions))
-    return model.of(view), report
+            whole = whole._replace(
+                nodes=(*whole.nodes, *planned.model.view.nodes),
+                written={**whole.written, **planned.model.view.written},
+            )
+        self._plan = Plan(
+            self._plan.model.of(whole),
+            (*self._plan.actions, *report.actions),
+            (*self._plan.findings, *report.findings),
+        )
+
+    def plan(self, fit: Fit) -> Plan:
+        """Nothing can shrink such a wheel, but it requires the companions of its release too."""
+        if not fit.split.companions:
+            return self._plan
+        return self._plan.then(fit.split.require_companions, records.manifest)
+
+
+def _stays_eager(part: LoadModel, clash: str) -> Finding:
+    message = (
+        f"The binaries for {part.platform.title} on {part.platform.arch} stay as they"
+        f" are, since they and another platform's would each need their own {clash}."
+    )
+    return STAYS_EAGER.finding(None, message, "Build a wheel for each platform.")

@@ -1,48 +1,25 @@
-"""Stages that change no binary: they tell the user, and later runs, what was done."""
+"""The last stages. They change no binary, and tell the user and later runs what was done."""
 
 from dataclasses import replace
 
 from wheelkit.analysis import Link, LoadModel, Objection, Step, Write
-from wheelkit.analysis.manifest import manifest_member
+from wheelkit.analysis.manifest import Manifest, manifest_member
 from wheelkit.archive import dropped_signatures
+from wheelkit.archive.wheel.metadata import field_values
+from wheelkit.planning.bundle.provenance import record_provenance
 from wheelkit.rules import SIGNATURE_REMOVED
 
 
 def provenance(model: LoadModel) -> Step:
     if any(node.source for node in model.graph.nodes):
-        from wheelkit.planning.bundle.provenance import record_provenance
-
         yield from record_provenance(model)
 
 
 def manifest(model: LoadModel) -> Step:
-    choices, graph, earlier = model.choices, model.graph, model.choices.manifest
-    bundled = {node.member for node in graph.nodes if node.source}
-    edited = {node.member for node in graph.nodes if node.edits or node.is_rewritten}
-
-    def is_chosen_eager(link: Link) -> bool:
-        return bool(choices.loading(link)) and not (choices.is_lazy(link) or link.proxy)
-
-    def is_chosen_external(link: Link) -> bool:
-        if link.name in choices.presumed:
-            return False
-        if graph.where(link) != "external":
-            return choices.is_users_to_reach(link) and not model.is_found(link)
-        return bool(link.where == "missing" or link.is_gpu or link.proxy or choices.placement(link))
-
-    new = replace(
-        earlier,
-        lazy=earlier.lazy | {node.proxy.library for node in graph.runtime if node.proxy},
-        external=frozenset(
-            k.name if k.is_proxied else k.needed.name for k in graph.links if is_chosen_external(k)
-        ),
-        eager=frozenset((k.provider or k).name for k in graph.links if is_chosen_eager(k)),
-        bundled=earlier.bundled | bundled,
-        edited=earlier.edited | edited - bundled,
-        added=earlier.added | {*edited, *model.view.written} - model.wheel.members.keys(),
-        signatures_removed=earlier.signatures_removed
-        | {node.member for node in graph.nodes if node.edits and node.binary.signed},
-    )
+    earlier = model.choices.manifest
+    new = _with_libraries(earlier, model)
+    new = _with_files(new, model)
+    new = _with_requirements(new, model)
     for key, items in model.view.remembered:
         new = replace(new, **{key: getattr(new, key) | items})
     if new != earlier:
@@ -51,10 +28,68 @@ def manifest(model: LoadModel) -> Step:
 
 def voided_signatures(model: LoadModel) -> Step:
     changed = [node for node in model.graph.nodes if node.edits or node.is_rewritten]
-    for node in (each for each in changed if each.edits and each.binary.signed):
-        message = f"Editing {node.member} voids its signature, which is removed."
-        yield Objection(SIGNATURE_REMOVED, node, message, "Sign it after the repair.")
+    for node in changed:
+        if node.edits and node.binary.signed:
+            message = f"Editing {node.member} voids its signature, which is removed."
+            yield Objection(SIGNATURE_REMOVED, node, message, "Sign it after the repair.")
     members = [*model.view.written, *(node.member for node in changed)]
     for member in dropped_signatures(model.wheel, members):
         message = f"{member} signs the old RECORD, so it is removed."
         yield Objection(SIGNATURE_REMOVED, None, message, "Sign after the repair.")
+
+
+STAGES = (provenance, manifest, voided_signatures)
+
+
+def _with_libraries(earlier: Manifest, model: LoadModel) -> Manifest:
+    external, eager = set(), set()
+    for link in model.graph.links:
+        if _is_chosen_external(model, link):
+            external.add(link.name if link.is_proxied else link.needed.name)
+        if _is_chosen_eager(model, link):
+            eager.add(link.provider.name if link.provider else link.name)
+    lazy = {node.proxy.library for node in model.graph.runtime if node.proxy}
+    return replace(
+        earlier, lazy=earlier.lazy | lazy, external=frozenset(external), eager=frozenset(eager)
+    )
+
+
+def _is_chosen_eager(model: LoadModel, link: Link) -> bool:
+    has_choice = model.choices.loading(link) is not None
+    return has_choice and not (model.choices.is_lazy(link) or link.proxy)
+
+
+def _is_chosen_external(model: LoadModel, link: Link) -> bool:
+    choices = model.choices
+    if link.name in choices.presumed:
+        return False
+    if model.graph.where(link) != "external":
+        return choices.is_users_to_reach(link) and not model.is_found(link)
+    return bool(link.where == "missing" or link.is_gpu or link.proxy or choices.placement(link))
+
+
+def _with_files(earlier: Manifest, model: LoadModel) -> Manifest:
+    nodes = model.graph.nodes
+    bundled = {node.member for node in nodes if node.source}
+    changed = {node.member for node in nodes if node.edits or node.is_rewritten}
+    added = {*changed, *model.view.written} - model.wheel.members.keys()
+    unsigned = {node.member for node in nodes if node.edits and node.binary.signed}
+    # A file that an earlier repair recorded may have been renamed since, or dropped as a copy.
+    gone = model.view.removed
+    return replace(
+        earlier,
+        bundled=(earlier.bundled - gone) | bundled,
+        edited=(earlier.edited - gone) | (changed - bundled),
+        added=(earlier.added - gone) | added,
+        signatures_removed=(earlier.signatures_removed - gone) | unsigned,
+    )
+
+
+def _with_requirements(earlier: Manifest, model: LoadModel) -> Manifest:
+    before = set(model.wheel.requirements)
+    after = set(field_values(model.view.metadata, "Requires-Dist"))
+    return replace(
+        earlier,
+        requirements_added=earlier.requirements_added | (after - before),
+        requirements_removed=earlier.requirements_removed | (before - after),
+    )

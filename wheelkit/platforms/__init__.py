@@ -1,5 +1,10 @@
-"""The platforms: each a subpackage with `platform_for`, `platform_of` and its `DEFAULT` class."""
+"""The platforms. Each is a subpackage, and is found here without being listed.
 
+A subpackage's `__init__.py` has `TAG_PREFIXES` and imports nothing. Its `platform.py` has
+`platform_for`, `platform_of` and `DEFAULT`, and is imported only when a wheel needs it.
+"""
+
+import pkgutil
 import re
 from collections.abc import Iterator, Sequence
 from importlib import import_module
@@ -10,12 +15,7 @@ from wheelkit.archive import WheelName
 from wheelkit.core.binary import Binary
 from wheelkit.formats import FORMATS
 
-# For each subpackage, how its platform tags start.
-PLATFORMS = {
-    "linux": ("linux", "manylinux", "musllinux"),
-    "windows": ("win",),
-    "macos": ("macosx",),
-}
+PLATFORMS = [module.name for module in pkgutil.iter_modules(__path__) if module.ispkg]
 
 
 class Unread(Platform):
@@ -34,23 +34,24 @@ def platform_for(filename: WheelName) -> Platform:
 
 
 def platform_for_tags(tags: Sequence[str], python: str = UNKNOWN_PYTHON) -> Platform:
-    """All the tags must name one platform and one architecture."""
+    """The platform is `Unread` unless all the tags name one platform and one architecture."""
     tags = [tag.lower() for tag in tags]
-    for name, starts in PLATFORMS.items():
-        if all(tag.startswith(starts) for tag in tags):
-            return _package(name).platform_for(tags, python) or Unread(tags, python)
+    for name in PLATFORMS:
+        prefixes = import_module(f"{__name__}.{name}").TAG_PREFIXES
+        if all(tag.startswith(prefixes) for tag in tags):
+            return _implementation(name).platform_for(tags, python) or Unread(tags, python)
     return Unread(tags, python)
 
 
 def platform_of(binary: Binary) -> Platform:
-    found: Platform = _package(FORMATS[binary.format].system).platform_of(binary)
+    found: Platform = _implementation(FORMATS[binary.format].system).platform_of(binary)
     return found
 
 
 def every_platform() -> Iterator[Platform]:
-    """With no architecture."""
-    return (_package(name).DEFAULT() for name in PLATFORMS)
+    """Each platform once, with no architecture."""
+    return (_implementation(name).DEFAULT() for name in PLATFORMS)
 
 
-def _package(name: str) -> ModuleType:
-    return import_module(f"{__name__}.{name}")
+def _implementation(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}.platform")

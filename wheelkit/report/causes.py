@@ -1,16 +1,15 @@
 """Folds findings for people: one cause is told once, however many files it strikes."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wheelkit.core.results import Finding, Severity
 from wheelkit.core.wording import counted, listed
+from wheelkit.rules.registry import RULES
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 _FILES_NAMED = 3
-_SIZE = re.compile(r"(?<= )[\d.,]+ (bytes|[KMG]iB|[kMG]B)\b")
 
 
 class Cause(NamedTuple):
@@ -45,14 +44,25 @@ class Group(NamedTuple):
 
 
 def causes(findings: Iterable[Finding]) -> list[Cause]:
-    """Errors first."""
+    """The findings by their cause, with the errors first."""
     alike: dict[object, list[Finding]] = defaultdict(list)
-    for each in sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)):
-        culprit = each.chain[-1] if len(each.chain) > 1 and each.chain[-1] != each.file else None
-        texts = (culprit or _SIZE.sub("", each.message), each.fix)
-        anonymous = (text.replace(each.file, "") if each.file else text for text in texts)
-        alike[each.severity, each.rule, tuple(anonymous)].append(each)
+    for finding in sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)):
+        fix = _without_file(finding.fix, finding)
+        alike[finding.severity, finding.rule, _subject(finding), fix].append(finding)
     return list(map(Cause, alike.values()))
+
+
+def _subject(finding: Finding) -> str:
+    """What tells this finding's cause from others of the same rule."""
+    rule = RULES.get(finding.rule)
+    if rule and rule.has_one_cause:
+        return ""
+    ends_in_a_library = len(finding.chain) > 1 and finding.chain[-1] != finding.file
+    return _without_file(finding.chain[-1] if ends_in_a_library else finding.message, finding)
+
+
+def _without_file(text: str, finding: Finding) -> str:
+    return text.replace(finding.file, "") if finding.file else text
 
 
 def grouped(findings: Iterable[Finding], most: int) -> Iterator[Group]:

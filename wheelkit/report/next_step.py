@@ -1,6 +1,5 @@
 """The command that a person most likely wants to run next."""
 
-import re
 import shlex
 import subprocess
 import sys
@@ -10,11 +9,15 @@ from pathlib import PurePath
 from wheelkit.core.results import Finding, WheelReport
 from wheelkit.formats import FORMATS
 from wheelkit.report.causes import causes
-from wheelkit.rules import MISSING_LIBRARY
+from wheelkit.rules import (
+    MISSING_LIBRARY,
+    OVER_MAX_SIZE,
+    SIZE_GROWTH,
+    STILL_FAILS,
+    WHEEL_TOO_LARGE,
+)
 
-# A fix may quote a name from the wheel, so only plain words are taken from it.
-_COMMAND_IN_FIX = re.compile(r"`wheelkit ((?:repair|show)(?: [\w.=-]+)*)`", re.ASCII)
-
+_ABOUT_SIZE = (OVER_MAX_SIZE.id, SIZE_GROWTH.id, WHEEL_TOO_LARGE.id)
 
 _HOST = {"darwin": "macos", "win32": "windows"}.get(sys.platform, "linux")
 
@@ -24,23 +27,37 @@ def command(*words: str, paths: Sequence[str] = ()) -> str:
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
-def remedy(findings: Iterable[Finding], paths: Sequence[str]) -> str | None:
-    """For the gravest finding, if there is an error or a warning."""
+def for_findings(
+    findings: Iterable[Finding], paths: Sequence[str], options: Sequence[str] = ()
+) -> str | None:
+    """The command for the gravest finding, if there is an error or a warning.
+
+    `options` are those of the repair that has just run, which a remedy adds to.
+    """
     found = [cause.first for cause in causes(findings) if cause.first.severity != "note"]
-    for each in found:
-        if (
-            paths
-            and each.severity == found[0].severity
-            and (named := _COMMAND_IN_FIX.search(each.fix))
-        ):
-            return command(*named[1].split(), paths=paths)
-    return command("check", "--explain", found[0].rule) if found else None
+    if not found:
+        return None
+    gravest = [finding for finding in found if finding.severity == found[0].severity]
+    for finding in gravest if paths else ():
+        if finding.remedy is not None:
+            return command("repair", *options, *finding.remedy, paths=paths)
+        if finding.rule in _ABOUT_SIZE:
+            return command("show", "--sizes", paths=paths)
+    return command("check", "--explain", found[0].rule)
+
+
+def after_repair(wheel: WheelReport, options: Sequence[str]) -> str | None:
+    """Another repair of the input if the output would still not import, and otherwise a check."""
+    for finding in wheel.findings:
+        if finding.rule == STILL_FAILS.id and finding.remedy:
+            return command("repair", *options, *finding.remedy, paths=[wheel.path])
+    return command("check", paths=[wheel.output]) if wheel.output else None
 
 
 def after_check(wheel: WheelReport) -> str | None:
     path = wheel.output or wheel.path
     if wheel.exit_code or wheel.execution:
-        return remedy(wheel.findings, [path])
+        return for_findings(wheel.findings, [path])
     if all(FORMATS[each.format].system == _HOST for each in wheel.binaries):
         return command("check", "--run", paths=[path])
     return command("check", "--release", paths=[str(PurePath(path).parent)])
@@ -53,4 +70,4 @@ def after_refusal(wheel: WheelReport, options: Sequence[str] = ()) -> str | None
         return command(
             "repair", *options, *["--add-path", "DIR"] * lacks_library, paths=[wheel.kept]
         )
-    return None if wheel.exit_code > 1 else remedy(wheel.findings, ())
+    return None if wheel.exit_code > 1 else for_findings(wheel.findings, ())

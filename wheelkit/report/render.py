@@ -4,6 +4,9 @@ import json
 from typing import Any
 
 from wheelkit.core.results import Report
+from wheelkit.report.annotations import workflow_commands
+from wheelkit.report.markdown import markdown
+from wheelkit.report.sarif import sarif_log
 
 DOCUMENT_FORMATS = ("json", "sarif", "markdown", "github")
 
@@ -13,15 +16,9 @@ def render(report: Report, format: str) -> str:
     if format == "json":
         return _json_text(report.to_json())
     if format == "sarif":
-        from wheelkit.report.sarif import sarif_log
-
         return _json_text(sarif_log(report))
     if format == "markdown":
-        from wheelkit.report.markdown import markdown
-
         return markdown(report)
-    from wheelkit.report.annotations import workflow_commands
-
     assert format == "github", format
     return workflow_commands(report)
 

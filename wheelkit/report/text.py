@@ -74,15 +74,18 @@ def write_failure(terminal: Terminal, wheel: WheelReport, options: Sequence[str]
         terminal.line(f"The wheel as it was built is kept: {wheel.kept}")
 
 
-def write_repair(terminal: Terminal, wheel: WheelReport, *, is_checked: bool = False) -> None:
+def write_repair(
+    terminal: Terminal, wheel: WheelReport, *, is_checked: bool = False, options: Sequence[str] = ()
+) -> None:
+    """`options` are those of this repair, for a next command that repeats it."""
     for path in filter(None, (wheel.output, *wheel.companions)):
         terminal.line(("Wrote", "green"), " ", (path, "bold"))
     if wheel.output is None:
         terminal.line(("Dry run: nothing was written.", "bold"))
-    elif is_checked:
+    if is_checked:
         _write_next(terminal, next_step.after_check(wheel))
     else:
-        _write_next(terminal, next_step.command("check", paths=[wheel.output]))
+        _write_next(terminal, next_step.after_repair(wheel, options))
     terminal.line(("From: ", "dim"), wheel.path)
     width = max((len(action.kind) for action in wheel.actions), default=0)
     for action in wheel.actions:
@@ -118,9 +121,9 @@ def _write_release(terminal: Terminal, release: Release, report: Report) -> None
         for finding in wheel.findings:
             owners[finding].append(wheel.path)
     failed = [wheel for wheel in wheels if wheel.exit_code]
-    command = next_step.remedy(findings, ())
+    command = next_step.for_findings(findings, ())
     if failed and not any(each.severity == "error" for each in release.findings):
-        command = next_step.remedy(failed[0].findings, [failed[0].path])
+        command = next_step.for_findings(failed[0].findings, [failed[0].path])
     _write_verdict(terminal, release.ok, grid.headline(release, report), command)
     _write_grid(terminal, grid.rows(release))
 

@@ -14,6 +14,8 @@ class Rule(NamedTuple):
     pypi_only: bool = False
     # The options without which it cannot apply, such as "run" or "release against".
     option: str = ""
+    # Whether its findings differ only in a figure, such as a size, so that a report tells one.
+    has_one_cause: bool = False
 
     @property
     def severity_label(self) -> str:
@@ -27,5 +29,6 @@ class Rule(NamedTuple):
         chain: Iterable[str] = (),
         *,
         severity: Severity | None = None,
+        remedy: tuple[str, ...] | None = None,
     ) -> Finding:
-        return Finding(self.id, severity or self.severity, file, message, fix, tuple(chain))
+        return Finding(self.id, severity or self.severity, file, message, fix, tuple(chain), remedy)

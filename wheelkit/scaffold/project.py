@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wheelkit.analysis import LoadModel
-from wheelkit.analysis.gpu_coverage import coverage
-from wheelkit.analysis.python_versions import CURRENT, allows
 from wheelkit.core.errors import UsageError
 from wheelkit.formats import unhashed
 from wheelkit.formats.kernels import in_order, read_containers
+from wheelkit.inspection.gpu_coverage import coverage
+from wheelkit.requirements.python_versions import CURRENT, allows
 
 _GPU_SOURCES = {".cu", ".hip"}
 _NATIVE_SOURCES = {".c", ".cc", ".cpp", ".cxx", ".pyx", ".rs", ".zig", ".f", ".f90", *_GPU_SOURCES}

@@ -17,7 +17,7 @@ from tests.support.published import published_wheel
 from tests.support.rig import BESIDE, trips
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import write_files
-from wheelkit.planning.size import remedies
+from wheelkit.size import remedies
 
 pytestmark = pytest.mark.on_host(LINUX)
 TAG = "py3-none-manylinux_2_39_x86_64"

@@ -12,7 +12,7 @@ from tests.support.gpu_code import cuda_library, extracted, section, windows_mod
 from tests.support.parts import RUN, package
 from tests.support.processes import run
 from tests.support.targets import LINUX, WINDOWS
-from wheelkit.analysis.gpu_coverage import way_to_run
+from wheelkit.inspection.gpu_coverage import way_to_run
 
 pytestmark = pytest.mark.on_host(LINUX)
 TAG = "py3-none-manylinux_2_39_x86_64"

@@ -70,7 +70,8 @@ class Assembler:
                 crc, record_hash = checksums[member.name].result()
                 plan.content.check_unchanged()
             else:
-                crc, record_hash = member.crc, self.old_hashes[member.name]
+                crc = member.crc
+                record_hash = self.old_hashes[(plan.old or member).name]
             if (crc, compressed_size) != (member.crc, member.compressed_size):
                 member = member._replace(crc=crc, compressed_size=compressed_size)
                 self.file.seek(offset)

@@ -1,4 +1,4 @@
-"""Write a new wheel from members of others, which are copied without being recompressed."""
+"""Write a new wheel from members of another, which are copied without being recompressed."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -19,23 +19,37 @@ from wheelkit.archive.workers import Tally, Workers
 def compose_wheel(
     folder: Path,
     filename: WheelName,
-    taken: Mapping[Wheel, Iterable[str]],
+    source: Wheel,
+    members: Iterable[str],
     dist_info: str,
     files: Mapping[str, bytes],
 ) -> Path:
-    """`files` go into `dist_info`, with a new RECORD. They are dated like the last wheel's."""
-    final, rows, record = folder / str(filename), list[Row](), f"{dist_info}/RECORD"
-    first, last = next(iter(taken)), list(taken)[-1]
-    with writing(final.name, folder, "-w"), staged(final) as temporary:
+    """Writes these members of `source`, then `files` into `dist_info`, and then a new RECORD."""
+    final = folder / str(filename)
+    record = f"{dist_info}/RECORD"
+    plans = []
+    for name in members:
+        copy = plan_unchanged(source.members[name])
+        if dist_info != source.dist_info:
+            copy = copy._replace(member=copy.member._replace(name=in_data_of(dist_info, name)))
+        plans.append(copy)
+    for name, content in files.items():
+        plans.append(plan_changed(source, f"{dist_info}/{name}", Written(content)))
+
+    hashes = source.verified_hashes(None)
+    with writing(final.name, folder, "TMPDIR"), staged(final) as temporary:
         with temporary.open("xb") as file, Workers(1) as workers:
-            assembler = Assembler(file, first.source, {}, DEFAULT_LEVEL, workers, Tally(None))
-            for wheel, names in taken.items():
-                assembler.source, assembler.old_hashes = wheel.source, wheel.verified_hashes(None)
-                rows += assembler.add([plan_unchanged(wheel.members[name]) for name in names])
-            new = {f"{dist_info}/{name}": Written(content) for name, content in files.items()}
-            rows += assembler.add([plan_changed(last, *each) for each in new.items()])
-            listing = Written(render_record([*rows, Row(record, "", "")]))
-            assembler.add([plan_changed(last, record, listing)])
+            assembler = Assembler(file, source.source, hashes, DEFAULT_LEVEL, workers, Tally(None))
+            rows = [*assembler.add(plans), Row(record, "", "")]
+            assembler.add([plan_changed(source, record, Written(render_record(rows)))])
             assembler.finish()
         read_back(temporary, record, final)
     return final
+
+
+def in_data_of(dist_info: str, member: str) -> str:
+    """The member's path in another wheel. Installers want `.data` to be named like `.dist-info`."""
+    top, slash, rest = member.partition("/")
+    if not (slash and top.endswith(".data")):
+        return member
+    return f"{dist_info.removesuffix('.dist-info')}.data/{rest}"

@@ -6,7 +6,7 @@ The email package would refold long fields and change line ends.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
@@ -107,11 +107,4 @@ def with_requirements(
         document.insert(after + 1, "Provides-Extra", add_extra)
         # PyPI rejects a field that is newer than the stated metadata version.
         document.rewrite("Metadata-Version", lambda old: "2.1" if old in _BEFORE_EXTRAS else old)
-    return str(document)
-
-
-def without_requirements(metadata_text: str, texts: Collection[str]) -> str:
-    document = _Document(metadata_text)
-    unwanted = [f for f in document.fields if f.is_named("Requires-Dist") and f.value in texts]
-    document.fields = [field for field in document.fields if field not in unwanted]
     return str(document)

@@ -65,6 +65,16 @@ class Wheel:
         self.source.close()
         self._checkpoints.clear()
 
+    @property
+    def size(self) -> int:
+        """The bytes that a user downloads."""
+        return self.source.size
+
+    @property
+    def files(self) -> list[Path]:
+        """The files to install. Only a split wheel has several."""
+        return [self.path]
+
     def read(self, name: str) -> bytes:
         """The whole of a small member, checked against its CRC."""
         with reading(self.path):

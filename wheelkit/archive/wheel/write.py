@@ -54,7 +54,7 @@ def write_wheel(
     final = folder / str(filename)
     with (
         reading(wheel.path),
-        writing(final.name, folder, "-w"),
+        writing(final.name, folder, "TMPDIR"),
         staged(final, wheel.source) as temporary,
     ):
         with (

@@ -8,6 +8,7 @@ from wheelkit.analysis import LoadModel, Node, Objection, cannot_load
 from wheelkit.analysis.module_names import is_abi3, python_of_suffix
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.wording import listed
+from wheelkit.inspection.inspector import Inspector
 from wheelkit.rules import ABI3_VIOLATION
 
 _C_API = re.compile(r"_?Py(?!Init_|ModExport_)[A-Z_]")
@@ -38,7 +39,7 @@ def _violations(model: LoadModel, node: Node, oldest: int) -> Iterator[Objection
         if model.platform.python_of_library(link.name):
             cause = f"{node.member} needs {link.name}, which only one Python has, not python3.dll"
             yield cannot_load(ABI3_VIOLATION, node, cause, _FIX, link.name)
-    imported = list(filter(_C_API.match, model.platform.python_api(model, node)))
+    imported = list(filter(_C_API.match, model.platform.part(Inspector).python_api(model, node)))
     if newer := [f"{name} (3.{added[name]})" for name in imported if added.get(name, 0) > oldest]:
         cause = f"{node.member} uses {listed(newer)}, which the stable ABI of 3.{oldest} lacks"
         found = cannot_load(ABI3_VIOLATION, node, cause, _FIX)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from wheelkit.analysis import Link, LoadModel, Objection
 from wheelkit.catalog.suppliers import releases, supplier_named
 from wheelkit.core.wording import listed
+from wheelkit.requirements.declared import requirements_of
 from wheelkit.rules import LOOSE_REQUIREMENT, MISSING_LIBRARY, MIXED_CUDA_MAJORS
 
 
@@ -19,23 +20,24 @@ def requirements(model: LoadModel) -> Iterator[Objection]:
         yield from _cuda_major(model, name)
         loaded = (f"import {name}".encode(), f"from {name}".encode())
         for link in (k for k in links if not k.is_lazy and not model.code.having(loaded)):
-            folders = model.platform.own_folders(model.graph.path_to(link.importer)[::-1])
+            folders = model.loader.own_folders(model.graph.path_to(link.importer)[::-1])
             folder = f"{model.platform.site}/{model.choices.providing_folder(link)}"
             if folder not in folders and not model.code.having((b"add_dll_directory",)):
                 message = (
                     f"{link.importer.member} needs {link.name}, so it loads only after `import"
                     f" {name}`."
                 )
-                fix = (
-                    f"Import {name} first, or run `wheelkit repair --provided-by"
-                    f" {link.name}={model.choices.providing_folder(link)}`."
+                provider = f"{link.name}={model.choices.providing_folder(link)}"
+                fix = f"Import {name} first, or run `wheelkit repair --provided-by {provider}`."
+                found = Objection(
+                    MISSING_LIBRARY, link.importer, message, fix, link.name, "warning"
                 )
-                yield Objection(MISSING_LIBRARY, link.importer, message, fix, link.name, "warning")
+                yield found.cured_by("--provided-by", provider)
                 break
 
 
 def _abi(model: LoadModel, name: str, links: list[Link]) -> Iterator[Objection]:
-    supplier, requirement = supplier_named(name), model.requirements.named(name)
+    supplier, requirement = supplier_named(name), requirements_of(model).named(name)
     admitted = releases(requirement) if requirement else None
     nodes = {link.importer: [s.id.name for s in link.importer.binary.imports] for link in links}
     stated = (
@@ -68,11 +70,11 @@ def _abi(model: LoadModel, name: str, links: list[Link]) -> Iterator[Objection]:
 
 
 def _cuda_major(model: LoadModel, name: str) -> Iterator[Objection]:
-    requirement = model.requirements.named(name)
-    majors = model.requirements.cuda_majors_of_framework(requirement) if requirement else set()
+    requirement = requirements_of(model).named(name)
+    majors = requirements_of(model).cuda_majors_of_framework(requirement) if requirement else set()
     for link in model.graph.links if requirement and majors else ():
         if link.cuda_major not in (None, *majors) and not (
-            link.provider or model.requirements.supplier(link)
+            link.provider or requirements_of(model).supplier(link)
         ):
             message = (
                 f"{link.importer.member} needs {link.name} of CUDA {link.cuda_major}, but"

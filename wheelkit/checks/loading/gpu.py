@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from wheelkit.analysis import LoadModel, Node, Objection
 from wheelkit.analysis.grading import breaks_import
-from wheelkit.analysis.laziness import why_eager
 from wheelkit.catalog import Library
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.results import Severity
 from wheelkit.core.wording import listed
+from wheelkit.lazy.laziness import why_eager
+from wheelkit.requirements.declared import requirements_of
 from wheelkit.rules import EAGER_GPU_IMPORT, MIXED_CUDA_MAJORS, VENDORED_DRIVER
 
 # What every function of a toolkit stub prints.
@@ -23,7 +24,7 @@ def eager_imports(model: LoadModel) -> Iterator[Objection]:
         for k in outside
         if model.choices.is_lazy(k) and (k.is_framework or not model.choices.providing_folder(k))
     )
-    for link, (cause, fix) in why_eager(model, needed).items():
+    for link, (cause, fix, remedy) in why_eager(model, needed).items():
         severity: Severity = "warning"
         if not model.starts(link.importer):
             severity, rest = "note", "No import is known to load that file."
@@ -33,14 +34,16 @@ def eager_imports(model: LoadModel) -> Iterator[Objection]:
             rest = "The package catches the ImportError."
         elif link.library and link.library.framework:
             rest = f"It fails beside a build of {link.library.framework} without GPU support."
-        elif supplier := model.requirements.supplier(link):
+        elif supplier := requirements_of(model).supplier(link):
             rest = f"The requirement {supplier} supplies it, so every user has to download it."
         elif cause:
             rest = f"The import fails without it, and it cannot be lazy: {cause}."
         else:
             severity, rest = "error", "The import fails on a machine without it."
         message = f"{link.importer.member} needs {link.name} in order to load. {rest}"
-        yield Objection(EAGER_GPU_IMPORT, link.importer, message, fix, link.name, severity)
+        yield Objection(
+            EAGER_GPU_IMPORT, link.importer, message, fix, link.name, severity, remedy=remedy
+        )
 
 
 def drivers(model: LoadModel) -> Iterator[Objection]:
@@ -87,7 +90,7 @@ def mixed_majors(model: LoadModel) -> Iterator[Objection]:
             message, fix = f"{entry.member} needs {names}.", "Build every part with one toolkit."
             yield Objection(MIXED_CUDA_MAJORS, entry, message, fix)
     for link in {link.name: link for link in all_majors if not link.provider}.values():
-        requirements = model.requirements
+        requirements = requirements_of(model)
         offers = {
             each: catalog.cuda_major_of_requirement(each)
             for each in requirements.with_any_extra()

@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from wheelkit.analysis import LoadModel, Node, Objection, libraries
+from wheelkit.analysis import LoadModel, Node, Objection
 from wheelkit.catalog.suppliers import shipped_in
 from wheelkit.core.wording import listed, sized
 from wheelkit.formats import unhashed
+from wheelkit.inspection import libraries
+from wheelkit.inspection.inspector import Inspector
+from wheelkit.requirements.declared import requirements_of
 from wheelkit.rules import DUPLICATE_LIBRARY, IDENTICAL_BINARIES
 
 
@@ -14,13 +17,18 @@ def unfound(model: LoadModel) -> Iterator[Objection]:
     yield from libraries.absent(model)
     if objections := list(libraries.out_of_reach(model)):
         # Where repair could not help, it knows what would.
-        fixes = {(each.node, each.library): each.fix for each in model.platform.obstacles(model)}
-        yield from (o._replace(fix=fixes.get((o.node, o.library), o.fix)) for o in objections)
+        fixes = {
+            (each.node, each.library): each.fix
+            for each in model.platform.part(Inspector).obstacles(model)
+        }
+        for objection in objections:
+            fix = fixes.get((objection.node, objection.library))
+            yield objection if fix is None else objection.with_fix(fix)
 
 
 def symbols(model: LoadModel) -> Iterator[Objection]:
     yield from libraries.lacking_symbols(model, model.graph.links)
-    yield from model.platform.undefined(model, model.graph.nodes)
+    yield from model.platform.part(Inspector).undefined(model, model.graph.nodes)
 
 
 def duplicates(model: LoadModel) -> Iterator[Objection]:
@@ -67,7 +75,7 @@ def second_copies(model: LoadModel) -> Iterator[Objection]:
     for node in (each for each in model.graph.nodes if unhashed(each.name) != each.name):
         owners = (
             r.name
-            for r in model.requirements.installed
+            for r in requirements_of(model).installed
             if shipped_in(r.name, node.name) is not None
         )
         if owner := next(owners, None):

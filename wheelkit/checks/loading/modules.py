@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from wheelkit.analysis import LoadModel, Objection, cannot_load
-from wheelkit.analysis.fitness import REBUILD, if_unimportable
 from wheelkit.analysis.module_names import (
     import_path,
     is_abi3,
@@ -15,6 +14,7 @@ from wheelkit.analysis.module_names import (
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import listed
 from wheelkit.formats import has_module_suffix
+from wheelkit.inspection.fitness import REBUILD, if_unimportable
 from wheelkit.rules import MODULE_SUFFIX, WRONG_ARCHITECTURE, WRONG_PYTHON_DLL
 
 

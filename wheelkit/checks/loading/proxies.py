@@ -4,7 +4,7 @@ import filecmp
 from collections.abc import Iterator
 
 from wheelkit.analysis import Link, LoadModel, Objection, cannot_load
-from wheelkit.analysis.platform import Process
+from wheelkit.analysis.loader import Process
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.wording import listed
 from wheelkit.proxy.hook import entry_symbol, has_hook, is_hook_name, load_hook

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from wheelkit.analysis.wheel_tags import platforms_of, python_label
 from wheelkit.checks.release import agreement, losses, sdists
 from wheelkit.checks.release.files import File, read_files
 from wheelkit.core.results import Release, ReleaseFile
+from wheelkit.inspection.wheel_tags import platforms_of, python_label
 
 
 def judge_releases(paths: Iterable[Path], previous: Iterable[Path]) -> Iterator[Release]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from wheelkit.analysis.python_versions import CURRENT, allows
-from wheelkit.analysis.wheel_tags import Python, machines_of, named_pythons, serves
 from wheelkit.checks.release.agreement import of_main_version
 from wheelkit.checks.release.files import File
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import listed
+from wheelkit.inspection.wheel_tags import Python, machines_of, named_pythons, serves
+from wheelkit.requirements.python_versions import CURRENT, allows
 from wheelkit.rules import PLATFORM_DROPPED, PYTHON_DROPPED
 
 # What a wheel for many Pythons is taken to serve, beside those that some file names.

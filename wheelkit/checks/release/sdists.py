@@ -3,13 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_version
 
-from wheelkit.analysis.manifest import Manifest
-from wheelkit.catalog import load_catalog
 from wheelkit.checks.release.agreement import usual_wheel
-from wheelkit.checks.release.fields import Fields, comparable, differences
+from wheelkit.checks.release.fields import Fields, comparable, differences, parsed
 from wheelkit.checks.release.files import File
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import listed
@@ -60,12 +57,11 @@ def _name(file: File, fields: Fields) -> Iterator[Finding]:
         yield SDIST_NAME.finding(file.name, message, "Build it with a current backend.")
 
 
-def _are_for_gpu_libraries(requirements: frozenset[str]) -> bool:
-    catalog = load_catalog()
-    try:
-        return bool(requirements) and all(catalog.supplied_by(Requirement(r)) for r in requirements)
-    except InvalidRequirement:  # invalid-metadata reports it
-        return False
+def _edited_by_repair(wheel: File) -> frozenset[str]:
+    """The requirements that `repair` has added or removed, spelled as `Fields` has them."""
+    texts = wheel.manifest.requirements_added | wheel.manifest.requirements_removed
+    lines = "".join(f"Requires-Dist: {text}\n" for text in texts)
+    return parsed(lines).get("requires-dist", frozenset())
 
 
 def _metadata(file: File, stated: Fields, wheel: File, built: Fields) -> Iterator[Finding]:
@@ -80,11 +76,9 @@ def _metadata(file: File, stated: Fields, wheel: File, built: Fields) -> Iterato
     others["requires-dist"] = frozenset(each for each in required if not each.startswith(pins))
     if found := "; ".join(differences(own, others, names)):
         fix = "Build the sdist and the wheels from one commit."
-        is_repairs = (
-            wheel.manifest != Manifest()
-            and not any(differences(own, others, names - _REQUIREMENTS))
-            and _are_for_gpu_libraries(others["requires-dist"] ^ own.get("requires-dist", set()))
-        )
+        differing = others["requires-dist"] ^ own.get("requires-dist", set())
+        others_agree = not any(differences(own, others, names - _REQUIREMENTS))
+        is_repairs = others_agree and bool(differing) and differing <= _edited_by_repair(wheel)
         if is_repairs:
             fix = "`repair` changed the wheels' requirements. State those in pyproject.toml."
         message = f"The metadata of {file.name} is not that of {wheel.name}: {found}."

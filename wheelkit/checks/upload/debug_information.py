@@ -9,23 +9,39 @@ from wheelkit.formats import sections_named
 from wheelkit.rules import DEBUG_SYMBOLS
 
 _NOTABLE_BYTES = 1 << 20
+_STRIP = "Build without it, or repair with --strip. `wheelkit show --sizes` says what that saves."
 
 
 def findings(model: LoadModel) -> Iterator[Finding]:
-    nodes, sizes = model.graph.nodes, {}
-    for node in nodes:
-        sections = sections_named(node.file, node.binary.format, (".debug_", ".zdebug_"))
-        sizes[node.member] = sum(map(len, sections))
-    for name in (each for each in model.wheel.members if each.lower().endswith(".pdb")):
-        # Chemists' Protein Data Bank files have the same extension.
-        if any(node.member.lower().startswith(name[:-3].lower()) for node in nodes):
-            sizes[name] = model.wheel.members[name].size
+    in_binaries = _sizes_in_binaries(model)
+    sizes = in_binaries | _sizes_of_pdb_files(model)
     # Findings are folded under the first, which should be the one that matters.
-    for member in sorted(filter(sizes.get, sizes), key=lambda member: -sizes[member]):
+    for member in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        is_binary = member in in_binaries
         yield DEBUG_SYMBOLS.finding(
             member,
             f"{member} holds {sized(sizes[member])} of debug information.",
-            "Build without it, or repair with --strip. `wheelkit show --sizes` says what that"
-            " saves.",
+            _STRIP if is_binary else "Have the build leave that file out of the wheel.",
             severity="warning" if sizes[member] >= _NOTABLE_BYTES else "note",
+            remedy=("--strip",) if is_binary else None,
         )
+
+
+def _sizes_in_binaries(model: LoadModel) -> dict[str, int]:
+    sizes = {}
+    for node in model.graph.nodes:
+        sections = sections_named(node.file, node.binary.format, (".debug_", ".zdebug_"))
+        if size := sum(map(len, sections)):
+            sizes[node.member] = size
+    return sizes
+
+
+def _sizes_of_pdb_files(model: LoadModel) -> dict[str, int]:
+    """Only those beside a binary of their name: chemists' Protein Data Bank files end so too."""
+    sizes = {}
+    for name, member in model.wheel.members.items():
+        if member.size and name.lower().endswith(".pdb"):
+            start = name.lower().removesuffix("pdb")
+            if any(node.member.lower().startswith(start) for node in model.graph.nodes):
+                sizes[name] = member.size
+    return sizes

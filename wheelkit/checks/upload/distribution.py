@@ -14,6 +14,7 @@ from wheelkit.pysource.facts import PythonFacts
 from wheelkit.rules import (
     LOCAL_VERSION,
     OBFUSCATED_CODE,
+    OVER_MAX_SIZE,
     PLATFORM_TAG,
     TAG_MISMATCH,
     WHEEL_NAME,
@@ -44,7 +45,12 @@ def findings(wheel: Wheel, code: PythonFacts) -> Iterator[Finding]:
         fix = (
             "Run `wheelkit repair` to set a portable tag." if is_plain_linux else "Retag the wheel."
         )
-        yield PLATFORM_TAG.finding(None, f"PyPI refuses the tag {listed(refused)}.", fix)
+        yield PLATFORM_TAG.finding(
+            None,
+            f"PyPI refuses the tag {listed(refused)}.",
+            fix,
+            remedy=() if is_plain_linux else None,
+        )
     yield from _name_faults(wheel)
     if "+" in name.version:
         fix = "Drop it, or pass --private-index if the wheel is not for PyPI."
@@ -93,8 +99,8 @@ def size_findings(size: int, limit: int | None) -> Iterator[Finding]:
     see = "`wheelkit show --sizes` says what would shrink it."
     if limit and size > limit:
         message = f"The wheel has {in_megabytes(size)}; --max-size is {in_megabytes(limit)}."
-        yield WHEEL_TOO_LARGE.finding(None, message, see, severity="error")
-    elif size > _HIGHEST_LIMIT:
+        yield OVER_MAX_SIZE.finding(None, message, see)
+    if size > _HIGHEST_LIMIT:
         message = f"The wheel has {sized(size)}; PyPI takes at most {sized(_HIGHEST_LIMIT)}."
         yield WHEEL_TOO_LARGE.finding(None, message, f"{see} Or use an index of your own.")
     elif size > _DEFAULT_LIMIT and not limit:

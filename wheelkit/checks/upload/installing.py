@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from wheelkit.analysis.python_versions import allows
-from wheelkit.analysis.wheel_tags import named_pythons, serves
 from wheelkit.archive import Wheel
 from wheelkit.archive.wheel.metadata import field_values
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import listed
+from wheelkit.inspection.wheel_tags import named_pythons, serves
+from wheelkit.requirements.python_versions import allows
 from wheelkit.rules import PYTHON_EXCLUDED
 
 _LATEST_MINOR = 40

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from wheelkit.analysis.requirements import parse_requirement
 from wheelkit.archive import Wheel
 from wheelkit.core.errors import BadWheelError
 from wheelkit.core.results import Finding
+from wheelkit.requirements.declared import parse_requirement
 from wheelkit.rules import (
     BROKEN_DESCRIPTION,
     INVALID_ENTRY_POINTS,

@@ -81,7 +81,7 @@ def wheels_to_install(
         ]
         cause = next(filter(None, failures), "no version satisfies that")
         raise InstallError(f"{listed(wants)}, but {cause}") from None
-    return [*sorted({each.path for each in chosen} - {root.path}), root.path]
+    return [*sorted({each.path for each in chosen} - {root.path}), *wheel.files]
 
 
 class _Provider(AbstractProvider[Requirement, Candidate, Key]):

@@ -6,9 +6,6 @@ from collections.abc import Sequence
 
 from wheelkit import rules
 from wheelkit.analysis import Link, LoadModel
-from wheelkit.analysis.gates import gated
-from wheelkit.analysis.laziness import option_name, why_eager
-from wheelkit.analysis.libraries import unreached
 from wheelkit.core.results import Finding, Outcome
 from wheelkit.core.wording import listed
 from wheelkit.execution.observing.installation import Installation
@@ -16,6 +13,9 @@ from wheelkit.execution.observing.missing import missing_library
 from wheelkit.execution.observing.observations import Frame
 from wheelkit.execution.process import last_line
 from wheelkit.execution.session import Session
+from wheelkit.inspection.libraries import unreached
+from wheelkit.lazy.gates import gated
+from wheelkit.lazy.laziness import option_name, why_eager
 from wheelkit.rules.rule import Rule
 
 _FRAMES_SHOWN = 8
@@ -92,7 +92,7 @@ def _fix_for(model: LoadModel, link: Link | None) -> str:
         return objection.fix
     if link.proxy or link.provider or not model.choices.is_lazy(link):
         return "Bundle it, or require the wheel that ships it. If it is a GPU's, make it lazy."
-    return why_eager(model, [link])[link][1]
+    return why_eager(model, [link])[link].fix
 
 
 def _crash_cause(session: Session) -> str | None:

@@ -35,7 +35,7 @@ def demand_findings(installation: Installation, seen: Observations) -> Iterator[
             subjects[frame, demand.kind].append(demand.subject)
     for (frame, kind), names in subjects.items():
         member = installation.member_at(frame)
-        yield rules.PYTHON_NEEDS_GPU.finding(
+        yield rules.DEMANDS_GPU.finding(
             member,
             f"{frame} {'opens' if kind == 'load' else 'looks for'} {listed(names)} during import.",
             "Do that where the GPU is first used." if member else "",

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from wheelkit.analysis.gates import GATE_MODULE
 from wheelkit.execution.observing.transcript import plain
+from wheelkit.lazy.gates import GATE_MODULE
 from wheelkit.pysource.expressions import PRELOADS_MODULE
 
 CHILD_PACKAGE = "_wheelkit_run"

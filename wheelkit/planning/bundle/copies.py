@@ -8,6 +8,7 @@ from wheelkit.analysis.nodes import Placed, Source
 from wheelkit.catalog import Library
 from wheelkit.host.search import Host, HostLibrary
 from wheelkit.host.snapshots import Snapshots
+from wheelkit.requirements.declared import requirements_of
 
 
 class Copies:
@@ -30,7 +31,11 @@ class Copies:
 
     def cuda_major(self, name: str, library: Library) -> int | None:
         model = self.model
-        return library.cuda_major(name) or model.options.cuda_major or model.requirements.cuda_major
+        return (
+            library.cuda_major(name)
+            or model.options.cuda_major
+            or requirements_of(model).cuda_major
+        )
 
     def add(
         self, copy: HostLibrary, home: str, importer: Node | None, *, by_name: bool = False

@@ -8,16 +8,21 @@ from itertools import filterfalse
 from pathlib import Path
 
 from wheelkit.analysis import Bind, Leave, Link, LoadModel, Node, Objection, Step
-from wheelkit.analysis.laziness import Reference
 from wheelkit.analysis.library_options import Precision
-from wheelkit.analysis.providers import reason_to_leave, requirements_folder
+from wheelkit.analysis.loader import Loader
+from wheelkit.core.errors import RefusedError
 from wheelkit.core.wording import listed
 from wheelkit.formats import read_binary
+from wheelkit.host.rules import HostRules
 from wheelkit.host.search import DAMAGED, Host, HostLibrary, HostSearch
 from wheelkit.host.snapshots import Snapshots
+from wheelkit.inspection.inspector import Inspector
+from wheelkit.lazy.linker import Reference
 from wheelkit.planning.bundle.copies import Copies
 from wheelkit.planning.bundle.opened import add_companions, add_included, never_bundled
 from wheelkit.proxy.hook import has_hook
+from wheelkit.requirements.declared import requirements_of
+from wheelkit.requirements.providers import reason_to_leave, requirements_folder
 from wheelkit.rules import (
     ALREADY_LAZY,
     DOUBTFUL_PROVIDER,
@@ -26,6 +31,10 @@ from wheelkit.rules import (
     MISSING_LIBRARY,
     UNUSED_PATTERN,
 )
+from wheelkit.stages.bundling import BundlingRules
+
+# docs/archives.md states this limit.
+_DEEPEST_CHAIN = 100
 
 
 class Bundler:
@@ -34,7 +43,7 @@ class Bundler:
     def __init__(self, model: LoadModel, scratch: Path) -> None:
         self._host = Host(model.platform, model.options, model.graph.nodes)
         self._snapshots = Snapshots(scratch)
-        self._homes = cache(partial(model.platform.homes, model))
+        self._homes = cache(partial(model.platform.part(BundlingRules).homes, model))
 
     def included(self, model: LoadModel) -> Step:
         # Any module may be the one that opens it.
@@ -44,7 +53,20 @@ class Bundler:
         return [*add_included(copies, homes), *copies.added]
 
     def linked(self, model: LoadModel) -> Step:
-        """One more level of dependencies."""
+        """Bundles what the wheel links, then what those libraries link, and so on."""
+        for _ in range(_DEEPEST_CHAIN + 1):
+            step = list(self._next_level(model))
+            yield from step
+            before, model = model, model.after(step)
+            if model.graph is before.graph:
+                return
+        raise RefusedError(
+            f"{model.wheel.path.name} needs a chain of over {_DEEPEST_CHAIN} libraries that"
+            " link each other in turn.",
+            "Leave the deeper ones out with --exclude.",
+        )
+
+    def _next_level(self, model: LoadModel) -> Step:
         copies, graph, key = self._copies(model), model.graph, model.platform.key
         # A loader reuses what it has loaded under a name: by the file it started from, and name.
         loaded = {
@@ -60,7 +82,7 @@ class Bundler:
                 break
             depth = len(graph.path_to(node))
             for link in (each for each in graph.links_of(node) if _is_wanted(copies, each)):
-                if model.platform.preference(model, link.name):
+                if model.platform.part(BundlingRules).preference(model, link.name):
                     last.append(link)
                     continue
                 slot = _slot(model, link)
@@ -149,7 +171,7 @@ class Bundler:
 def _slot(model: LoadModel, link: Link) -> tuple[Node, object]:
     platform, name = model.platform, model.platform.key(link.name)
     start = model.graph.path_to(link.importer)[0]
-    return start, name if platform.shares(link.name) else (link.importer.key, name)
+    return start, name if platform.part(Loader).shares(link.name) else (link.importer.key, name)
 
 
 def _is_wanted(copies: Copies, link: Link) -> bool:
@@ -163,7 +185,7 @@ def _is_wanted(copies: Copies, link: Link) -> bool:
         return placement.option == "vendor" and (placement.is_named or not link.is_system)
     if link.kind == "redistributable":
         # msvcp140.dll has a delay import that only Windows XP follows.
-        return not (link.needed.delayed and model.platform.classify(importer.name) == link.kind)
+        return not (link.needed.delayed and model.loader.classify(importer.name) == link.kind)
     if not link.is_system:
         return not model.choices.is_left_outside(link)
     if link.kind == "namesake" and link.library is None:
@@ -172,9 +194,11 @@ def _is_wanted(copies: Copies, link: Link) -> bool:
             *copies.host.add_path,
             *([importer.source.path.parent] if importer.source else ()),
         ]
-        own = filterfalse(model.platform.is_system_folder, folders)
+        own = filterfalse(model.platform.part(HostRules).is_system_folder, folders)
         return bool(copies.host.search(link.name, own).found)
-    return link.kind == "promised" and not model.platform.tag_promises(model, link.name)
+    return link.kind == "promised" and not model.platform.part(BundlingRules).tag_promises(
+        model, link.name
+    )
 
 
 def _left_outside(model: LoadModel, link: Link, found: list[Path]) -> Iterator[Leave | Objection]:
@@ -198,12 +222,12 @@ def _left_outside(model: LoadModel, link: Link, found: list[Path]) -> Iterator[L
             yield Objection(LEFT_EXTERNAL, link.importer, message, fix, link.name, "note")
             yield from _gpu_links_of_requirement(model, link, path)
             return
-    folder, reason = "", model.platform.must_stay_outside(model, link.name)
+    folder, reason = "", model.platform.part(BundlingRules).must_stay_outside(model, link.name)
     if not (found or reason or link.needed.delayed):
-        folder, reason = model.requirements.shipped_folder(link), reason_to_leave(model, link)
+        folder, reason = requirements_of(model).shipped_folder(link), reason_to_leave(model, link)
     if reason:
         fix = f"Accept that with --exclude {link.name}, or bundle it with --vendor and --add-path."
-        is_presumed = not folder and model.requirements.supplier(link) is not None
+        is_presumed = not folder and requirements_of(model).supplier(link) is not None
         if is_presumed:
             fix += " If it links GPU libraries, the requirement's wheel must be repaired too."
         yield Leave(link.name, folder, is_presumed=is_presumed)
@@ -228,7 +252,7 @@ def _gpu_links_of_requirement(model: LoadModel, link: Link, copy: Path) -> Itera
 
 
 def _search(copies: Copies, link: Link) -> HostSearch:
-    rank = copies.model.platform.preference(copies.model, link.name)
+    rank = copies.model.platform.part(BundlingRules).preference(copies.model, link.name)
     folders = copies.folders(link.name, link.library, link.importer)
     search = copies.host.search(link.name, folders, every_copy=bool(rank))
     if rank:
@@ -277,7 +301,7 @@ def _unbundled(copies: Copies, link: Link) -> Iterator[Objection]:
 def _not_found(model: LoadModel, link: Link, search: HostSearch) -> Iterator[Objection]:
     name, options, is_asked = link.name, model.options, bool(model.choices.placement(link))
     if link.kind == "redistributable" and not is_asked:
-        for each in model.platform.absence(model, link) or ():
+        for each in model.platform.part(Inspector).absence(model, link) or ():
             yield each._replace(message=" ".join([each.message, *search.rejected]))
         return
     slips = [

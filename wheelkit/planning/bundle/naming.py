@@ -10,6 +10,7 @@ from wheelkit.analysis.nodes import Source
 from wheelkit.core.binary import Edits
 from wheelkit.core.results import Action
 from wheelkit.rules import NAME_CLASH
+from wheelkit.stages.bundling import BundlingRules
 
 _HASH_LENGTH = 16
 
@@ -33,7 +34,7 @@ def name_bundled(model: LoadModel) -> Step:
             )
             for link in graph.links_of(node)
         ]
-        edits = (links, node in kept, model.platform.fingerprint(node))
+        edits = (links, node in kept, model.platform.part(BundlingRules).fingerprint(node))
         return hashlib.sha256(ascii((_digest(node), edits)).encode()).digest()
 
     taken = {key(member) for member in model.wheel.members} if bundled else set()
@@ -56,7 +57,7 @@ def name_bundled(model: LoadModel) -> Step:
         elif _digest(other) != _digest(node):
             message = f"{bundled[other].path} and {source.path} would both be {member}."
             yield Objection(NAME_CLASH, node, message, fix)
-        yield from model.platform.name_bundled(model, node, name)
+        yield from model.platform.part(BundlingRules).name_bundled(model, node, name)
 
 
 def rename_links(model: LoadModel) -> Step:

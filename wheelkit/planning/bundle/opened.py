@@ -40,7 +40,7 @@ def add_included(copies: Copies, homes: list[str]) -> Iterator[Objection]:
             hint = f"The nearest names are {listed(close)}. " if close else ""
             yield Objection(MISSING_LIBRARY, None, message, f"{hint}Pass its folder to --add-path.")
         for copy in found:
-            if copies.is_driver(copy) or model.platform.classify(copy.path.name) == "foundation":
+            if copies.is_driver(copy) or model.loader.classify(copy.path.name) == "foundation":
                 yield never_bundled(copy.path.name, None, is_driver=copies.is_driver(copy))
             elif not _is_in_wheel(model, copy.path.name):
                 for home in homes:

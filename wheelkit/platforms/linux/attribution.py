@@ -12,9 +12,9 @@ from functools import partial
 from typing import NamedTuple
 
 from wheelkit.analysis import Graph, Link, Node
-from wheelkit.analysis.laziness import Reference
 from wheelkit.catalog import Library
 from wheelkit.core.binary import ImportedSymbol
+from wheelkit.lazy.linker import Reference
 from wheelkit.platforms.linux.system_symbols import exports_unversioned, is_runtime_symbol
 
 _NO_PATTERNS = 4

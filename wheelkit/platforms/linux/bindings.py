@@ -10,14 +10,6 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from wheelkit.analysis import Link, LoadModel, Node
-from wheelkit.analysis.laziness import (
-    SHOW_LIBRARY,
-    Blocker,
-    LazyImport,
-    Reference,
-    address_blocker,
-    binds_variables,
-)
 from wheelkit.core.binary import ImportedSymbol
 from wheelkit.core.wording import listed
 from wheelkit.formats import naming
@@ -28,6 +20,8 @@ from wheelkit.formats.elf.interposition import (
     read_bindings,
 )
 from wheelkit.formats.elf.layout import STB_GNU_UNIQUE, STB_WEAK
+from wheelkit.lazy.laziness import SHOW_LIBRARY, address_blocker, binds_variables
+from wheelkit.lazy.linker import Blocker, LazyImport, Reference
 from wheelkit.platforms.linux.attribution import is_python_api
 from wheelkit.platforms.linux.system_symbols import exports_unversioned, is_runtime_symbol
 

@@ -48,7 +48,7 @@ def orphan_version_needs(model: LoadModel) -> Iterator[Objection]:
         objection = cannot_load(ORPHAN_VERSION_NEED, node, cause, fix, orphans[0])
         loaded = model.graph.closure(model.starts(node) or [node], is_eager)
         others = {needed.name for each in loaded for needed in each.binary.needed}
-        if all(name in others or model.platform.classify(name) in SYSTEM_KINDS for name in orphans):
+        if all(name in others or model.loader.classify(name) in SYSTEM_KINDS for name in orphans):
             objection = objection.doubted("It works only while something else loads that.")
         yield objection
 

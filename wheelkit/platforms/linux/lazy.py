@@ -5,10 +5,12 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from wheelkit.analysis import Edit, Link, LoadModel, Node, Step
-from wheelkit.analysis.laziness import Blocker, LazyImport, Reference, searched_for, settled
 from wheelkit.archive import PREFIX
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary
 from wheelkit.formats.elf.records import ElfEdits
+from wheelkit.lazy.laziness import searched_for, settled
+from wheelkit.lazy.linker import Blocker, LazyImport, Reference
+from wheelkit.platforms.linux import bindings
 from wheelkit.platforms.linux.attribution import (
     attribute,
     is_python_api,
@@ -17,6 +19,7 @@ from wheelkit.platforms.linux.attribution import (
 )
 from wheelkit.platforms.linux.run_paths import Need, extend
 from wheelkit.proxy.spec import Proxy
+from wheelkit.requirements.declared import requirements_of
 
 
 def imports(model: LoadModel, links: list[Link], host: Reference) -> Iterator[LazyImport]:
@@ -48,8 +51,6 @@ def borrowers(model: LoadModel, link: Link, host: Reference) -> Iterator[LazyImp
 
 
 def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Blocker]:
-    from wheelkit.platforms.linux import bindings
-
     if not model.platform.in_site(lazy.link.importer.location) and not _can_reach_home(
         model, lazy.link
     ):
@@ -115,7 +116,7 @@ def _still_needed(model: LoadModel, eager: Link, lazy: Sequence[Link]) -> list[N
     """An importer that stays eager may have relied on a lazy one to load the library first."""
     platform = model.platform
     lazy = [link for link in lazy if link.name == eager.name]
-    major = model.requirements.cuda_major_for(lazy[0])
+    major = requirements_of(model).cuda_major_for(lazy[0])
     if eager.provider:
         folders = [] if model.is_ambiguous(eager) else [eager.provider.folder]
     else:

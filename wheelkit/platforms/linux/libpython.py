@@ -43,7 +43,8 @@ def objections(model: LoadModel) -> Iterator[Objection]:
         is_curable = _is_droppable(model, link) and not _program_without_python(model, node)
         fix = "Link without libpython" + (", or run `wheelkit repair`." if is_curable else ".")
         cause = f"{node.member} links {link.name}, {harm}"
-        yield cannot_load(LINKS_LIBPYTHON, node, cause, fix, link.name)
+        objection = cannot_load(LINKS_LIBPYTHON, node, cause, fix, link.name)
+        yield objection.cured_by() if is_curable else objection
 
 
 def unlink(model: LoadModel) -> Step:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Step
-from wheelkit.analysis.naming import opens_libraries
 from wheelkit.analysis.platform import UNKNOWN_PYTHON
 from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
 from wheelkit.formats import unhashed
 from wheelkit.formats.elf.records import ElfEdits
+from wheelkit.inspection.strings import opens_libraries
 from wheelkit.platforms.linux.files import ORIGIN, elf, origin_folder, way_to
 from wheelkit.platforms.linux.scripts import is_script
 from wheelkit.rules import ABSOLUTE_RUN_PATH, UNREACHABLE_LIBRARY
@@ -37,7 +37,10 @@ def of_builder(model: LoadModel) -> Iterator[Objection]:
                 )
             message = f"{node.member} looks for libraries in {_shown(entries)}."
             is_safe = all(map(_ROOTS_FOLDER.match, entries))
-            yield Objection(ABSOLUTE_RUN_PATH, node, message, fix, "", "note" if is_safe else None)
+            found = Objection(
+                ABSOLUTE_RUN_PATH, node, message, fix, "", "note" if is_safe else None
+            )
+            yield found.cured_by() if _needless(model, node) else found
 
 
 def tidy(model: LoadModel) -> Step:
@@ -132,8 +135,8 @@ def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection:
         objection = objection._replace(message=message)
     if not model.is_ambiguous(link):
         return objection
-    return objection._replace(
-        fix=f"The wheel has several copies of {link.name}. Link with the right one's folder in"
+    return objection.with_fix(
+        f"The wheel has several copies of {link.name}. Link with the right one's folder in"
         f" the run path or, if other code loads it first, pass --exclude {link.name}."
     )
 

@@ -18,7 +18,7 @@ def objections(model: LoadModel) -> Iterator[Objection]:
                 f"{node.member} asks for an executable stack, which glibc 2.41 and later refuse",
                 "Link with -Wl,-z,noexecstack or, if it runs no code on the stack, run"
                 " `wheelkit repair --clear-execstack`.",
-            )
+            ).cured_by("--clear-execstack")
 
 
 def clear(model: LoadModel) -> Step:

@@ -16,6 +16,7 @@ from wheelkit.platforms.linux.system_symbols import (
     exports_unversioned,
     late_glibc_symbols,
 )
+from wheelkit.requirements.declared import requirements_of
 from wheelkit.rules import MISSING_SYMBOL, UNDEFINED_SYMBOL
 
 _OF_PROXY = re.compile(r"\.lazy[0-9a-f]{12}\b")
@@ -123,14 +124,15 @@ def _unversioned(model: LoadModel, node: Node) -> Iterator[Objection]:
         lacking = unexplained
     if not lacking:
         return
-    providers = [link.provider.member for link in graph.links_of(node) if link.provider]
+    providers = tuple(link.provider for link in graph.links_of(node) if link.provider)
     # The linker gives a symbol a type when it sees the definition.
     if providers and (lost := [symbol for symbol in lacking if not wanted[symbol].untyped]):
         rule, fix = (
             MISSING_SYMBOL,
             "Bundle the versions of the libraries that it was linked against.",
         )
-        cause = f"{node.member} imports {listed(lost)}, which is not in {listed(providers)}"
+        names = listed(provider.member for provider in providers)
+        cause = f"{node.member} imports {listed(lost)}, which is not in {names}"
     else:
         rule, fix = UNDEFINED_SYMBOL, "Compile the file or link the library that defines it."
         cause = f"{node.member} uses {listed(lacking)}, which nothing that it links provides"
@@ -138,12 +140,13 @@ def _unversioned(model: LoadModel, node: Node) -> Iterator[Objection]:
     # Another module's C code can open the wheel's own definition with RTLD_GLOBAL.
     may_be_shared = (not unexplained and len(model.importable) > 1) or (
         rule is UNDEFINED_SYMBOL
-        and (model.code.shares_symbols() or model.requirements.may_share(lacking))
+        and (model.code.shares_symbols() or requirements_of(model).may_share(lacking))
     )
+    objection = cannot_load(rule, node, cause, fix)._replace(culprits=providers)
     if _knows_libc(model, node, lacking) and not may_be_shared:
-        yield cannot_load(rule, node, cause, fix)
+        yield objection
     else:
-        yield cannot_load(rule, node, cause, fix).doubted("It works only if the process has that.")
+        yield objection.doubted("It works only if the process has that.")
 
 
 def _knows_libc(model: LoadModel, node: Node, symbols: list[SymbolId]) -> bool:

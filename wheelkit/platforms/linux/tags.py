@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from wheelkit.analysis import LoadModel, Node, Objection, Retag, Step, Write, cannot_load
-from wheelkit.analysis.fitness import foreign
 from wheelkit.archive import with_tags
 from wheelkit.archive.linux_tags import parse_tag
 from wheelkit.core.errors import UsageError
 from wheelkit.core.results import Action, Severity
 from wheelkit.core.wording import listed
 from wheelkit.formats.elf.records import ElfEdits
+from wheelkit.inspection.fitness import foreign
 from wheelkit.platforms.linux.audit import TagAudit, Violation, audit_tags
 from wheelkit.platforms.linux.policy import FAMILIES, Policy, policies_for
-from wheelkit.rules import EDIT_FORBIDDEN, TAG_KEPT, TAG_NOT_MET, TAG_TOO_OLD
+from wheelkit.rules import EDIT_FORBIDDEN, TAG_KEPT, TAG_TOO_OLD
 
 # The policies for armv7l do not cover it, and PyPI takes the tag as it is.
 _OWN_TAG = "linux_armv6l"
@@ -170,4 +170,4 @@ def _not_met(
     fix = _fix(audit, violations)
     for each in violations:
         message = f"The wheel does not meet {tag}: {each}."
-        yield Objection(TAG_NOT_MET, each.node, message, fix, each.library, severity)
+        yield Objection(TAG_TOO_OLD, each.node, message, fix, each.library, severity)

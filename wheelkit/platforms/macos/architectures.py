@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from wheelkit.analysis import Link, LoadModel, Node, Objection, Step, cannot_load
-from wheelkit.analysis.fitness import foreign
 from wheelkit.analysis.grading import breaks_import
+from wheelkit.analysis.loader import Process
 from wheelkit.analysis.module_names import import_path
-from wheelkit.analysis.platform import Process
+from wheelkit.inspection.fitness import foreign
 from wheelkit.platforms.macos import dyld
 from wheelkit.platforms.macos.files import arches_in, macho, slices_with, spelled
 from wheelkit.rules import MISSING_LIBRARY, WRONG_ARCHITECTURE
@@ -79,7 +79,7 @@ def _for_each_slice(model: LoadModel, link: Link, provider: Node) -> Iterator[Ob
                 f" {provider.member}"
             )
             fix = "Run `wheelkit repair` to make it reachable."
-            yield cannot_load(MISSING_LIBRARY, node, cause, fix, link.name)
+            yield cannot_load(MISSING_LIBRARY, node, cause, fix, link.name).cured_by()
 
 
 def is_half_reached(model: LoadModel, link: Link) -> bool:

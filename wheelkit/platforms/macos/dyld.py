@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterator
 
 from wheelkit.analysis import Link, LoadModel, Node, Objection
-from wheelkit.analysis.libraries import missing
-from wheelkit.analysis.platform import Chain
+from wheelkit.analysis.loader import Chain
+from wheelkit.inspection.libraries import missing
 from wheelkit.platforms.macos.files import (
     EXECUTABLE_PATH,
     LOADER_PATH,

@@ -28,10 +28,10 @@ def _bad_signatures(node: Node) -> Iterator[Objection]:
         arch = spelled([part.arch])
         if part.needs_signature and not part.has_signature:
             cause = f"{node.member} has no signature for {arch}, which needs one"
-            yield cannot_load(INVALID_SIGNATURE, node, cause, _SIGN)
+            yield cannot_load(INVALID_SIGNATURE, node, cause, _SIGN).cured_by()
         elif part.arch in faults:
             cause = f"The {arch} signature of {node.member} {faults[part.arch]}"
-            found = cannot_load(INVALID_SIGNATURE, node, cause, _SIGN)
+            found = cannot_load(INVALID_SIGNATURE, node, cause, _SIGN).cured_by()
             yield found if part.needs_signature else found.doubted("Not every Intel Mac minds.")
 
 
@@ -41,7 +41,9 @@ def objections(model: LoadModel) -> Iterator[Objection]:
             cause = (
                 f"{node.member} has the run path {listed(entries)} twice, which macOS 15.4 refuses"
             )
-            yield cannot_load(UNLOADABLE, node, cause, "Run `wheelkit repair` to keep one.")
+            yield cannot_load(
+                UNLOADABLE, node, cause, "Run `wheelkit repair` to keep one."
+            ).cured_by()
         for part in macho(node).slices:
             if names := _repeated(each.text for each in part.links):
                 cause = f"{node.member} links {listed(names)} twice"

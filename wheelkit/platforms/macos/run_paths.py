@@ -32,7 +32,10 @@ def of_builder(model: LoadModel) -> Iterator[Objection]:
             if not _needless(model, node):
                 fix = "Unless users are to have a library there, link without the path."
             is_usual = all(map(_SHARED_FOLDER.match, entries))
-            yield Objection(ABSOLUTE_RUN_PATH, node, message, fix, "", "note" if is_usual else None)
+            found = Objection(
+                ABSOLUTE_RUN_PATH, node, message, fix, "", "note" if is_usual else None
+            )
+            yield found.cured_by() if _needless(model, node) else found
 
 
 def tidy(model: LoadModel) -> Step:

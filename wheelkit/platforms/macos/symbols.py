@@ -8,6 +8,7 @@ from wheelkit.core.wording import listed
 from wheelkit.formats import naming
 from wheelkit.formats.macho.exports import not_exported
 from wheelkit.platforms.macos.files import macho, slices_with
+from wheelkit.requirements.declared import requirements_of
 from wheelkit.rules import UNDEFINED_SYMBOL
 
 # Python's own, and those of the C++ and Objective-C runtimes, which are loaded with it.
@@ -51,7 +52,7 @@ def looked_up_in_vain(model: LoadModel) -> Iterator[Objection]:
         sought = (s for s in node.binary.unattributed if not s.weak)
         unknown = [s for s in sought if not _IN_EVERY_PYTHON.fullmatch(s.id.name)]
         names = [s.id for s in unknown if not graph.defines(graph.nodes, s)]
-        if names and not model.requirements.may_share(names):
+        if names and not requirements_of(model).may_share(names):
             message = (
                 f"{node.member} imports {listed(names)} from no library, and nothing in the wheel"
                 " defines that. It loads only if something in the process does."

@@ -10,7 +10,7 @@ from wheelkit.core.results import Action
 from wheelkit.core.wording import counted
 from wheelkit.formats.macho.records import Version
 from wheelkit.platforms.macos.files import macho, spelled
-from wheelkit.rules import TAG_NOT_MET, TAG_TOO_OLD
+from wheelkit.rules import TAG_TOO_OLD
 
 _TAG = re.compile(r"macosx_(\d{1,3})_(\d{1,3})_(\w+)")
 # No Python that runs today takes the other slices of the old fat tags.
@@ -59,7 +59,7 @@ def too_old(model: LoadModel) -> Iterator[Objection]:
     if (tags := _tags(model)) and not any(map(_is_installed, tags)):
         message = f"pip takes the tag {tags[0]} on no Mac."
         fix = f"Run `wheelkit repair` to make it {_raised(model, tags[0], tags[0].version)}."
-        yield Objection(TAG_TOO_OLD, None, message, fix)
+        yield Objection(TAG_TOO_OLD, None, message, fix).cured_by()
     for tag in _tags(model):
         if not (needs := _above(model, tag, tag.version)):
             continue
@@ -72,6 +72,8 @@ def too_old(model: LoadModel) -> Iterator[Objection]:
         fix = f"Build with MACOSX_DEPLOYMENT_TARGET={_dotted(tag.version)}"
         fix += "." if true == tag else f", or take the tag {true}, as `wheelkit repair` does."
         found = cannot_load(TAG_TOO_OLD, need.node, cause, fix)
+        if true != tag:
+            found = found.cured_by()
         yield found if _exceeds(need, tag) else found.doubted("No tag can name a minor release.")
 
 
@@ -88,7 +90,7 @@ def retag(model: LoadModel) -> Step:
             )
             for need in needs:
                 message = f"{need}, but the target is {_dotted(target)}."
-                yield Objection(TAG_NOT_MET, need.node, message, fix)
+                yield Objection(TAG_TOO_OLD, need.node, message, fix)
             return
     new = old
     if not options.no_update_tags:
@@ -98,7 +100,7 @@ def retag(model: LoadModel) -> Step:
             need = max(left, key=lambda each: each.version)
             message = f"{need}, but pip installs {tag} from {_dotted(tag.version)} on."
             fix = f"Build it for {_dotted(tag.version)}, or tell users which release they need."
-            yield Objection(TAG_NOT_MET, need.node, message, fix, severity="warning")
+            yield Objection(TAG_TOO_OLD, need.node, message, fix, severity="warning")
     if new != old:
         filename = wheel.filename.with_platforms(map(str, new))
         text, was = with_tags(wheel.wheel_file, filename), ".".join(wheel.filename.platform_tags)

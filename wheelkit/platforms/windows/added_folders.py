@@ -6,25 +6,26 @@ from typing import Literal
 
 from wheelkit.analysis import Link, LoadModel, Node, Objection
 from wheelkit.analysis.grading import earlier
-from wheelkit.analysis.platform import Process
+from wheelkit.analysis.loader import Process
 from wheelkit.pysource.dll_folders import CALLS, Added
+from wheelkit.pysource.facts import PythonFacts
 
 # Toolkits have such folders too, so the name alone says little.
 _COMMON_NAME = re.compile(r"\*.*(\*|/(bin|lib|libs|dlls|x64|x86|x86_64|arm64))")
 
 
-def process(model: LoadModel, entry: Node, opened: Node) -> Process:
-    packages = () if entry.binary.executable else model.code.packages.enclosing(entry.member)
-    added = [each.folder for each in added_before(model, entry, packages) if not each.on_path]
+def process(code: PythonFacts, entry: Node, opened: Node) -> Process:
+    packages = () if entry.binary.executable else code.packages.enclosing(entry.member)
+    added = [each.folder for each in added_before(code, entry, packages) if not each.on_path]
     return Process([opened.folder], added)
 
 
-def added_before(model: LoadModel, entry: Node, packages: Iterable[str]) -> list[Added]:
+def added_before(code: PythonFacts, entry: Node, packages: Iterable[str]) -> list[Added]:
     """What these packages are sure to have added when the entry is opened."""
-    module, added = model.code.packages.module_name(entry.member), []
+    module, added = code.packages.module_name(entry.member), []
     for package in packages:
-        if own := [each for each in model.code.dll_folders(package) if each.line]:
-            events = model.code.file(package).at_import
+        if own := [each for each in code.dll_folders(package) if each.line]:
+            events = code.file(package).at_import
             lines = (e.top_line for e in events if e.kind == "import" and module in e.texts)
             imported_at = min(filter(None, lines), default=own[-1].line)
             added += [each for each in own if each.line <= imported_at]

@@ -64,7 +64,7 @@ def reach(model: LoadModel) -> Step:
     for entry, _, folder, by_name in _needs(model):
         for package in _packages_for(model, entry):
             packages = model.code.packages.enclosing(entry.member) or [package]
-            own = added_before(model, entry, packages)
+            own = added_before(model.code, entry, packages)
             is_added = {False, by_name} <= {a.on_path for a in own if a.folder == folder.lower()}
             if not (is_added and any(_spells(model, each, folder) for each in packages)):
                 additions[package][folder] |= by_name

@@ -4,23 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from wheelkit.analysis import Edit, Link, LoadModel, Objection, Step
-from wheelkit.analysis.laziness import (
-    SHOW_LIBRARY,
-    Blocker,
-    LazyImport,
-    Reference,
-    address_blocker,
-    binds_at_import,
-    settled,
-    variables_of,
-    why_eager,
-)
 from wheelkit.analysis.nodes import SYSTEM_KINDS
 from wheelkit.core.wording import listed
 from wheelkit.formats import naming
 from wheelkit.formats.pe import called_imports
 from wheelkit.formats.pe.calls import addressed_exports, addressed_imports, jumped_imports
 from wheelkit.formats.pe.records import PeEdits
+from wheelkit.lazy.laziness import (
+    SHOW_LIBRARY,
+    address_blocker,
+    binds_at_import,
+    settled,
+    variables_of,
+    why_eager,
+)
+from wheelkit.lazy.linker import Blocker, LazyImport, Reference
 from wheelkit.platforms.windows.dll_folders import can_extend_path, opens_plainly
 from wheelkit.platforms.windows.files import pe
 from wheelkit.proxy.spec import Proxy
@@ -59,7 +57,7 @@ def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Bl
     # The hook would resolve a forwarder without the search that Python set up for the import.
     for needed in source.binary.needed if source and not link.needed.delayed else ():
         passed = [export for export, _ in needed.forwards if export in functions]
-        if passed and model.platform.classify(needed.name) not in SYSTEM_KINDS:
+        if passed and model.loader.classify(needed.name) not in SYSTEM_KINDS:
             yield Blocker(f"the library forwards {listed(passed)} to {needed.name}")
     if source is None:
         # Where the library is missing, a jump to a variable's placeholder would crash.

@@ -16,7 +16,7 @@ _OWN_FOLDER, _ADDED_FOLDERS = 0x100, 0x400 | 0x1000
 def objections(model: LoadModel) -> Iterator[Objection]:
     for link in model.graph.links:
         node, target = link.importer, _target(link)
-        if not (target and _may_hide(node)) or model.platform.classify(target.name) in SYSTEM_KINDS:
+        if not (target and _may_hide(node)) or model.loader.classify(target.name) in SYSTEM_KINDS:
             continue
         flags, is_beside = pe(node).dependent_load_flags, target.folder == node.folder
         if flags & _OWN_FOLDER and is_beside:
@@ -25,7 +25,7 @@ def objections(model: LoadModel) -> Iterator[Objection]:
             continue
         cause = f"{node.member} has DependentLoadFlags {flags:#x}, which hide {target.member}"
         fix = "Link without /DEPENDENTLOADFLAG, or run `wheelkit repair` to clear it."
-        objection = cannot_load(DEPENDENT_LOAD_FLAGS, node, cause, fix, target.name)
+        objection = cannot_load(DEPENDENT_LOAD_FLAGS, node, cause, fix, target.name).cured_by()
         others = (k for k in model.graph.links if not pe(k.importer).dependent_load_flags)
         if target in map(_target, others) or model.code.opens(target.name):
             objection = objection.doubted("It works only if that is loaded already.")

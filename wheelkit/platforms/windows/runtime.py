@@ -8,12 +8,13 @@ from pathlib import Path
 from wheelkit.analysis import Link, LoadModel, Objection, cannot_load
 from wheelkit.analysis.library_options import Precision
 from wheelkit.core.binary import Binary
+from wheelkit.core.results import Severity
 from wheelkit.core.wording import listed
 from wheelkit.formats import unhashed
 from wheelkit.formats.pe.records import PeBinary
 from wheelkit.platforms.windows.files import MACHINES, pe
 from wheelkit.platforms.windows.libraries import classify
-from wheelkit.rules import DEBUG_RUNTIME, MSVC_RUNTIME, STALE_CPP_RUNTIME, STALE_MSVC_RUNTIME
+from wheelkit.rules import DEBUG_RUNTIME, MSVC_RUNTIME, STALE_CPP_RUNTIME
 
 _VISUAL_CPP_MAJOR = 14
 _CONSTEXPR_MUTEX_TOOLSET = (14, 40)
@@ -37,7 +38,8 @@ def absence(model: LoadModel, link: Link) -> Iterable[Objection] | None:
         "To bundle it, run `wheelkit repair --add-path DIR` with a copy's folder; or have users"
         " install the Visual C++ Redistributable."
     )
-    return [Objection(MSVC_RUNTIME, link.importer, message, fix, link.name)]
+    objection = Objection(MSVC_RUNTIME, link.importer, message, fix, link.name)
+    return [objection.cured_by("--add-path", "DIR")]
 
 
 def redistributables(name: str, arch: str) -> Iterator[str]:
@@ -76,12 +78,12 @@ def too_old(model: LoadModel) -> Iterator[Objection]:
         is_cpp = re.fullmatch(_CPP_RUNTIME, unhashed(link.name))
         if source and _is_too_old(pe(link.provider), pe(node)):
             fix = f"Pass the folder of a newer copy to --add-path, or use --exclude {link.name}."
-            yield Objection(STALE_MSVC_RUNTIME, node, message, fix, link.name)
+            yield Objection(STALE_CPP_RUNTIME, node, message, fix, link.name)
         elif is_cpp and (toolset[0], 0) <= runtime < toolset:
             fix = "Bundle the runtime from the compiler's own redistributable folder."
-            objection = Objection(STALE_CPP_RUNTIME, node, message, fix, link.name)
             crashes = runtime < _CONSTEXPR_MUTEX_TOOLSET <= toolset
-            yield objection if crashes else objection._replace(severity="note")
+            severity: Severity = "warning" if crashes else "note"
+            yield Objection(STALE_CPP_RUNTIME, node, message, fix, link.name, severity)
 
 
 def debug_builds(model: LoadModel) -> Iterator[Objection]:

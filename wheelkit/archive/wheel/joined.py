@@ -1,0 +1,71 @@
+"""A split wheel and its companions, read as the one wheel that they install."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from wheelkit.archive.problems import Problem
+from wheelkit.archive.wheel.compose import in_data_of
+from wheelkit.archive.wheel.reader import Wheel
+from wheelkit.core.errors import BadWheelError
+
+
+class JoinedWheel(Wheel):
+    """It can be read and unpacked, but not written. Whoever opened the parts closes them."""
+
+    def __init__(self, main: Wheel, companions: Sequence[Wheel]) -> None:
+        super().__init__(main.path, main.source)
+        self.parts = [main, *companions]
+        members = dict(main.members)
+        # For each member of a companion, that wheel and the member's name there.
+        self._elsewhere: dict[str, tuple[Wheel, str]] = {}
+        for companion in companions:
+            for own_name, member in companion.members.items():
+                if own_name.startswith(f"{companion.dist_info}/"):
+                    continue
+                name = in_data_of(main.dist_info, own_name)
+                if name in members:
+                    cause = f"{companion.path.name} and another part both hold {name}."
+                    raise BadWheelError(cause, "Use only wheels from one run of --split.")
+                members[name] = member._replace(name=name)
+                self._elsewhere[name] = companion, own_name
+        self.members = members
+
+        version = main.filename.version
+        pins = {
+            f"{canonicalize_name(part.filename.distribution)}=={version}" for part in companions
+        }
+        self.requirements = tuple(text for text in main.requirements if text not in pins)
+
+    def read(self, name: str) -> bytes:
+        wheel, own_name = self._elsewhere.get(name, (self.parts[0], name))
+        return wheel.read(own_name)
+
+    def unpack(
+        self,
+        scratch: Path,
+        wanted: Callable[[str, bytes], bool],
+        *,
+        jobs: int | None = None,
+        verify: bool = True,
+        progress: Callable[[int], None] | None = None,
+        problems: list[Problem] | None = None,
+    ) -> dict[str, Path]:
+        main, *companions = self.parts
+        files = main.unpack(
+            scratch, wanted, jobs=jobs, verify=verify, progress=progress, problems=problems
+        )
+        for companion in companions:
+            unpacked = companion.unpack(scratch, wanted, jobs=jobs, verify=verify)
+            for own_name, file in unpacked.items():
+                files[in_data_of(main.dist_info, own_name)] = file
+        return files
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    @property
+    def files(self) -> list[Path]:
+        return [part.path for part in self.parts]

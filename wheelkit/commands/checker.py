@@ -1,0 +1,177 @@
+"""Checks one wheel: inspects it, compares it with an earlier one, and executes it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from wheelkit.analysis import LoadModel
+from wheelkit.archive import Problem, Wheel, WheelName, framing_problems, open_wheel
+from wheelkit.archive.sdist import is_sdist
+from wheelkit.checks import damage, judge, judge_part, promises, regressions
+from wheelkit.checks.upload import archive
+from wheelkit.checks.upload.distribution import size_findings
+from wheelkit.commands.inputs import expand
+from wheelkit.commands.proving import Prover
+from wheelkit.commands.reading import Damage, describe, read_model, read_parts
+from wheelkit.config import Settings
+from wheelkit.config.check_options import CheckOptions
+from wheelkit.core.errors import BadWheelError, UsageError
+from wheelkit.core.progress import Progress
+from wheelkit.core.results import Execution, Finding, Severity, WheelReport, attempt
+from wheelkit.core.scratch import scratch_folder
+from wheelkit.inspection.gpu_coverage import known_gpus
+from wheelkit.platforms import platform_for
+from wheelkit.rules import MISSING_COMPANION, NOTHING_TO_COMPARE, UNREADABLE_WHEEL
+from wheelkit.size.companions import companions_of, whole_of
+
+_UNREAD = Execution(executed=False, reason="The wheel cannot be read.")
+_PART = Execution(executed=False, reason="It runs only as part of its main wheel.")
+_TOGETHER = "Check them together."
+
+
+class Checker:
+    """Judges one wheel at a time, before any waiver. Bad options raise when it is made."""
+
+    def __init__(self, settings: Settings, progress: Progress) -> None:
+        self._settings = settings
+        self._options = settings.check
+        self._progress = progress
+        known_gpus(self._options.require_arch)
+        # The files of the release that `--against` names.
+        self.earlier = _earlier_files(self._options)
+
+    def inspect(
+        self, path: Path, batch: Sequence[Path] = (), prover: Prover | None = None
+    ) -> WheelReport:
+        """A split wheel's other parts may be in the `batch`. A prover also runs the wheel."""
+        return attempt(str(path), partial(self._check, path, batch, prover))
+
+    def _check(self, path: Path, batch: Sequence[Path], prover: Prover | None) -> WheelReport:
+        # What cannot be opened, or is not named like a wheel, is a wrong argument, not damage.
+        problems = framing_problems(path)
+        WheelName.parse(path.name)
+        try:
+            wheel = open_wheel(path)
+        except BadWheelError as error:
+            findings = self._unreadable(path, error, problems)
+            return WheelReport(str(path), findings=findings, execution=_UNREAD if prover else None)
+
+        with wheel, scratch_folder() as scratch, whole_of(wheel, batch) as whole:
+            found = Damage(problems, [], set())
+            model = read_model(whole, self._settings, scratch, self._progress, damage=found)
+            report = WheelReport(str(path), findings=self._judge(model, wheel, found, batch))
+            manifest = model.choices.manifest
+            if manifest.companion_of or manifest.companions:
+                findings = (*report.findings, *self._lone_companion(model, batch))
+                execution = _PART if prover else None
+                return WheelReport(str(path), None, describe(model), findings, (), execution)
+            return self._check_whole(model, report, scratch, prover)
+
+    def _unreadable(
+        self, path: Path, error: BadWheelError, problems: list[Problem]
+    ) -> tuple[Finding, ...]:
+        """Even where another rule gives the reason, waiving that must not pass an unread wheel."""
+        message = error.message.removeprefix(f"{path.name}: ")
+        unreadable = UNREADABLE_WHEEL.finding(None, message, error.fix)
+        others = [
+            finding
+            for finding in archive.findings(problems, private_index=self._options.private_index)
+            if (finding.rule, finding.message) != (unreadable.rule, message)
+        ]
+        return (*others, unreadable)
+
+    def _judge(
+        self, model: LoadModel, wheel: Wheel, found: Damage, batch: Sequence[Path]
+    ) -> tuple[Finding, ...]:
+        """What holds of any wheel, also of one part of a split wheel."""
+        private_index = self._options.private_index
+        findings = list(archive.findings(found.problems, private_index=private_index))
+        findings += (damage(model, error) for error in found.errors)
+        findings += judge(model, found.unread_modules, private_index=private_index)
+        findings += size_findings(wheel.size, model.options.max_size)
+        for name, path in companions_of(wheel, batch).items():
+            if path is None:
+                message = f"The wheel needs its companion {name}, which is not beside it."
+                findings.append(MISSING_COMPANION.finding(None, message, _TOGETHER))
+        return tuple(findings)
+
+    def _check_whole(
+        self, model: LoadModel, report: WheelReport, scratch: Path, prover: Prover | None
+    ) -> WheelReport:
+        """Adds what can be asked only when all of a wheel's files are there."""
+        findings = list(report.findings)
+        is_readable = all(finding.rule != UNREADABLE_WHEEL.id for finding in findings)
+        findings += promises.required_architectures(model, self._options.require_arch)
+        findings += promises.unexpected_libraries(model, self._options.only_bundled)
+        parts = read_parts(model, self._settings, scratch) if is_readable else []
+        for part in parts:
+            findings += judge_part(part)
+        if self.earlier:
+            findings += self._compare(model, scratch)
+        execution = _UNREAD if prover else None
+        if prover and is_readable:
+            proof = prover.run(model, scratch)
+            execution = proof.execution
+            findings += proof.findings
+        return replace(
+            report,
+            binaries=describe(model, *parts),
+            findings=tuple(dict.fromkeys(findings)),
+            execution=execution,
+        )
+
+    def _lone_companion(self, model: LoadModel, batch: Sequence[Path]) -> Iterator[Finding]:
+        for main in model.choices.manifest.companion_of - set(map(_project, batch)):
+            message = f"Its binaries are judged only with its main wheel, of {main}."
+            severity: Severity = "error" if self._options.release else "note"
+            yield MISSING_COMPANION.finding(None, message, _TOGETHER, severity=severity)
+
+    def _compare(self, new: LoadModel, scratch: Path) -> list[Finding]:
+        wheels = [path for path in self.earlier if not is_sdist(path)]
+        previous = [path for path in wheels if _project(path) == _project(new.wheel.path)]
+        # A project may have been renamed, but not one of a release's several.
+        if not (previous or self._options.release):
+            previous = wheels
+        path = regressions.counterpart(new.wheel.filename, previous, platform_for)
+        if path is None:
+            message = f"{self._options.against} has no wheel of this project for this platform."
+            fix = "Pass the previous release's wheel for each platform, in one folder."
+            is_new_platform = self._options.release and previous
+            severity: Severity | None = "note" if is_new_platform else None
+            return [NOTHING_TO_COMPARE.finding(None, message, fix, severity=severity)]
+        with open_wheel(path) as part, whole_of(part) as wheel:
+            old = read_model(wheel, self._settings, scratch, self._progress, verify=False)
+            return list(regressions.findings(old, new))
+
+
+def merge_findings(repair: WheelReport, check: WheelReport) -> WheelReport:
+    """A repair's report with that of its check. Where both speak of one thing, the check does."""
+
+    def is_covered(own: Finding) -> bool:
+        for finding in check.findings:
+            is_same = (finding.rule, finding.file) == (own.rule, own.file)
+            # A note does not stand in for a warning.
+            if is_same and (finding.severity != "note" or own.severity == "note"):
+                return True
+        return False
+
+    only_in_repair = [finding for finding in repair.findings if not is_covered(finding)]
+    return replace(repair, findings=(*only_in_repair, *check.findings), error=check.error)
+
+
+def _earlier_files(options: CheckOptions) -> list[Path]:
+    paths = expand(options.against, sdists=options.release) if options.against else []
+    allows_sdists = options.release and len(paths) > 1
+    for path in paths:
+        if path.suffix != ".whl" and not (allows_sdists and is_sdist(path)):
+            raise UsageError(
+                f"--against {path} is not a wheel.", "Give a wheel, or a folder of them."
+            )
+    return paths
+
+
+def _project(wheel: Path) -> str:
+    return canonicalize_name(wheel.name.partition("-")[0])

@@ -1,0 +1,122 @@
+"""One wheel's repair while it is in scratch space: planned, written, and fitted to its limits."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from wheelkit.archive import Wheel, check_changes, open_wheel, write_wheel
+from wheelkit.commands.planners import planner_for
+from wheelkit.commands.reading import read_model
+from wheelkit.config import Settings
+from wheelkit.core.errors import RefusedError
+from wheelkit.core.progress import Progress, no_progress
+from wheelkit.core.results import WheelReport
+from wheelkit.core.wording import in_megabytes
+from wheelkit.planning.plan import Fit
+from wheelkit.size.companions import write_parts
+from wheelkit.size.limits import too_large
+from wheelkit.size.splitting import NO_SPLIT, Split, choose_split
+from wheelkit.stages.output import changes_for, verify
+
+
+class Draft:
+    """Whenever its size calls for a change, the wheel is planned and written again from the input.
+
+    So the manifest and the SBOM, which a plan adds last, always describe their own wheel.
+    """
+
+    def __init__(self, wheel: Wheel, settings: Settings, scratch: Path, progress: Progress) -> None:
+        self.scratch = scratch
+        self._wheel = wheel
+        self._settings = settings
+        self._progress = progress
+        self._planner = planner_for(wheel, settings, scratch, progress)
+        self._fit = Fit()
+        self._make_plan()
+        self.options = self._plan.model.options
+        # What has been written so far. The main wheel comes first.
+        self.files: list[Path] = []
+        # The companions that the wheel needs, once `fit` has measured it.
+        self.split = NO_SPLIT
+
+    @property
+    def name(self) -> str:
+        """The file name of the repaired wheel."""
+        return str(self._plan.model.view.filename)
+
+    def check_destination(self, folder: Path) -> None:
+        """Raises now what a delivery to the folder would raise after all the work."""
+        check_changes(self._wheel, self._changes, folder / self.name)
+
+    def verify(self) -> None:
+        """Has independent readers confirm each edit."""
+        verify(self._plan.model.view, self._changes)
+
+    def write(self, folder: Path) -> None:
+        for outdated in self.files:
+            outdated.unlink()
+        self.files = []
+        with self._progress(f"Writing {self.name}", self._wheel.size) as advance:
+            written = write_wheel(
+                self._wheel,
+                self._changes,
+                folder,
+                self._plan.model.view.filename,
+                jobs=self.options.jobs,
+                level=self.options.zip_compression_level,
+                progress=advance,
+                meanwhile=self.verify,
+            )
+        self.files = [written]
+
+    def fit(self) -> None:
+        """Shrinks the written wheel if it is over `--max-size`, and works out its `--split`."""
+        options = self.options
+        is_shrunk = options.strip and options.dedupe
+        if self._is_over(options.max_size) and not is_shrunk:
+            self._plan_again(self._fit._replace(shrinks=True))
+        if self.report.exit_code:
+            return
+        if options.split and self._is_over(self._limit_of_parts):
+            with open_wheel(self.files[0]) as written:
+                self.split = choose_split(self._plan.model, written, self._limit_of_parts)
+        elif options.max_size and self._is_over(options.max_size):
+            self._report_too_large(options.max_size)
+
+    def split_into(self, split: Split) -> None:
+        """Writes the wheel again, as a main wheel and its companions."""
+        self._plan_again(self._fit._replace(split=split))
+        if self.report.exit_code:
+            return
+        (whole,) = self.files
+        companions = split.members_by_companion(self._plan.model)
+        with open_wheel(whole) as wheel:
+            self.files = write_parts(wheel, companions, whole.parent / "parts")
+        whole.unlink()
+        for file in self.files if self.options.split else ():
+            if (size := file.stat().st_size) > self._limit_of_parts:
+                cause = f"{file.name} would have {in_megabytes(size)}, which is too much."
+                raise RefusedError(cause, "Raise --split a little.")
+
+    @property
+    def _limit_of_parts(self) -> int:
+        return min(filter(None, (self.options.split, self.options.max_size)))
+
+    def _is_over(self, limit: int | None) -> bool:
+        return limit is not None and self.files[0].stat().st_size > limit
+
+    def _make_plan(self) -> None:
+        self._plan = self._planner.plan(self._fit)
+        self.report: WheelReport = self._plan.report()
+        self._changes = {} if self.report.exit_code else changes_for(self._plan.model.view)
+
+    def _plan_again(self, fit: Fit) -> None:
+        self._fit = fit
+        self._make_plan()
+        if not self.report.exit_code:
+            self.write(self.files[0].parent)
+
+    def _report_too_large(self, limit: int) -> None:
+        with open_wheel(self.files[0]) as wheel:
+            model = read_model(wheel, self._settings, self.scratch, no_progress, verify=False)
+            finding = too_large(model, limit, self.scratch, self._progress)
+        self.report = replace(self.report, findings=(*self.report.findings, finding))

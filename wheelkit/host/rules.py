@@ -1,0 +1,26 @@
+"""Where a platform keeps libraries on the machine that repairs a wheel, and which can serve."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from wheelkit.analysis import Node
+from wheelkit.analysis.loader import Chain
+from wheelkit.analysis.platform import Part
+from wheelkit.config import Options
+from wheelkit.core.binary import Binary
+
+
+class HostRules(Part):
+    def host_folders(self, name: str, chain: Chain, options: Options) -> Iterable[str]:
+        """The folders in which to look for a library, in order."""
+        return ()
+
+    def unfit(self, path: Path, binary: Binary, wheel: Iterable[Node]) -> str:
+        """Why a file cannot serve the wheel, such as "is for i686, not x86_64". Empty if it can."""
+        if binary.arch == self.platform.arch:
+            return ""
+        return f"is for {binary.arch}, not {self.platform.arch}"
+
+    def is_system_folder(self, folder: Path) -> bool:
+        """Whether a library there is the system's own, though projects use its name too."""
+        return False

@@ -1,0 +1,1 @@
+"""Questions about a wheel's binaries that both `check` and `repair` ask of the model."""

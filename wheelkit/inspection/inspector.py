@@ -1,0 +1,53 @@
+"""What a platform adds to the inspection of a wheel."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from wheelkit.analysis import Link, LoadModel, Node, Objection
+from wheelkit.analysis.platform import Part
+
+Check = Callable[[LoadModel], Iterable[Objection]]
+
+
+class Inspector(Part):
+    # What else keeps a file from loading. `repair` holds its output to these, so they are quick.
+    load_checks: Sequence[Check] = ()
+    # What only `check` takes the time for.
+    slow_checks: Sequence[Check] = ()
+
+    # --- Libraries
+
+    def absence(self, model: LoadModel, link: Link) -> Iterable[Objection] | None:
+        """What it means that the wheel lacks a library, or None for a plain missing one."""
+        return None
+
+    def unfound(self, model: LoadModel, link: Link, objection: Objection) -> Objection | None:
+        """Refines the objection that a library is out of the loader's reach, or drops it."""
+        return objection
+
+    def obstacles(self, model: LoadModel) -> Iterable[Objection]:
+        """Objects to the wheel's libraries to which no repair can lead the loader."""
+        return ()
+
+    def floor(self, model: LoadModel) -> tuple[int, ...] | None:
+        """The oldest version of the system that the wheel works on, such as (2, 28) for glibc."""
+        return None
+
+    # --- Symbols
+
+    def lacking(self, model: LoadModel, link: Link, provider: Node) -> Sequence[object]:
+        """What the importer asks of this library by name, and will not get."""
+        exports = model.graph.exports(provider)
+        wanted = (*link.wanted, *model.graph.forwarded(link))
+        return [symbol for symbol in wanted if symbol.unversioned not in exports]
+
+    def undefined(self, model: LoadModel, nodes: Iterable[Node]) -> Iterable[Objection]:
+        """Objects to what these files import without naming a library, and will not get."""
+        return ()
+
+    def init_scope(self, model: LoadModel, module: Node) -> Iterable[Node]:
+        """The files in which Python looks for a module's init function."""
+        return [module]
+
+    def python_api(self, model: LoadModel, node: Node) -> Iterable[str]:
+        """The names that the file imports from the interpreter."""
+        return ()

@@ -1,0 +1,1 @@
+"""Whether a library can load lazily, and what a package does where it is missing."""

@@ -1,0 +1,144 @@
+"""Signs that a wheel needs a library before the library's first call."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+from wheelkit.analysis.model import LoadModel
+from wheelkit.analysis.nodes import Link, Node
+from wheelkit.core.binary import ImportedSymbol, StartupCalls
+from wheelkit.formats import naming, toolkit
+from wheelkit.inspection.strings import opens_by_name, words_among_constants
+from wheelkit.lazy.linker import LazyLinker
+from wheelkit.pysource import texts
+
+_STARTS_THREAD = ("pthread_create", "_ZNSt6thread15_M_start", "CreateThread", "_beginthread")
+
+
+def startup_calls(model: LoadModel, node: Node) -> StartupCalls:
+    """What the file calls during loading and shutdown, also on behalf of the files that link it."""
+    importers = defaultdict(list)
+    for link in model.graph.links:
+        importers[link.provider].append(link.importer)
+    chain = [node]
+    for current in chain:
+        chain += (other for other in dict.fromkeys(importers[current]) if other not in chain)
+
+    found: dict[Node, StartupCalls] = {}
+    is_settled = False
+    while not is_settled:
+        before = dict(found)
+        for current in reversed(chain):
+            called = _merged(found.get(other, StartupCalls()) for other in importers[current])
+            with naming(current.member):
+                found[current] = _read_calls(current.file, current.binary.format, called)
+        is_settled = found == before
+    return found[node]
+
+
+def _merged(all_calls: Iterable[StartupCalls]) -> StartupCalls:
+    merged = StartupCalls()
+    for constructors, destructors in all_calls:
+        merged = StartupCalls(merged.constructors | constructors, merged.destructors | destructors)
+    return merged
+
+
+@lru_cache(256)
+def _read_calls(file: Path, format: str, called: StartupCalls) -> StartupCalls:
+    return toolkit(format).startup_calls(file, called)
+
+
+def called_among(
+    model: LoadModel, symbols: Iterable[ImportedSymbol], calls: frozenset[str]
+) -> list[str]:
+    """The library's functions among the calls, but for those that only register kernels."""
+    names = (str(symbol.id) for symbol in symbols if symbol.kind == "function")
+    return [name for name in names if name in calls and not _is_registration(model, name)]
+
+
+def _is_registration(model: LoadModel, function: str) -> bool:
+    """Of any library, since a module may reach the HIP runtime through hipBLAS."""
+    return any(library.registration(function) for library in model.catalog.libraries)
+
+
+def reason_to_load_early(model: LoadModel, link: Link, symbols: Iterable[ImportedSymbol]) -> str:
+    """Why the wheel may not act as built if the library waits for its first call, as a clause."""
+    constructors = startup_calls(model, link.importer).constructors
+    if called := called_among(model, symbols, constructors):
+        return f"a constructor of {link.importer.name} calls {called[0]}"
+    # The loader holds its lock while constructors run, and a first call needs that lock.
+    if any(name.startswith(_STARTS_THREAD) for name in constructors):
+        return f"a constructor of {link.importer.name} starts a thread"
+    return (
+        _shared_globally(model, link)
+        or _opened_by_python(model, link)
+        or _opened_by_binary(model, link)
+        or model.platform.part(LazyLinker).reason_to_load_early(model, link)
+    )
+
+
+def registers_kernels(link: Link, symbols: Iterable[ImportedSymbol]) -> bool:
+    """Such a module calls the library as it loads, so nothing is gained by waiting."""
+    library = link.library
+    return library is not None and any(library.registration(s.id.name) for s in symbols)
+
+
+def _shared_globally(model: LoadModel, link: Link) -> str:
+    """Other libraries may then use the library's symbols without linking it."""
+    code = model.code
+    if not (model.platform.has_global_symbols and code.shares_symbols()):
+        return ""
+    for member in code.having((b"setdlopenflags",)):
+        if member in code.having((b"RTLD_GLOBAL",)):
+            return f"{member} imports modules with RTLD_GLOBAL"
+    for entry in model.openers(link.importer):
+        for member, event, _ in code.openers_of(entry.location):
+            if "global" in event.marks:
+                return f"{member}:{event.line} opens {entry.name} with RTLD_GLOBAL"
+    return ""
+
+
+def _opened_by_python(model: LoadModel, link: Link) -> str:
+    code, library, name = model.code, link.library, link.name.lower()
+    if model.options.defer_preloads or not code.opens_any():
+        return ""
+    for (member, event, _), paths in code.openings:
+        for path in paths:
+            is_bare = texts.file_name_of(path) == path
+            if texts.says_nothing(path):
+                is_meant = is_bare and name in map(str.lower, code.texts_known_to(member))
+            else:
+                is_meant = texts.may_be(path.lower(), name) or f"{path.lower()}.dll" == name
+            if is_bare and is_meant:
+                return f"{member}:{event.line} opens it by name"
+    # A module's handle also leads to the functions of the libraries that it links.
+    for member in dict.fromkeys(site.member for site, _ in code.openings):
+        for word in code.words_in(member) if library else ():
+            if library and library.is_known_function(word):
+                return f"{member} may look up {word} through ctypes"
+    return ""
+
+
+def _opened_by_binary(model: LoadModel, link: Link) -> str:
+    library = link.library
+    for node in model.graph.nodes:
+        if node is link.provider or model.is_vendors(node):
+            continue
+        if opens_by_name(node, link.name):
+            return f"{node.name} opens it by name"
+    looks_up = any(symbol.id.name == "dlsym" for symbol in link.importer.binary.imports)
+    if library and looks_up and (found := _function_named_by(link)):
+        return f"{link.importer.name} may look up {found} with dlsym"
+    return ""
+
+
+def _function_named_by(link: Link) -> str | None:
+    """A function of the library whose name, and nothing else, is one of the importer's strings."""
+    library = link.library
+    if library is None:
+        return None
+    for word in words_among_constants(link.importer):
+        if library.is_known_function(word):
+            return word
+    return None

@@ -1,0 +1,122 @@
+"""Decides which imports become lazy."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from wheelkit.analysis import Defer, Link, LoadModel, Node, Objection, Step
+from wheelkit.analysis.library_options import Choice, Precision
+from wheelkit.core.wording import listed
+from wheelkit.lazy.early_use import reason_to_load_early
+from wheelkit.lazy.gates import gated
+from wheelkit.lazy.laziness import (
+    Blocked,
+    binds_at_import,
+    gains_nothing_by_waiting,
+    is_best_left_linked,
+    laziness,
+    needing_entries,
+    option_name,
+)
+from wheelkit.lazy.linker import LazyImport, Reference
+from wheelkit.lazy.stages.templates import has_current_hook
+from wheelkit.rules import (
+    ALREADY_LAZY,
+    CANNOT_BE_LAZY,
+    LOADS_TOO_LATE,
+    PLUGIN_LEFT_EAGER,
+    STAYS_EAGER,
+)
+
+
+def choose_lazy(model: LoadModel, reference: Reference) -> Step:
+    choices, wanted = model.choices, []
+    in_plugins: dict[Node, dict[Link, Choice]] = defaultdict(dict)
+    for link in model.graph.links:
+        if (choice := choices.loading(link)) is None:
+            continue
+        if link.proxy:
+            yield from _already_lazy(model, link, choice)
+        elif choice.option != "eager" and (choice.is_named or not choices.vendor_of(link)):
+            if not (link.is_gpu or choice.precision) and model.is_ambiguous(link):
+                continue  # Python code presumably chooses among the copies
+            if link.importer in model.graph.reached or model.options.lazy_plugins:
+                wanted.append(link)
+            else:
+                in_plugins[link.importer][link] = choice
+    blocked: dict[Blocked, None] = {}
+
+    for link, verdict in laziness(model, wanted, reference).items():
+        for each in verdict:
+            if isinstance(each, Blocked):
+                blocked[each] = None
+            elif not is_best_left_linked(model, each):
+                yield from _deferral(model, link, each)
+
+    yield from _blocked_links(model, blocked)
+    yield from _plugins(model, in_plugins)
+
+
+def _blocked_links(model: LoadModel, blocked: Iterable[Blocked]) -> Step:
+    # A file that stays as it is on purpose gets one line for all its libraries.
+    on_purpose: dict[tuple[Node, str], list[Link]] = defaultdict(list)
+    for link, cause, fix, is_deliberate in blocked:
+        if is_deliberate:
+            on_purpose[link.importer, cause].append(link)
+            continue
+        choice = model.choices.loading(link)
+        rule = CANNOT_BE_LAZY if choice and choice.is_named else STAYS_EAGER
+        message = f"{link.importer.member} cannot load {link.name} lazily: {cause}."
+        yield Objection(rule, link.importer, message, fix, link.name)
+    for (node, cause), links in on_purpose.items():
+        message = f"{node.member} keeps its link to {listed(k.name for k in links)}: {cause}."
+        pattern = option_name(links[0]) if len(links) == 1 else "gpu"
+        fix = f"--lazy {pattern} overrides this, and --eager {pattern} accepts it."
+        yield Objection(STAYS_EAGER, node, message, fix, links[0].name)
+
+
+def _deferral(model: LoadModel, link: Link, lazy: LazyImport) -> Step:
+    is_bound = binds_at_import(model, lazy)
+    needed_by = tuple((entry.key, reason) for entry, reason in needing_entries(model, lazy).items())
+    borrower = lazy.link.importer if lazy.borrowed else None
+    is_no_matter = link.needed.delayed or (is_bound and gains_nothing_by_waiting(lazy))
+    reason = "" if is_no_matter else reason_to_load_early(model, lazy.link, lazy.symbols)
+    yield Defer(link, lazy.symbols, borrower, is_bound, needed_by, reason)
+    if reason and not is_bound:
+        message = f"{link.name} loads on its first call, as asked, but {reason}."
+        fix = f"To load it at import where it is installed, pass --optional {option_name(link)}."
+        yield Objection(LOADS_TOO_LATE, lazy.link.importer, message, fix, link.name)
+
+
+def _plugins(model: LoadModel, in_plugins: dict[Node, dict[Link, Choice]]) -> Step:
+    elsewhere = {k.name for k in model.graph.links if k.importer not in in_plugins or k.proxy}
+    for node, wanted in in_plugins.items():
+        named = {link.name for link, choice in wanted.items() if choice.is_named}
+        yield Objection(
+            # A request that would change nothing at all is refused.
+            CANNOT_BE_LAZY if named - elsewhere else PLUGIN_LEFT_EAGER,
+            node,
+            f"No extension module imports {node.member}, so its imports of"
+            f" {listed(link.name for link in wanted)} are left as they are.",
+            "If it should load without them, pass --lazy-plugins.",
+            severity=None if named else "note",
+        )
+
+
+def _already_lazy(model: LoadModel, link: Link, choice: Choice) -> Step:
+    cannot_apply = choice.option == "eager" and choice.precision > Precision.EARLIER_REPAIR
+    can_be_bound = link.importer.is_module or not link.importer.binary.executable
+    cannot_apply |= choice.option == "optional" and can_be_bound and not link.is_optional
+    if choice.option == "needed" and link.proxy:
+        # Another release's hook may not know how to look for a library without loading it.
+        is_gated = any(link in gated(model, module) for module in model.importable)
+        cannot_apply = not is_gated and not has_current_hook(model, link.proxy)
+    if cannot_apply:
+        yield Objection(
+            ALREADY_LAZY,
+            link.importer,
+            f"An earlier repair made {link.name} lazy for {link.importer.member},"
+            f" so --{choice.option} {choice.pattern} cannot apply.",
+            "Repair the wheel as it was built.",
+            link.name,
+            None if choice.is_named else "warning",
+        )

@@ -1,0 +1,123 @@
+"""Adds the gates, which fail a needed module's import and load its bound libraries on Windows."""
+
+import re
+from collections import defaultdict
+
+from wheelkit.analysis import Link, LoadModel, Node, Objection, Step, Write
+from wheelkit.analysis.module_names import import_path
+from wheelkit.core.results import Action
+from wheelkit.core.wording import listed
+from wheelkit.lazy.backends import host_of
+from wheelkit.lazy.gates import (
+    Gate,
+    gate_member,
+    gate_name,
+    gated,
+    has_package,
+    load_time_links,
+    path_from_gate,
+    read_gates,
+)
+from wheelkit.lazy.laziness import option_name
+from wheelkit.lazy.needed import survivor_of
+from wheelkit.lazy.stages.templates import filled
+from wheelkit.pysource.patching import patched_at_start
+from wheelkit.rules import UNREADABLE_PYTHON
+
+
+def add_gates(model: LoadModel) -> Step:
+    new_gates: dict[str, dict[str, Gate]] = defaultdict(dict)
+    packages = set()
+    for module in (each for each in model.importable if not each.name.startswith("__init__.")):
+        links = [link for link in load_time_links(model, module) if link.proxy]
+        reasons, before = _reasons_to_need(model, module, links), gated(model, module)
+        # A driver is the likeliest to be missing, and needs nothing to be loaded for a message.
+        needed = sorted((k for k in reasons if k not in before), key=lambda k: not k.is_driver)
+        bound = _bound_from_python(model, module, links)
+        if not (needed or bound):
+            continue
+        member = gate_member(model, module)
+        path = path_from_gate(model, member, module)
+        earlier = read_gates(model, member).get(path, Gate([], [], []))
+        as_built = [link for link in needed if _is_needed_as_built(model, module, link)]
+        new_gates[member][path] = Gate(
+            earlier.needed_as_built + _proxies(model, member, as_built),
+            earlier.needed + _proxies(model, member, [k for k in needed if k not in as_built]),
+            earlier.bound + _proxies(model, member, bound),
+        )
+        if needed:
+            yield _action(module, needed, reasons)
+        if package := model.code.packages.owner(module.member):
+            packages.add(package)
+        else:
+            yield from _stub_for_package(model, module, member)
+    for member, gates in new_gates.items():
+        table = {path: tuple(gate) for path, gate in (read_gates(model, member) | gates).items()}
+        yield Write(member, filled("gate_template.py", model, {"_MODULES": table}))
+    for package in sorted(packages):
+        yield from _import_gate_from(model, package)
+
+
+def _is_needed_as_built(model: LoadModel, module: Node, link: Link) -> bool:
+    """A fallback must also run where only some other package has installed the library."""
+    options = model.options
+    if model.choices.is_needed(link) or options.gpu_extra or options.add_gpu_requirements:
+        return False
+    return bool(survivor_of(model, module, link) or host_of(model))
+
+
+def _reasons_to_need(model: LoadModel, module: Node, links: list[Link]) -> dict[Link, str]:
+    """Empty where an option asks for it. What an earlier repair left plainly lazy stays so."""
+    decided = {}
+    for deferral in model.view.intents.deferred:
+        importer = deferral.borrower or deferral.link.importer
+        decided[importer.key, deferral.link.name] = dict(deferral.needed_by).get(module.key)
+    reasons = {}
+    for link in links:
+        if model.choices.is_needed(link):
+            reasons[link] = ""
+        elif reason := decided.get((link.importer.key, link.name)):
+            reasons[link] = reason
+    return reasons
+
+
+def _bound_from_python(model: LoadModel, module: Node, links: list[Link]) -> list[Link]:
+    if not (model.platform.loads_from_python and has_package(model, module)):
+        return []
+    new = (link for link in links if link.is_optional and link.proxy and link.proxy.made_from)
+    # What a lazy library of the wheel links in turn loads only with that library.
+    return [link for link in new if module in model.openers(link.importer)]
+
+
+def _proxies(model: LoadModel, member: str, links: list[Link]) -> list[str]:
+    paths = (path_from_gate(model, member, link.proxy) for link in links if link.proxy)
+    return list(dict.fromkeys(paths))
+
+
+def _action(module: Node, links: list[Link], reasons: dict[Link, str]) -> Action:
+    detail = f"fails to import without {listed(link.name for link in links)}"
+    if decided := [link for link in links if reasons[link]]:
+        pattern = option_name(decided[0]) if len(decided) == 1 else "gpu"
+        detail += f", as {reasons[decided[0]]}; --lazy {pattern} overrides this"
+    return Action("needed", module.member, detail)
+
+
+def _stub_for_package(model: LoadModel, module: Node, member: str) -> Step:
+    """Type checkers prefer the package too."""
+    stub = f"{import_path(module.member)}.pyi"
+    if stub in model.wheel.members:
+        yield Write(f"{member}i", re.sub(rb"(?m)^(\s*from\s+)\.", rb"\1..", model.wheel.read(stub)))
+
+
+def _import_gate_from(model: LoadModel, package: str) -> Step:
+    # A call binds no name in the package, as an import statement would.
+    source, statement = model.code.read(package), f"__import__({gate_name(model)!a})"
+    if statement.encode() in source:
+        return
+    try:
+        yield Write(package, patched_at_start(source, statement))
+    except ValueError as error:
+        message = f"The start of {package} cannot be read as Python: {error}."
+        yield Objection(UNREADABLE_PYTHON, None, message, "Correct that file.")
+    else:
+        yield Action("patch", package, f"imports {gate_name(model)} first")

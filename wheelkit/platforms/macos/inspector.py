@@ -1,0 +1,30 @@
+"""The checks and the questions that are particular to macOS."""
+
+from wheelkit.inspection.inspector import Inspector
+from wheelkit.platforms.macos import (
+    architectures,
+    dyld,
+    libpython,
+    loadability,
+    relinking,
+    run_paths,
+    symbols,
+    tags,
+)
+
+
+class MacInspector(Inspector):
+    load_checks = (architectures.objections, libpython.objections, loadability.objections)
+    slow_checks = (
+        tags.too_old,
+        loadability.bad_signatures,
+        run_paths.of_builder,
+        symbols.looked_up_in_vain,
+    )
+
+    absence = staticmethod(dyld.absence)
+    unfound = staticmethod(dyld.unfound)
+    obstacles = staticmethod(relinking.obstacles)
+    floor = staticmethod(tags.floor)
+    lacking = staticmethod(symbols.lacking)
+    python_api = staticmethod(libpython.python_api)

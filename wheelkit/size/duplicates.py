@@ -1,0 +1,60 @@
+"""`--dedupe`: a wheel holds no links, so each name of a library has become a file of its own."""
+
+import filecmp
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from wheelkit.analysis import LoadModel, Node, Objection, Step
+from wheelkit.analysis.changes import Remove
+from wheelkit.core.results import Action
+from wheelkit.core.wording import listed
+from wheelkit.rules import IDENTICAL_BINARIES
+from wheelkit.size.renaming import is_only_linked
+
+_HEADER = re.compile(r"\.(h|hh|hpp|hxx|cuh)$")
+
+
+def copies(model: LoadModel) -> Iterator[list[Node]]:
+    """Each group of the input's binaries that have the same content."""
+    alike: dict[tuple[int, int], list[Node]] = defaultdict(list)
+    for node in model.graph.nodes:
+        if member := model.wheel.members.get(node.member):
+            alike[member.size, member.crc].append(node)
+    return (group for group in alike.values() if len(group) > 1)
+
+
+def spare_copies(model: LoadModel) -> Iterator[tuple[Node, Node]]:
+    """Each that nothing can be asking for, with the copy beside it that is linked."""
+    linked = {link.provider for link in model.graph.links}
+    # Other projects then link it, as -lfoo, by its shortest name.
+    has_headers = any(map(_HEADER.search, model.wheel.members))
+    for group in copies(model):
+        for node in (each for each in group if each not in linked):
+            beside = (each for each in group if each in linked and each.folder == node.folder)
+            kept = next(beside, None)
+            if kept is None or node.name == node.binary.soname:
+                continue
+            if has_headers and len(node.name) < len(kept.name):
+                continue
+            if filecmp.cmp(node.file, kept.file, shallow=False) and is_only_linked(model, node):
+                yield node, kept
+
+
+def drop_copies(model: LoadModel) -> Step:
+    if not model.options.dedupe:
+        return
+    spare = dict(spare_copies(model))
+    for group in copies(model):
+        if len(left := [node.member for node in group if node not in spare]) > 1:
+            message = f"{listed(left)} are the same file, but each may be asked for by its name."
+            yield Objection(
+                IDENTICAL_BINARIES,
+                None,
+                message,
+                "Have the build install only one.",
+                severity="note",
+            )
+    for node, kept in spare.items():
+        yield Remove(node.member)
+        yield Action("dedupe", node.member, f"the same as {kept.name}, and nothing names it")

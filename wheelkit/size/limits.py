@@ -1,0 +1,47 @@
+"""`--max-size`: the finding for a repaired wheel that is over it, with what would fit."""
+
+import shlex
+from pathlib import Path
+
+from wheelkit.analysis import LoadModel
+from wheelkit.core.progress import Progress
+from wheelkit.core.results import Finding, Remedy, Sizes
+from wheelkit.core.wording import in_megabytes
+from wheelkit.rules import OVER_MAX_SIZE
+from wheelkit.size.remedies import sizes_of
+from wheelkit.size.splitting import can_split
+
+# How many generations of GPUs the advice may drop.
+_MOST_GENERATIONS = 8
+
+
+def too_large(written: LoadModel, limit: int, scratch: Path, progress: Progress) -> Finding:
+    sizes = sizes_of(written, scratch, progress, steps=_MOST_GENERATIONS)
+    largest = sizes.members[0]
+    message = (
+        f"The wheel would have {in_megabytes(sizes.total)} even when stripped, and --max-size is"
+        f" {in_megabytes(limit)}. {largest.name} takes {in_megabytes(largest.size)}."
+    )
+    remedies = _fitting_remedies(sizes, limit)
+    ways = [
+        f"{shlex.join(remedy.options)} (about {in_megabytes(remedy.size)}; costs: {remedy.cost})"
+        for remedy in remedies
+    ]
+    if can_split(written, limit):
+        ways.append(f"--split {limit / 10**6:g}MB")
+    fix = f"It would fit with {', or with '.join(ways)}." if ways else "No option makes it fit."
+    return OVER_MAX_SIZE.finding(
+        None,
+        message,
+        f"{fix} See `wheelkit show --sizes`.",
+        remedy=remedies[0].options if remedies else None,
+    )
+
+
+def _fitting_remedies(sizes: Sizes, limit: int) -> list[Remedy]:
+    """The cheapest remedy that is enough, and then the cheapest that needs no newer driver."""
+    fitting = [remedy for remedy in sizes.remedies if remedy.size <= limit]
+    for_old_drivers = [
+        remedy for remedy in fitting[1:] if "--compress-kernels" not in remedy.options
+    ]
+    return [*fitting[:1], *for_old_drivers[:1]]

@@ -1,0 +1,164 @@
+"""`--split`: which libraries leave the main wheel for companion wheels, and under which names.
+
+During an upgrade, pip installs a new companion before it removes the old main wheel with all of its
+files. So no two distributions may ever own one path. A library that leaves therefore gets a name
+that no other release has, and a file that has to keep its name stays in the main wheel.
+"""
+
+import posixpath
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from packaging.utils import canonicalize_name
+
+from wheelkit.analysis import Bind, LoadModel, Move, Node, Objection, Step, Write
+from wheelkit.analysis.changes import Remember, Remove
+from wheelkit.archive import Wheel, with_requirements
+from wheelkit.core.errors import RefusedError
+from wheelkit.core.results import Action
+from wheelkit.core.wording import in_megabytes, listed
+from wheelkit.rules import SPLIT_WHEEL
+from wheelkit.size.renaming import is_only_linked
+
+# Room for a wheel's metadata, and for importers that grow as they are edited.
+_MARGIN = 8 << 10
+# Room for one member's ZIP records.
+_PER_MEMBER = 1 << 10
+
+
+class Split(NamedTuple):
+    # For each companion, the paths that its libraries have in the wheel that is not split.
+    companions: tuple[tuple[str, ...], ...]
+
+    def padded_to(self, count: int) -> "Split":
+        """With empty companions added, so that there are this many."""
+        return Split(self.companions + ((),) * (count - len(self.companions)))
+
+    def members_by_companion(self, model: LoadModel) -> dict[str, list[str]]:
+        """By the name of each companion's distribution, the new paths of its libraries."""
+        project = canonicalize_name(model.wheel.filename.distribution)
+        return {
+            f"{project}-part{number}": [_marked(member, model) for member in members]
+            for number, members in enumerate(self.companions, start=1)
+        }
+
+    def rename_libraries(self, model: LoadModel) -> Step:
+        """The stage that gives each leaving library the name of this release."""
+        leaving = set().union(*self.companions)
+        for node in model.graph.nodes:
+            if node.member not in leaving:
+                continue
+            yield Move(node, _marked(node.member, model), _marked(node.location, model))
+            if node.member in model.wheel.members:
+                yield Remove(node.member)
+            yield from (Bind(link, node) for link in model.graph.links if link.provider is node)
+
+    def require_companions(self, model: LoadModel) -> Step:
+        """The stage that makes the main wheel require its companions."""
+        by_companion = self.members_by_companion(model)
+        if not by_companion:
+            return
+        pins = [f"{name}=={model.wheel.filename.version}" for name in by_companion]
+        metadata = with_requirements(model.view.metadata, str, added=pins)
+        yield Write(f"{model.wheel.dist_info}/METADATA", metadata.encode())
+        yield Remember("companions", frozenset(by_companion))
+        for name, members in by_companion.items():
+            yield from (Action("split", member, f"to {name}") for member in members)
+        message = f"The wheel now requires {listed(by_companion)} at its own version."
+        fix = "Secure those names on the index, and upload them first."
+        yield Objection(SPLIT_WHEEL, None, message, fix)
+
+
+NO_SPLIT = Split(())
+
+
+def choose_split(model: LoadModel, written: Wheel, limit: int) -> Split:
+    """`written` is the wheel that the model describes. It has the true size of each member."""
+    sizes = {name: member.compressed_size for name, member in written.members.items()}
+    for member, size in sizes.items():
+        if size + _MARGIN > limit:
+            raise RefusedError(
+                f"{member} alone takes {in_megabytes(size)} in a wheel, so no split fits"
+                f" {in_megabytes(limit)}.",
+                "See `wheelkit show --sizes` for what would shrink it.",
+            )
+    leaving = _leaving(model, sizes, written.size + _MARGIN - limit, limit)
+    return Split(_packed(leaving, sizes, limit))
+
+
+def can_split(written: LoadModel, limit: int) -> bool:
+    try:
+        choose_split(written, written.wheel, limit)
+    except RefusedError:
+        return False
+    return True
+
+
+def _leaving(model: LoadModel, sizes: Mapping[str, int], excess: int, limit: int) -> list[str]:
+    """The largest libraries that can leave, until `excess` bytes have gone."""
+    by_member = {node.member: node for node in model.graph.nodes}
+    leaving, staying = [], []
+    for member in sorted(by_member, key=sizes.__getitem__, reverse=True):
+        if excess <= 0:
+            break
+        if _can_leave(model, by_member[member]):
+            leaving.append(member)
+            excess -= sizes[member] - _PER_MEMBER
+        else:
+            staying.append(member)
+    if excess <= 0:
+        return leaving
+
+    message = (
+        f"Even without the libraries that can leave it, {model.wheel.path.name} would have"
+        f" {in_megabytes(limit + excess)}, and the limit is {in_megabytes(limit)}."
+    )
+    if staying:
+        message += (
+            f" {listed(staying, 3)} must stay, since an upgrade with pip loses a file that moves"
+            " to another distribution under its own name."
+        )
+    raise RefusedError(
+        message,
+        "Raise --split, or move the large code into a library that the modules link. See"
+        " `wheelkit show --sizes` for other ways.",
+    )
+
+
+def _can_leave(model: LoadModel, node: Node) -> bool:
+    """Whether the library can take a new name, with every link to it."""
+    links = [link for link in model.graph.links if link.provider is node]
+    if not links or not model.platform.in_site(node.location):
+        return False
+    for link in links:
+        # A forwarder's text and an earlier repair's proxy have the old name, and cannot change.
+        has_old_proxy = link.proxy is not None and link.proxy.made_from is None
+        if link.needed.forwards or link.needed.delayed or has_old_proxy:
+            return False
+    return is_only_linked(model, node)
+
+
+def _packed(
+    members: list[str], sizes: Mapping[str, int], limit: int
+) -> tuple[tuple[str, ...], ...]:
+    """Puts each member in the first companion that has room for it."""
+    companions: list[list[str]] = []
+
+    def has_room(companion: list[str], member: str) -> bool:
+        size = sum(sizes[name] + _PER_MEMBER for name in (*companion, member))
+        return size + _MARGIN <= limit
+
+    for member in members:
+        with_room = [companion for companion in companions if has_room(companion, member)]
+        if with_room:
+            with_room[0].append(member)
+        else:
+            companions.append([member])
+    return tuple(map(tuple, companions))
+
+
+def _marked(path: str, model: LoadModel) -> str:
+    """The path with this release's mark in its name, as in pkg/libfoo-1a2b3c4d.so.1."""
+    folder, name = posixpath.split(path)
+    stem, dot, suffixes = name.partition(".")
+    return posixpath.join(folder, f"{stem}-{model.release_mark}{dot}{suffixes}")

@@ -1,0 +1,1 @@
+"""What all stages of a repair share: the plan, its output, and each platform's part in it."""

@@ -1,0 +1,35 @@
+"""A platform's rules for the libraries that a repair copies into a wheel."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from wheelkit.analysis import LoadModel, Node, Step
+from wheelkit.analysis.platform import Part
+from wheelkit.core.binary import Binary
+
+
+class BundlingRules(Part):
+    def must_stay_outside(self, model: LoadModel, name: str) -> str:
+        """Why a bundled copy would break the process, as a clause. Empty if it would not."""
+        return ""
+
+    def tag_promises(self, model: LoadModel, name: str) -> bool:
+        """Whether the tag that the user asks for promises a library that some tags promise."""
+        return True
+
+    def preference(self, model: LoadModel, name: str) -> Callable[[Path, Binary], Any] | None:
+        """A sort key with the best copy last, if one copy must serve the whole wheel."""
+        return None
+
+    def homes(self, model: LoadModel) -> Mapping[Node, str]:
+        """For each of the wheel's own files, the folder for what is bundled on its behalf."""
+        return dict.fromkeys(model.graph.nodes, model.libs_folder)
+
+    def name_bundled(self, model: LoadModel, node: Node, name: str | None) -> Step:
+        """What else changes when a file is bundled. `name` is None if it keeps its own."""
+        return ()
+
+    def fingerprint(self, node: Node) -> object:
+        """What a bundled file's edits so far add to the hash in its name."""
+        return False
