@@ -1,4 +1,4 @@
-"""ELF: read, edit, proxy and verify, as `formats.Toolkit` asks."""
+"""The `formats.Toolkit` for ELF files."""
 
 from wheelkit.formats.elf.edit import edit
 from wheelkit.formats.elf.facts import read_sections

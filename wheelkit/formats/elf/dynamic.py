@@ -15,15 +15,18 @@ def dynamic_segment(image: Image) -> Segment:
 
 
 def fits(image: Image, entries: Entries) -> bool:
-    """GNU ld leaves a few spare entries; other linkers leave none."""
+    """Whether the entries fit in the old table. GNU ld leaves spare room; other linkers don't."""
     return (len(entries) + 1) * image.layout.dynamic.size <= dynamic_segment(image).filesz
 
 
 def packed(image: Image, entries: Entries, at_least: int = 0) -> bytes:
-    closing = [(elf.DT_NULL, 0)] * (1 + max(0, at_least - len(entries)))
-    return b"".join(image.layout.dynamic.pack(*entry) for entry in entries + closing)
+    """The table's bytes: the entries, padded to `at_least` of them, and a closing DT_NULL."""
+    padding_count = max(0, at_least - len(entries))
+    nulls = [(elf.DT_NULL, 0)] * (padding_count + 1)
+    return b"".join(image.layout.dynamic.pack(*entry) for entry in entries + nulls)
 
 
 def in_place(image: Image, entries: Entries) -> Splice:
+    """The splice that writes the entries over the old table."""
     offset = image.offset_of(dynamic_segment(image).vaddr, "its dynamic table")
     return Splice.overwrite(offset, packed(image, entries, len(image.dynamic)))

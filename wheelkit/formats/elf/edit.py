@@ -37,15 +37,14 @@ def edit(path: Path, edits: ElfEdits) -> tuple[Splice, ...]:
             *_rename_symbols(image, edits, strings),
         ]
         segments = _with_stack_flags(image.segments, edits)
-        if (
-            len(strings.content) == len(image.strings)
-            and len(segments) == len(image.segments)
-            and fits(image, entries)
-        ):
-            headers = b"".join(map(image.layout.pack_segment, segments))
-            splices += [Splice.overwrite(image.header.phoff, headers), in_place(image, entries)]
-        else:
+        adds_strings = len(strings.content) != len(image.strings)
+        adds_segment = len(segments) != len(image.segments)
+        if adds_strings or adds_segment or not fits(image, entries):
             splices = append_segment(image, segments, entries, bytes(strings.content), splices)
+        else:
+            headers = b"".join(map(image.layout.pack_segment, segments))
+            splices.append(Splice.overwrite(image.header.phoff, headers))
+            splices.append(in_place(image, entries))
         try:
             return in_order(splices, view.size)
         except ValueError:
@@ -53,50 +52,72 @@ def edit(path: Path, edits: ElfEdits) -> tuple[Splice, ...]:
 
 
 def _require_sound_segments(image: Image) -> None:
-    """The reader lets these pass, so that `check` can say more of such a file."""
-    if any((s.vaddr - s.offset) % max(s.align, 1) for s in image.loads):
+    """Rejects segments that contradict each other.
+
+    The reader lets these faults pass, so that `check` can say more of such a file.
+    """
+    if any((load.vaddr - load.offset) % max(load.align, 1) for load in image.loads):
         raise BadBinaryError("a segment's file offset and address do not agree")
     for lower, upper in pairwise(image.loads):
         if lower.vaddr + max(lower.memsz, lower.filesz) > upper.vaddr:
             raise BadBinaryError("its segments overlap or are out of order")
-    dynamic, header = dynamic_segment(image), image.header
+    dynamic = dynamic_segment(image)
+    # This raises if no loaded segment holds the address.
     image.offset_of(dynamic.vaddr + dynamic.filesz - 1, "the end of its dynamic table")
-    headers = range(header.phoff, header.phoff + header.phnum * header.phentsize)
+    headers = range(image.header.phoff, image.header.program_headers_end)
     if any(need.offset in headers for need in image.version_needs):
         raise BadBinaryError("its version needs lie among its program headers")
 
 
 def _dynamic_entries(image: Image, edits: ElfEdits, strings: Blob) -> Entries:
-    entries: Entries = []
-    for tag, value in image.dynamic:
-        name = image.string(value) if tag in elf.LIBRARY_TAGS else None
-        if name in edits.rename_needed:
-            entries.append((tag, strings.text(edits.rename_needed[name or ""])))
-        elif name not in edits.remove_needed:
-            entries.append((tag, value))
-
-    # Order is lookup order, so additions go after the libraries that were there.
-    after_needed = max((n + 1 for n, e in enumerate(entries) if e[0] == elf.DT_NEEDED), default=0)
-    entries[after_needed:after_needed] = [
-        (elf.DT_NEEDED, strings.text(name)) for name in edits.add_needed
-    ]
+    """The edited dynamic table. Its new names are added to `strings`."""
+    entries = _with_edited_libraries(image, edits, strings)
     if edits.soname is not None:
-        entries = [entry for entry in entries if entry[0] != elf.DT_SONAME]
+        entries = _without(entries, elf.DT_SONAME)
         entries.append((elf.DT_SONAME, strings.text(edits.soname)))
     if edits.run_path is not None:
+        entries = _without(entries, elf.DT_RPATH, elf.DT_RUNPATH)
+    if edits.run_path:
         # A new DT_RUNPATH would cut the file off from the run paths that it inherits.
         tag = elf.DT_RUNPATH if elf.DT_RUNPATH in image.tags else elf.DT_RPATH
-        entries = [entry for entry in entries if entry[0] not in (elf.DT_RPATH, elf.DT_RUNPATH)]
-        if edits.run_path:
-            entries.append((tag, strings.text(":".join(edits.run_path))))
-    if edits.inherit_run_path and any(tag == elf.DT_RUNPATH for tag, _ in entries):
-        current = (entry for entry in entries if entry[0] != elf.DT_RPATH)
-        entries = [(elf.DT_RPATH if tag == elf.DT_RUNPATH else tag, to) for tag, to in current]
+        entries.append((tag, strings.text(":".join(edits.run_path))))
+    if edits.inherit_run_path:
+        entries = _runpath_as_rpath(entries)
     return entries
 
 
+def _with_edited_libraries(image: Image, edits: ElfEdits, strings: Blob) -> Entries:
+    entries: Entries = []
+    for tag, value in image.dynamic:
+        if tag in elf.LIBRARY_TAGS:
+            library = image.string(value)
+            if library in edits.rename_needed:
+                value = strings.text(edits.rename_needed[library])
+            elif library in edits.remove_needed:
+                continue
+        entries.append((tag, value))
+
+    # The loader searches libraries in this order, so new ones go after those that were there.
+    needed_at = [index for index, (tag, _) in enumerate(entries) if tag == elf.DT_NEEDED]
+    after_needed = needed_at[-1] + 1 if needed_at else 0
+    added = [(elf.DT_NEEDED, strings.text(library)) for library in edits.add_needed]
+    return entries[:after_needed] + added + entries[after_needed:]
+
+
+def _without(entries: Entries, *tags: int) -> Entries:
+    return [(tag, value) for tag, value in entries if tag not in tags]
+
+
+def _runpath_as_rpath(entries: Entries) -> Entries:
+    """Turns DT_RUNPATH into DT_RPATH. An old DT_RPATH beside it had no effect, and is dropped."""
+    if all(tag != elf.DT_RUNPATH for tag, _ in entries):
+        return entries
+    entries = _without(entries, elf.DT_RPATH)
+    return [(elf.DT_RPATH if tag == elf.DT_RUNPATH else tag, value) for tag, value in entries]
+
+
 def _rename_version_needs(image: Image, edits: ElfEdits, strings: Blob) -> Iterator[Splice]:
-    """The loader dies on a version need that names no needed library."""
+    """Renames libraries in the version needs: the loader dies on one that is not also linked."""
     for need in image.version_needs:
         if need.library in edits.remove_needed:
             raise RefusedError(f"it imports versioned symbols from {need.library}")
@@ -112,7 +133,7 @@ def renamed_symbols(image: Image, edits: ElfEdits) -> dict[int, str]:
     versions = version_names(image)
     renamed = {}
     for symbol in image.symbols(defined=False):
-        version = versions.get(symbol.version_index, ("", ""))[1]
+        _, version = versions.get(symbol.version_index, ("", ""))
         if name := edits.rename_symbols.get(SymbolId(symbol.name, version)):
             renamed[symbol.position] = name
     return renamed
@@ -129,7 +150,10 @@ def _with_stack_flags(segments: list[Segment], edits: ElfEdits) -> list[Segment]
     if not edits.clear_executable_stack:
         return segments
     if all(segment.type != elf.PT_GNU_STACK for segment in segments):
-        return [*segments, Segment(elf.PT_GNU_STACK, elf.PF_R | elf.PF_W, 0, 0, 0, 0, 0, 16)]
-    return [
-        s._replace(flags=s.flags & ~elf.PF_X) if s.type == elf.PT_GNU_STACK else s for s in segments
-    ]
+        return [*segments, Segment(elf.PT_GNU_STACK, elf.PF_R | elf.PF_W, align=16)]
+    cleared = []
+    for segment in segments:
+        if segment.type == elf.PT_GNU_STACK:
+            segment = segment._replace(flags=segment.flags & ~elf.PF_X)
+        cleared.append(segment)
+    return cleared

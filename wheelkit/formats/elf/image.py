@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from wheelkit.core.errors import BadBinaryError
@@ -12,6 +13,8 @@ from wheelkit.formats.elf.layout import Header, Layout, Section, Segment
 MOST_VERSIONS = 1 << 15  # a version index has 15 bits
 _MOST_DYNAMIC_ENTRIES = 1 << 16
 _MOST_SYMBOLS = 1 << 22
+_BITS_BY_CLASS = {1: 32, 2: 64}
+_BYTE_ORDERS = {1: "<", 2: ">"}
 
 
 class Symbol(NamedTuple):
@@ -27,7 +30,7 @@ class Symbol(NamedTuple):
 class VersionNeed(NamedTuple):
     offset: int
     library: str
-    # By version index.
+    # The name of each version that is asked of the library, by version index.
     versions: dict[int, str]
 
 
@@ -35,14 +38,17 @@ class Image:
     def __init__(self, view: FileView) -> None:
         self.view = view
         ident = view.read(0, 16, "its ELF header")
-        if ident[:4] != b"\x7fELF" or ident[4] not in (1, 2) or ident[5] not in (1, 2):
+        bits = _BITS_BY_CLASS.get(ident[4])
+        byte_order = _BYTE_ORDERS.get(ident[5])
+        if ident[:4] != b"\x7fELF" or bits is None or byte_order is None:
             raise BadBinaryError("its ELF header is damaged")
-        self.layout = Layout(32 * ident[4], "<" if ident[5] == 1 else ">")
+        self.layout = Layout(bits, byte_order)
         self.header = Header(*view.unpack(self.layout.header, 0, "its ELF header"))
 
     @cached_property
     def segments(self) -> list[Segment]:
-        header, record = self.header, self.layout.segment
+        header = self.header
+        record = self.layout.segment
         if header.phnum and header.phentsize != record.size:
             raise BadBinaryError(f"its program headers claim {header.phentsize} bytes each")
         require_at_most(MOST_SEGMENTS, header.phnum, "program headers")
@@ -55,7 +61,8 @@ class Image:
 
     @cached_property
     def sections(self) -> list[Section]:
-        header, record = self.header, self.layout.section
+        header = self.header
+        record = self.layout.section
         if not header.shoff or not header.shnum:
             return []
         if header.shentsize != record.size:
@@ -64,8 +71,11 @@ class Image:
         return [Section(*fields) for fields in record.iter_unpack(table)]
 
     def segment(self, kind: int) -> Segment | None:
-        """The last of its kind, which is the one that the loader keeps."""
-        return next((s for s in reversed(self.segments) if s.type == kind), None)
+        """The last segment of that type, which is the one that the loader keeps."""
+        for segment in reversed(self.segments):
+            if segment.type == kind:
+                return segment
+        return None
 
     @cached_property
     def loads(self) -> list[Segment]:
@@ -82,8 +92,9 @@ class Image:
 
     @cached_property
     def dynamic(self) -> list[tuple[int, int]]:
-        """Tags and values, without the closing DT_NULL."""
-        segment, record = self.segment(elf.PT_DYNAMIC), self.layout.dynamic
+        """The tag and value of each entry of the dynamic table, without the closing DT_NULL."""
+        segment = self.segment(elf.PT_DYNAMIC)
+        record = self.layout.dynamic
         if segment is None or not segment.filesz:
             return []
         size = min(segment.filesz // record.size, _MOST_DYNAMIC_ENTRIES) * record.size
@@ -116,26 +127,28 @@ class Image:
             return []
         what = "its version needs"
         offset = self.offset_of(self.tags[elf.DT_VERNEED], what)
-        needs, records = [], 0
+        needs = []
+        version_count = 0
+        # The libraries form a linked list, and so do the versions of each library.
         while True:
             _, _, library, step, next_need = self.view.unpack(self.layout.verneed, offset, what)
-            versions, position = {}, offset
-            while step:
+            versions = {}
+            position = offset
+            while step and version_count <= MOST_VERSIONS:
                 position += step
                 _, _, index, name, step = self.view.unpack(self.layout.vernaux, position, what)
-                versions[index & 0x7FFF] = self.string(name)
-                records += 1
-                if records > MOST_VERSIONS:
-                    break
+                versions[index & elf.VERSION_INDEX_MASK] = self.string(name)
+                version_count += 1
             needs.append(VersionNeed(offset, self.string(library), versions))
-            require_at_most(MOST_VERSIONS, records + len(needs), "version needs")
+            require_at_most(MOST_VERSIONS, version_count + len(needs), "version needs")
             if not next_need:
                 return needs
             offset += next_need
 
     def relocations(self, *, calls: bool) -> Iterator[tuple[int, int]]:
-        """The symbol position and type of each PLT relocation, or of each other one."""
-        tags, layout = self.tags, self.layout
+        """The symbol position and type of each relocation: the PLT's if `calls`, else the rest."""
+        tags = self.tags
+        layout = self.layout
         if calls:
             record = layout.rela if tags.get(elf.DT_PLTREL) == elf.DT_RELA else layout.rel
             tables = [(elf.DT_JMPREL, elf.DT_PLTRELSZ, record)]
@@ -144,24 +157,28 @@ class Image:
                 (elf.DT_RELA, elf.DT_RELASZ, layout.rela),
                 (elf.DT_REL, elf.DT_RELSZ, layout.rel),
             ]
-        shift = 32 if layout.bits == 64 else 8
-        for address, size, record in tables:
-            if address in tags:
-                whole = tags.get(size, 0) // record.size * record.size
-                table = self.read_at(tags[address], whole, "its relocations")
+        # A relocation's second field has the symbol's position above the bits of its type.
+        type_bits = 32 if layout.bits == 64 else 8
+        for address_tag, size_tag, record in tables:
+            if address_tag in tags:
+                size = tags.get(size_tag, 0) // record.size * record.size
+                table = self.read_at(tags[address_tag], size, "its relocations")
                 for fields in record.iter_unpack(table):
-                    yield divmod(fields[1], 1 << shift)
+                    yield divmod(fields[1], 1 << type_bits)
 
     def trailer(self) -> bytes:
-        """What follows all that the headers describe, unless it is only padding."""
+        """The bytes after all that the headers describe. Zeros alone count as no trailer."""
         header = self.header
-        end = max(
-            header.phoff + header.phnum * header.phentsize,
-            header.shoff + header.shnum * header.shentsize,
-            *(each.offset + each.filesz for each in self.segments),
-            *(each.offset + each.size for each in self.sections if each.type != elf.SHT_NOBITS),
-        )
-        rest = self.view.read(end, self.view.size - end, "its end") if end < self.view.size else b""
+        ends = [header.program_headers_end, header.shoff + header.shnum * header.shentsize]
+        for segment in self.segments:
+            ends.append(segment.offset + segment.filesz)
+        for section in self.sections:
+            if section.type != elf.SHT_NOBITS:
+                ends.append(section.offset + section.size)
+        end = max(ends)
+        if end >= self.view.size:
+            return b""
+        rest = self.view.read(end, self.view.size - end, "its end")
         return rest if rest.strip(b"\0") else b""
 
     def symbol_offset(self, position: int) -> int:
@@ -172,45 +189,64 @@ class Image:
         """The named, non-local symbols that the file defines, or those that it does not."""
         if elf.DT_SYMTAB not in self.tags:
             return
-        count, layout = self._symbol_count, self.layout
+        count = self._symbol_count
+        layout = self.layout
         require_at_most(_MOST_SYMBOLS, count, "symbols")
         table = self.view.read(self.symbol_offset(0), count * layout.symbol.size, "its symbols")
         versions = b""
         if elf.DT_VERSYM in self.tags:
             versions = self.read_at(self.tags[elf.DT_VERSYM], 2 * count, "its symbol versions")
         for position, (name, info, other, section) in enumerate(layout.symbol.iter_unpack(table)):
-            if bool(section) == defined and name and info >> 4 != elf.STB_LOCAL:
-                version = layout.half.unpack_from(versions, 2 * position)[0] if versions else 1
-                text = self.string(name)
-                yield Symbol(position, text, info >> 4, info & 15, other, defined, version & 0x7FFF)
+            if bool(section) != defined or not name:
+                continue
+            binding = info >> 4
+            if binding == elf.STB_LOCAL:
+                continue
+            version = layout.half.unpack_from(versions, 2 * position)[0] if versions else 1
+            version &= elf.VERSION_INDEX_MASK
+            yield Symbol(position, self.string(name), binding, info & 15, other, defined, version)
 
     @cached_property
     def _symbol_count(self) -> int:
-        """No dynamic tag gives the count. Without sections, the tables that use symbols do."""
+        """The length of the symbol table, which no dynamic tag gives.
+
+        Without section headers, it is inferred from the tables that refer to symbols.
+        """
         for section in self.sections:
             if section.type == elf.SHT_DYNSYM and section.addr == self.tags[elf.DT_SYMTAB]:
                 return section.size // self.layout.symbol.size
-        used = (
-            position for calls in (True, False) for position, _ in self.relocations(calls=calls)
-        )
-        return max(self._hashed_count(), 1 + max(used, default=0))
+        hashed_count = self._hashed_count()
+        relocations = chain(self.relocations(calls=True), self.relocations(calls=False))
+        last_relocated = max((position for position, _ in relocations), default=0)
+        return max(hashed_count, last_relocated + 1)
 
     def _hashed_count(self) -> int:
-        what, word = "its symbol hash table", self.layout.int
-        if elf.DT_GNU_HASH not in self.tags:
-            if elf.DT_HASH not in self.tags:
-                return 0
-            return int(word.unpack(self.read_at(self.tags[elf.DT_HASH] + 4, 4, what))[0])
+        """The number of symbols that the hash table implies; 0 without a hash table."""
+        what = "its symbol hash table"
+        if elf.DT_GNU_HASH in self.tags:
+            return self._gnu_hashed_count(what)
+        if elf.DT_HASH in self.tags:
+            (chain_count,) = self.layout.int.unpack(
+                self.read_at(self.tags[elf.DT_HASH] + 4, 4, what)
+            )
+            return int(chain_count)
+        return 0
+
+    def _gnu_hashed_count(self, what: str) -> int:
+        """Follows the chain that starts last, as it ends with the last symbol."""
+        word = self.layout.int
         start = self.offset_of(self.tags[elf.DT_GNU_HASH], what)
-        buckets, first, filter_words = (
-            n for (n,) in word.iter_unpack(self.view.read(start, 12, what))
-        )
-        start += 16 + filter_words * self.layout.bits // 8
-        heads = word.iter_unpack(self.view.read(start, 4 * buckets, what))
-        last: int = max((head for (head,) in heads), default=0)
-        if last < first:
-            return int(first)
-        chains = start + 4 * (buckets - first)
-        while last < _MOST_SYMBOLS and not self.view.unpack(word, chains + 4 * last, what)[0] & 1:
+        header = word.iter_unpack(self.view.read(start, 12, what))
+        bucket_count, first_hashed, filter_words = (value for (value,) in header)
+        buckets_offset = start + 16 + filter_words * self.layout.bits // 8
+        buckets = word.iter_unpack(self.view.read(buckets_offset, 4 * bucket_count, what))
+        last: int = max((chain_start for (chain_start,) in buckets), default=0)
+        if last < first_hashed:
+            return int(first_hashed)
+        chains_offset = buckets_offset + 4 * bucket_count
+        while last < _MOST_SYMBOLS:
+            (value,) = self.view.unpack(word, chains_offset + 4 * (last - first_hashed), what)
+            if value & 1:  # The low bit marks the end of a chain.
+                break
             last += 1
         return last + 1

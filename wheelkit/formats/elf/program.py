@@ -1,4 +1,4 @@
-"""An ELF file as the search for its constructors' and destructors' calls sees it."""
+"""Presents an ELF file to the search for calls in `formats.calls`."""
 
 import struct
 from array import array
@@ -35,10 +35,8 @@ class _Program:
         self._image = image
         self.arch = _ARCHITECTURES[image.header.machine]
         self._code = [segment for segment in image.loads if segment.flags & elf.PF_X]
-        self._tables = [
-            self._table(elf.DT_INIT_ARRAY, elf.DT_INIT_ARRAYSZ),
-            self._table(elf.DT_FINI_ARRAY, elf.DT_FINI_ARRAYSZ),
-        ]
+        self._init_array = self._table(elf.DT_INIT_ARRAY, elf.DT_INIT_ARRAYSZ)
+        self._fini_array = self._table(elf.DT_FINI_ARRAY, elf.DT_FINI_ARRAYSZ)
         self.exports: dict[str, int] = {}
         self.slots: dict[int, str] = {}
         # What the loader puts in those two tables, where the file itself has zeros.
@@ -47,10 +45,10 @@ class _Program:
         self._index_address, self._starts, self._descriptions = self._read_frame_index()
 
     def constructors(self) -> Iterator[int]:
-        return self._functions_in(self._tables[0], elf.DT_INIT)
+        return self._functions_in(self._init_array, elf.DT_INIT)
 
     def destructors(self) -> Iterator[int]:
-        return self._functions_in(self._tables[1], elf.DT_FINI)
+        return self._functions_in(self._fini_array, elf.DT_FINI)
 
     def function_around(self, address: int) -> range | None:
         count = bisect_right(self._starts, address - self._index_address)
@@ -73,6 +71,7 @@ class _Program:
         return []
 
     def _table(self, address_tag: int, size_tag: int) -> range:
+        """The address of each entry in the table of pointers that these tags describe."""
         start = self._image.tags.get(address_tag, 0)
         return range(start, start + self._image.tags.get(size_tag, 0) // 8 * 8, 8)
 
@@ -95,11 +94,14 @@ class _Program:
         return names
 
     def _read_relocations(self, names: dict[int, str]) -> None:
-        image, record = self._image, self._image.layout.rela
-        constructors, destructors = self._tables
-        for start, size in ((elf.DT_RELA, elf.DT_RELASZ), (elf.DT_JMPREL, elf.DT_PLTRELSZ)):
-            whole = image.tags.get(size, 0) // record.size * record.size
-            table = image.read_at(image.tags.get(start, 0), whole, "its relocations")
+        image = self._image
+        record = self._image.layout.rela
+        constructors = self._init_array
+        destructors = self._fini_array
+        tables = ((elf.DT_RELA, elf.DT_RELASZ), (elf.DT_JMPREL, elf.DT_PLTRELSZ))
+        for address_tag, size_tag in tables:
+            size = image.tags.get(size_tag, 0) // record.size * record.size
+            table = image.read_at(image.tags.get(address_tag, 0), size, "its relocations")
             for place, information, addend in record.iter_unpack(table):
                 name = names.get(information >> 32)
                 if place in constructors or place in destructors:
@@ -108,8 +110,12 @@ class _Program:
                     self.slots[place] = name
 
     def _read_frame_index(self) -> tuple[int, "array[int]", "array[int]"]:
-        """Its address, and from there the offsets of each function and of its description."""
-        segment, what = self._image.segment(elf.PT_GNU_EH_FRAME), "its unwind tables"
+        """Returns the address of .eh_frame_hdr, and its two columns of offsets from there.
+
+        The first column locates each function, and the second its frame description.
+        """
+        segment = self._image.segment(elf.PT_GNU_EH_FRAME)
+        what = "its unwind tables"
         pairs = array("i")
         if segment is None or segment.filesz < _FRAME_INDEX.size:
             return 0, pairs, pairs

@@ -2,8 +2,8 @@
 
 import struct
 from collections import Counter
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.blob import Blob, align_up
@@ -26,24 +26,38 @@ from wheelkit.proxy.table import write_table
 class _Machine(NamedTuple):
     number: int
     page_size: int
-    relative: int  # relocation types
+    # These two are types of relocation.
+    relative: int
     global_data: int
-    branch_protection: tuple[int, int]  # GNU property type and bits
+    # The type and the bits of the GNU property that declares branch protection.
+    branch_protection: tuple[int, int]
     # A DWARF CIE's data alignment, return address column and rules for a function's first byte.
     frame_rules: bytes
 
 
 _MACHINES = {
     "x86_64": _Machine(
-        elf.EM_X86_64, 1 << 12, 8, 6, (0xC0000002, 3), b"\x78\x10\x0c\x07\x08\x90\x01"
+        number=elf.EM_X86_64,
+        page_size=1 << 12,
+        relative=8,
+        global_data=6,
+        branch_protection=(0xC0000002, 3),
+        frame_rules=b"\x78\x10\x0c\x07\x08\x90\x01",
     ),
     "aarch64": _Machine(
-        elf.EM_AARCH64, 1 << 16, 1027, 1025, (0xC0000000, 1), b"\x78\x1e\x0c\x1f\0"
+        number=elf.EM_AARCH64,
+        page_size=1 << 16,
+        relative=1027,
+        global_data=1025,
+        branch_protection=(0xC0000000, 1),
+        frame_rules=b"\x78\x1e\x0c\x1f\0",
     ),
 }
 _SYMBOL = struct.Struct("<IBBHQQ")
 _GLOBAL_FUNCTION = elf.STB_GLOBAL << 4 | elf.STT_FUNC
 _GLOBAL_OBJECT = elf.STB_GLOBAL << 4 | elf.STT_OBJECT
+_WRITABLE = elf.PF_R | elf.PF_W
+# Positions in the symbol table, which starts with the null symbol.
 _HOOK_SYMBOL, _FIRST_EXPORT = 1, 2
 _CIE_SIZE, _FDE_SIZE, _FRAME_INDEX_SIZE = 24, 24, 20
 
@@ -53,133 +67,178 @@ def write_proxy(spec: ProxySpec) -> Proxy:
 
 
 def _export_names(spec: ProxySpec, tag: str) -> dict[SymbolId, str]:
-    """Under the real names, a proxy loaded RTLD_GLOBAL would capture other packages' calls."""
-    names, seen = {}, Counter[str]()
+    """The proxy's own name for each function, such as `cuInit.lazy<tag>`.
+
+    Under the real names, a proxy loaded RTLD_GLOBAL would capture other packages' calls.
+    """
+    names = {}
+    seen = Counter[str]()
     for function in spec.functions:
         name = function.id.name
-        names[function.id] = f"{name}.lazy{tag}" + (f".{seen[name]}" if seen[name] else "")
+        # A name that is imported in several versions gets a number after the first.
+        suffix = f".{seen[name]}" if seen[name] else ""
+        names[function.id] = f"{name}.lazy{tag}{suffix}"
         seen[name] += 1
     return names
 
 
+class _DataLayout:
+    """Offsets in .data: the slots, the hook's state, the hook's address, and the placeholders."""
+
+    def __init__(self, spec: ProxySpec) -> None:
+        self.slots = range(0, 8 * len(spec.slots), 8)
+        self.hook_slot = self.slots.stop + 8
+        self.size = self.hook_slot + 8
+        self.alignment = 8
+        # The keys are the indices of the slots that stand for variables.
+        self.placeholders: dict[int, int] = {}
+        for index, function in enumerate(spec.functions):
+            if function.placeholder:
+                self.alignment = 64
+                self.placeholders[index] = align_up(self.size, self.alignment)
+                self.size = self.placeholders[index] + PLACEHOLDER_SIZE
+
+
 def _write(spec: ProxySpec, tag: str) -> Proxy:
-    machine, count = _MACHINES[spec.arch], len(spec.slots)
+    machine = _MACHINES[spec.arch]
     name = f"lib{PROXY_STEM}{tag}.so"
     exports = _export_names(spec, tag)
-    indices = {export: index for index, export in enumerate(exports.values())}
-    order, hash_table = gnu_hash_table(list(indices), _FIRST_EXPORT)
+    slot_indices = {export: index for index, export in enumerate(exports.values())}
+    order, hash_table = gnu_hash_table(list(slot_indices), _FIRST_EXPORT)
 
     strings = Blob(content=b"\0")
     for text in (name, spec.hook.name, spec.hook.entry, spec.library, _run_path(spec), *order):
         strings.text(text)
-    versions = _version_sections(spec, name, order, exports, strings)
-    table = write_table(spec, 8)
-    note = _property_note(machine)
-    relocations_size = (count + 2) * LAYOUT.rela.size
-    code_size = CodeLayout.size_for(count)
+    symbol_versions, definitions = _version_sections(spec, name, order, exports, strings)
+    table = write_table(spec, pointer_size=8)
+    data = _DataLayout(spec)
+    # Each slot has a relocation, and so have the constructor and the hook's address.
+    relocations_size = (len(spec.slots) + 2) * LAYOUT.rela.size
+    code_size = CodeLayout.size_for(len(spec.slots))
 
-    def dynamic(address: Callable[[str], int]) -> bytes:
-        return _dynamic_table(spec, name, strings, relocations_size, address)
-
-    symbols_size = (_FIRST_EXPORT + len(order)) * _SYMBOL.size
-    writable = elf.PF_R | elf.PF_W
-    # After the slots, the hook's state and the hook's address.
-    variables = [index for index, each in enumerate(spec.functions) if each.placeholder]
-    first_place = align_up(8 * (count + 2), 64)
-    places = {
-        index: first_place + number * PLACEHOLDER_SIZE for number, index in enumerate(variables)
+    # These sections hold no address, so their content is known before the file is laid out.
+    contents = {
+        ".note.gnu.property": _property_note(machine),
+        ".gnu.version": symbol_versions,
+        ".gnu.version_d": definitions,
+        ".gnu.hash": hash_table,
+        ".dynstr": bytes(strings.content),
+        ".init_array": bytes(8),
+        ".data": bytes(data.size),
     }
-    data_size = max(places.values()) + PLACEHOLDER_SIZE if places else 8 * (count + 2)
-    version_sections = [
-        Reservation(
-            ".gnu.version", elf.SHT_GNU_VERSYM, len(versions[0]), entry_size=2, link=".dynsym"
-        ),
-        Reservation(
-            ".gnu.version_d",
-            elf.SHT_GNU_VERDEF,
-            len(versions[1]),
-            link=".dynstr",
-            info=len(spec.versions) + 1,
-        ),
-    ]
-    file = SharedObject(
-        machine.number,
-        machine.page_size,
-        [
-            Reservation(".note.gnu.property", elf.SHT_NOTE, len(note)),
-            Reservation(
-                ".dynsym", elf.SHT_DYNSYM, symbols_size, entry_size=24, link=".dynstr", info=1
-            ),
-            *(version_sections if spec.versions else []),
-            Reservation(".gnu.hash", elf.SHT_GNU_HASH, len(hash_table), link=".dynsym"),
-            Reservation(".dynstr", elf.SHT_STRTAB, len(strings.content), alignment=1),
-            Reservation(".rela.dyn", elf.SHT_RELA, relocations_size, entry_size=24, link=".dynsym"),
-            Reservation(".rodata", elf.SHT_PROGBITS, len(table.content)),
-            Reservation(".eh_frame_hdr", elf.SHT_PROGBITS, _FRAME_INDEX_SIZE, alignment=4),
-            Reservation(".eh_frame", elf.SHT_PROGBITS, _CIE_SIZE + _FDE_SIZE + 4),
-            Reservation(".text", elf.SHT_PROGBITS, code_size, elf.PF_R | elf.PF_X, 16),
-            Reservation(".init_array", elf.SHT_INIT_ARRAY, 8, writable, entry_size=8),
-            Reservation(".dynamic", elf.SHT_DYNAMIC, len(dynamic(len)), writable, 8, 16, ".dynstr"),
-            Reservation(".data", elf.SHT_PROGBITS, data_size, writable, 64 if places else 8),
-        ],
-    )
+    sizes = {section: len(content) for section, content in contents.items()}
+    sizes |= {
+        ".dynsym": (_FIRST_EXPORT + len(order)) * _SYMBOL.size,
+        ".rela.dyn": relocations_size,
+        ".rodata": len(table.content),
+        ".text": code_size,
+        ".dynamic": len(_dynamic_table(spec, name, strings, relocations_size, _no_address)),
+    }
+    file = SharedObject(machine.number, machine.page_size, _proxy_sections(spec, sizes, data))
 
-    code = CodeLayout(file.address(".text"), count)
-    first_slot, table_address = file.address(".data"), file.address(".rodata")
-    slots = range(first_slot, first_slot + 8 * count, 8)
-    hook_slot = first_slot + 8 * (count + 1)  # after the hook's state
+    code = CodeLayout(file.address(".text"), len(spec.slots))
+    data_address = file.address(".data")
+    table_address = file.address(".rodata")
+    slots = [data_address + offset for offset in data.slots]
+    records = [table_address + offset for offset in table.record_offsets]
+    ordered_slots = {export: slot_indices[export] for export in order}
+    contents |= {
+        ".dynsym": _symbol_table(spec, ordered_slots, strings, file, code, data),
+        ".rela.dyn": _relocations(machine, file, code, data),
+        ".rodata": table.with_slots_at(data_address - table_address),
+        ".text": write_code(spec.arch, code, slots, records, data_address + data.hook_slot),
+        ".dynamic": _dynamic_table(spec, name, strings, relocations_size, file.address),
+    }
+    contents |= _unwind_sections(file, machine, code_size)
+    return Proxy(name, file.finish(contents), exports)
+
+
+def _no_address(section: str) -> int:
+    """Stands in for `SharedObject.address` while only the size of a table matters."""
+    return 0
+
+
+def _proxy_sections(
+    spec: ProxySpec, sizes: Mapping[str, int], data: _DataLayout
+) -> list[Reservation]:
+    def section(name: str, kind: int, **details: Any) -> Reservation:
+        return Reservation(name, kind, sizes[name], **details)
+
+    sections = [
+        section(".note.gnu.property", elf.SHT_NOTE),
+        _symbols_section(sizes[".dynsym"]),
+    ]
+    if spec.versions:
+        definition_count = len(spec.versions) + 1
+        sections += [
+            section(".gnu.version", elf.SHT_GNU_VERSYM, entry_size=2, link=".dynsym"),
+            section(".gnu.version_d", elf.SHT_GNU_VERDEF, link=".dynstr", info=definition_count),
+        ]
+    sections += [
+        section(".gnu.hash", elf.SHT_GNU_HASH, link=".dynsym"),
+        section(".dynstr", elf.SHT_STRTAB, alignment=1),
+        section(".rela.dyn", elf.SHT_RELA, entry_size=24, link=".dynsym"),
+        section(".rodata", elf.SHT_PROGBITS),
+        Reservation(".eh_frame_hdr", elf.SHT_PROGBITS, _FRAME_INDEX_SIZE, alignment=4),
+        Reservation(".eh_frame", elf.SHT_PROGBITS, _CIE_SIZE + _FDE_SIZE + 4),
+        section(".text", elf.SHT_PROGBITS, permissions=elf.PF_R | elf.PF_X, alignment=16),
+        section(".init_array", elf.SHT_INIT_ARRAY, permissions=_WRITABLE, entry_size=8),
+        _dynamic_section(sizes[".dynamic"]),
+        section(".data", elf.SHT_PROGBITS, permissions=_WRITABLE, alignment=data.alignment),
+    ]
+    return sections
+
+
+def _symbols_section(size: int) -> Reservation:
+    return Reservation(".dynsym", elf.SHT_DYNSYM, size, entry_size=24, link=".dynstr", info=1)
+
+
+def _dynamic_section(size: int) -> Reservation:
+    return Reservation(".dynamic", elf.SHT_DYNAMIC, size, _WRITABLE, entry_size=16, link=".dynstr")
+
+
+def _symbol_table(
+    spec: ProxySpec,
+    slot_indices: Mapping[str, int],
+    strings: Blob,
+    file: SharedObject,
+    code: CodeLayout,
+    data: _DataLayout,
+) -> bytes:
+    """The null symbol, the import of the hook, and the exports in the order of `slot_indices`."""
     symbols = [
         bytes(_SYMBOL.size),
         _SYMBOL.pack(strings.text(spec.hook.entry), _GLOBAL_FUNCTION, 0, 0, 0, 0),
     ]
-    for export in order:
-        address = code.stub(indices[export])
-        fields = (strings.text(export), _GLOBAL_FUNCTION, 0, file.number(".text"), address, 16)
-        if (place := places.get(indices[export])) is not None:
-            fields = (
-                fields[0],
-                _GLOBAL_OBJECT,
-                0,
-                file.number(".data"),
-                first_slot + place,
-                PLACEHOLDER_SIZE,
-            )
+    for export, index in slot_indices.items():
+        name = strings.text(export)
+        if index in data.placeholders:
+            address = file.address(".data") + data.placeholders[index]
+            fields = (name, _GLOBAL_OBJECT, 0, file.number(".data"), address, PLACEHOLDER_SIZE)
+        else:
+            fields = (name, _GLOBAL_FUNCTION, 0, file.number(".text"), code.stub(index), 16)
         symbols.append(_SYMBOL.pack(*fields))
-    relocations = [
-        (file.address(".init_array"), machine.relative, code.attach),
-        *(
-            (
-                slot,
-                machine.relative,
-                first_slot + places[index] if index in places else code.thunk(index),
-            )
-            for index, slot in enumerate(slots)
-        ),
-        (hook_slot, _HOOK_SYMBOL << 32 | machine.global_data, 0),
-    ]
-    records = [table_address + offset for offset in table.record_offsets]
-    content = file.finish(
-        {
-            ".note.gnu.property": note,
-            ".dynsym": b"".join(symbols),
-            ".gnu.version": versions[0],
-            ".gnu.version_d": versions[1],
-            ".gnu.hash": hash_table,
-            ".dynstr": bytes(strings.content),
-            ".rela.dyn": b"".join(LAYOUT.rela.pack(*entry) for entry in relocations),
-            ".rodata": table.with_slots_at(first_slot - table_address),
-            **_unwind_sections(file, machine, code_size),
-            ".text": write_code(spec.arch, code, slots, records, hook_slot),
-            ".init_array": bytes(8),
-            ".dynamic": dynamic(file.address),
-            ".data": bytes(data_size),
-        }
-    )
-    return Proxy(name, content, exports)
+    return b"".join(symbols)
+
+
+def _relocations(
+    machine: _Machine, file: SharedObject, code: CodeLayout, data: _DataLayout
+) -> bytes:
+    """Has the loader fill in the constructor, each slot, and the hook's address."""
+    data_address = file.address(".data")
+    relocations = [(file.address(".init_array"), machine.relative, code.attach)]
+    for index, slot in enumerate(data.slots):
+        if index in data.placeholders:
+            target = data_address + data.placeholders[index]
+        else:
+            target = code.thunk(index)
+        relocations.append((data_address + slot, machine.relative, target))
+    relocations.append((data_address + data.hook_slot, _HOOK_SYMBOL << 32 | machine.global_data, 0))
+    return b"".join(LAYOUT.rela.pack(*relocation) for relocation in relocations)
 
 
 def _run_path(spec: ProxySpec) -> str:
-    """The importer's, so that the loader searches as it did, and then the hook's folder."""
+    """The importer's run path, so that the loader searches as it did, then the hook's folder."""
     return ":".join(dict.fromkeys([*spec.run_path.entries, "$ORIGIN"]))
 
 
@@ -188,7 +247,7 @@ def _run_path_tag(run_path: RunPath) -> int:
 
 
 def _property_note(machine: _Machine) -> bytes:
-    """Without it, loading the file would turn the CPU's branch protection off."""
+    """The note that declares branch protection, which a file without it would turn off."""
     property_type, property_bits = machine.branch_protection
     return struct.pack("<3I4s4I", 4, 16, 5, b"GNU", property_type, 4, property_bits, 0)
 
@@ -199,7 +258,8 @@ def write_opener(arch: str, library: str, run_path: RunPath) -> Proxy:
 
 
 def _write_opener(machine: _Machine, library: str, run_path: RunPath, tag: str) -> Proxy:
-    name, strings = f"{OPENER_STEM}{tag}.so", Blob(content=b"\0")
+    name = f"{OPENER_STEM}{tag}.so"
+    strings = Blob(content=b"\0")
     texts = {
         elf.DT_NEEDED: strings.text(library),
         elf.DT_SONAME: strings.text(name),
@@ -225,24 +285,25 @@ def _write_opener(machine: _Machine, library: str, run_path: RunPath, tag: str) 
         return b"".join(LAYOUT.dynamic.pack(*entry) for entry in entries.items())
 
     sizes = {section: len(content) for section, content in contents.items()}
-    writable = elf.PF_R | elf.PF_W
     sections = [
         Reservation(".note.gnu.property", elf.SHT_NOTE, sizes[".note.gnu.property"]),
-        Reservation(
-            ".dynsym", elf.SHT_DYNSYM, sizes[".dynsym"], entry_size=24, link=".dynstr", info=1
-        ),
+        _symbols_section(sizes[".dynsym"]),
         Reservation(".hash", elf.SHT_HASH, sizes[".hash"], entry_size=4, link=".dynsym"),
         Reservation(".dynstr", elf.SHT_STRTAB, sizes[".dynstr"], alignment=1),
-        Reservation(".dynamic", elf.SHT_DYNAMIC, len(dynamic(len)), writable, 8, 16, ".dynstr"),
+        _dynamic_section(len(dynamic(_no_address))),
     ]
     file = SharedObject(machine.number, machine.page_size, sections)
-    return Proxy(name, file.finish(contents | {".dynamic": dynamic(file.address)}), {})
+    contents[".dynamic"] = dynamic(file.address)
+    return Proxy(name, file.finish(contents), {})
 
 
 def _version_sections(
     spec: ProxySpec, name: str, order: list[str], exports: dict[SymbolId, str], strings: Blob
 ) -> tuple[bytes, bytes]:
-    """The proxy defines the library's versions, so importers keep their version tables."""
+    """The content of .gnu.version and .gnu.version_d.
+
+    The proxy defines the library's versions, so that importers can keep their version tables.
+    """
     if not spec.versions:
         return b"", b""
     numbers = {version: number for number, version in enumerate(spec.versions, 2)}
@@ -283,19 +344,23 @@ def _dynamic_table(
 
 
 def _unwind_sections(file: SharedObject, machine: _Machine, code_size: int) -> dict[str, bytes]:
-    """No code touches the stack, so one description, for profilers and debuggers, covers all."""
+    """The unwind tables, for profilers and debuggers.
+
+    None of the proxy's code touches the stack, so one frame description covers all of it.
+    """
     index, frames, code = map(file.address, (".eh_frame_hdr", ".eh_frame", ".text"))
     fde = frames + _CIE_SIZE
-    pc_relative, table_relative, count_encoding = 0x1B, 0x3B, 0x03
+    pc_relative = 0x1B
+    table_relative = 0x3B
+    count_encoding = 0x03
     rules = machine.frame_rules
     cie = struct.pack("<IIB3sB", _CIE_SIZE - 4, 0, 1, b"zR", 1)
     cie += rules[:2] + bytes([1, pc_relative]) + rules[2:]
     description = struct.pack("<IIiI", _FDE_SIZE - 4, _CIE_SIZE + 4, code - (fde + 8), code_size)
+    version_and_encodings = bytes([1, pc_relative, count_encoding, table_relative])
+    frames_and_count = struct.pack("<iI", frames - (index + 4), 1)
+    only_row = struct.pack("<ii", code - index, fde - index)
     return {
         ".eh_frame": cie.ljust(_CIE_SIZE, b"\0") + description.ljust(_FDE_SIZE + 4, b"\0"),
-        ".eh_frame_hdr": struct.pack(
-            "<4BiIii",
-            *(1, pc_relative, count_encoding, table_relative),
-            *(frames - (index + 4), 1, code - index, fde - index),
-        ),
+        ".eh_frame_hdr": version_and_encodings + frames_and_count + only_row,
     }

@@ -1,4 +1,4 @@
-"""ELF to the shared model."""
+"""Reads an ELF file into the model that all formats share."""
 
 import re
 from collections import defaultdict
@@ -13,17 +13,17 @@ from wheelkit.formats.elf.image import Image, Symbol
 from wheelkit.formats.elf.isa import arm_version, isa_level
 from wheelkit.formats.elf.records import ElfBinary
 
-# By machine, word size and byte order.
+# The keys are a machine, a word size and a byte order.
 _ARCHITECTURES = {
-    (3, 32, "<"): "i686",
-    (21, 64, ">"): "ppc64",
-    (21, 64, "<"): "ppc64le",
-    (22, 64, ">"): "s390x",
+    (elf.EM_386, 32, "<"): "i686",
+    (elf.EM_PPC64, 64, ">"): "ppc64",
+    (elf.EM_PPC64, 64, "<"): "ppc64le",
+    (elf.EM_S390, 64, ">"): "s390x",
     (elf.EM_ARM, 32, "<"): "armv7l",
     (elf.EM_X86_64, 64, "<"): "x86_64",
     (elf.EM_AARCH64, 64, "<"): "aarch64",
-    (243, 64, "<"): "riscv64",
-    (258, 64, "<"): "loongarch64",
+    (elf.EM_RISCV, 64, "<"): "riscv64",
+    (elf.EM_LOONGARCH, 64, "<"): "loongarch64",
 }
 _GPU_MACHINES = {190, 205, 224}  # CUDA, Intel graphics, AMDGPU
 _EF_ARM_ABI_FLOAT_SOFT = 0x200
@@ -32,73 +32,102 @@ _COPY_RELOCATIONS = {elf.EM_X86_64: 5, elf.EM_AARCH64: 1024}
 
 
 def read(path: Path) -> ElfBinary | None:
-    """None for ELF files that no system loader maps, such as objects and GPU kernels."""
+    """Reads the file. Returns None if no system loader maps it, as for objects and GPU kernels."""
     with open_view(path) as view:
         image = Image(view)
-        header, layout = image.header, image.layout
+        header = image.header
         if header.type not in (elf.ET_EXEC, elf.ET_DYN) or header.machine in _GPU_MACHINES:
             return None
         image.sections  # noqa: B018 - they come last in the file, so this notices truncation
-        # Some libraries can also be run, so an interpreter alone does not make a program.
-        executable = header.type == elf.ET_EXEC or bool(
-            image.tags.get(elf.DT_FLAGS_1, 0) & elf.DF_1_PIE
-            or (image.segment(elf.PT_INTERP) and elf.DT_SONAME not in image.tags)
-        )
+        executable = _is_executable(image)
         imports = _imports_by_library(image, executable)
-        versions: dict[str, list[str]] = defaultdict(list)
-        for need in image.version_needs:
-            versions[need.library] += need.versions.values()
-        run_paths = image.strings_tagged(elf.DT_RUNPATH) or image.strings_tagged(elf.DT_RPATH)
-        stack = image.segment(elf.PT_GNU_STACK)
-        needed = _libraries(image)
+        run_path = _run_path(image)
+        needed = _needed(image, imports)
+        sonames = image.strings_tagged(elf.DT_SONAME)
         soft_float = header.machine == elf.EM_ARM and bool(header.flags & _EF_ARM_ABI_FLOAT_SOFT)
+        is_static_program = executable and not needed
         return ElfBinary(
-            arch=_ARCHITECTURES.get(
-                (header.machine, layout.bits, layout.order), f"machine-{header.machine}"
-            ),
+            arch=_architecture(image),
             executable=executable,
-            needed=tuple(
-                NeededLibrary(name, tuple(imports[name]), tuple(versions[name]), indirect=how)
-                for name, how in needed.items()
-            ),
-            soname="".join(image.strings_tagged(elf.DT_SONAME)[-1:]),
+            needed=needed,
+            soname=sonames[-1] if sonames else "",
             unattributed=tuple(imports[None]),
-            run_path=tuple(run_paths[-1].split(":")) if run_paths and run_paths[-1] else (),
+            run_path=run_path,
             module_names=frozenset(name.decode() for name in _MODULE_INIT.findall(image.strings)),
             isa_level=isa_level(image),
             arm_version=arm_version(image),
             has_packed_relocations=elf.DT_RELR in image.tags,
             # A static program meets no other code, so its convention does not count.
-            soft_float=soft_float and (bool(needed) or not executable),
+            soft_float=soft_float and not is_static_program,
             run_path_inherited=elf.DT_RUNPATH not in image.tags,
-            # Only x86's loaders take a missing header as a request for an executable stack.
-            executable_stack=bool(stack.flags & elf.PF_X)
-            if stack
-            else header.machine in (3, elf.EM_X86_64),
+            executable_stack=_has_executable_stack(image),
         )
 
 
 def read_exports(path: Path) -> dict[SymbolId, SymbolKind]:
-    """What the file defines, by name alone."""
+    """The symbols that the file defines, without their versions."""
     with open_view(path) as view:
-        return {SymbolId(s.name): _kind(s) for s in Image(view).symbols(defined=True)}
+        exports = Image(view).symbols(defined=True)
+        return {SymbolId(symbol.name): _kind(symbol) for symbol in exports}
 
 
 def version_names(image: Image) -> dict[int, tuple[str, str]]:
     """The library and the version that each version index asks for."""
-    return {
-        index: (need.library, version)
-        for need in image.version_needs
-        for index, version in need.versions.items()
-    }
+    names = {}
+    for need in image.version_needs:
+        for index, version in need.versions.items():
+            names[index] = (need.library, version)
+    return names
+
+
+def _architecture(image: Image) -> str:
+    machine = image.header.machine
+    key = (machine, image.layout.bits, image.layout.order)
+    return _ARCHITECTURES.get(key, f"machine-{machine}")
+
+
+def _is_executable(image: Image) -> bool:
+    if image.header.type == elf.ET_EXEC or image.tags.get(elf.DT_FLAGS_1, 0) & elf.DF_1_PIE:
+        return True
+    # Some libraries can also be run, so an interpreter alone does not make a program.
+    return image.segment(elf.PT_INTERP) is not None and elf.DT_SONAME not in image.tags
+
+
+def _run_path(image: Image) -> tuple[str, ...]:
+    """The run path that the loader uses: the last DT_RUNPATH or, without one, the last DT_RPATH."""
+    texts = image.strings_tagged(elf.DT_RUNPATH) or image.strings_tagged(elf.DT_RPATH)
+    if not texts or not texts[-1]:
+        return ()
+    return tuple(texts[-1].split(":"))
+
+
+def _has_executable_stack(image: Image) -> bool:
+    stack = image.segment(elf.PT_GNU_STACK)
+    if stack is None:
+        # Only x86's loaders take a missing header as a request for an executable stack.
+        return image.header.machine in (elf.EM_386, elf.EM_X86_64)
+    return bool(stack.flags & elf.PF_X)
+
+
+def _needed(
+    image: Image, imports: dict[str | None, list[ImportedSymbol]]
+) -> tuple[NeededLibrary, ...]:
+    versions: dict[str, list[str]] = defaultdict(list)
+    for need in image.version_needs:
+        versions[need.library] += need.versions.values()
+    return tuple(
+        NeededLibrary(name, tuple(imports[name]), tuple(versions[name]), indirect=indirect)
+        for name, indirect in _libraries(image).items()
+    )
 
 
 def _libraries(image: Image) -> dict[str, Any]:
-    """Each with its `NeededLibrary.indirect`. One that is linked too is never optional."""
+    """The `NeededLibrary.indirect` of each library that the file names."""
     found: dict[str, str] = {}
-    for tag, how in elf.LIBRARY_TAGS.items():
+    for tag, indirect in elf.LIBRARY_TAGS.items():
         for name in image.strings_tagged(tag):
-            found[name] = "filter" if how and name in found else how
+            # An auxiliary library is no longer optional if the file links it too.
+            found[name] = "filter" if indirect and name in found else indirect
     return found
 
 
@@ -110,15 +139,22 @@ def _kind(symbol: Symbol) -> SymbolKind:
     return "tls" if symbol.type == elf.STT_TLS else "data"
 
 
-def _imports_by_library(image: Image, executable: bool) -> dict[str | None, list[ImportedSymbol]]:
+def _imported_symbols(image: Image, executable: bool) -> list[Symbol]:
     found = image.symbols(defined=False)
     if executable:
         # A program defines the variables that it imports, and has the loader copy them in.
         copy = _COPY_RELOCATIONS.get(image.header.machine)
         copied = {position for position, kind in image.relocations(calls=False) if kind == copy}
-        found = chain(found, (s for s in image.symbols(defined=True) if s.position in copied))
+        variables = (symbol for symbol in image.symbols(defined=True) if symbol.position in copied)
+        found = chain(found, variables)
     symbols = list(islice(found, MOST_IMPORTS + 1))
     require_at_most(MOST_IMPORTS, len(symbols), "imported symbols")
+    return symbols
+
+
+def _imports_by_library(image: Image, executable: bool) -> dict[str | None, list[ImportedSymbol]]:
+    """Groups the imports by library. Unversioned ones name no library, and are under None."""
+    symbols = _imported_symbols(image, executable)
     called = {position for position, _ in image.relocations(calls=True)}
     versions = version_names(image)
     on_arm = image.header.machine == elf.EM_AARCH64

@@ -24,7 +24,7 @@ class ElfBinary(Binary):
     no_edits = ElfEdits()
 
     run_path: tuple[str, ...] = ()
-    # Whether that is DT_RPATH, or there is none; otherwise it is DT_RUNPATH.
+    # This is false for a DT_RUNPATH, and true for a DT_RPATH or no run path at all.
     run_path_inherited: bool = True
     executable_stack: bool = False
     # The x86-64 level that it needs, from 1 to 4; 0 if it does not say.
@@ -32,21 +32,20 @@ class ElfBinary(Binary):
     # 32-bit Arm has two calling conventions under one machine number, and they do not mix.
     soft_float: bool = False
     arm_version: int = 0
-    # DT_RELR, which older loaders pass over.
+    # It has DT_RELR, which older loaders ignore.
     has_packed_relocations: bool = False
 
     def edited(self, edits: ElfEdits) -> Binary:
-        kept = (
-            each for each in super().edited(edits).needed if each.name not in edits.remove_needed
-        )
+        renamed = super().edited(edits).needed
+        kept = [library for library in renamed if library.name not in edits.remove_needed]
+        added = [NeededLibrary(name) for name in edits.add_needed]
+        # An empty run path is dropped with its tag.
+        loses_runpath_tag = edits.run_path == () or edits.inherit_run_path
         return replace(
             self,
-            needed=(*kept, *map(NeededLibrary, edits.add_needed)),
+            needed=tuple(kept + added),
             soname=edits.soname or self.soname,
             run_path=self.run_path if edits.run_path is None else edits.run_path,
-            # An empty run path is dropped with its tag.
-            run_path_inherited=self.run_path_inherited
-            or edits.run_path == ()
-            or edits.inherit_run_path,
+            run_path_inherited=self.run_path_inherited or loses_runpath_tag,
             executable_stack=self.executable_stack and not edits.clear_executable_stack,
         )

@@ -27,32 +27,44 @@ def _sysv_hash(name: str) -> int:
 
 
 def gnu_hash_table(names: Sequence[str], first_position: int) -> tuple[list[str], bytes]:
-    """The order that the symbol table must have from `first_position` on, and the table."""
+    """Returns the order that the symbols must have from `first_position` on, and the table."""
     bucket_count = max(1, len(names) // 2)
-    hashed = sorted(((_gnu_hash(name), name) for name in names), key=lambda e: e[0] % bucket_count)
+    hashes = {name: _gnu_hash(name) for name in names}
+    order = sorted(names, key=lambda name: hashes[name] % bucket_count)
     bloom = [0] * (1 << (len(names) // 8).bit_length())
     buckets = [0] * bucket_count
     chain: list[int] = []
-    for position, (value, _) in enumerate(hashed, first_position):
-        bloom[value // 64 % len(bloom)] |= 1 << value % 64 | 1 << (value >> _FILTER_SHIFT) % 64
-        if buckets[value % bucket_count]:
-            chain[-1] &= ~1  # the low bit marks a bucket's last symbol
+    for position, name in enumerate(order, first_position):
+        value = hashes[name]
+        first_bit = value % 64
+        second_bit = (value >> _FILTER_SHIFT) % 64
+        bloom[value // 64 % len(bloom)] |= (1 << first_bit) | (1 << second_bit)
+        bucket = value % bucket_count
+        if buckets[bucket]:
+            chain[-1] &= ~1  # The low bit marks a bucket's last symbol.
         else:
-            buckets[value % bucket_count] = position
+            buckets[bucket] = position
         chain.append(value | 1)
-    table = struct.pack(
-        f"<4I{len(bloom)}Q{bucket_count + len(chain)}I",
-        *(bucket_count, first_position, len(bloom), _FILTER_SHIFT, *bloom, *buckets, *chain),
-    )
-    return [name for _, name in hashed], table
+    table = struct.pack("<4I", bucket_count, first_position, len(bloom), _FILTER_SHIFT)
+    table += struct.pack(f"<{len(bloom)}Q", *bloom)
+    table += struct.pack(f"<{bucket_count + len(chain)}I", *buckets, *chain)
+    return order, table
 
 
 def version_definitions(names: Sequence[str], strings: Blob) -> bytes:
-    """Version `names[n]` gets index n + 1. The first is the file's own name."""
-    return b"".join(
-        _VERDEF.pack(
-            *(1, _VER_FLG_BASE if index == 1 else 0, index, 1, _sysv_hash(name), _VERDAUX_OFFSET),
-            *(_VERDEF.size if index < len(names) else 0, strings.text(name), 0),
+    """The table that defines these versions, from index 1. The first is the file's own name."""
+    definitions = []
+    for index, name in enumerate(names, 1):
+        definition = _VERDEF.pack(
+            1,  # vd_version
+            _VER_FLG_BASE if index == 1 else 0,  # vd_flags
+            index,  # vd_ndx
+            1,  # vd_cnt
+            _sysv_hash(name),  # vd_hash
+            _VERDAUX_OFFSET,  # vd_aux
+            _VERDEF.size if index < len(names) else 0,  # vd_next
+            strings.text(name),  # vda_name
+            0,  # vda_next
         )
-        for index, name in enumerate(names, 1)
-    )
+        definitions.append(definition)
+    return b"".join(definitions)

@@ -24,32 +24,50 @@ def verify_edits(original: Path, before: ElfBinary, edits: ElfEdits, edited: IO[
     with open_view(original) as view:
         image = Image(view)
         new_names = renamed_symbols(image, edits)
-        lasting = [s for s in image.loads if not holds_only_tables(image, s, with_dynamic=True)]
-        old_loads = {(s.offset, s.vaddr, s.filesz, s.memsz, s.flags) for s in lasting}
+        old_loads = _lasting_loads(image)
         version_files = [need.library for need in image.version_needs]
         linked = {name: image.strings_tagged(tag) for name, tag in _LIBRARY_TAGS.items()}
     _expect("the renamed symbols", set(new_names.values()), set(edits.rename_symbols.values()))
 
-    run_path = before.run_path if edits.run_path is None else edits.run_path
-
     with _reading(edited) as file:
         _expect("the segments lost or changed", old_loads - set(_check_loads(file)), set())
         tags = _Tags(file)
-        for tag, names in linked.items():
-            kept = [edits.rename_needed.get(n, n) for n in names if n not in edits.remove_needed]
-            _expect(tag, tags.texts(tag), [*kept, *(edits.add_needed * (tag == "DT_NEEDED"))])
-        if edits.inherit_run_path:
-            _expect("DT_RUNPATH", tags.texts("DT_RUNPATH"), [])
-        _expect("the soname", tags.last("DT_SONAME"), edits.soname or before.soname)
-        found_path = tags.last("DT_RUNPATH") or tags.last("DT_RPATH")
-        _expect("the run path", found_path, ":".join(run_path))
+        _check_libraries(tags, linked, edits)
+        _check_soname_and_run_path(tags, before, edits)
         planned_files = [edits.rename_needed.get(name, name) for name in version_files]
         _expect("the version needs", list(tags.version_files()), planned_files)
         for position, name in new_names.items():
             _expect(f"symbol {position}", tags.symbol_name(position), name)
         if edits.clear_executable_stack:
-            stacks = [segment.p_flags & 1 for segment in _segments(file, "PT_GNU_STACK")]
-            _expect("the stack's execute flag", set(stacks), {0})
+            flags = {stack.p_flags & elf.PF_X for stack in _segments(file, "PT_GNU_STACK")}
+            _expect("the stack's execute flag", flags, {0})
+
+
+def _lasting_loads(image: Image) -> set[tuple[int, ...]]:
+    """The loaded segments that an edit must leave as they are."""
+    return {
+        (load.offset, load.vaddr, load.filesz, load.memsz, load.flags)
+        for load in image.loads
+        if not holds_only_tables(image, load, with_dynamic=True)
+    }
+
+
+def _check_libraries(tags: "_Tags", linked: dict[str, list[str]], edits: ElfEdits) -> None:
+    for tag, old_names in linked.items():
+        kept = [name for name in old_names if name not in edits.remove_needed]
+        planned = [edits.rename_needed.get(name, name) for name in kept]
+        if tag == "DT_NEEDED":
+            planned += edits.add_needed
+        _expect(tag, tags.texts(tag), planned)
+
+
+def _check_soname_and_run_path(tags: "_Tags", before: ElfBinary, edits: ElfEdits) -> None:
+    if edits.inherit_run_path:
+        _expect("DT_RUNPATH", tags.texts("DT_RUNPATH"), [])
+    _expect("the soname", tags.last("DT_SONAME"), edits.soname or before.soname)
+    planned_path = before.run_path if edits.run_path is None else edits.run_path
+    found_path = tags.last("DT_RUNPATH") or tags.last("DT_RPATH")
+    _expect("the run path", found_path, ":".join(planned_path))
 
 
 def verify_proxy(spec: ProxySpec, proxy: Proxy) -> None:
@@ -60,7 +78,7 @@ def verify_proxy(spec: ProxySpec, proxy: Proxy) -> None:
         _expect("the proxy's DT_NEEDED", tags.texts("DT_NEEDED"), [spec.hook.name])
         linked = [spec.library] if spec.is_linked_if_found else []
         _expect("the proxy's DT_AUXILIARY", tags.texts("DT_AUXILIARY"), linked)
-        # Not through the hash table, whose lookup in pyelftools fails when two hashes collide.
+        # The hash table is not used, as pyelftools' lookup fails when two hashes collide.
         exports = {
             symbol.name
             for symbol in file.get_section_by_name(".dynsym").iter_symbols()
@@ -86,20 +104,23 @@ def _reading(stream: IO[bytes]) -> Iterator[Any]:
 
 
 def _segments(file: Any, kind: str) -> list[Any]:
-    """Headers alone: `iter_segments` also parses every section header, each time."""
+    """The program headers of that type. `iter_segments` would parse every section header too."""
     file.stream.seek(file["e_phoff"])
     headers = [file.structs.Elf_Phdr.parse_stream(file.stream) for _ in range(file["e_phnum"])]
     return [header for header in headers if header.p_type == kind]
 
 
 def _check_loads(file: Any) -> list[tuple[int, ...]]:
+    """Checks the alignment and order of the loaded segments, and returns their fields."""
     loads = _segments(file, "PT_LOAD")
     for load in loads:
         skew = (load.p_vaddr - load.p_offset) % max(load.p_align, 1)
         _expect("a segment's misalignment", skew, 0)
     for lower, upper in pairwise(loads):
         _expect("segments being in order", lower.p_vaddr + lower.p_memsz <= upper.p_vaddr, True)
-    return [(s.p_offset, s.p_vaddr, s.p_filesz, s.p_memsz, s.p_flags) for s in loads]
+    return [
+        (load.p_offset, load.p_vaddr, load.p_filesz, load.p_memsz, load.p_flags) for load in loads
+    ]
 
 
 class _Tags:
@@ -117,7 +138,7 @@ class _Tags:
         self._values = dict(self._entries)
 
     def _offset(self, address: int) -> int:
-        (load,) = (each for each in self._loads if 0 <= address - each.p_vaddr < each.p_filesz)
+        (load,) = (load for load in self._loads if 0 <= address - load.p_vaddr < load.p_filesz)
         return int(load.p_offset + address - load.p_vaddr)
 
     def _parse(self, record: Any, address: int) -> Any:
