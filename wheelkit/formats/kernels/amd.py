@@ -5,7 +5,6 @@ import re
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from wheelkit.core.blob import align_up
@@ -13,18 +12,28 @@ from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.fileview import LARGEST_TABLE, FileView
 from wheelkit.formats.kernels.records import Container, Entry
 
-_PLAIN, _COMPRESSED = b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"
-_COUNT, _ROW = struct.Struct("<Q"), struct.Struct("<QQQ")
-# By version: magic, version, method, total size, plain size, and the start of the plain MD5.
+_PLAIN = b"__CLANG_OFFLOAD_BUNDLE__"
+_COMPRESSED = b"CCOB"
+_COUNT = struct.Struct("<Q")
+_ROW = struct.Struct("<QQQ")
+# The header of a compressed bundle, by version. It has the magic, the version, the method, the
+# total size, the plain size, and the start of the plain bundle's MD5.
 _HEADERS = {2: struct.Struct("<4sHHII8s"), 3: struct.Struct("<4sHHQQ8s")}
 _ZSTD = 1
 _SKIPPABLE = struct.Struct("<II")
+_SKIPPABLE_MAGIC = 0x184D2A50
 _ALIGNMENT = 1 << 12
+_SMALLEST_BUNDLE = 32
+# This much is read of each bundle to find its index.
+_HEAD_SIZE = 1 << 18
 _LARGEST_INDEX = 1 << 14
-_LEVEL = 19
+# The slow level is tried only if the fast one's result does not fit.
+_LEVELS = (3, 19)
 
 
 class _Row(NamedTuple):
+    """An entry of a bundle's index. Its offset counts from the start of the plain bundle."""
+
     offset: int
     size: int
     id: bytes
@@ -36,21 +45,30 @@ class _Row(NamedTuple):
 
 
 def containers(view: FileView, section: range) -> Iterator[Container]:
+    """The bundles in a section. One that cannot be read is yielded empty, and not editable."""
     offset = section.start
-    while offset + 32 <= section.stop:
-        magic, found = view.read(offset, len(_PLAIN), "a bundle"), None
+    while offset + _SMALLEST_BUNDLE <= section.stop:
+        magic = view.read(offset, len(_PLAIN), "a bundle")
+        end = offset + 1
         if magic == _PLAIN or magic.startswith(_COMPRESSED):
-            start = view.read(offset, min(1 << 18, section.stop - offset), "a bundle")
+            room = range(offset, section.stop)
+            head = view.read(offset, min(_HEAD_SIZE, len(room)), "a bundle")
             read = _plain_container if magic == _PLAIN else _compressed_container
-            found = read(start, range(offset, section.stop))
-            yield found or Container("amd", range(offset, offset), (), is_editable=False)
-        end = found.extent.stop if found else offset + 1
+            if container := read(head, room):
+                yield container
+                end = container.extent.stop
+            else:
+                yield Container("amd", range(offset, offset), (), is_editable=False)
         offset = section.start + align_up(end - section.start, _ALIGNMENT)
 
 
 def _rows(bundle: bytes, size: int) -> list[_Row] | None:
-    """`bundle` may be only the start of one that has at most `size` bytes."""
-    rows, position = [], len(_PLAIN) + _COUNT.size
+    """Reads the index of a plain bundle of at most `size` bytes; None if it is damaged.
+
+    `bundle` may be only the start of the bundle.
+    """
+    rows = []
+    position = len(_PLAIN) + _COUNT.size
     try:
         for _ in range(_COUNT.unpack_from(bundle, len(_PLAIN))[0]):
             offset, length, id_length = _ROW.unpack_from(bundle, position)
@@ -58,32 +76,61 @@ def _rows(bundle: bytes, size: int) -> list[_Row] | None:
             rows.append(_Row(offset, length, bundle[position - id_length : position]))
     except (struct.error, OverflowError):
         return None
-    edges = [position, *(e for r in sorted(rows) if r.size for e in (r.offset, sum(r[:2]))), size]
-    return rows if rows and bundle.startswith(_PLAIN) and edges == sorted(edges) else None
-
-
-def _plain_container(start: bytes, room: range) -> Container | None:
-    if (rows := _rows(start, len(room))) is None or not any(row.size for row in rows):
+    if not rows or not bundle.startswith(_PLAIN):
         return None
-    entries = tuple(Entry(row.name, room[row.offset :][: row.size]) for row in rows if row.size)
-    return Container("amd", range(room.start, max(e.extent.stop for e in entries)), entries)
+    # The entries must follow the index without overlapping, and end inside the bundle.
+    end = position
+    for row in sorted(rows):
+        if not row.size:
+            continue
+        if row.offset < end:
+            return None
+        end = row.offset + row.size
+    return rows if end <= size else None
 
 
-def _compressed_container(start: bytes, room: range) -> Container | None:
-    if (layout := _HEADERS.get(int.from_bytes(start[4:6], "little"))) is None:
+def _plain_container(head: bytes, room: range) -> Container | None:
+    """Describes the bundle that starts with `head`, and lies within the file offsets `room`."""
+    rows = _rows(head, len(room))
+    if rows is None:
         return None
-    _, _, method, total, plain_size, _ = layout.unpack_from(start)
-    rows = _rows(_inflated(start[layout.size :], method, _LARGEST_INDEX), plain_size)
+    entries = [
+        Entry(row.name, room[row.offset : row.offset + row.size]) for row in rows if row.size
+    ]
+    if not entries:
+        return None
+    end = max(entry.extent.stop for entry in entries)
+    return Container("amd", range(room.start, end), tuple(entries))
+
+
+def _compressed_container(head: bytes, room: range) -> Container | None:
+    layout = _HEADERS.get(_version(head))
+    if layout is None:
+        return None
+    _, _, method, total, plain_size, _ = layout.unpack_from(head)
+    index = _inflated(head[layout.size :], method, _LARGEST_INDEX)
+    rows = _rows(index, plain_size)
     if rows is None or not layout.size < total <= len(room):
         return None
-    rows = [row for row in rows if row.size]
-    edges = (total * each // plain_size for each in accumulate((r.size for r in rows), initial=0))
-    entries = (Entry(r.name, room[a:b]) for r, (a, b) in zip(rows, pairwise(edges), strict=True))
+    # Each entry gets a share of the compressed bytes in proportion to its plain size.
+    entries = []
+    plain_offset = 0
+    for row in rows:
+        if row.size:
+            share_start = total * plain_offset // plain_size
+            plain_offset += row.size
+            share_end = total * plain_offset // plain_size
+            entries.append(Entry(row.name, room[share_start:share_end]))
     is_editable = method == _ZSTD and plain_size <= LARGEST_TABLE
     return Container("amd", room[:total], tuple(entries), is_editable)
 
 
+def _version(compressed_bundle: bytes) -> int:
+    return int.from_bytes(compressed_bundle[4:6], "little")
+
+
 def _inflated(stream: bytes, method: int, most: int) -> bytes:
+    """Decompresses at most `most` bytes. A damaged stream gives none."""
     import zstandard
 
     try:
@@ -95,38 +142,47 @@ def _inflated(stream: bytes, method: int, most: int) -> bytes:
 
 
 def pruned(bundle: bytes, keeps: Callable[[str], bool]) -> bytes:
-    """Zeros are to fill the rest of its place. The code that stays keeps its offset."""
-    if bundle.startswith(_PLAIN):
-        return _without(bundle, keeps)
-    import zstandard
+    """The bundle with only the architectures that `keeps` accepts, each at its old offset.
 
-    layout = _HEADERS[int.from_bytes(bundle[4:6], "little")]
-    *start, _, plain_size, digest = layout.unpack_from(bundle)
+    The result may be shorter, and the caller must then fill the rest of its place with zeros.
+    """
+    if bundle.startswith(_PLAIN):
+        return _pruned_plain(bundle, keeps)
+    layout = _HEADERS[_version(bundle)]
+    magic, version, method, _, plain_size, digest = layout.unpack_from(bundle)
     plain = _inflated(bundle[layout.size :], _ZSTD, plain_size)
     if _digest(plain) != digest:
         raise BadBinaryError("a compressed bundle of its GPU code is damaged")
-    plain = _without(plain, keeps)
-    # As clang does: the architectures' code is alike, and lies far apart.
-    for level in (3, _LEVEL):
-        far = zstandard.ZstdCompressionParameters.from_level(
-            level, source_size=len(plain), enable_ldm=True, window_log=27
-        )
-        frame = zstandard.ZstdCompressor(compression_params=far).compress(plain)
-        # Some readers ignore the total size, so the rest is a frame that zstd skips.
-        if (rest := len(bundle) - layout.size - len(frame) - _SKIPPABLE.size) >= 0:
-            header = layout.pack(*start, len(bundle), len(plain), _digest(plain))
-            return header + frame + _SKIPPABLE.pack(0x184D2A50, rest)
+    plain = _pruned_plain(plain, keeps)
+    for level in _LEVELS:
+        frame = _compressed(plain, level)
+        rest = len(bundle) - layout.size - len(frame) - _SKIPPABLE.size
+        if rest >= 0:
+            header = layout.pack(magic, version, method, len(bundle), len(plain), _digest(plain))
+            # Some readers ignore the total size, so the rest is a frame that zstd skips.
+            return header + frame + _SKIPPABLE.pack(_SKIPPABLE_MAGIC, rest)
     raise BadBinaryError("a bundle of its GPU code would not fit its place once pruned")
+
+
+def _compressed(plain: bytes, level: int) -> bytes:
+    import zstandard
+
+    # clang too matches over long distances: the architectures' code is alike, but lies far apart.
+    parameters = zstandard.ZstdCompressionParameters.from_level(
+        level, source_size=len(plain), enable_ldm=True, window_log=27
+    )
+    return zstandard.ZstdCompressor(compression_params=parameters).compress(plain)
 
 
 def _digest(plain: bytes) -> bytes:
     return hashlib.md5(plain, usedforsecurity=False).digest()[:8]
 
 
-def _without(bundle: bytes, keeps: Callable[[str], bool]) -> bytes:
+def _pruned_plain(bundle: bytes, keeps: Callable[[str], bool]) -> bytes:
     if (rows := _rows(bundle, len(bundle))) is None:
         raise BadBinaryError("a bundle of its GPU code is damaged")
-    kept, new = [row for row in rows if keeps(row.name)], bytearray(len(bundle))
+    kept = [row for row in rows if keeps(row.name)]
+    new = bytearray(len(bundle))
     index = b"".join(_ROW.pack(row.offset, row.size, len(row.id)) + row.id for row in kept)
     index = _PLAIN + _COUNT.pack(len(kept)) + index
     new[: len(index)] = index

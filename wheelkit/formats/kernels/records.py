@@ -6,19 +6,20 @@ from typing import Literal, NamedTuple
 class Entry(NamedTuple):
     """The code of one source file for one architecture."""
 
-    # As the compiler spells it. Empty for what is not GPU code.
+    # The architecture as the compiler spells it. It is empty for an entry that is not GPU code.
     name: str
-    # In the file. The entries of a compressed bundle share one stream, so each has its share of it.
+    # Its offsets in the file. A compressed bundle has one stream, which is divided among its
+    # entries in proportion to their plain sizes.
     extent: range
     is_zstd: bool = False
 
 
 class Container(NamedTuple):
-    """Host code points at its start, so that never moves."""
+    """A fat binary or an offload bundle. Host code points at its start, so that never moves."""
 
     vendor: Literal["nvidia", "amd"]
     extent: range
     entries: tuple[Entry, ...]
-    # False if its version is unknown or it does not add up.
+    # This is false if its version is unknown or its sizes do not add up.
     is_editable: bool = True
     is_launched: bool = True

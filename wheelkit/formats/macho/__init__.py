@@ -1,4 +1,4 @@
-"""Mach-O files, thin and fat."""
+"""The `formats.Toolkit` for Mach-O files, both thin and fat."""
 
 from pathlib import Path
 from typing import IO
@@ -13,12 +13,12 @@ __all__ = ["edit", "read", "read_exports", "read_sections", "removable", "reseal
 
 
 def removable(path: Path) -> list[Removable]:
-    """Nothing: debug information stays in object files, and symbols share dyld's tables."""
+    """Finds nothing: debug information stays in object files, and symbols share dyld's tables."""
     return []
 
 
 def reseal(path: Path) -> None:
-    """There is no checksum. A signature that has gone stale is renewed as a repair ends."""
+    """Does nothing. There is no checksum, and a stale signature is renewed as a repair ends."""
 
 
 def verify_edits(original: Path, before: MachOBinary, edits: MachOEdits, edited: IO[bytes]) -> None:

@@ -14,53 +14,77 @@ from wheelkit.formats.macho.records import MORE_PADDING, MachOEdits, apple_name
 from wheelkit.formats.macho.signature import Signer
 
 _LARGEST_OFFSET = (1 << 32) - (1 << 26)
-# What a tool may leave between the end of __LINKEDIT and the end of the slice.
+# A tool may leave this many zeros between the end of __LINKEDIT and the end of the slice.
 _MOST_FILLING = 1 << 16
 
 
 def edit(path: Path, edits: MachOEdits) -> tuple[Splice, ...]:
     with open_view(path) as view:
-        chosen = (image for image in images(view) if slice_arch(image) in edits.arches)
-        by_slice = {image.extent: _slice_splices(image, edits) for image in chosen}
-        splices = [
-            each._replace(offset=extent.offset + each.offset)
-            for extent, own in by_slice.items()
-            for each in own
-        ]
-        if any(extent.offset for extent in by_slice):
+        by_slice = {}
+        for image in images(view):
+            if slice_arch(image) in edits.arches:
+                by_slice[image.extent] = _slice_splices(image, edits)
+        splices = []
+        for extent, slice_splices in by_slice.items():
+            for splice in slice_splices:
+                splices.append(splice._replace(offset=extent.offset + splice.offset))
+        is_fat = any(extent.offset for extent in by_slice)
+        if is_fat:
             splices += _repacked(view, by_slice)
         return in_order(splices, view.size)
 
 
 def _slice_splices(image: Image, edits: MachOEdits) -> list[Splice]:
-    commands = list(_commands(image, edits))
-    if image.signature is None and image.arch not in ("aarch64", "arm64e"):
-        return [Splice.overwrite(0, _header(image, commands))]
+    """The splices that edit one slice. Their offsets count from the slice's start."""
+    commands = list(_edited_commands(image, edits))
+    needs_signature = image.signature is not None or image.arch in ("aarch64", "arm64e")
+    if needs_signature:
+        return _signed_splices(image, commands)
+    return [Splice.overwrite(0, _header(image, commands))]
 
-    linkedit, kept = _signable_part(image)
-    start = kept if image.signature is not None else layout.aligned(kept, 16)
-    identity = next((each.text for each in commands if each.kind == layout.LC_ID_DYLIB), "")
-    signer = Signer(image, start, identity.rpartition("/")[2] or "module")
+
+def _signed_splices(image: Image, commands: list[Command]) -> list[Splice]:
+    """Writes the commands, and ends the slice with a new signature."""
+    linkedit = _last_segment(image)
+    content_end = _content_end(image, linkedit)
+    start = content_end if image.signature is not None else layout.aligned(content_end, 16)
+    signer = Signer(image, start, _signing_name(commands))
     kind = layout.LC_CODE_SIGNATURE
     pointer = Command(kind, struct.pack("<4I", kind, layout.SIGNATURE_COMMAND, start, signer.size))
-    grown = _resized(image, linkedit, start + signer.size - linkedit.content.start)
-    commands = [
-        pointer if each.kind == kind else grown if each is linkedit.command else each
-        for each in commands
-    ]
-    header = _header(image, commands + [pointer] * (image.signature is None))
-    tail = bytes(start - kept) + signer.sign(header, kept)
-    return [Splice.overwrite(0, header), Splice(kept, image.size - kept, tail)]
+    grown_linkedit = _resized(image, linkedit, start + signer.size - linkedit.content.start)
+
+    signed_commands = []
+    for command in commands:
+        if command.kind == layout.LC_CODE_SIGNATURE:
+            signed_commands.append(pointer)
+        elif command is linkedit.command:
+            signed_commands.append(grown_linkedit)
+        else:
+            signed_commands.append(command)
+    if image.signature is None:
+        signed_commands.append(pointer)
+
+    header = _header(image, signed_commands)
+    tail = bytes(start - content_end) + signer.sign(header, content_end)
+    return [Splice.overwrite(0, header), Splice(content_end, image.size - content_end, tail)]
 
 
-def _commands(image: Image, edits: MachOEdits) -> Iterator[Command]:
-    """Links keep their places, since symbols are bound by those."""
+def _signing_name(commands: list[Command]) -> str:
+    """The file name in the install name, or "module" for a file without one."""
+    for command in commands:
+        if command.kind == layout.LC_ID_DYLIB:
+            return command.text.rpartition("/")[2] or "module"
+    return "module"
+
+
+def _edited_commands(image: Image, edits: MachOEdits) -> Iterator[Command]:
+    """The slice's new load commands. Links keep their order, since symbols are bound by it."""
     run_paths = set()
     for command in image.commands:
         if command.kind in layout.LC_LINKS:
-            yield _holding(image, command, edits.rename_needed.get(command.text))
+            yield _with_path(image, command, edits.rename_needed.get(command.text))
         elif command.kind == layout.LC_ID_DYLIB:
-            yield _holding(image, command, edits.soname)
+            yield _with_path(image, command, edits.soname)
         elif command.kind != layout.LC_RPATH:
             yield command
         elif command.text not in run_paths and command.text not in edits.drop_run_paths:
@@ -69,10 +93,11 @@ def _commands(image: Image, edits: MachOEdits) -> Iterator[Command]:
     blank = Command(layout.LC_RPATH, struct.pack("<4I", layout.LC_RPATH, 16, layout.RPATH_HEAD, 0))
     for text in dict.fromkeys(edits.add_run_paths):
         if text not in run_paths:
-            yield _holding(image, blank, text)
+            yield _with_path(image, blank, text)
 
 
-def _holding(image: Image, command: Command, text: str | None) -> Command:
+def _with_path(image: Image, command: Command, text: str | None) -> Command:
+    """The command with this path in place of its own. None leaves it as it is."""
     if text is None or text == command.text:
         return command
     new = path_command(command).holding(text, image.pointer_size)
@@ -82,64 +107,84 @@ def _holding(image: Image, command: Command, text: str | None) -> Command:
 
 
 def _header(image: Image, commands: list[Command]) -> bytes:
-    table = b"".join(each.data for each in commands)
-    if (end := image.header_size + len(table)) > image.content_start:
+    """The slice's header with these commands, padded with zeros to cover the old ones."""
+    table = b"".join(command.data for command in commands)
+    end = image.header_size + len(table)
+    if end > image.content_start:
         raise RefusedError(
             f"its {apple_name(image.arch)} header has {image.content_start - image.commands_end:,}"
             f" bytes of padding, and the edits need {end - image.commands_end:,}",
             MORE_PADDING,
         )
     header = bytearray(image.read(0, image.header_size))
-    struct.pack_into("<2I", header, 16, len(commands), len(table))
+    struct.pack_into("<2I", header, 16, len(commands), len(table))  # ncmds and sizeofcmds
     return bytes(header + table).ljust(image.commands_end, b"\0")
 
 
-def _signable_part(image: Image) -> tuple[Segment, int]:
-    """__LINKEDIT, which the signature must end, and where the bytes before the signature end."""
+def _last_segment(image: Image) -> Segment:
+    """Returns __LINKEDIT, which must come last because the signature extends it."""
     linkedit = image.segment("__LINKEDIT")
     if linkedit is None or not linkedit.content.start:
         raise RefusedError("it has no __LINKEDIT segment to hold a signature")
-    start, end = linkedit.content.start, linkedit.content.stop
-    for other in (each for each in image.segments if each is not linkedit):
-        stops = (other.content.stop, *(part.stop for _, part in other.sections))
-        if max(stops) > start or (other.memory_size and other.address > linkedit.address):
+    for other in image.segments:
+        if other is linkedit:
+            continue
+        ends = [other.content.stop, *(extent.stop for _, extent in other.sections)]
+        is_later_in_file = max(ends) > linkedit.content.start
+        is_later_in_memory = other.memory_size and other.address > linkedit.address
+        if is_later_in_file or is_later_in_memory:
             raise RefusedError("__LINKEDIT is not its last segment, so it cannot be signed")
-    kept = end
-    if (old := image.signature) is not None:
-        if not start <= old.start <= end:
-            raise BadBinaryError("its signature lies outside __LINKEDIT")
-        kept, end = old.start, old.stop
-    if image.size - end > _MOST_FILLING or any(image.read(end, image.size - end)):
+    return linkedit
+
+
+def _content_end(image: Image, linkedit: Segment) -> int:
+    """Where the bytes to keep end: at the old signature or, without one, after __LINKEDIT."""
+    old = image.signature
+    if old is None:
+        content_end = used_end = linkedit.content.stop
+    elif linkedit.content.start <= old.start <= linkedit.content.stop:
+        content_end = old.start
+        used_end = old.stop
+    else:
+        raise BadBinaryError("its signature lies outside __LINKEDIT")
+    rest = image.size - used_end
+    if rest > _MOST_FILLING or any(image.read(used_end, rest)):
         raise RefusedError(
             "data follows the place of its signature, and signing would destroy that",
             "Ship that data as a file of its own.",
         )
-    if kept > _LARGEST_OFFSET:
+    if content_end > _LARGEST_OFFSET:
         raise RefusedError("it is too large to sign")
-    return linkedit, kept
+    return content_end
 
 
 def _resized(image: Image, segment: Segment, size: int) -> Command:
     head = layout.SEGMENT[image.pointer_size]
-    fields = list(head.unpack_from(segment.command.data))
-    fields[4] = max(segment.memory_size, layout.aligned(size, 1 << layout.PAGE_BITS))
-    fields[6] = size
+    fields = layout.SegmentFields(*head.unpack_from(segment.command.data))
+    memory_size = max(segment.memory_size, layout.aligned(size, 1 << layout.PAGE_BITS))
+    fields = fields._replace(vmsize=memory_size, filesize=size)
     return Command(segment.command.kind, head.pack(*fields) + segment.command.data[head.size :])
 
 
 def _repacked(view: FileView, by_slice: Mapping[Extent, list[Splice]]) -> Iterator[Splice]:
-    """A new fat header, and new gaps: `codesign --strict` wants each smaller than the alignment."""
-    magic, listed = view.read(0, 4, "its header"), extents(view)
+    """Rewrites a fat file's header, and the gaps between its slices, for their new sizes.
+
+    `codesign --strict` wants each gap to be smaller than the alignment.
+    """
+    magic = view.read(0, 4, "its header")
+    listed = extents(view)
     entry = layout.FAT_ENTRIES[magic]
     old_end = new_end = layout.FAT_HEADER.size + len(listed) * entry.size
     moved = {}
-    for extent in sorted(listed, key=lambda each: each.offset):
+    for extent in sorted(listed, key=lambda extent: extent.offset):
         offset = layout.aligned(new_end, 1 << layout.PAGE_BITS)
-        size = extent.size + sum(len(s.data) - s.length for s in by_slice.get(extent, ()))
+        growth = sum(len(splice.data) - splice.length for splice in by_slice.get(extent, ()))
+        size = extent.size + growth
         yield Splice(old_end, extent.offset - old_end, bytes(offset - new_end))
         moved[extent] = Extent(extent.cpu, extent.subtype, offset, size, layout.PAGE_BITS)
-        old_end, new_end = extent.offset + extent.size, offset + size
+        old_end = extent.offset + extent.size
+        new_end = offset + size
     if new_end > _LARGEST_OFFSET:
         raise RefusedError("it is too large for a fat file")
-    table = b"".join(entry.pack(*moved[each]) for each in listed)
+    table = b"".join(entry.pack(*moved[extent]) for extent in listed)
     yield Splice.overwrite(layout.FAT_HEADER.size, table)

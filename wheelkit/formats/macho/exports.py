@@ -12,19 +12,30 @@ from wheelkit.formats.macho.image import Image, images
 
 
 def read_exports(path: Path) -> dict[SymbolId, SymbolKind]:
-    """Of any slice. The trie does not tell functions from variables."""
+    """What any slice exports. All are "unproven", as the trie does not tell code from data."""
+    exports: dict[SymbolId, SymbolKind] = {}
     with open_view(path) as view:
-        return {SymbolId(name): "unproven" for each in images(view) for name in exported(each)}
+        for image in images(view):
+            for name in exported(image):
+                exports[SymbolId(name)] = "unproven"
+    return exports
 
 
 def not_exported(path: Path, arch: str, names: Collection[str]) -> set[str]:
+    """Those of the names that the file's slice for that architecture does not export."""
+    missing = set(names)
     with open_view(path) as view:
-        own = (each for each in images(view) if each.arch == arch)
-        return set(names).difference(*(exported(each, names, whole=True) for each in own))
+        for image in images(view):
+            if image.arch == arch:
+                missing.difference_update(exported(image, names, whole=True))
+    return missing
 
 
 def exported(image: Image, starts: Iterable[str] = ("",), *, whole: bool = False) -> Iterator[str]:
-    """At least the names that start with one of these or, if `whole`, that are one of them."""
+    """The exports that start with one of `starts` or, if `whole`, that equal one of them.
+
+    The arguments only spare work. Other exports may be yielded too, so callers must filter.
+    """
     if command := image.single(layout.LC_DYLD_EXPORTS_TRIE):
         offset, size = command.words(2)
     elif command := image.single(*layout.LC_DYLD_INFO):
@@ -32,11 +43,13 @@ def exported(image: Image, starts: Iterable[str] = ("",), *, whole: bool = False
     else:  # built for Mac OS X 10.5
         yield from symbols.defined(image)
         return
-    texts = [each.encode(errors="surrogateescape") for each in starts]
-    wanted = sorted([*texts, *(b"_" + each for each in texts)])
+    texts = [text.encode(errors="surrogateescape") for text in starts]
+    # In Mach-O, a C name has a leading underscore.
+    wanted = sorted(texts + [b"_" + text for text in texts])
+    subtrees = () if whole else tuple(wanted)
     trie = image.read(offset, size, "its exports") if size else b""
     try:
-        for name in _walk(image, trie, wanted, () if whole else tuple(wanted)):
+        for name in _walk(image, trie, wanted, subtrees):
             yield name.decode(errors="surrogateescape").removeprefix("_")
     except (IndexError, ValueError):
         raise BadBinaryError("an entry of its exports lies outside their table") from None
@@ -45,33 +58,42 @@ def exported(image: Image, starts: Iterable[str] = ("",), *, whole: bool = False
 def _walk(
     image: Image, trie: bytes, wanted: list[bytes], subtrees: tuple[bytes, ...]
 ) -> Iterator[bytes]:
-    pending, edges_left = [(0, b"")] if trie else [], len(trie)
+    """Yields the names on the way to those in `wanted`, and all names under `subtrees`."""
+    if not trie:
+        return
+    pending = [(0, b"")]
+    # Reading more bytes of edges than the trie has means that an edge was followed twice.
+    bytes_left = len(trie)
     while pending:
         position, name = pending.pop()
-        size, position = _number(trie, position)
-        if size:
+        export_size, position = _number(trie, position)
+        if export_size:
             yield name
-        position += size + 1
-        for _ in range(trie[position - 1]):
+        position += export_size
+        child_count = trie[position]
+        position += 1
+        for _ in range(child_count):
             end = trie.index(b"\0", position)
-            longer = name + trie[position:end]
-            edges_left -= end - position + 2
+            child_name = name + trie[position:end]
+            bytes_left -= end - position + 2
             child, position = _number(trie, end + 1)
-            if edges_left < 0:
+            if bytes_left < 0:
                 raise BadBinaryError("its exports form a loop")
-            place = bisect_left(wanted, longer)
-            leads_on = place < len(wanted) and wanted[place].startswith(longer)
-            if leads_on or longer.startswith(subtrees):
-                image.view.names.count(len(longer) // 4)  # a name has several nodes on its way
-                pending.append((child, longer))
+            place = bisect_left(wanted, child_name)
+            leads_on = place < len(wanted) and wanted[place].startswith(child_name)
+            if leads_on or child_name.startswith(subtrees):
+                # A name has several nodes on its way, so each counts for only a part of it.
+                image.view.names.count(len(child_name) // 4)
+                pending.append((child, child_name))
 
 
 def _number(data: bytes, position: int) -> tuple[int, int]:
-    """A ULEB128, and the position after it."""
+    """Reads a ULEB128 number. Returns it with the position after it."""
     value = 0
     for shift in range(0, 70, 7):
         byte = data[position]
-        value, position = value | (byte & 0x7F) << shift, position + 1
+        value |= (byte & 0x7F) << shift
+        position += 1
         if byte < 0x80:
             return value, position
     raise ValueError

@@ -25,17 +25,18 @@ class Extent(NamedTuple):
 
 class Command(NamedTuple):
     kind: int
-    # All of it, from its kind on.
+    # The whole command, including its kind and size.
     data: bytes
 
     def words(self, count: int, start: int = 8) -> tuple[int, ...]:
+        """Reads `count` 32-bit fields from byte `start`, by default those after the size."""
         if len(self.data) < start + 4 * count:
             raise BadBinaryError(f"its load command {self.kind:#x} is too short")
         return struct.unpack_from(f"<{count}I", self.data, start)
 
     @property
     def text_offset(self) -> int:
-        """Newer link commands are longer, so the offset must be read."""
+        """Where the command's path starts. This varies, as newer link commands are longer."""
         (offset,) = self.words(1)
         head = layout.RPATH_HEAD if self.kind == layout.LC_RPATH else layout.DYLIB_HEAD
         if offset < head or self.data.find(b"\0", offset) < 0:
@@ -52,7 +53,7 @@ class Segment(NamedTuple):
     address: int
     memory_size: int
     content: range
-    # Those with bytes in the file.
+    # The name and offsets of each section that has bytes in the file.
     sections: list[tuple[str, range]]
     command: Command
 
@@ -61,7 +62,9 @@ class Image:
     """One slice that dyld can load. Offsets count from its start."""
 
     def __init__(self, view: FileView, extent: Extent) -> None:
-        self.view, self.extent, self.size = view, extent, extent.size
+        self.view = view
+        self.extent = extent
+        self.size = extent.size
         header = layout.HEADER.unpack(self.read(0, layout.HEADER.size, "its header"))
         magic, cpu, subtype, self.file_type, count, size, self.flags = header
         self.arch = layout.arch_of(cpu, subtype)
@@ -69,18 +72,17 @@ class Image:
             raise BadBinaryError("its fat header and a slice disagree on the architecture")
         self.pointer_size = layout.LITTLE_ENDIAN[magic]
         self.header_size = 24 + self.pointer_size
-        self.commands_end = self.header_size + size
+        self.commands_end: int = self.header_size + size
         require_at_most(_LARGEST_HEADER, size, "bytes of load commands")
-        self.commands = list(_split(self.read(self.header_size, size, "its load commands"), count))
+        self.commands = list(
+            _split_commands(self.read(self.header_size, size, "its load commands"), count)
+        )
         segments = self.every(layout.LC_SEGMENTS[self.pointer_size])
         require_at_most(MOST_SEGMENTS, len(segments), "segments")
         self.segments = list(map(self._segment, segments))
-        if not any(each.content for each in self.segments):
+        if not any(segment.content for segment in self.segments):
             raise BadBinaryError("it has no segment to load")
-        starts = [extent.start for each in self.segments for _, extent in each.sections]
-        starts += (each.content.start for each in self.segments if each.content)
-        # The load commands must end before this.
-        self.content_start: int = min(filter(None, starts), default=self.commands_end)
+        self.content_start = self._content_start()
         if self.content_start < self.commands_end:
             raise BadBinaryError("its load commands run into its first section")
         self.signature: range | None = None
@@ -88,7 +90,18 @@ class Image:
             offset, size = command.words(2)
             self.signature = self.require(offset, size, "its signature")
 
+    def _content_start(self) -> int:
+        """The offset of the first section or segment, before which the load commands must end."""
+        starts = []
+        for segment in self.segments:
+            starts += [extent.start for _, extent in segment.sections]
+            # The first segment starts at 0, as it holds the header.
+            if segment.content and segment.content.start:
+                starts.append(segment.content.start)
+        return min(starts, default=self.commands_end)
+
     def require(self, offset: int, size: int, what: str) -> range:
+        """Checks that the bytes lie inside the slice, and returns their offsets."""
         if offset + size > self.size:
             raise BadBinaryError(
                 f"it is truncated or damaged: {what} would end at byte {offset + size:,},"
@@ -101,55 +114,64 @@ class Image:
         return self.view.read(self.extent.offset + offset, size, what)
 
     def every(self, *kinds: int) -> list[Command]:
-        return [each for each in self.commands if each.kind in kinds]
+        return [command for command in self.commands if command.kind in kinds]
 
     def single(self, *kinds: int) -> Command | None:
-        if len(found := self.every(*kinds)) > 1:
+        """The one command of these kinds, if there is any. Two of them are damage."""
+        found = self.every(*kinds)
+        if len(found) > 1:
             raise BadBinaryError(f"it has the load command {kinds[0]:#x} more than once")
-        return next(iter(found), None)
+        return found[0] if found else None
 
     def segment(self, name: str) -> Segment | None:
-        return next((each for each in self.segments if each.name == name), None)
+        return next((segment for segment in self.segments if segment.name == name), None)
 
     def _segment(self, command: Command) -> Segment:
-        head, entry = layout.SEGMENT[self.pointer_size], layout.SECTION[self.pointer_size]
-        command.words(head.size // 4, 0)
-        _, _, name, address, memory_size, offset, size, _, _, count, _ = head.unpack_from(
-            command.data
-        )
-        if len(command.data) != head.size + count * entry.size:
+        head = layout.SEGMENT[self.pointer_size]
+        entry = layout.SECTION[self.pointer_size]
+        command.words(head.size // 4, 0)  # This raises if the command is too short.
+        fields = layout.SegmentFields(*head.unpack_from(command.data))
+        if len(command.data) != head.size + fields.nsects * entry.size:
             raise BadBinaryError("a segment's size does not match its count of sections")
-        rows = entry.iter_unpack(command.data[head.size :])
-        sections = [
-            (_name(title), self.require(start, length, "a section"))
-            for title, _, _, length, start, _, _, _, flags, *_ in rows
-            if length and start and flags & 0xFF not in layout.ZERO_FILLED
-        ]
-        content = self.require(offset, size, "a segment") if size else range(0)
-        return Segment(_name(name), address, memory_size, content, sections, command)
+        sections = []
+        for row in entry.iter_unpack(command.data[head.size :]):
+            name, _, _, size, offset, _, _, _, flags, *_ = row
+            is_zero_filled = flags & layout.SECTION_TYPE_MASK in layout.ZERO_FILLED
+            if size and offset and not is_zero_filled:
+                sections.append((_name(name), self.require(offset, size, "a section")))
+        content = range(0)
+        if fields.filesize:
+            content = self.require(fields.fileoff, fields.filesize, "a segment")
+        return Segment(
+            _name(fields.segname), fields.vmaddr, fields.vmsize, content, sections, command
+        )
 
 
 def extents(view: FileView) -> list[Extent]:
-    """In the order of the fat header. A thin file has one at offset 0, and a Java class none."""
+    """Where the slices lie, in the order of the fat header.
+
+    A thin file has one slice, at offset 0. A Java class, which has the same magic, has none.
+    """
     magic, count = view.unpack(layout.FAT_HEADER, 0, "its header")
     if (entry := layout.FAT_ENTRIES.get(magic)) is None:
         return [Extent(0, 0, 0, view.size)]
     if count > layout.MOST_SLICES:
         return []
     table = view.read(layout.FAT_HEADER.size, count * entry.size, "its fat header")
-    found, end = [Extent(*row) for row in entry.iter_unpack(table)], 8 + len(table)
+    found = [Extent(*row) for row in entry.iter_unpack(table)]
+    end = 8 + len(table)
     if not found:
         raise BadBinaryError("its fat header lists no slice")
-    for each in sorted(found, key=lambda each: each.offset):
-        view.require(each.offset, each.size, "a slice")
-        if each.offset < end or each.size < layout.HEADER.size:
+    for extent in sorted(found, key=lambda extent: extent.offset):
+        view.require(extent.offset, extent.size, "a slice")
+        if extent.offset < end or extent.size < layout.HEADER.size:
             raise BadBinaryError("its slices overlap, or one is empty")
-        end = each.offset + each.size
+        end = extent.offset + extent.size
     return found
 
 
 def images(view: FileView) -> list[Image]:
-    """Without static archives, object files, debug companions and PowerPC's slices."""
+    """The slices that dyld can load, so no archive, object, debug companion or PowerPC code."""
     found = []
     for extent in extents(view):
         magic, _, _, file_type, *_ = view.unpack(layout.HEADER, extent.offset, "its header")
@@ -158,12 +180,12 @@ def images(view: FileView) -> list[Image]:
                 found.append(Image(view, extent))
         elif magic not in (*layout.BIG_ENDIAN, b"!<ar"):
             raise BadBinaryError("a slice is neither Mach-O nor an archive")
-    if len({each.arch for each in found}) < len(found):
+    if len({image.arch for image in found}) < len(found):
         raise BadBinaryError("it has two slices for one architecture")
     return found
 
 
-def _split(table: bytes, count: int) -> Iterator[Command]:
+def _split_commands(table: bytes, count: int) -> Iterator[Command]:
     start = 0
     for _ in range(count):
         kind, size = layout.COMMAND.unpack(table[start : start + 8].ljust(8, b"\0"))

@@ -21,71 +21,97 @@ from wheelkit.formats.macho.signature import has_certificate
 from wheelkit.formats.macho.symbols import undefined
 
 _INITS = ("PyInit_", "PyModExport_")
-# N_WEAK_REF, and N_REF_TO_WEAK for a definition that any loaded file may supply.
+# The bits are N_WEAK_REF, and N_REF_TO_WEAK for a definition that any loaded file may supply.
 _WEAK = 0x40 | 0x80
 # The ordinals that stand for every loaded file, and for the program.
 _ANY_LIBRARY = (0, 0xFE, 0xFF)
 
 
 def read(path: Path) -> MachOBinary | None:
+    """Reads the file. Returns None if it has no slice that dyld can load."""
     with open_view(path) as view:
-        if not (found := images(view)):
+        loadable = images(view)
+        if not loadable:
             return None
-        slices = list(map(_slice, found))
-        inits = (name for image in found for name in exported(image, _INITS))
-        return MachOBinary(
-            arch=joined_arch(each.arch for each in slices),
-            executable=found[0].file_type == layout.MH_EXECUTE,
+        slices = [_slice(image) for image in loadable]
+        binary = MachOBinary(
+            arch=joined_arch(slice_.arch for slice_ in slices),
+            executable=loadable[0].file_type == layout.MH_EXECUTE,
             needed=(),
-            module_names=frozenset(n.partition("_")[2] for n in inits if n.startswith(_INITS)),
-            signed=any(map(has_certificate, found)),
-        ).with_slices(slices)
+            module_names=_module_names(loadable),
+            signed=any(map(has_certificate, loadable)),
+        )
+        return binary.with_slices(slices)
 
 
 def read_sections(path: Path) -> list[tuple[str, range]]:
+    """The name and file offsets of each section that has content, in all slices."""
+    sections = []
     with open_view(path) as view:
-        return [
-            (name, range(image.extent.offset + part.start, image.extent.offset + part.stop))
-            for image in images(view)
-            for segment in image.segments
-            for name, part in segment.sections
-        ]
+        for image in images(view):
+            base = image.extent.offset
+            for segment in image.segments:
+                for name, extent in segment.sections:
+                    sections.append((name, range(base + extent.start, base + extent.stop)))
+    return sections
 
 
 def slice_arch(image: Image) -> str:
+    """The slice's architecture, with a suffix if it is for another system, such as iOS."""
     systems = _systems(image)
-    return image.arch + NOT_MACOS * bool(systems and layout.PLATFORM_MACOS not in systems)
+    if systems and layout.PLATFORM_MACOS not in systems:
+        return image.arch + NOT_MACOS
+    return image.arch
 
 
 def path_command(command: Command) -> PathCommand:
     return PathCommand(command.text, command.text_offset, len(command.data))
 
 
-def _slice(image: Image) -> Slice:
-    links, identity = image.every(*layout.LC_LINKS), image.single(layout.LC_ID_DYLIB)
+def _module_names(slices: list[Image]) -> frozenset[str]:
+    names = set()
+    for image in slices:
+        for export in exported(image, _INITS):
+            if export.startswith(_INITS):
+                names.add(export.partition("_")[2])
+    return frozenset(names)
+
+
+def _imports_by_ordinal(image: Image, link_count: int) -> dict[int, list[ImportedSymbol]]:
+    """Groups the imports by the number of their link, from 1. Those of any library are under 0."""
     by_ordinal: dict[int, list[ImportedSymbol]] = defaultdict(list)
     for name, description in undefined(image):
         ordinal = description >> 8 if image.flags & layout.MH_TWOLEVEL else 0
-        if ordinal > len(links) and ordinal not in _ANY_LIBRARY:
+        if ordinal > link_count and ordinal not in _ANY_LIBRARY:
             raise BadBinaryError(f"it imports {name} from a library that it does not link")
         symbol = ImportedSymbol(SymbolId(name), "unproven", bool(description & _WEAK))
         by_ordinal[0 if ordinal in _ANY_LIBRARY else ordinal].append(symbol)
-    needed = (
-        NeededLibrary(
-            link.text,
-            tuple(by_ordinal[number]),
-            indirect="weak" if _flags(link) & 3 == layout.DYLIB_USE_WEAK else "",
-        )
-        for number, link in enumerate(links, 1)
-    )
+    return by_ordinal
+
+
+def _slice(image: Image) -> Slice:
+    links = image.every(*layout.LC_LINKS)
+    identity = image.single(layout.LC_ID_DYLIB)
+    imports = _imports_by_ordinal(image, len(links))
     minimum, sdk = _systems(image).get(layout.PLATFORM_MACOS, (0, 0))
+    needed = []
+    reexports = set()
+    for ordinal, link in enumerate(links, 1):
+        name = link.text
+        flags = _link_flags(link)
+        is_reexported = flags & layout.DYLIB_USE_REEXPORT
+        is_optional = flags & layout.DYLIB_USE_WEAK and not is_reexported
+        symbols = tuple(imports[ordinal])
+        needed.append(NeededLibrary(name, symbols, indirect="weak" if is_optional else ""))
+        if is_reexported:
+            reexports.add(name)
     return Slice(
         arch=slice_arch(image),
         pointer_size=image.pointer_size,
         is_library=image.file_type == layout.MH_DYLIB,
         needed=tuple(needed),
-        unattributed=tuple(by_ordinal[0]),
-        reexports=frozenset(k.text for k in links if _flags(k) & layout.DYLIB_USE_REEXPORT),
+        unattributed=tuple(imports[0]),
+        reexports=frozenset(reexports),
         links=tuple(map(path_command, links)),
         identity=path_command(identity) if identity else None,
         rpaths=tuple(map(path_command, image.every(layout.LC_RPATH))),
@@ -96,13 +122,16 @@ def _slice(image: Image) -> Slice:
     )
 
 
-def _flags(link: Command) -> int:
-    if link.words(2) == (layout.DYLIB_HEAD + 4, layout.DYLIB_USE_MARKER):
+def _link_flags(link: Command) -> int:
+    """The link's DYLIB_USE flags. Newer commands hold them, and older ones imply them by kind."""
+    has_flags_field = link.words(2) == (layout.DYLIB_HEAD + 4, layout.DYLIB_USE_MARKER)
+    if has_flags_field:
         return link.words(1, layout.DYLIB_HEAD)[0]
-    return {
-        layout.LC_LOAD_WEAK_DYLIB: layout.DYLIB_USE_WEAK,
-        layout.LC_REEXPORT_DYLIB: layout.DYLIB_USE_REEXPORT,
-    }.get(link.kind, 0)
+    if link.kind == layout.LC_LOAD_WEAK_DYLIB:
+        return layout.DYLIB_USE_WEAK
+    if link.kind == layout.LC_REEXPORT_DYLIB:
+        return layout.DYLIB_USE_REEXPORT
+    return 0
 
 
 def _systems(image: Image) -> dict[int, tuple[int, ...]]:
@@ -118,4 +147,5 @@ def _systems(image: Image) -> dict[int, tuple[int, ...]]:
 
 def _version(packed: int) -> Version:
     version = packed >> 16, packed >> 8 & 0xFF
-    return (11, 0) if version == (10, 16) else version  # two names of one release
+    # 10.16 is another name for 11.0.
+    return (11, 0) if version == (10, 16) else version

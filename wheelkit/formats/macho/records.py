@@ -12,7 +12,7 @@ from wheelkit.formats.macho import layout
 
 Version = tuple[int, int]
 MORE_PADDING = "Link it with -Wl,-headerpad_max_install_names."
-# Ends the `arch` of a slice for another of Apple's systems, such as iOS.
+# This ends the `arch` of a slice for another of Apple's systems, such as iOS.
 NOT_MACOS = "-not-macos"
 _APPLE_NAMES = {"aarch64": "arm64", "i686": "i386"}
 
@@ -38,6 +38,7 @@ class PathCommand(NamedTuple):
     size: int
 
     def holding(self, text: str | None, alignment: int) -> PathCommand:
+        """The command with this path in place of its own. None leaves it as it is."""
         if text is None or text == self.text:
             return self
         length = self.head_size + len(text.encode(errors="surrogateescape")) + 1
@@ -49,14 +50,14 @@ class Slice:
     arch: str
     pointer_size: int
     is_library: bool
-    # One for each of `links`.
+    # These match `links` one to one.
     needed: tuple[NeededLibrary, ...]
     unattributed: tuple[ImportedSymbol, ...]
     reexports: frozenset[str]
     links: tuple[PathCommand, ...]
     identity: PathCommand | None
     rpaths: tuple[PathCommand, ...]
-    # Of macOS; (0, 0) if it does not say.
+    # The oldest macOS that it runs on, and its SDK. They are (0, 0) if it does not say.
     minimum: Version
     sdk: Version
     has_signature: bool
@@ -65,41 +66,58 @@ class Slice:
 
     @property
     def run_paths(self) -> list[str]:
-        return [each.text for each in self.rpaths]
+        return [rpath.text for rpath in self.rpaths]
 
     @property
     def needs_signature(self) -> bool:
         return self.arch.startswith(("aarch64", "arm64"))
 
     def edited(self, edits: MachOEdits) -> Slice:
+        """The slice as it will read after the edits."""
         if self.arch not in edits.arches:
             return self
-        width, renames = self.pointer_size, edits.rename_needed
-        links = tuple(each.holding(renames.get(each.text), width) for each in self.links)
-        identity = self.identity and self.identity.holding(edits.soname, width)
-        rpaths: dict[str, PathCommand] = {}
-        for each in (each for each in self.rpaths if each.text not in edits.drop_run_paths):
-            rpaths.setdefault(each.text, each)
-        for text in edits.add_run_paths:
-            rpaths.setdefault(text, PathCommand("", layout.RPATH_HEAD, 0).holding(text, width))
+        renames = edits.rename_needed
+        links = tuple(
+            link.holding(renames.get(link.text), self.pointer_size) for link in self.links
+        )
+        identity = self.identity
+        if identity is not None:
+            identity = identity.holding(edits.soname, self.pointer_size)
+        rpaths = self._edited_rpaths(edits)
+
         freed = _size(*self.links, self.identity, *self.rpaths)
-        taken = _size(*links, identity, *rpaths.values())
-        gains_signature = self.needs_signature and not self.has_signature
+        taken = _size(*links, identity, *rpaths)
+        if self.needs_signature and not self.has_signature:
+            taken += layout.SIGNATURE_COMMAND
         return replace(
             self,
-            needed=tuple(each.renamed(renames.get(each.name)) for each in self.needed),
+            needed=tuple(library.renamed(renames.get(library.name)) for library in self.needed),
             reexports=frozenset(renames.get(name, name) for name in self.reexports),
             links=links,
             identity=identity,
-            rpaths=tuple(rpaths.values()),
-            has_signature=self.has_signature or gains_signature,
-            padding=self.padding + freed - taken - layout.SIGNATURE_COMMAND * gains_signature,
+            rpaths=rpaths,
+            has_signature=self.has_signature or self.needs_signature,
+            padding=self.padding + freed - taken,
         )
+
+    def _edited_rpaths(self, edits: MachOEdits) -> tuple[PathCommand, ...]:
+        """The run paths that stay and then the new ones, without repeats."""
+        by_text: dict[str, PathCommand] = {}
+        for rpath in self.rpaths:
+            if rpath.text not in edits.drop_run_paths:
+                by_text.setdefault(rpath.text, rpath)
+        blank = PathCommand("", layout.RPATH_HEAD, 0)
+        for text in edits.add_run_paths:
+            by_text.setdefault(text, blank.holding(text, self.pointer_size))
+        return tuple(by_text.values())
 
 
 @dataclass(frozen=True)
 class MachOBinary(Binary):
-    """Its links and imports are those of all its slices. `signed` means with a certificate."""
+    """A thin or fat file, whose links and imports are those of all its slices together.
+
+    `signed` is true only for a signature with a certificate, not for an ad hoc one.
+    """
 
     format = "macho"
     no_edits = MachOEdits()
@@ -108,30 +126,28 @@ class MachOBinary(Binary):
 
     @property
     def arches(self) -> list[str]:
-        return [each.arch for each in self.slices]
+        return [slice_.arch for slice_ in self.slices]
 
     def with_slices(self, slices: Iterable[Slice]) -> MachOBinary:
-        slices, needed = tuple(slices), dict[str, NeededLibrary]()
-        for each in chain.from_iterable(each.needed for each in slices):
-            if first := needed.get(each.name):
-                symbols = tuple(dict.fromkeys(first.symbols + each.symbols))
-                each = replace(first, symbols=symbols, indirect=first.indirect and each.indirect)
-            needed[each.name] = each
+        """The file with these slices, and with the links, imports and name that they give it."""
+        slices = tuple(slices)
+        unattributed = chain.from_iterable(slice_.unattributed for slice_ in slices)
+        install_names = [slice_.identity.text for slice_ in slices if slice_.identity]
         return replace(
             self,
             slices=slices,
-            needed=tuple(needed.values()),
-            unattributed=tuple(dict.fromkeys(s for each in slices for s in each.unattributed)),
-            soname=next((each.identity.text for each in slices if each.identity), ""),
+            needed=_merged_libraries(slices),
+            unattributed=tuple(dict.fromkeys(unattributed)),
+            soname=install_names[0] if install_names else "",
         )
 
     def only(self, arches: Collection[str]) -> MachOBinary:
-        """Without the slices that no Python of these architectures loads, if any is left."""
-        kept = [each for each in self.slices if each.arch in arches]
+        """The file with only its slices for these architectures, or whole if it has none."""
+        kept = [slice_ for slice_ in self.slices if slice_.arch in arches]
         return self.with_slices(kept) if 0 < len(kept) < len(self.slices) else self
 
     def edited(self, edits: MachOEdits) -> MachOBinary:
-        return self.with_slices(each.edited(edits) for each in self.slices)
+        return self.with_slices(slice_.edited(edits) for slice_ in self.slices)
 
 
 def joined_arch(arches: Iterable[str]) -> str:
@@ -139,5 +155,18 @@ def joined_arch(arches: Iterable[str]) -> str:
     return "universal2" if ordered == ["aarch64", "x86_64"] else "+".join(ordered)
 
 
+def _merged_libraries(slices: Iterable[Slice]) -> tuple[NeededLibrary, ...]:
+    """Lists each library once, with the imports of all slices. It is weak only if all agree."""
+    merged: dict[str, NeededLibrary] = {}
+    for slice_ in slices:
+        for library in slice_.needed:
+            if earlier := merged.get(library.name):
+                symbols = tuple(dict.fromkeys(earlier.symbols + library.symbols))
+                indirect = library.indirect if earlier.indirect else ""
+                library = replace(earlier, symbols=symbols, indirect=indirect)
+            merged[library.name] = library
+    return tuple(merged.values())
+
+
 def _size(*commands: PathCommand | None) -> int:
-    return sum(each.size for each in commands if each)
+    return sum(command.size for command in commands if command)

@@ -1,4 +1,4 @@
-"""The symbol table. Names lose the underscore that C's have in Mach-O."""
+"""Reads the symbol table. Names lose the underscore that Mach-O puts before a C name."""
 
 from collections.abc import Iterator
 
@@ -7,12 +7,12 @@ from wheelkit.core.fileview import MOST_IMPORTS, require_at_most
 from wheelkit.formats.macho import layout
 from wheelkit.formats.macho.image import Image
 
-# Where LC_DYSYMTAB has the first of each group, and then its count.
+# At these offsets, LC_DYSYMTAB has the index of a group's first symbol and then their count.
 _DEFINED, _UNDEFINED = 16, 24
 
 
 def undefined(image: Image) -> Iterator[tuple[str, int]]:
-    """Each with its `n_desc`, which holds its library's ordinal."""
+    """The name of each import, with its `n_desc` field, which holds its library's ordinal."""
     return _group(image, _UNDEFINED, "imports")
 
 
@@ -21,12 +21,14 @@ def defined(image: Image) -> Iterator[str]:
 
 
 def _group(image: Image, place: int, what: str) -> Iterator[tuple[str, int]]:
-    table, groups = image.single(layout.LC_SYMTAB), image.single(layout.LC_DYSYMTAB)
+    table = image.single(layout.LC_SYMTAB)
+    groups = image.single(layout.LC_DYSYMTAB)
     if table is None or groups is None:
         return
     entry = layout.SYMBOL[image.pointer_size]
-    (offset, total, *texts), (first, count) = table.words(4), groups.words(2, place)
-    names = image.require(texts[0], texts[1], "its string table")
+    offset, total, names_offset, names_size = table.words(4)
+    first, count = groups.words(2, place)
+    names = image.require(names_offset, names_size, "its string table")
     require_at_most(MOST_IMPORTS, count, what)
     if count and first + count > total:
         raise BadBinaryError(f"its {what} lie outside its symbol table")

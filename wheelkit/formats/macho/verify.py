@@ -12,35 +12,45 @@ from wheelkit.core.errors import VerificationError
 from wheelkit.formats.macho import layout, signature
 from wheelkit.formats.macho.records import NOT_MACOS, MachOBinary, MachOEdits, Slice
 
-_same = VerificationError.unless_equal
+_expect = VerificationError.unless_equal
 _CHUNK = 1 << 20
 _PATHS = (*layout.LC_LINKS, layout.LC_ID_DYLIB, layout.LC_RPATH)
 
 
 class _WithoutSections:
-    """macholib keeps a copy of each section. No load command is this large."""
+    """A file that declines large reads, as macholib would keep a copy of each section.
+
+    No load command is large enough to be declined.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.seek, self.tell = file, file.seek, file.tell
+        self._file = file
+        self.seek = file.seek
+        self.tell = file.tell
 
     def read(self, size: int) -> bytes:
         return self._file.read(size) if size <= 1 << 16 else b""
 
 
 def verify_edits(original: Path, before: MachOBinary, edits: MachOEdits, edited: IO[bytes]) -> None:
-    chosen = (each for each in before.edited(edits).slices if each.arch in edits.arches)
-    planned = {each.arch.removesuffix(NOT_MACOS): each for each in chosen}
+    plans = {
+        slice_.arch.removesuffix(NOT_MACOS): slice_
+        for slice_ in before.edited(edits).slices
+        if slice_.arch in edits.arches
+    }
     with original.open("rb") as source:
-        olds, news = _headers(source), _headers(edited)
-        _same("the count of slices", len(news), len(olds))
-        for old, new in zip(olds, news, strict=True):
-            start, stop = 0, old.size
-            if plan := planned.get(_arch(old)):
+        old_headers = _headers(source)
+        new_headers = _headers(edited)
+        _expect("the count of slices", len(new_headers), len(old_headers))
+        for old, new in zip(old_headers, new_headers, strict=True):
+            if plan := plans.get(_arch(old)):
                 _verify_commands(old, new, plan)
                 start = max(old.total_size, new.total_size)
                 stop = _verify_signature(old, new, plan, edited)
             else:
-                _same("the size of an unedited slice", new.size, old.size)
+                _expect("the size of an unedited slice", new.size, old.size)
+                start = 0
+                stop = old.size
             for offset in range(start, stop, _CHUNK):
                 size = min(_CHUNK, stop - offset)
                 if _read(source, old, offset, size) != _read(edited, new, offset, size):
@@ -49,7 +59,9 @@ def verify_edits(original: Path, before: MachOBinary, edits: MachOEdits, edited:
 
 def _headers(file: IO[bytes]) -> list[Any]:
     parsed = MachO.__new__(MachO)  # Its constructor takes only a path.
-    parsed.filename, parsed.headers, parsed.allow_unknown_load_commands = "", [], True
+    parsed.filename = ""
+    parsed.headers = []
+    parsed.allow_unknown_load_commands = True
     file.seek(0)
     try:
         parsed.load(_WithoutSections(file))
@@ -60,7 +72,7 @@ def _headers(file: IO[bytes]) -> list[Any]:
 
 
 def _arch(header: Any) -> str:
-    """macholib reads both fields as signed."""
+    """The slice's architecture. macholib reads both fields as signed, which is undone here."""
     return layout.arch_of(header.header.cputype % 2**32, header.header.cpusubtype % 2**32)
 
 
@@ -71,9 +83,9 @@ def _read(file: IO[bytes], header: Any, offset: int, size: int) -> bytes:
 
 def _verify_commands(old: Any, new: Any, plan: Slice) -> None:
     identity = [plan.identity.text] if plan.identity else []
-    _same("the links", _paths(new, *layout.LC_LINKS), [each.text for each in plan.links])
-    _same("the install name", _paths(new, layout.LC_ID_DYLIB), identity)
-    _same("the run paths", _paths(new, layout.LC_RPATH), plan.run_paths)
+    _expect("the links", _paths(new, *layout.LC_LINKS), [link.text for link in plan.links])
+    _expect("the install name", _paths(new, layout.LC_ID_DYLIB), identity)
+    _expect("the run paths", _paths(new, layout.LC_RPATH), plan.run_paths)
     if list(_fixed_parts(new)) != list(_fixed_parts(old)):
         raise VerificationError("after writing, a load command differs that was not to change")
     if new.total_size > max(old.total_size, old.low_offset):
@@ -82,7 +94,9 @@ def _verify_commands(old: Any, new: Any, plan: Slice) -> None:
 
 def _paths(header: Any, *kinds: int) -> list[str]:
     texts = []
-    for load, command, data in (each for each in header.commands if each[0].cmd in kinds):
+    for load, command, data in header.commands:
+        if load.cmd not in kinds:
+            continue
         whole = load.to_str() + command.to_str() + data
         start = int.from_bytes(whole[8:12], "little")
         texts.append(whole[start:].partition(b"\0")[0].decode(errors="surrogateescape"))
@@ -90,6 +104,7 @@ def _paths(header: Any, *kinds: int) -> list[str]:
 
 
 def _fixed_parts(header: Any) -> Iterator[object]:
+    """Yields the parts of the load commands that no edit may change."""
     for load, command, data in header.commands:
         if load.cmd in layout.LC_SEGMENTS.values():
             is_linkedit = command.segname.partition(b"\0")[0] == b"__LINKEDIT"
@@ -100,24 +115,27 @@ def _fixed_parts(header: Any) -> Iterator[object]:
 
 
 def _signature_place(header: Any) -> range | None:
-    found = (
-        command for load, command, _ in header.commands if load.cmd == mach_o.LC_CODE_SIGNATURE
-    )
-    return next((range(each.dataoff, each.dataoff + each.datasize) for each in found), None)
+    for load, command, _ in header.commands:
+        if load.cmd == mach_o.LC_CODE_SIGNATURE:
+            return range(command.dataoff, command.dataoff + command.datasize)
+    return None
 
 
 def _verify_signature(old: Any, new: Any, plan: Slice, edited: IO[bytes]) -> int:
-    """Returns where the bytes end that must be as they were."""
-    place, was = _signature_place(new), _signature_place(old)
-    _same("whether it is signed", place is not None, plan.has_signature)
+    """Checks the new signature. Returns the end of the bytes that must be as they were."""
+    place = _signature_place(new)
+    old_place = _signature_place(old)
+    _expect("whether it is signed", place is not None, plan.has_signature)
     if place is None:
-        _same("the size of an unsigned slice", new.size, old.size)
+        _expect("the size of an unsigned slice", new.size, old.size)
         return int(old.size)
-    segments = (c for load, c, _ in new.commands if load.cmd in layout.LC_SEGMENTS.values())
-    last = max(segments, key=lambda each: each.fileoff if each.filesize else 0)
+    segments = (
+        command for load, command, _ in new.commands if load.cmd in layout.LC_SEGMENTS.values()
+    )
+    last = max(segments, key=lambda segment: segment.fileoff if segment.filesize else 0)
     ends = (place.stop, last.fileoff + last.filesize)
-    _same("the ends of the signature and of __LINKEDIT", ends, (new.size, new.size))
-    _same("whether __LINKEDIT is mapped whole", last.vmsize >= last.filesize, True)
+    _expect("the ends of the signature and of __LINKEDIT", ends, (new.size, new.size))
+    _expect("whether __LINKEDIT is mapped whole", last.vmsize >= last.filesize, True)
     if cause := signature.fault(partial(_read, edited, new), place):
         raise VerificationError(f"after writing, the signature {cause}")
-    return int(min(old.size, place.start if was is None else was.start))
+    return int(min(old.size, place.start if old_place is None else old_place.start))
