@@ -23,10 +23,14 @@ def _with_kernels(scratch: Path) -> Iterator[Path]:
 
 
 def _samples(kind: str, scratch: Path) -> Iterator[Path]:
-    yield from macho_samples().values() if kind == "macho" else ()
-    yield from _with_kernels(scratch) if kind == "kernels" else ()
-    for target in (each for each in TARGETS if format_of(each) == kind):
-        yield from (importer(target), provider(target))
+    if kind == "macho":
+        yield from macho_samples().values()
+    if kind == "kernels":
+        yield from _with_kernels(scratch)
+    for target in TARGETS:
+        if format_of(target) == kind:
+            yield importer(target)
+            yield provider(target)
 
 
 if __name__ == "__main__":

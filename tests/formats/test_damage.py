@@ -78,9 +78,16 @@ def _with(content: bytes, offset: int, layout: str, *values) -> bytes:
 
 def _elf_contradictions(content: bytes):
     file = ELFFile(io.BytesIO(content))
-    headers = [(file["e_phoff"] + 56 * n, each) for n, each in enumerate(file.iter_segments())]
-    (_, _), (second, load), *_ = (each for each in headers if each[1]["p_type"] == "PT_LOAD")
-    dynamic = next(at for at, each in headers if each["p_type"] == "PT_DYNAMIC")
+    headers = {
+        file["e_phoff"] + 56 * number: segment
+        for number, segment in enumerate(file.iter_segments())
+    }
+    load_offsets = [offset for offset, segment in headers.items() if segment["p_type"] == "PT_LOAD"]
+    second = load_offsets[1]
+    load = headers[second]
+    dynamic = next(
+        offset for offset, segment in headers.items() if segment["p_type"] == "PT_DYNAMIC"
+    )
     yield _with(content, second + 48, "<Q", 1 << 20), "offset and address do not agree"
     yield _with(content, second + 40, "<Q", load["p_memsz"] + (1 << 20)), "segments overlap"
     yield _with(content, dynamic + 32, "<Q", 0x1000), "dynamic"

@@ -108,11 +108,15 @@ def test_reading_a_spliced_file_equals_writing_it(tmp_path):
 def test_a_new_segment_takes_the_smallest_alignment_in_use(tmp_path):
     content = bytearray(importer(LINUX, ldflags=["-Wl,-z,max-page-size=2097152"]).read_bytes())
     file = ELFFile(io.BytesIO(content))
-    last = max(n for n, each in enumerate(file.iter_segments()) if each["p_type"] == "PT_LOAD")
+    last = max(
+        number
+        for number, segment in enumerate(file.iter_segments())
+        if segment["p_type"] == "PT_LOAD"
+    )
     struct.pack_into("<Q", content, file["e_phoff"] + 56 * last + 48, 4096)  # as patchelf adds one
     (tmp_path / "mixed").write_bytes(content)
     result = ELFFile(io.BytesIO(edited(elf, tmp_path / "mixed", ElfEdits(run_path=("$ORIGIN",)))))
-    assert [each["p_align"] for each in result.iter_segments("PT_LOAD")][-3:] == [
+    assert [segment["p_align"] for segment in result.iter_segments("PT_LOAD")][-3:] == [
         2097152,
         4096,
         4096,

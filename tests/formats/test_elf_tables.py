@@ -50,7 +50,7 @@ def test_three_versioned_libraries_beside_one_that_stays(python, target, tmp_pat
         compiler=compiler,
     )
     repaired = repair(fakes.package(tmp_path, target, ext, kept), tmp_path)
-    names = {each.name for each in gpu}
+    names = {library.name for library in gpu}
     assert names < _needs(ext)[1]
 
     needed, versioned = _needs(repaired.site / fakes.module_path(target))
@@ -61,7 +61,7 @@ def test_three_versioned_libraries_beside_one_that_stays(python, target, tmp_pat
     cpu = "import pkg; print(pkg.c.cpu())"
     assert "ImportError" in python.run(cpu, repaired.stock_site).stderr
     assert python.run(cpu, repaired.site).lines == ["4"]
-    env = {"WHEELKIT_LIBRARY_PATH": [each.parent for each in gpu]}
+    env = {"WHEELKIT_LIBRARY_PATH": [library.parent for library in gpu]}
     assert python.run(fakes.RUN, repaired.site, env=env).lines == ["123"]
 
 

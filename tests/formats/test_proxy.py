@@ -38,7 +38,8 @@ def test_pe_proxy_and_hook_follow_windows_rules(arch):
         assert header.IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE
         assert header.IMAGE_DLLCHARACTERISTICS_NX_COMPAT
         assert file.get_section_by_rva(header.AddressOfEntryPoint).IMAGE_SCN_MEM_EXECUTE
-        assert not [s for s in file.sections if s.IMAGE_SCN_MEM_WRITE and s.IMAGE_SCN_MEM_EXECUTE]
+        for section in file.sections:
+            assert not (section.IMAGE_SCN_MEM_WRITE and section.IMAGE_SCN_MEM_EXECUTE)
         names = [export.name for export in file.DIRECTORY_ENTRY_EXPORT.symbols if export.name]
         assert names == sorted(names)
 
@@ -78,7 +79,7 @@ def test_a_proxys_name_covers_its_content(toolkit, system):
     first = spec(system, "x86_64", NAMES[:2])
     other_value = (LazyFunction(NAMES[0], Failure(7)), first.functions[1])
     variants = [first, first._replace(importer="other"), first._replace(functions=other_value)]
-    assert len({toolkit.write_proxy(each).name for each in variants}) == 3
+    assert len({toolkit.write_proxy(variant).name for variant in variants}) == 3
     assert toolkit.write_proxy(first) == toolkit.write_proxy(first)
 
 

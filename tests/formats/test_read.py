@@ -7,7 +7,7 @@ from tests.support.targets import LINUX
 from wheelkit.core.binary import SymbolId
 from wheelkit.formats import elf, pe, toolkit
 
-PE_TARGETS = [each for each in TARGETS if each.is_windows]
+PE_TARGETS = [target for target in TARGETS if target.is_windows]
 
 
 @pytest.mark.parametrize("platform", TARGETS, ids=str)
@@ -25,8 +25,11 @@ def test_only_a_called_import_is_proven(platform):
 def test_a_version_names_the_library_of_a_symbol():
     binary = elf.read(importer(LINUX))
     (needed,) = (need for need in binary.needed if need.name == "libprovider.so.1")
-    assert [(s.id, s.kind) for s in needed.symbols] == [(SymbolId("twice", "V1"), "function")]
-    assert [s.kind for s in binary.unattributed if s.id.name == "counter"] == ["data"]
+    assert [(symbol.id, symbol.kind) for symbol in needed.symbols] == [
+        (SymbolId("twice", "V1"), "function")
+    ]
+    kinds = [symbol.kind for symbol in binary.unattributed if symbol.id.name == "counter"]
+    assert kinds == ["data"]
 
 
 @pytest.mark.parametrize("style", ["gnu", "sysv"])

@@ -26,10 +26,11 @@ from wheelkit.proxy.spec import Proxy, ProxySpec
 class Files(NamedTuple):
     """How to tell a format's files. Its toolkit is the subpackage of the same name."""
 
-    # Names its table in the config, and its key in the catalog.
+    # This names the format's table in the config, and its key in the catalog.
     system: str
     magic: tuple[bytes, ...]
-    # Regular expressions for the end of a library's name, and of one that only a module has.
+    # These regular expressions match the end of any library's name, and the endings that only
+    # an extension module has.
     library_suffix: str
     module_suffix: str
     # The form in which its loader compares names.
@@ -58,8 +59,15 @@ FORMATS: dict[Format, Files] = {
         links_by_path=True,
     ),
 }
-_LIBRARY = re.compile(f"({'|'.join(each.library_suffix for each in FORMATS.values())})$", re.I)
-_MODULE = re.compile(f"({'|'.join(each.module_suffix for each in FORMATS.values())})$", re.I)
+
+
+def _ending_in_any(suffixes: Iterable[str]) -> re.Pattern[str]:
+    alternatives = "|".join(suffixes)
+    return re.compile(f"({alternatives})$", re.I)
+
+
+_LIBRARY = _ending_in_any(files.library_suffix for files in FORMATS.values())
+_MODULE = _ending_in_any(files.module_suffix for files in FORMATS.values())
 # What auditwheel, delvewheel and wheelkit put after the stem of a bundled library. torchvision
 # puts its own after a dot, where only its place before the suffix tells it from a version.
 _NAME_HASH = re.compile(
@@ -68,7 +76,7 @@ _NAME_HASH = re.compile(
 
 
 class Toolkit(Protocol):
-    """Binaries and edits are the format's own subclasses."""
+    """What each format's subpackage offers. It takes that format's own `Binary` and `Edits`."""
 
     def read(self, path: Path) -> Binary | None: ...
     def read_exports(self, path: Path) -> dict[SymbolId, SymbolKind]: ...
@@ -88,6 +96,7 @@ def toolkit(format: Format) -> Toolkit:
 
 
 def readable_systems(joiner: str = "and") -> str:
+    """The systems whose binaries can be read, as in "Linux, Windows and macOS"."""
     *others, last = (files.title for files in FORMATS.values())
     return f"{', '.join(others)} {joiner} {last}"
 
@@ -106,26 +115,35 @@ def has_module_suffix(name: str) -> bool:
 
 
 def unhashed(name: str) -> str:
+    """The name without the hash that a repair tool added: libfoo.so.1 for libfoo-1a2b3c4d.so.1."""
     return _NAME_HASH.sub("", name)
 
 
 def library_stem(name: str) -> str:
-    """How people and Python code name it: "foo" for libfoo-1a2b3c4d.so.1 or foo.dll."""
-    return unhashed(name.rpartition("/")[2]).partition(".")[0].removeprefix("lib")
+    """How people and Python code name a library: "foo" for libfoo-1a2b3c4d.so.1 or foo.dll."""
+    file_name = unhashed(name.rpartition("/")[2])
+    return file_name.partition(".")[0].removeprefix("lib")
 
 
 def for_format(globs: Iterable[str], format: Format) -> tuple[str, ...]:
     """The file name globs whose endings do not rule the format out."""
 
     def fits(glob: str) -> bool:
-        spelled = [f for f in FORMATS if re.search(rf"(?i){FORMATS[f].library_suffix}\b", glob)]
-        return not spelled or format in spelled
+        named_formats = [
+            name
+            for name, files in FORMATS.items()
+            if re.search(rf"(?i){files.library_suffix}\b", glob)
+        ]
+        return not named_formats or format in named_formats
 
     return tuple(filter(fits, globs))
 
 
 def read_binary(name: str, file: Path) -> Binary | None:
-    """None for what only looks like a binary. Damage counts when the name says it is loaded."""
+    """Reads `file`, which `name` stands for in messages. Returns None if it is no loadable binary.
+
+    Damage is an error only if the name is a library's. Other files may just look like binaries.
+    """
     with file.open("rb") as stream:
         head = stream.read(4)
     try:
@@ -142,7 +160,10 @@ def read_binary(name: str, file: Path) -> Binary | None:
 
 
 def verify_splices(file: Path, before: Binary, edits: Edits, splices: Iterable[Splice]) -> None:
-    """Has an independent reader confirm an edit. If it fails the input too, that is at fault."""
+    """Has an independent reader confirm that the splices make the edits.
+
+    If that reader rejects the unedited file too, the error blames the file and not the edit.
+    """
     verify = toolkit(before.format).verify_edits
     with file.open("rb") as original:
         try:
@@ -157,33 +178,37 @@ def verify_splices(file: Path, before: Binary, edits: Edits, splices: Iterable[S
 
 
 def sections_named(file: Path, format: Format, prefixes: tuple[str, ...]) -> list[range]:
-    """File offsets. No loader reads section names, so damaged ones are no fault."""
+    """The file offsets of the sections whose names start with one of the prefixes.
+
+    No loader reads section names, so damaged ones are no error, and give no sections.
+    """
     try:
         sections = toolkit(format).read_sections(file)
     except BadBinaryError:
         return []
     # Only a damaged file's sections overlap, and each byte should be read once.
     extents: list[range] = []
-    for name, extent in sorted(sections, key=lambda each: each[1].start):
-        if name.startswith(prefixes) and (not extents or extent.start >= extents[-1].stop):
+    for name, extent in sorted(sections, key=lambda section: section[1].start):
+        overlaps_previous = extents and extent.start < extents[-1].stop
+        if name.startswith(prefixes) and not overlaps_previous:
             extents.append(extent)
     return extents
 
 
 @contextmanager
 def naming(file: str) -> Iterator[None]:
-    """Readers and editors see only scratch files, so their errors lack a name and a fix."""
+    """Adds the file's name and a fix to errors from readers and editors, which know neither."""
     try:
         yield
     except (BadBinaryError, RefusedError) as error:
         if error.file is not None:
             raise
-        verb = "read" if isinstance(error, BadBinaryError) else "edit"
-        fix = error.fix or (
-            "Rebuild it, or download the wheel again."
-            if verb == "read"
-            else "Relink it, or choose options that leave it unchanged."
-        )
-        named = type(error)(f"Cannot {verb} {file}: {error.message}.", fix)
+        if isinstance(error, BadBinaryError):
+            verb = "read"
+            usual_fix = "Rebuild it, or download the wheel again."
+        else:
+            verb = "edit"
+            usual_fix = "Relink it, or choose options that leave it unchanged."
+        named = type(error)(f"Cannot {verb} {file}: {error.message}.", error.fix or usual_fix)
         named.file = file
         raise named from error

@@ -13,24 +13,37 @@ _TOKEN = re.compile(
 
 
 def kind_of_mangled(name: str) -> SymbolKind:
-    """ "unproven" for any other name, or one with an expression in it."""
+    """Whether a C++ name is that of a "function" or of "data".
+
+    A name that is not mangled, or that has an expression in it, is "unproven".
+    """
     if name.startswith("?"):
-        # A function's ends with its exception specification, and a variable's with a qualifier.
+        # In Microsoft's scheme, a function's name ends with its exception specification.
         return "function" if name.endswith(("Z", "_E")) else "data"
     if _ITANIUM_DATA.match(name):
         return "data"
     if re.match(r"_Z([a-z]{2}|T[hvcHW])", name):  # only a function can be an operator
         return "function"
     end = _end_of_name(name) if name.startswith("_Z") else None
+    if end is None:
+        return "unproven"
     # Only a function has types after its name.
-    return "unproven" if end is None else "data" if end == len(name) else "function"
+    return "data" if end == len(name) else "function"
 
 
 def _end_of_name(name: str) -> int | None:
-    position, depth = 4 if name.startswith("_ZSt") else 2, 0
+    """Where the qualified name ends within an Itanium symbol; None if it cannot be parsed."""
+    position = len("_ZSt") if name.startswith("_ZSt") else len("_Z")
+    depth = 0
     while token := _TOKEN.match(name, position):
+        # An identifier follows its length.
         position = token.end() + int(token["length"] or 0)
-        depth += bool(token["opens"]) - bool(token["closes"])
-        if not depth and token[0] != "B" and not name.startswith(("I", "B"), position):
-            return position if position <= len(name) else None
+        if token["opens"]:
+            depth += 1
+        elif token["closes"]:
+            depth -= 1
+        # Template arguments (I) and ABI tags (B) still belong to the name before them.
+        if depth or token[0] == "B" or name.startswith(("I", "B"), position):
+            continue
+        return position if position <= len(name) else None
     return None

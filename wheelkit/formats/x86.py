@@ -8,6 +8,9 @@ _LOAD_ADDRESS = re.compile(rb"[\x48\x4c]\x8d[\x05\x0d\x15\x1d\x25\x2d\x35\x3d](?
 
 
 def loaded_addresses(code: bytes, address: int) -> Iterator[int]:
-    """Nothing is decoded, so bytes that only look like the instruction count too."""
+    """Yields the address that each `lea` in the code loads. The code starts at `address`.
+
+    Nothing is decoded, so bytes that only look like the instruction count too.
+    """
     for found in _LOAD_ADDRESS.finditer(code):
         yield address + found.end() + 4 + int.from_bytes(found[1], "little", signed=True)

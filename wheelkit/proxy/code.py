@@ -14,7 +14,7 @@ _BTI_C = 0xD503245F
 
 
 class CodeLayout(NamedTuple):
-    """The jump to the hook, a stub per function, then a thunk per record."""
+    """Where the code lies: the jump to the hook, a stub per function, then a thunk per record."""
 
     address: int
     function_count: int
@@ -31,6 +31,7 @@ class CodeLayout(NamedTuple):
 
     @property
     def attach(self) -> int:
+        """The thunk of the proxy's constructor, whose record comes last."""
         return self.thunk(self.function_count)
 
 
@@ -39,11 +40,11 @@ def write_code(
 ) -> bytes:
     """The code for these addresses. Only i686's holds absolute ones: see `absolute_fields`."""
     jump_through, pass_record, filler = _GENERATORS[arch]
-    pieces = [
-        jump_through(layout.address, hook_slot, True),
-        *(jump_through(layout.stub(n), slot, False) for n, slot in enumerate(slots)),
-        *(pass_record(layout.thunk(n), record, layout.address) for n, record in enumerate(records)),
-    ]
+    pieces = [jump_through(layout.address, hook_slot, to_hook=True)]
+    for index, slot in enumerate(slots):
+        pieces.append(jump_through(layout.stub(index), slot, to_hook=False))
+    for index, record in enumerate(records):
+        pieces.append(pass_record(layout.thunk(index), record, layout.address))
     return b"".join(piece.ljust(_PIECE, filler) for piece in pieces)
 
 
@@ -53,7 +54,8 @@ def absolute_fields(arch: str, layout: CodeLayout) -> list[int]:
         return []
     jumps = [layout.address, *map(layout.stub, range(layout.function_count))]
     thunks = map(layout.thunk, range(layout.function_count + 1))
-    return [*(jump + 2 for jump in jumps), *(thunk + 1 for thunk in thunks)]
+    # The address follows the opcode, which is two bytes for jmp and one for push.
+    return [jump + 2 for jump in jumps] + [thunk + 1 for thunk in thunks]
 
 
 def _x86_64_jump(here: int, slot: int, to_hook: bool) -> bytes:
@@ -77,13 +79,17 @@ def _i686_thunk(here: int, record: int, to: int) -> bytes:
 
 def _adrp(register: int, here: int, target: int) -> int:
     pages = (target >> 12) - (here >> 12)
-    return 0x90000000 | (pages & 3) << 29 | (pages >> 2 & 0x7FFFF) << 5 | register
+    low_bits = pages & 3
+    high_bits = pages >> 2 & 0x7FFFF
+    return 0x90000000 | low_bits << 29 | high_bits << 5 | register
 
 
 def aarch64_jump_through(here: int, slot: int, register: int = 16) -> bytes:
-    """adrp; ldr; br."""
-    load = 0xF9400000 | (slot & 0xFFF) >> 3 << 10 | register << 5 | register
-    return struct.pack("<3I", _adrp(register, here, slot), load, 0xD61F0000 | register << 5)
+    """The code at address `here` that jumps to the address in the slot: adrp; ldr; br."""
+    word_in_page = (slot & 0xFFF) >> 3
+    load = 0xF9400000 | word_in_page << 10 | register << 5 | register
+    branch = 0xD61F0000 | register << 5
+    return struct.pack("<3I", _adrp(register, here, slot), load, branch)
 
 
 def _aarch64_jump(here: int, slot: int, to_hook: bool) -> bytes:
@@ -92,11 +98,14 @@ def _aarch64_jump(here: int, slot: int, to_hook: bool) -> bytes:
 
 
 def _aarch64_thunk(here: int, record: int, to: int) -> bytes:
+    # adrp x16, record; add x16, x16, record; b to
     add = 0x91000000 | (record & 0xFFF) << 10 | 16 << 5 | 16
-    branch = 0x14000000 | (to - (here + 12)) >> 2 & 0x3FFFFFF
+    distance_in_words = (to - (here + 12)) >> 2
+    branch = 0x14000000 | (distance_in_words & 0x3FFFFFF)
     return struct.pack("<4I", _BTI_C, _adrp(16, here + 4, record), add, branch)
 
 
+# For each architecture: the writer of jumps, the writer of thunks, and the byte that pads them.
 _GENERATORS = {
     "x86_64": (_x86_64_jump, _x86_64_thunk, b"\xcc"),
     "i686": (_i686_jump, _i686_thunk, b"\xcc"),

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 class Write:
     """A store through an out-parameter, skipped when the caller passed NULL."""
 
-    # Position from 0. Every earlier argument must be an integer or a pointer.
+    # The parameter's position, from 0. Every earlier argument must be an integer or a pointer.
     argument: int
-    # Text stores a pointer to that text.
+    # For a text, a pointer to that text is stored.
     value: int | str
     # Bytes to store: 1, 2, 4 or 8, or None for the size of a pointer.
     size: int | None = 4
@@ -30,7 +30,7 @@ class NullObject:
 
 @dataclass(frozen=True)
 class Throw:
-    """In place of a result, a std::runtime_error with the reason."""
+    """Throws a std::runtime_error with the reason, in place of returning a result."""
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ class Registration(NamedTuple):
     """
 
     role: Literal["open", "use", "close"]
-    # All are integers or pointers; at most 12.
+    # The number of arguments, at most 12. All must be integers or pointers.
     arguments: int
 
 
 class Handout(NamedTuple):
     """How a function gives its caller another function, which the caller asks for by name."""
 
-    # Positions from 0. Without an argument to store it through, the function is the result.
+    # These are positions, from 0. Without a pointer argument, the function is the call's result.
     name_argument: int
     pointer_argument: int | None
     # Names or globs of the functions that are handed out even while the library is missing.

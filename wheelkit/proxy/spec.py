@@ -14,7 +14,7 @@ NAME_MARK = "-lazy-"
 # wheelkit gives holds the library's.
 PROXY_STEM = f"wheelkit{NAME_MARK}"
 OPENER_STEM = "libwheelkit-opener-"
-# An importer does not say how large a variable is.
+# An importer does not say how large a variable is, so each placeholder gets this much room.
 PLACEHOLDER_SIZE = 1 << 12
 _TAG_LENGTH = 12
 
@@ -97,12 +97,15 @@ class Proxy(NamedTuple):
 
 
 def proxy_tag(file_name: str) -> str | None:
-    """The hash in a proxy's name."""
+    """The hash in a proxy's file name; None for any other name."""
     match = re.search(rf"{NAME_MARK}([0-9a-f]{{{_TAG_LENGTH}}})\b", file_name)
     return match[1] if match else None
 
 
 def named_by_content(write: Callable[[str], Proxy]) -> Proxy:
-    """Write a proxy whose name covers all its bytes, since loaders match libraries by name."""
+    """Writes a proxy whose name holds a hash of its bytes. `write` makes the proxy for a tag.
+
+    Loaders match libraries by name, so two proxies that differ must never share one.
+    """
     draft = write("0" * _TAG_LENGTH)
     return write(hashlib.sha256(draft.content).hexdigest()[:_TAG_LENGTH])

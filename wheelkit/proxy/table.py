@@ -2,13 +2,14 @@
 
 import struct
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.blob import Blob, encode_text
 from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.fileview import Names
-from wheelkit.proxy.failure import NullObject, Throw, Zeros
+from wheelkit.proxy.failure import NullObject, Throw, Write, Zeros
 from wheelkit.proxy.spec import LazyFunction, ProxySpec
 
 MAGIC = b"\x89wheelkit-proxy\0"
@@ -20,13 +21,38 @@ _STABLE = struct.Struct("<16s4I")
 _HEADER = struct.Struct(_STABLE.format + "Ii14I")
 _SLOTS_FIELD = _STABLE.size + 4
 _FUNCTION = struct.Struct("<iIIHHBBBBIqII")
-_ROLE_FIELD = 5
 _WRITE = struct.Struct("<HHIq")
-_ROLES = {"call": 0, "open": 1, "use": 2, "close": 3, "attach": 4, "variable": 6}
-_ROLES |= {"handed out": 7, "runtime": 8}
+_ROLES = {
+    "call": 0,
+    "open": 1,
+    "use": 2,
+    "close": 3,
+    "attach": 4,
+    "variable": 6,
+    "handed out": 7,
+    "runtime": 8,
+}
 _NO_RESULT, _INTEGER, _POINTER, _STRUCT, _OBJECT, _THROW, _TYPE = range(7)
 _PLACEHOLDERS = {"zeros": _NO_RESULT, "object": _OBJECT, "type": _TYPE}
 _DRIVER, _BUNDLED, _WAS_DELAYED, _AT_IMPORT, _FINAL, _RUN_PATH_FIRST = 1, 2, 4, 8, 16, 32
+
+
+class _Record(NamedTuple):
+    """The fields of `_FUNCTION`, which is `wk_function` in C. Texts are offsets in the table."""
+
+    table: int
+    name: int
+    version: int
+    ordinal: int
+    popped: int
+    role: int
+    argument_count: int
+    result_kind: int
+    write_count: int
+    writes: int
+    result: int
+    name_argument: int
+    pointer_argument: int
 
 
 class Table(NamedTuple):
@@ -36,6 +62,7 @@ class Table(NamedTuple):
     record_offsets: tuple[int, ...]
 
     def with_slots_at(self, distance: int) -> bytes:
+        """The table's bytes, for slots that start this far from the table's own start."""
         field = struct.pack("<i", distance)
         return self.content[:_SLOTS_FIELD] + field + self.content[_SLOTS_FIELD + len(field) :]
 
@@ -53,32 +80,41 @@ def write_table(spec: ProxySpec, pointer_size: int) -> Table:
     entries += [(function, "handed out") for function in spec.handed_out]
     # The system calls a DLL's entry point with three stdcall arguments.
     entries.append((LazyFunction(SymbolId(), popped=12), "attach"))
-    first = blob.reserve(len(entries) * _FUNCTION.size, 8)
-    offsets = tuple(range(first, blob.end, _FUNCTION.size))
+    first_record = blob.reserve(len(entries) * _FUNCTION.size, 8)
+    offsets = tuple(range(first_record, blob.end, _FUNCTION.size))
     for offset, (function, role) in zip(offsets, entries, strict=True):
-        blob.put(offset, _record(blob, offset, function, _ROLES[role], pointer_size))
-
-    search = spec.search
-    texts = (
-        spec.importer,
-        spec.advice,
-        search.family,
-        search.site,
-        search.shipped_in,
-        search.opener,
-    )
-    lists = (
-        *(search.run_path, search.pip_folders, search.other_folders, search.homes),
-        *(search.companions, search.drivers, [text for pair in search.relatives for text in pair]),
-        search.companion_callers,
-    )
-    header = _HEADER.pack(
-        *(MAGIC, FORMAT, len(spec.slots), first, blob.text(spec.library), _flags(spec), 0),
-        *(blob.text(text) for text in texts),
-        *(_add_list(blob, items) for items in lists),
-    )
-    blob.put(0, header)
+        record = _record(blob, offset, function, _ROLES[role], pointer_size)
+        blob.put(offset, _FUNCTION.pack(*record))
+    blob.put(0, _header(blob, spec, first_record))
     return Table(bytes(blob.content), offsets)
+
+
+def _header(blob: Blob, spec: ProxySpec, first_record: int) -> bytes:
+    """Packs `wk_table`, adding the texts and lists that it points to to `blob`."""
+    search = spec.search
+    return _HEADER.pack(
+        MAGIC,
+        FORMAT,
+        len(spec.slots),
+        first_record,
+        blob.text(spec.library),
+        _flags(spec),
+        0,  # `Table.with_slots_at` fills this in.
+        blob.text(spec.importer),
+        blob.text(spec.advice),
+        blob.text(search.family),
+        blob.text(search.site),
+        blob.text(search.shipped_in),
+        blob.text(search.opener),
+        _add_list(blob, search.run_path),
+        _add_list(blob, search.pip_folders),
+        _add_list(blob, search.other_folders),
+        _add_list(blob, search.homes),
+        _add_list(blob, search.companions),
+        _add_list(blob, search.drivers),
+        _add_list(blob, chain.from_iterable(search.relatives)),
+        _add_list(blob, search.companion_callers),
+    )
 
 
 def _role(function: LazyFunction) -> str:
@@ -106,6 +142,7 @@ def _add_list(blob: Blob, items: Iterable[str]) -> int:
 
 
 def _value(blob: Blob, value: int | str | Zeros | NullObject | Throw) -> tuple[int, int]:
+    """The kind and the number that stand for a value. What it points to is added to `blob`."""
     if isinstance(value, NullObject):
         return _OBJECT, 0
     if isinstance(value, Throw):
@@ -113,36 +150,52 @@ def _value(blob: Blob, value: int | str | Zeros | NullObject | Throw) -> tuple[i
     if isinstance(value, str):
         return _POINTER, blob.text(value)
     if isinstance(value, Zeros):
-        return (_STRUCT, value.size) if value.by_value else (_POINTER, blob.reserve(value.size, 8))
+        if value.by_value:
+            return _STRUCT, value.size
+        return _POINTER, blob.reserve(value.size, 8)
+    # The field is signed, so a large unsigned value wraps around.
     return _INTEGER, (value + 2**63) % 2**64 - 2**63
 
 
-def _record(blob: Blob, offset: int, function: LazyFunction, role: int, pointer_size: int) -> bytes:
-    failure = function.failure
-    result_kind, result = (
-        _value(blob, failure.returns)
-        if failure
-        else (_PLACEHOLDERS[function.placeholder or "zeros"], 0)
+def _record(
+    blob: Blob, offset: int, function: LazyFunction, role: int, pointer_size: int
+) -> _Record:
+    """The function's record, to be put at `offset`. What it points to is added to `blob`."""
+    if function.failure:
+        result_kind, result = _value(blob, function.failure.returns)
+        writes = [_packed_write(blob, write, pointer_size) for write in function.failure.writes]
+    else:
+        result_kind = _PLACEHOLDERS[function.placeholder or "zeros"]
+        result = 0
+        writes = []
+    name_argument, pointer_argument = _handout_fields(function)
+    return _Record(
+        table=-offset,
+        name=blob.text(function.id.name),
+        version=blob.text(function.id.version),
+        ordinal=function.id.ordinal,
+        popped=function.popped,
+        role=role,
+        argument_count=function.registration.arguments if function.registration else 0,
+        result_kind=result_kind,
+        write_count=len(writes),
+        writes=blob.add(b"".join(writes), 8) if writes else 0,
+        result=result,
+        name_argument=name_argument,
+        pointer_argument=pointer_argument,
     )
-    writes = [
-        _WRITE.pack(
-            write.argument,
-            pointer_size if isinstance(write.value, str) else write.size or pointer_size,
-            *_value(blob, write.value),
-        )
-        for write in (failure.writes if failure else ())
-    ]
-    return _FUNCTION.pack(
-        *(-offset, blob.text(function.id.name), blob.text(function.id.version)),
-        *(function.id.ordinal, function.popped, role),
-        function.registration.arguments if function.registration else 0,
-        *(result_kind, len(writes), blob.add(b"".join(writes), 8) if writes else 0, result),
-        *_handout_fields(function),
-    )
+
+
+def _packed_write(blob: Blob, write: Write, pointer_size: int) -> bytes:
+    size = write.size
+    if not size or isinstance(write.value, str):
+        size = pointer_size
+    kind, value = _value(blob, write.value)
+    return _WRITE.pack(write.argument, size, kind, value)
 
 
 def _handout_fields(function: LazyFunction) -> tuple[int, int]:
-    """The table counts these arguments from 1, so that 0 can stand for none."""
+    """The positions of a handout's name and pointer arguments, from 1, with 0 for none."""
     if function.handout is None:
         return 0, 0
     name, pointer, _ = function.handout
@@ -163,7 +216,8 @@ def read_table(file_content: bytes) -> ProxyContents | None:
                 "Upgrade wheelkit.",
             )
         (flags,) = struct.unpack_from("<I", table, _STABLE.size)
-        records = [_FUNCTION.unpack_from(table, first + n * _FUNCTION.size) for n in range(count)]
+        offsets = range(first, first + count * _FUNCTION.size, _FUNCTION.size)
+        records = [_Record(*_FUNCTION.unpack_from(table, offset)) for offset in offsets]
     except struct.error:
         raise BadBinaryError("its proxy table is cut short") from None
 
@@ -172,6 +226,9 @@ def read_table(file_content: bytes) -> ProxyContents | None:
     def text(offset: int) -> str:
         return names.at(table, offset, "a name in its proxy table")
 
-    imported = (record for record in records if record[_ROLE_FIELD] != _ROLES["handed out"])
-    functions = (SymbolId(text(record[1]), text(record[2]), record[3]) for record in imported)
+    functions = [
+        SymbolId(text(record.name), text(record.version), record.ordinal)
+        for record in records
+        if record.role != _ROLES["handed out"]
+    ]
     return ProxyContents(text(library), tuple(functions), bool(flags & _AT_IMPORT))

@@ -41,7 +41,9 @@ def test_an_edit_reads_as_install_name_tools_does(kind, tmp_path):
     file = samples()[kind]
     edits = every_edit(macho.read(file))
     theirs = written(tmp_path, file.read_bytes())
-    changes = [x for pair in edits.rename_needed.items() for x in ("-change", *pair)]
+    changes = []
+    for old_name, new_name in edits.rename_needed.items():
+        changes += ["-change", old_name, new_name]
     changes += ["-id", "/renamed", "-delete_rpath", "/build", "-add_rpath", "@loader_path"]
     apple("install_name_tool", *changes, theirs)
 
@@ -60,7 +62,8 @@ def test_the_directory_has_sigtools_fields_and_keeps_the_entitlements(tmp_path):
     ours = edited(file, SIGN, tmp_path)
 
     macos.assert_accepted(ours, tmp_path)
-    (_, new), (_, old) = (macos.signature_blobs(each.read_bytes()) for each in (ours, file))
+    _, new = macos.signature_blobs(ours.read_bytes())
+    _, old = macos.signature_blobs(file.read_bytes())
     assert (new[2], new[5]) == (old[2], old[5])
     # Only the first page differs, which holds the signature's size.
     start = int.from_bytes(old[0][16:20], "big")

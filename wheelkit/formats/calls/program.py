@@ -7,8 +7,10 @@ from typing import NamedTuple, Protocol
 class Reference(NamedTuple):
     """An address that an instruction names."""
 
-    # "call" or "jump" to it; "slot" for a call through it; or "argument" and "second argument",
-    # which pass it to the next call; or "argument slot", which passes what is stored there.
+    # What the instruction does with the address:
+    # - "call" and "jump" go to it, and "slot" goes to what is stored there.
+    # - "argument" and "second argument" pass it to the next call.
+    # - "argument slot" passes what is stored there.
     kind: str
     address: int
     # The address of the next instruction.
@@ -17,7 +19,7 @@ class Reference(NamedTuple):
 
 class Program(Protocol):
     arch: str
-    # By the address of each slot that the loader fills, the symbol's name.
+    # The name of the symbol in each slot that the loader fills, by the slot's address.
     slots: dict[int, str]
     # The addresses of the functions that it exports, by name.
     exports: dict[str, int]
@@ -27,10 +29,10 @@ class Program(Protocol):
     def destructors(self) -> Iterable[int]: ...
 
     def function_around(self, address: int) -> range | None:
-        """By the unwind tables, which leave some small functions out."""
+        """The function that holds the address, by the unwind tables, which omit small ones."""
 
     def code_at(self, address: int, size: int) -> bytes:
-        """Fewer bytes where the code ends, and none for an address that is not in code."""
+        """Up to `size` bytes of code: fewer where the code ends, and none outside of code."""
 
     def functions_between(self, start: int, end: int) -> list[int]:
         """The entries of a table of constructors that is passed to the C runtime, if it is one."""

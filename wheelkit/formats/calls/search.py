@@ -14,7 +14,7 @@ from wheelkit.formats.calls.program import Program, Reference
 _REGISTERS_DESTRUCTOR = {"__cxa_atexit", "atexit", "_crt_atexit", "_register_onexit_function"}
 # MSVC's atexit calls _onexit, which calls the stub of the import.
 _MOST_WRAPPERS = 3
-_LARGEST_WRAPPER = 4  # in calls
+_MOST_CALLEES_OF_WRAPPER = 4
 _LONGEST_UNLISTED_FUNCTION = 256
 _LONGEST_FUNCTION = 1 << 24
 # How far before a call its first argument may be loaded.
@@ -29,11 +29,16 @@ class _Function(NamedTuple):
 
 
 def startup_calls(program: Program, called: StartupCalls) -> StartupCalls:
-    """`called` has the exports that the constructors and destructors of other files call."""
+    """Finds the imports that the program may call as it loads, and as it shuts down.
+
+    `called` has the exports that the constructors and destructors of other files call.
+    """
     search = _Search(program)
-    loading = search.reach([*program.constructors(), *search.own(called.constructors)])
+    loading = search.reach([*program.constructors(), *search.exported(called.constructors)])
     registered = search.registered_destructors(loading)
-    closing = search.reach([*program.destructors(), *registered, *search.own(called.destructors)])
+    closing = search.reach(
+        [*program.destructors(), *registered, *search.exported(called.destructors)]
+    )
     return StartupCalls(
         frozenset(name for name in loading if isinstance(name, str)),
         frozenset(name for name in closing if isinstance(name, str)),
@@ -45,10 +50,12 @@ class _Search:
         self._program = program
         self._functions: dict[int, _Function] = {}
 
-    def own(self, names: Iterable[str]) -> list[int]:
+    def exported(self, names: Iterable[str]) -> list[int]:
+        """The addresses of those of the names that the program exports."""
         return [self._program.exports[name] for name in names if name in self._program.exports]
 
     def reach(self, starts: Iterable[int | str]) -> set[int | str]:
+        """The starts, and every function and import that they call, directly or not."""
         reached = set(starts)
         waiting = list(reached)
         while waiting:
@@ -72,7 +79,7 @@ class _Search:
         if isinstance(callee, str):
             return callee in _REGISTERS_DESTRUCTOR
         inner = self._function(callee).callees
-        if wrappers_left == 0 or len(inner) > _LARGEST_WRAPPER:
+        if wrappers_left == 0 or len(inner) > _MOST_CALLEES_OF_WRAPPER:
             return False
         return any(self._is_atexit(function, wrappers_left - 1) for function in inner)
 
@@ -82,9 +89,10 @@ class _Search:
         return self._functions[address]
 
     def _read_function(self, address: int) -> _Function:
-        program, function = self._program, _Function(set(), [])
+        program = self._program
+        function = _Function(set(), [])
         code = self._code_of(address)
-        # The latest of each kind that no call has used yet.
+        # These are the latest first and second argument that no call has used yet.
         arguments: dict[str, Reference] = {}
         for reference in instructions.references(program.arch, code, address):
             if "argument" in reference.kind:
@@ -95,22 +103,28 @@ class _Search:
             if callee is None:
                 continue
             function.callees.add(callee)
-            first, second = arguments.pop("argument", None), arguments.pop("second argument", None)
+            first = arguments.pop("argument", None)
+            second = arguments.pop("second argument", None)
             if first is None or reference.after - first.after > _ARGUMENT_REACH:
                 continue
-            if (callback := self._target(first)) is not None:
+            callback = self._target(first)
+            if callback is not None:
                 function.callbacks.append((callback, callee))
             elif second:
+                # The two arguments may be the ends of a table of constructors.
                 function.callees.update(program.functions_between(first.address, second.address))
         return function
 
     def _target(self, reference: Reference) -> int | str | None:
-        program, address = self._program, reference.address
+        """The function's address or the import's name that is referred to; None if neither."""
+        program = self._program
+        address = reference.address
         if reference.kind.endswith("slot"):
-            # On Linux a file calls its own exports through slots too.
+            # On Linux a file calls its exported exports through slots too.
             name = program.slots.get(address)
             return None if name is None else program.exports.get(name, name)
-        if not (head := program.code_at(address, 16)):
+        head = program.code_at(address, 16)
+        if not head:
             return None
         around = program.function_around(address)
         is_start = around is None or around.start == address

@@ -1,4 +1,4 @@
-"""PE: read, edit, proxy and verify, as `formats.Toolkit` asks."""
+"""The `formats.Toolkit` for PE files."""
 
 from wheelkit.formats.pe.calls import called_imports
 from wheelkit.formats.pe.edit import edit

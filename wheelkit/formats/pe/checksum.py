@@ -12,14 +12,20 @@ _LARGEST_TO_REREAD = 16 << 20
 
 
 def _word_sum(offset: int, data: bytes) -> int:
-    """65536 is 1 modulo 65535, so the bytes as one number have the sum of their words."""
-    return (int.from_bytes(data, "little") << 8 * (offset & 1)) % _MODULUS
+    """What the bytes at that file offset add to the sum of the file's words."""
+    # 65536 is 1 modulo 65535, so the bytes taken as one number have the sum of their words.
+    number = int.from_bytes(data, "little")
+    if offset % 2:
+        number <<= 8
+    return number % _MODULUS
 
 
 def _range_sum(view: FileView, start: int, size: int) -> int:
-    offsets = range(start, start + size, _CHUNK)
-    chunks = ((at, view.read(at, min(_CHUNK, start + size - at), "its content")) for at in offsets)
-    return sum(_word_sum(*chunk) for chunk in chunks)
+    end = start + size
+    total = 0
+    for offset in range(start, end, _CHUNK):
+        total += _word_sum(offset, view.read(offset, min(_CHUNK, end - offset), "its content"))
+    return total
 
 
 def _finish(total: int, size: int) -> int:
@@ -27,16 +33,20 @@ def _finish(total: int, size: int) -> int:
 
 
 def checksum_of(content: bytes) -> int:
-    """For a file whose checksum field is still zero."""
+    """The checksum of a file whose checksum field is still zero."""
     return _finish(_word_sum(0, content), len(content))
 
 
 def checksum_of_file(view: FileView, stored: int) -> int:
+    """The checksum of a file whose checksum field holds `stored`."""
     return _finish(_range_sum(view, 0, view.size) - stored, view.size)
 
 
 def checksum_after(view: FileView, stored: int, splices: Sequence[Splice]) -> int:
-    """The splices must leave the checksum field alone and move bytes only by even distances."""
+    """The checksum that the file will have after the splices.
+
+    They must leave the checksum field alone, and move bytes only by even distances.
+    """
     if view.size <= _LARGEST_TO_REREAD:
         total = _range_sum(view, 0, view.size) - stored
     else:

@@ -9,7 +9,7 @@ import struct
 
 from wheelkit.core.errors import RefusedError
 from wheelkit.core.splice import Splice
-from wheelkit.formats.calls.instructions import adrp_page
+from wheelkit.formats.calls import arm
 from wheelkit.formats.pe.image import Image
 from wheelkit.proxy.code import aarch64_jump_through
 
@@ -33,13 +33,18 @@ def redirect_thunk(image: Image, delay_slot: int, new_slot: int, symbol: str) ->
 
 
 def _slot_loaded_by(image: Image, thunk: int, code: bytes) -> int | None:
-    """MSVC's and lld's thunks put the slot's address in a register and jump."""
+    """The slot that a delay thunk belongs to; None if the code has an unknown form.
+
+    MSVC's and lld's thunks put the slot's address in a register and jump.
+    """
     if image.arch == "x86_64" and code[:3] == b"\x48\x8d\x05" and code[7] in b"\xe9\xeb":
+        # lea rax, [slot]; jmp
         return thunk + 7 + int.from_bytes(code[3:7], "little", signed=True)
     if image.arch == "i686" and code[0] == 0xB8 and code[5] in b"\xe9\xeb":
+        # mov eax, slot; jmp
         return int.from_bytes(code[1:5], "little") - image.base
     if image.arch == "aarch64":
         adrp, add, branch = struct.unpack("<3I", code)
-        if (adrp & 0x9F000000, add & 0xFFC00000, branch >> 26) == (0x90000000, 0x91000000, 5):
-            return adrp_page(adrp, thunk) + int(add >> 10 & 0xFFF)
+        if arm.is_adrp(adrp) and arm.is_add(add) and branch >> 26 == arm.B:
+            return arm.adrp_page(adrp, thunk) + arm.immediate(add)
     return None

@@ -23,10 +23,16 @@ from wheelkit.formats.pe.records import PeEdits
 
 _SECTION_NAME = b".wheelk"
 _PAGE = 0x1000
-# pefile drops any other.
+# pefile, which verifies an edit, drops imports with any other name.
 _VERIFIABLE_NAME = re.compile(r"[\w.?@$()<>]*", re.ASCII)
-_DEBUG_ENTRY_SIZE, _DEBUG_POINTER_FIELD = 28, 24
+_FILE_ALIGNMENTS = [1 << bits for bits in range(9, 17)]
+_DEBUG_ENTRY_SIZE = 28
+# The offsets of fields within their records.
+_DEBUG_POINTER_FIELD = 24
 _SECTION_POINTER_FIELD = 20
+_DELAYED_NAME_FIELD = 4
+_SECTION_COUNT_FIELD = 2
+_SYMBOL_TABLE_FIELD = 8
 
 
 def edit(path: Path, edits: PeEdits) -> tuple[Splice, ...]:
@@ -34,9 +40,9 @@ def edit(path: Path, edits: PeEdits) -> tuple[Splice, ...]:
         image = Image(view)
         _require_editable(image)
         splices = [*_remove_signature(image), *_unbind(image)]
-        flags = image.load_config_offset(DEPENDENT_LOAD_FLAGS, 2)
-        if edits.clear_dependent_load_flags and flags is not None:
-            splices.append(Splice.overwrite(flags, bytes(2)))
+        flags_offset = image.load_config_offset(DEPENDENT_LOAD_FLAGS, 2)
+        if edits.clear_dependent_load_flags and flags_offset is not None:
+            splices.append(Splice.overwrite(flags_offset, bytes(2)))
         if edits.rename_needed or edits.redirect_delayed:
             section = Blob(_free_address(image))
             splices += _edit_imports(image, edits, section)
@@ -55,24 +61,27 @@ def _require_editable(image: Image) -> None:
         raise RefusedError("Windows loads it only with a valid signature, which an edit would void")
     file_alignment = image.field(Field.FILE_ALIGNMENT)
     alignment = image.field(Field.SECTION_ALIGNMENT)
-    if file_alignment not in [1 << bits for bits in range(9, 17)] or alignment < _PAGE:
+    if file_alignment not in _FILE_ALIGNMENTS or alignment < _PAGE:
         raise RefusedError("its sections are not aligned as a linker aligns them by default")
-    ends = [align_up(s.address + (s.virtual_size or s.raw_size), alignment) for s in image.sections]
+    ends = [align_up(section.memory_end, alignment) for section in image.sections]
     if ends[:-1] != [section.address for section in image.sections[1:]]:
         raise BadBinaryError("its sections do not follow each other")
-    for name in (symbol.name for entry in image.imports for symbol in entry.slots.values()):
-        if not _VERIFIABLE_NAME.fullmatch(name):
-            raise RefusedError(f"it imports {name!a}, a name that cannot be verified after an edit")
+    for entry in image.imports:
+        for symbol in entry.slots.values():
+            if not _VERIFIABLE_NAME.fullmatch(symbol.name):
+                raise RefusedError(
+                    f"it imports {symbol.name!a}, a name that cannot be verified after an edit"
+                )
 
 
-def _u32(offset: int, value: int) -> Splice:
+def _set_u32(offset: int, value: int) -> Splice:
     if value >> 32:
         raise BadBinaryError("its sizes leave no room for another section")
     return Splice.overwrite(offset, pe.U32.pack(value))
 
 
 def _set_field(image: Image, field: int, value: int) -> Splice:
-    return _u32(image.optional_offset + field, value)
+    return _set_u32(image.optional_offset + field, value)
 
 
 def _set_directory(image: Image, number: int, address: int, size: int) -> Splice:
@@ -82,12 +91,17 @@ def _set_directory(image: Image, number: int, address: int, size: int) -> Splice
 
 
 def _sections_end(image: Image) -> int:
-    ends = (s.raw_offset + s.raw_size for s in image.sections if s.raw_size)
-    return max((image.section_table + len(image.sections) * pe.SECTION.size, *ends))
+    """The file offset after the last section's content."""
+    ends = [section.file_extent.stop for section in image.sections if section.raw_size]
+    return max([_section_table_end(image), *ends])
+
+
+def _section_table_end(image: Image) -> int:
+    return image.section_table + len(image.sections) * pe.SECTION.size
 
 
 def _free_address(image: Image) -> int:
-    end = max((s.address + (s.virtual_size or s.raw_size) for s in image.sections), default=0)
+    end = max((section.memory_end for section in image.sections), default=0)
     address = align_up(end, image.field(Field.SECTION_ALIGNMENT))
     if not 0 < address < 1 << 31:
         raise BadBinaryError("its sections leave no room for another")
@@ -95,18 +109,22 @@ def _free_address(image: Image) -> int:
 
 
 def _remove_signature(image: Image) -> Iterator[Splice]:
-    offset, size = image.directory(pe.CERTIFICATES)  # this one holds a file offset
+    # Unlike the other directories, this one holds a file offset.
+    offset, size = image.directory(pe.CERTIFICATES)
     if not (offset and size):
         return
     yield _set_directory(image, pe.CERTIFICATES, 0, 0)
-    if _sections_end(image) <= offset < image.view.size:  # strip leaves a dangling entry
-        size = min(size, image.view.size - offset)
-        follows = offset + size < image.view.size
-        yield Splice(offset, size, bytes(size % 2 if follows else 0))
+    if not _sections_end(image) <= offset < image.view.size:
+        return  # strip removes the signature but leaves its entry.
+    size = min(size, image.view.size - offset)
+    data_follows = offset + size < image.view.size
+    # The checksum is adjusted on the premise that bytes move by even distances.
+    padding = size % 2 if data_follows else 0
+    yield Splice(offset, size, bytes(padding))
 
 
 def _unbind(image: Image) -> Iterator[Splice]:
-    """Bound imports cache addresses from other DLLs, which a new name makes wrong."""
+    """Drops bound imports, whose cached addresses a new library name would make wrong."""
     if any(image.directory(pe.BOUND_IMPORTS)):
         yield _set_directory(image, pe.BOUND_IMPORTS, 0, 0)
 
@@ -116,23 +134,26 @@ def _lower_keys(names: Mapping[str, str]) -> dict[str, str]:
 
 
 def _edit_imports(image: Image, edits: PeEdits, section: Blob) -> Iterator[Splice]:
-    renames, redirects = _lower_keys(edits.rename_needed), _lower_keys(edits.redirect_delayed)
-    descriptors, redirected = [], []
+    """Renames and redirects imports, adding the new names and tables to `section`.
+
+    A rename patches its descriptor in place. A redirect adds a descriptor, so the whole import
+    table is then written anew.
+    """
+    renames = _lower_keys(edits.rename_needed)
+    redirects = _lower_keys(edits.redirect_delayed)
+    descriptors = []
+    redirected = []
     for entry in image.imports:
         new_name = renames.get(entry.library.lower())
-        if entry.delayed and entry.library.lower() in redirects:
-            redirected.append(entry)
-        elif entry.delayed and new_name:
-            yield _u32(entry.offset + 4, section.text(new_name))
-        elif not entry.delayed:
-            lookup, stamp, chain, name, slots = image.view.unpack(
-                pe.IMPORT_DESCRIPTOR, entry.offset, "its import table"
-            )
-            if new_name:
-                stamp, chain, name = 0, 0, section.text(new_name)
-            descriptors.append(pe.IMPORT_DESCRIPTOR.pack(lookup, stamp, chain, name, slots))
+        if not entry.delayed:
+            descriptor = _eager_descriptor(image, entry, new_name, section)
+            descriptors.append(descriptor)
             if new_name and not redirects:
-                yield Splice.overwrite(entry.offset, descriptors[-1])
+                yield Splice.overwrite(entry.offset, descriptor)
+        elif entry.library.lower() in redirects:
+            redirected.append(entry)
+        elif new_name:
+            yield _set_u32(entry.offset + _DELAYED_NAME_FIELD, section.text(new_name))
     if not redirects:
         return
     for entry in redirected:
@@ -143,9 +164,21 @@ def _edit_imports(image: Image, edits: PeEdits, section: Blob) -> Iterator[Splic
     yield _set_directory(image, pe.IMPORTS, section.add(table, 4), len(table))
 
 
+def _eager_descriptor(image: Image, entry: Import, new_name: str | None, section: Blob) -> bytes:
+    """The import's descriptor, with the new library name if there is one."""
+    descriptor = image.view.read(entry.offset, pe.IMPORT_DESCRIPTOR.size, "its import table")
+    if not new_name:
+        return descriptor
+    # The timestamp and forwarder chain belong to a binding to the old library, so they go.
+    lookup, _, _, _, slots = pe.IMPORT_DESCRIPTOR.unpack(descriptor)
+    return pe.IMPORT_DESCRIPTOR.pack(lookup, 0, 0, section.text(new_name), slots)
+
+
 def _redirect(image: Image, entry: Import, proxy: str, section: Blob) -> tuple[bytes, list[Splice]]:
+    """Returns an eager descriptor for the proxy, and splices that send the delay thunks to it."""
     lookup = lookup_table(section, image.arch, entry.slots.values())
-    lookup_address, slots = section.add(lookup, 8), section.add(lookup, 8)
+    lookup_address = section.add(lookup, 8)
+    slots = section.add(lookup, 8)
     thunks = [
         redirect_thunk(image, delay_slot, slots + number * image.pointer.size, str(symbol))
         for number, (delay_slot, symbol) in enumerate(entry.slots.items())
@@ -154,16 +187,21 @@ def _redirect(image: Image, entry: Import, proxy: str, section: Blob) -> tuple[b
 
 
 def _add_section(image: Image, section: Blob, writable: bool) -> Iterator[Splice]:
-    """New import slots need `writable`: the loader unprotects only the old ones."""
+    """Adds the section after the last one.
+
+    It must be `writable` if it holds import slots, as the loader unprotects only the old ones.
+    """
     file_alignment = image.field(Field.FILE_ALIGNMENT)
-    header_offset = image.section_table + len(image.sections) * pe.SECTION.size
+    header_offset = _section_table_end(image)
     growth = _header_growth(image, header_offset)
     end = _sections_end(image)
     raw = bytes(section.content).ljust(align_up(len(section.content), file_alignment), b"\0")
     padding = align_up(end, file_alignment) - end
     yield Splice.insert(end, bytes(padding) + raw + bytes(padding % 2))
 
-    flags = pe.SECTION_DATA | pe.SECTION_READ | (pe.SECTION_WRITE if writable else 0)
+    flags = pe.SECTION_DATA | pe.SECTION_READ
+    if writable:
+        flags |= pe.SECTION_WRITE
     header = pe.SECTION.pack(
         _SECTION_NAME,
         len(section.content),
@@ -179,7 +217,8 @@ def _add_section(image: Image, section: Blob, writable: bool) -> Iterator[Splice
         yield _set_field(image, Field.HEADERS_SIZE, headers_size + growth)
     else:
         yield Splice.overwrite(header_offset, header)
-    yield Splice.overwrite(image.header_offset + 2, pe.U16.pack(len(image.sections) + 1))
+    section_count = pe.U16.pack(len(image.sections) + 1)
+    yield Splice.overwrite(image.header_offset + _SECTION_COUNT_FIELD, section_count)
     image_size = align_up(section.end, image.field(Field.SECTION_ALIGNMENT))
     yield _set_field(image, Field.IMAGE_SIZE, image_size)
     data_size = image.field(Field.INITIALIZED_DATA_SIZE) + len(raw)
@@ -191,37 +230,47 @@ def _header_growth(image: Image, header_offset: int) -> int:
     headers_size = image.field(Field.HEADERS_SIZE)
     room = min(headers_size - header_offset, pe.SECTION.size)
     growth = image.field(Field.FILE_ALIGNMENT) if room < pe.SECTION.size else 0
-    bound_imports, _ = image.directory(pe.BOUND_IMPORTS)  # they sit here, and are being dropped
-    if (
-        room < 0
-        or (bound_imports != header_offset and any(image.view.read(header_offset, room, "headers")))
-        or any(headers_size + growth > section.address for section in image.sections)
-        or any(s.raw_size and s.raw_offset < header_offset + room for s in image.sections)
-    ):
+    runs_into_section = any(headers_size + growth > section.address for section in image.sections)
+    if room < 0 or not _is_unused(image, header_offset, room) or runs_into_section:
         raise RefusedError("its headers have no room for another section")
     return growth
 
 
-def _correct_file_pointers(image: Image, splices: Sequence[Splice]) -> list[Splice]:
-    """Most of a PE file points by address. These few fields hold file offsets."""
-    fields = [image.header_offset + 8]  # MinGW's symbol table
-    fields += (
-        image.section_table + number * pe.SECTION.size + _SECTION_POINTER_FIELD
-        for number in range(len(image.sections))
+def _is_unused(image: Image, offset: int, size: int) -> bool:
+    """Whether these bytes after the section table may be overwritten."""
+    # Bound imports are kept here, but every edit drops them.
+    bound_imports, _ = image.directory(pe.BOUND_IMPORTS)
+    if bound_imports != offset and any(image.view.read(offset, size, "headers")):
+        return False
+    return all(
+        section.raw_offset >= offset + size for section in image.sections if section.raw_size
     )
+
+
+def _correct_file_pointers(image: Image, splices: Sequence[Splice]) -> list[Splice]:
+    """Corrects the fields that hold a file offset, for what the splices insert and remove."""
+    resizes = [splice for splice in splices if len(splice.data) != splice.length]
+    corrections = []
+    for field in _file_pointer_fields(image):
+        (pointer,) = image.view.unpack(pe.U32, field, "its headers")
+        earlier = [splice for splice in resizes if splice.offset + splice.length <= pointer]
+        shift = sum(len(splice.data) - splice.length for splice in earlier)
+        if shift:
+            corrections.append(_set_u32(field, pointer + shift))
+    return corrections
+
+
+def _file_pointer_fields(image: Image) -> list[int]:
+    """Where the few fields lie that hold a file offset. The rest of a PE file points by address."""
+    fields = [image.header_offset + _SYMBOL_TABLE_FIELD]
+    for header in range(image.section_table, _section_table_end(image), pe.SECTION.size):
+        fields.append(header + _SECTION_POINTER_FIELD)
     debug, size = image.directory(pe.DEBUG)
     if debug and size:
         start = image.offset_of(debug, "its debug directory")
         image.view.require(start, size, "its debug directory")
         if any(start <= entry.offset < start + size for entry in image.imports):
             raise BadBinaryError("its debug directory and import table overlap")
-        fields += range(start + _DEBUG_POINTER_FIELD, start + size - 3, _DEBUG_ENTRY_SIZE)
-
-    resizes = [splice for splice in splices if len(splice.data) != splice.length]
-    corrections = []
-    for field in fields:
-        (pointer,) = image.view.unpack(pe.U32, field, "its headers")
-        shift = sum(len(s.data) - s.length for s in resizes if s.offset + s.length <= pointer)
-        if shift:
-            corrections.append(_u32(field, pointer + shift))
-    return corrections
+        last_whole_field = start + size - pe.U32.size
+        fields += range(start + _DEBUG_POINTER_FIELD, last_whole_field + 1, _DEBUG_ENTRY_SIZE)
+    return fields

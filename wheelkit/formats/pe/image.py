@@ -26,55 +26,68 @@ class Import(NamedTuple):
     slots: dict[int, SymbolId]
 
 
+def _header_offset(view: FileView) -> int:
+    """The offset of the file header, which follows the signature that the DOS header points to."""
+    (signature_offset,) = view.unpack(pe.U32, 0x3C, "its DOS header")
+    dos_magic = view.read(0, 2, "its DOS header")
+    signature = view.read(signature_offset, 4, "its PE header")
+    if dos_magic != b"MZ" or signature != b"PE\0\0":
+        raise BadBinaryError("it has no PE signature")
+    return int(signature_offset) + len(signature)
+
+
+def _read_sections(view: FileView, offset: int, section_count: int) -> list[Section]:
+    require_at_most(MOST_SEGMENTS, section_count, "sections")
+    table = view.read(offset, section_count * pe.SECTION.size, "its section headers")
+    sections = [Section(*fields) for fields in pe.SECTION.iter_unpack(table)]
+    for section in sections:
+        if section.raw_size:
+            view.require(section.raw_offset, section.raw_size, "a section")
+    return sections
+
+
 class Image:
     def __init__(self, view: FileView) -> None:
         self.view = view
-        (signature,) = view.unpack(pe.U32, 0x3C, "its DOS header")
-        if (
-            view.read(0, 2, "its DOS header") + view.read(signature, 4, "its PE header")
-            != b"MZPE\0\0"
-        ):
-            raise BadBinaryError("it has no PE signature")
-        self.header_offset: int = signature + 4
+        self.header_offset = _header_offset(view)
         self.header = FileHeader(*view.unpack(pe.FILE_HEADER, self.header_offset, "its PE header"))
         self.optional_offset = self.header_offset + pe.FILE_HEADER.size
         self.optional = view.read(
             self.optional_offset, self.header.optional_header_size, "its optional header"
         )
         magic = int.from_bytes(self.optional[:2], "little")
-        self._directories = 112 if magic == pe.PE32_PLUS else 96
+        self.wide = magic == pe.PE32_PLUS
+        self._directories = 112 if self.wide else 96
         if magic not in (pe.PE32, pe.PE32_PLUS) or len(self.optional) < self._directories:
             raise BadBinaryError("its optional header is damaged")
-        self.wide = magic == pe.PE32_PLUS
         self.pointer = struct.Struct("<Q" if self.wide else "<I")
-        self.base: int = self.pointer.unpack_from(self.optional, 24 if self.wide else 28)[0]
+        self.base = self.field(24 if self.wide else 28, self.pointer)
         self.arch = _ARCHITECTURES.get(self.header.machine, f"machine-{self.header.machine:#x}")
-        if self.arch in pe.MACHINES and self.wide == (self.arch == "i686"):
+        machine_is_wide = self.arch != "i686"
+        if self.arch in pe.MACHINES and self.wide != machine_is_wide:
             raise BadBinaryError("its machine type and its word size disagree")
 
         self.section_table = self.optional_offset + len(self.optional)
-        require_at_most(MOST_SEGMENTS, self.header.section_count, "sections")
-        size = self.header.section_count * pe.SECTION.size
-        table = view.read(self.section_table, size, "its section headers")
-        self.sections = [Section(*fields) for fields in pe.SECTION.iter_unpack(table)]
-        for section in self.sections:
-            if section.raw_size:
-                view.require(section.raw_offset, section.raw_size, "a section")
-        filled = (section for section in self.sections if section.virtual_size or section.raw_size)
+        self.sections = _read_sections(view, self.section_table, self.header.section_count)
+        filled = [section for section in self.sections if section.memory_size]
         self._by_address = sorted(filled, key=lambda section: section.address)
         self._addresses = [section.address for section in self._by_address]
         self._import_count = 0
 
     def field(self, offset: int, record: struct.Struct = pe.U32) -> int:
+        """Reads the field at that offset of the optional header."""
         return int(record.unpack_from(self.optional, offset)[0])
 
     def directory_offset(self, number: int) -> int | None:
         """Where the directory's entry is in the file, if the header has that many."""
         position = self._directories + number * pe.DIRECTORY.size
-        present = number < self.field(self._directories - 4) and position + 8 <= len(self.optional)
-        return self.optional_offset + position if present else None
+        directory_count = self.field(self._directories - 4)
+        if number >= directory_count or position + pe.DIRECTORY.size > len(self.optional):
+            return None
+        return self.optional_offset + position
 
     def directory(self, number: int) -> tuple[int, int]:
+        """The address and size of a data directory, or zeros if the file has none."""
         offset = self.directory_offset(number)
         if offset is None:
             return 0, 0
@@ -106,13 +119,17 @@ class Image:
         return self.view.text(self.offset_of(address, what), what)
 
     def load_config_offset(self, field: tuple[int, int], size: int) -> int | None:
-        """The file offset of a field, given at its PE32 and PE32+ offsets, if the file has it."""
+        """The file offset of a field of the load configuration, if the file has that field.
+
+        `field` is its offset within the configuration in PE32 and in PE32+.
+        """
         address, _ = self.directory(pe.LOAD_CONFIG)
         if not address:
             return None
         start = self.offset_of(address, "its load configuration")
         (length,) = self.view.unpack(pe.U32, start, "its load configuration")
-        return start + field[self.wide] if field[self.wide] + size <= length else None
+        position = field[1] if self.wide else field[0]
+        return start + position if position + size <= length else None
 
     @cached_property
     def imports(self) -> list[Import]:
@@ -132,6 +149,7 @@ class Image:
     def _descriptors(
         self, directory: int, record: struct.Struct, name_field: int
     ) -> Iterator[tuple[int, tuple[int, ...]]]:
+        """Yields the file offset and fields of each descriptor, until one that has no name."""
         address, _ = self.directory(directory)
         if not address:
             return
@@ -149,10 +167,12 @@ class Image:
             raise BadBinaryError("an imported library has no name")
         what = f"its list of imports from {library}"
         symbols = {}
-        # All the entries come first, as going back and forth would defeat the file's buffer.
-        for index, entry in enumerate(list(self._entries(lookup, what))):
+        # All entries are read before any name, as going back and forth defeats the file's buffer.
+        entries = list(self._entries(lookup, what))
+        by_ordinal = 1 << (8 * self.pointer.size - 1)
+        for index, entry in enumerate(entries):
             self.view.names.count(len(library))
-            if entry >> (8 * self.pointer.size - 1):
+            if entry & by_ordinal:
                 symbol = SymbolId(ordinal=entry & 0xFFFF)
             else:
                 symbol = SymbolId(self.text_at(entry + 2, f"a name in {what}"))

@@ -8,11 +8,14 @@ from wheelkit.formats.pe.layout import pointer_record
 
 
 def lookup_table(blob: Blob, arch: str, symbols: Iterable[SymbolId]) -> bytes:
-    """A list of ordinals and addresses of names, which are added to `blob`."""
+    """The lookup table that imports these symbols. Their names are added to `blob`."""
     pointer = pointer_record(arch)
     by_ordinal = 1 << (8 * pointer.size - 1)
-    entries = [
-        blob.add(b"\0\0" + encode_text(s.name), 2) if s.name else by_ordinal | s.ordinal
-        for s in symbols
-    ]
+    no_hint = bytes(2)
+    entries = []
+    for symbol in symbols:
+        if symbol.name:
+            entries.append(blob.add(no_hint + encode_text(symbol.name), 2))
+        else:
+            entries.append(by_ordinal | symbol.ordinal)
     return b"".join(pointer.pack(entry) for entry in [*entries, 0])

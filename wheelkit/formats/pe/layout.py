@@ -12,7 +12,8 @@ DLL_FORCE_INTEGRITY = 0x80
 SECTION_CODE, SECTION_DATA, SECTION_DISCARDABLE = 0x20, 0x40, 0x02000000
 SECTION_EXECUTE, SECTION_READ, SECTION_WRITE = 0x20000000, 0x40000000, 0x80000000
 
-# Data directories.
+# The numbers of the data directories.
+DIRECTORY_COUNT = 16
 EXPORTS, IMPORTS, EXCEPTIONS, CERTIFICATES, RELOCATIONS, DEBUG, THREAD_STORAGE = 0, 1, 3, 4, 5, 6, 9
 LOAD_CONFIG, BOUND_IMPORTS, IMPORT_ADDRESSES, DELAY_IMPORTS = 10, 11, 12, 13
 
@@ -42,6 +43,19 @@ class Section(NamedTuple):
     raw_size: int
     raw_offset: int
     characteristics: int
+
+    @property
+    def memory_size(self) -> int:
+        """Its size once loaded. A virtual size of 0 stands for its size in the file."""
+        return self.virtual_size or self.raw_size
+
+    @property
+    def memory_end(self) -> int:
+        return self.address + self.memory_size
+
+    @property
+    def file_extent(self) -> range:
+        return range(self.raw_offset, self.raw_offset + self.raw_size)
 
 
 class Field:

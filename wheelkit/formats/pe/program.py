@@ -1,4 +1,4 @@
-"""An x64 DLL as the search for its constructors' and destructors' calls sees it.
+"""Presents an x64 DLL to the search for calls in `formats.calls`.
 
 One entry point serves both loading and unloading, so all that it calls counts as a constructor's.
 """
@@ -38,20 +38,25 @@ class _Program:
     def __init__(self, image: Image) -> None:
         self._image = image
         self.exports = {str(symbol): address for symbol, address in export_addresses(image).items()}
-        self.slots = {
-            slot: str(symbol) for library in image.imports for slot, symbol in library.slots.items()
-        }
+        self.slots: dict[int, str] = {}
+        for library in image.imports:
+            for slot, symbol in library.slots.items():
+                self.slots[slot] = str(symbol)
         address, size = image.directory(pe.EXCEPTIONS)
         whole = size // _RUNTIME_FUNCTION_SIZE * _RUNTIME_FUNCTION_SIZE
         table = array("I", image.read_at(address, whole, "its unwind tables"))
-        self._starts, self._ends = table[::3], table[1::3]
+        # An entry is three words: a function's start, its end, and its unwind information.
+        self._starts = table[::3]
+        self._ends = table[1::3]
 
     def constructors(self) -> Iterator[int]:
         image = self._image
         yield image.field(pe.Field.ENTRY_POINT)
-        if thread_storage := image.directory(pe.THREAD_STORAGE)[0]:
-            field = self._pointers(thread_storage + _TLS_CALLBACKS_OFFSET, _POINTER)
-            yield from self._functions_until_zero(field[0] - image.base) if field else ()
+        thread_storage, _ = image.directory(pe.THREAD_STORAGE)
+        if thread_storage:
+            callbacks_field = self._pointers(thread_storage + _TLS_CALLBACKS_OFFSET, _POINTER)
+            if callbacks_field:
+                yield from self._functions_until_zero(callbacks_field[0] - image.base)
         # Only Microsoft's linker writes this mark.
         if b"Rich" not in image.view.read(0, image.header_offset, "its DOS header"):
             yield from self._mingw_constructors()
@@ -69,7 +74,7 @@ class _Program:
         return self._content(address, size) if self._is_code(address) else b""
 
     def functions_between(self, start: int, end: int) -> list[int]:
-        """The C runtime's _initterm takes such a range, in which zeros pad the entries."""
+        """The functions in a table for the C runtime's _initterm, which may hold zeros too."""
         if not 0 < end - start <= _LONGEST_TABLE or start % _POINTER or end % _POINTER:
             return []
         pointers = self._pointers(start, end - start)
@@ -77,7 +82,7 @@ class _Program:
         return functions if all(map(self._is_code, functions)) else []
 
     def _mingw_constructors(self) -> Iterator[int]:
-        """Their list starts with -1, and lies among the code or the constants."""
+        """Finds MinGW's list of constructors, which starts with -1, in the code or constants."""
         upper_half_of_address = (self._image.base >> 32).to_bytes(4, "little")
         list_start = re.compile(rb"\xff{8}(?=....%s)" % re.escape(upper_half_of_address), re.S)
         for section in self._image.sections:
@@ -105,5 +110,7 @@ class _Program:
 
     def _content(self, address: int, size: int) -> bytes:
         section = self._image.section_at(address)
-        left = section.address + section.raw_size - address if section else 0
+        if section is None:
+            return b""
+        left = section.address + section.raw_size - address
         return self._image.read_at(address, min(size, left), "its content") if left > 0 else b""

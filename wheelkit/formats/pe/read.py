@@ -1,10 +1,8 @@
-"""PE to the shared model."""
+"""Reads a PE file into the model that all formats share."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
 from wheelkit.core.errors import BadBinaryError
@@ -17,41 +15,53 @@ from wheelkit.formats.pe.records import PeBinary
 DEPENDENT_LOAD_FLAGS = (54, 78)
 _HYBRID_METADATA = (124, 200)
 
+# Each forwarded export, with what it stands for in the other DLL.
+_Forwards = list[tuple[SymbolId, SymbolId]]
+
 
 def read(path: Path) -> PeBinary:
-    """An import table does not say what is a function; `called_imports` finds proof."""
+    """Reads the file. Eager imports are "unproven"; `called_imports` tells which are functions."""
     with open_view(path) as view:
         image = Image(view)
-        # Descriptors may repeat a library, in another case too.
-        libraries: dict[tuple[str, bool], tuple[str, dict[SymbolId, None]]] = {}
-        for entry in image.imports:
-            key = (entry.library.lower(), entry.delayed)
-            libraries.setdefault(key, (entry.library, {}))[1].update(
-                dict.fromkeys(entry.slots.values())
-            )
-        forwards = _forwards(image)
-        for name in forwards:
-            libraries.setdefault((name, False), (name, {}))
-
-        def needed(name: str, symbols: Iterable[SymbolId], delayed: bool) -> NeededLibrary:
-            # Linkers refuse to delay a variable.
-            kind: SymbolKind = "function" if delayed else "unproven"
-            passed = () if delayed else tuple(forwards.get(name.lower(), ()))
-            imported = tuple(ImportedSymbol(symbol, kind) for symbol in symbols)
-            indirect: Literal["", "forwarder"] = "forwarder" if passed else ""
-            return NeededLibrary(
-                name, imported, delayed=delayed, indirect=indirect, forwards=passed
-            )
-
         return PeBinary(
             arch=image.arch,
             executable=not image.header.characteristics & pe.FILE_DLL,
-            needed=tuple(needed(*entry, delayed) for (_, delayed), entry in libraries.items()),
+            needed=_needed(image),
             signed=all(image.directory(pe.CERTIFICATES)),
             dependent_load_flags=_load_config_value(image, DEPENDENT_LOAD_FLAGS, 2),
             linker_version=(image.optional[2], image.optional[3]),
             hybrid=bool(_load_config_value(image, _HYBRID_METADATA, image.pointer.size)),
         )
+
+
+def _needed(image: Image) -> tuple[NeededLibrary, ...]:
+    # Descriptors may repeat a library, in another case too. So the keys are a name in lower case
+    # and whether it is delayed.
+    spellings: dict[tuple[str, bool], str] = {}
+    symbols: dict[tuple[str, bool], list[SymbolId]] = defaultdict(list)
+    for entry in image.imports:
+        key = (entry.library.lower(), entry.delayed)
+        spellings.setdefault(key, entry.library)
+        symbols[key] += entry.slots.values()
+    forwards = _forwards(image)
+    for name in forwards:
+        spellings.setdefault((name, False), name)
+
+    needed = []
+    for key, name in spellings.items():
+        _, delayed = key
+        # Linkers refuse to delay a variable.
+        kind: SymbolKind = "function" if delayed else "unproven"
+        forwarded = [] if delayed else forwards.get(name.lower(), [])
+        library = NeededLibrary(
+            name,
+            tuple(ImportedSymbol(symbol, kind) for symbol in dict.fromkeys(symbols[key])),
+            delayed=delayed,
+            indirect="forwarder" if forwarded else "",
+            forwards=tuple(forwarded),
+        )
+        needed.append(library)
+    return tuple(needed)
 
 
 def _load_config_value(image: Image, field: tuple[int, int], size: int) -> int:
@@ -64,7 +74,8 @@ def _load_config_value(image: Image, field: tuple[int, int], size: int) -> int:
 def read_exports(path: Path) -> dict[SymbolId, SymbolKind]:
     """What the file exports, by name and by ordinal. Its section tells code from data."""
     with open_view(path) as view:
-        image, exports = Image(view), dict[SymbolId, SymbolKind]()
+        image = Image(view)
+        exports: dict[SymbolId, SymbolKind] = {}
         for symbol, address in export_addresses(image).items():
             if address in _export_table(image):
                 exports[symbol] = "unproven"  # forwarded to another DLL
@@ -75,7 +86,9 @@ def read_exports(path: Path) -> dict[SymbolId, SymbolKind]:
 
 
 def export_addresses(image: Image, among: range = range(1, 1 << 32)) -> dict[SymbolId, int]:
-    start, what = _export_table(image).start, "its export table"
+    """The address of each export that lies in `among`, under its ordinal and its name."""
+    start = _export_table(image).start
+    what = "its export table"
     if not start:
         return {}
     directory = image.read_at(start, pe.EXPORT_DIRECTORY.size, what)
@@ -85,11 +98,11 @@ def export_addresses(image: Image, among: range = range(1, 1 << 32)) -> dict[Sym
     table = enumerate(pe.U32.iter_unpack(image.read_at(addresses, 4 * count, what)))
     by_index = {index: address for index, (address,) in table if address in among}
     exports = {SymbolId(ordinal=base + index): address for index, address in by_index.items()}
-    for (name,), (index,) in zip(
-        pe.U32.iter_unpack(image.read_at(names, 4 * name_count * bool(exports), what)),
-        pe.U16.iter_unpack(image.read_at(indices, 2 * name_count * bool(exports), what)),
-        strict=True,
-    ):
+    if not exports:
+        return {}
+    name_table = pe.U32.iter_unpack(image.read_at(names, 4 * name_count, what))
+    index_table = pe.U16.iter_unpack(image.read_at(indices, 2 * name_count, what))
+    for (name,), (index,) in zip(name_table, index_table, strict=True):
         if index in by_index:
             exports[SymbolId(image.text_at(name, "an export's name"))] = by_index[index]
     return exports
@@ -100,13 +113,19 @@ def _export_table(image: Image) -> range:
     return range(start, start + size)
 
 
-def _forwards(image: Image) -> dict[str, list[tuple[SymbolId, SymbolId]]]:
-    """By DLL, in lower case. Such an export points to a text like `other.name` or `other.#7`."""
+def _forwards(image: Image) -> dict[str, _Forwards]:
+    """The forwarded exports, by the lower-case name of the DLL that they go to.
+
+    Such an export points into the export table, at a text like `other.name` or `other.#7`.
+    """
     found = defaultdict(list)
     for symbol, address in export_addresses(image, _export_table(image)).items():
         library, _, name = image.text_at(address, "a forwarded export").rpartition(".")
+        if not library:
+            continue
+        if "." not in library:
+            library += ".dll"
         is_ordinal = re.fullmatch(r"#[0-9]{1,5}", name)
         target = SymbolId(ordinal=int(name[1:])) if is_ordinal else SymbolId(name)
-        if library:
-            found[library.lower() + ".dll" * ("." not in library)].append((symbol, target))
+        found[library.lower()].append((symbol, target))
     return found

@@ -24,11 +24,11 @@ class PeBinary(Binary):
     hybrid: bool = False
 
     def edited(self, edits: PeEdits) -> Binary:
-        needed = (
-            replace(each.renamed(edits.redirect_delayed[each.name]), delayed=False)
-            if each.delayed and each.name in edits.redirect_delayed
-            else each
-            for each in super().edited(edits).needed
-        )
+        needed = []
+        for library in super().edited(edits).needed:
+            if library.delayed and library.name in edits.redirect_delayed:
+                proxy = edits.redirect_delayed[library.name]
+                library = replace(library.renamed(proxy), delayed=False)
+            needed.append(library)
         flags = 0 if edits.clear_dependent_load_flags else self.dependent_load_flags
         return replace(self, needed=tuple(needed), dependent_load_flags=flags)

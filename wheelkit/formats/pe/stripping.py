@@ -1,9 +1,10 @@
 """Removes the debug sections and COFF symbols that MinGW leaves. MSVC keeps its own in a .pdb."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 from wheelkit.core.binary import Removable
-from wheelkit.core.blob import align_up
+from wheelkit.core.blob import align_up, encode_text
 from wheelkit.core.fileview import open_view, zero_out
 from wheelkit.formats.pe import layout as pe
 from wheelkit.formats.pe.checksum import checksum_of_file
@@ -11,92 +12,149 @@ from wheelkit.formats.pe.facts import COFF_SYMBOL_SIZE, section_name
 from wheelkit.formats.pe.image import Image
 from wheelkit.formats.pe.layout import Field, Section
 
-_DIRECTORIES = 16
-
-
-def _raw(section: Section) -> range:
-    return range(section.raw_offset, section.raw_offset + section.raw_size)
+# The COFF string table starts with its own size, in this many bytes.
+_STRINGS_HEAD = 4
+_MOST_PADDING = 1 << 16
 
 
 def _debug_sections(image: Image) -> list[Section]:
-    numbers = (n for n in range(_DIRECTORIES) if n != pe.CERTIFICATES)
-    used = {image.section_at(image.directory(number)[0]) for number in numbers}
-    return [
-        each
-        for each in image.sections
-        if section_name(image, each).startswith((".debug_", ".zdebug_"))
-        if each.characteristics & pe.SECTION_DISCARDABLE and each not in used
-        if each.raw_offset >= image.field(Field.HEADERS_SIZE)
-        if not any(o is not each and each.raw_offset in _raw(o) for o in image.sections)
-        if not any(o is not each and o.raw_offset in _raw(each) for o in image.sections)
-    ]
+    """The sections of debug information that nothing else depends on."""
+    used = set()
+    for number in range(pe.DIRECTORY_COUNT):
+        if number != pe.CERTIFICATES:  # That one holds a file offset, not an address.
+            address, _ = image.directory(number)
+            used.add(image.section_at(address))
+    found = []
+    for section in image.sections:
+        is_debug = section_name(image, section).startswith((".debug_", ".zdebug_"))
+        is_unused = section.characteristics & pe.SECTION_DISCARDABLE and section not in used
+        if is_debug and is_unused and not _shares_bytes(image, section):
+            found.append(section)
+    return found
+
+
+def _shares_bytes(image: Image, section: Section) -> bool:
+    """Whether the section overlaps the headers or another section in the file."""
+    if section.raw_offset < image.field(Field.HEADERS_SIZE):
+        return True
+    for other in image.sections:
+        if other is section:
+            continue
+        if section.raw_offset in other.file_extent or other.raw_offset in section.file_extent:
+            return True
+    return False
+
+
+def _content_end(sections: list[Section]) -> int:
+    return max((section.file_extent.stop for section in sections), default=0)
 
 
 def _symbols(image: Image) -> range:
-    """The table and its strings."""
-    start, view = image.header.symbol_table, image.view
+    """The file offsets of the COFF symbols and their strings; empty if missing or damaged."""
+    start = image.header.symbol_table
     strings = start + image.header.symbol_count * COFF_SYMBOL_SIZE
-    if start < max((_raw(s).stop for s in image.sections), default=0) or strings + 4 > view.size:
+    if start < _content_end(image.sections) or strings + _STRINGS_HEAD > image.view.size:
         return range(0)
-    end = strings + view.unpack(pe.U32, strings, "its symbols")[0]
-    return range(start, end) if strings + 4 <= end <= view.size else range(0)
+    (strings_size,) = image.view.unpack(pe.U32, strings, "its symbols")
+    end = strings + strings_size
+    if strings_size < _STRINGS_HEAD or end > image.view.size:
+        return range(0)
+    return range(start, end)
 
 
 def removable(path: Path) -> list[Removable]:
     with open_view(path) as view:
         image = Image(view)
         # Without symbols, the strings are only the names of sections.
-        if not (image.header.symbol_count and (symbols := _symbols(image))):
-            symbols = range(0)
-        found = [Removable("debug information", _raw(each)) for each in _debug_sections(image)]
-        return [each for each in (*found, Removable("symbols", symbols)) if each.extent]
+        symbols = _symbols(image) if image.header.symbol_count else range(0)
+        found = []
+        for section in _debug_sections(image):
+            if section.raw_size:
+                found.append(Removable("debug information", section.file_extent))
+        if symbols:
+            found.append(Removable("symbols", symbols))
+        return found
 
 
 def strip(original: Path, copy: Path) -> None:
-    """What lies before other data becomes zeros. Only the last sections lose their headers."""
+    """Strips `copy`, which starts out with the bytes of `original`.
+
+    What lies before other data cannot be cut out, so it becomes zeros.
+    """
     with open_view(original) as view, copy.open("r+b") as file:
         image = Image(view)
-        debug, symbols, kept = _debug_sections(image), _symbols(image), list(image.sections)
-        while len(kept) > 1 and kept[-1] in debug:
-            kept.pop()
-        strings = bytearray()
-        for number, each in enumerate(kept):
-            if each in debug:
-                kept[number] = each._replace(name=b".removed", raw_size=0, raw_offset=0)
-            elif symbols and each.name.startswith(b"/"):
-                kept[number] = each._replace(name=b"/%d" % (4 + len(strings)))
-                strings += section_name(image, each).encode(errors="surrogateescape") + b"\0"
-        for extent in (*map(_raw, debug), symbols):
-            zero_out(file, extent)
-        place, last = symbols.start, max(symbols.stop, *(_raw(s).stop for s in image.sections))
-        rest = view.size - last
-        if rest < 1 << 16 and not any(view.read(last, rest, "its end")):
-            place = max(image.field(Field.HEADERS_SIZE), *(_raw(each).stop for each in kept))
-            file.truncate(place)
-        if strings:
-            file.seek(place)
-            file.write(pe.U32.pack(4 + len(strings)) + strings)
+        debug = _debug_sections(image)
+        symbols = _symbols(image)
+        sections, long_names = _remaining_sections(image, debug, loses_strings=bool(symbols))
+        for section in debug:
+            zero_out(file, section.file_extent)
+        zero_out(file, symbols)
 
-        header = image.header._replace(section_count=len(kept))
+        strings_offset = symbols.start
+        if _is_only_padding_after(image, max(symbols.stop, _content_end(image.sections))):
+            strings_offset = max(image.field(Field.HEADERS_SIZE), _content_end(sections))
+            file.truncate(strings_offset)
+        if long_names:
+            file.seek(strings_offset)
+            file.write(pe.U32.pack(_STRINGS_HEAD + len(long_names)) + long_names)
+
+        header = image.header._replace(section_count=len(sections))
         if symbols:
-            header = header._replace(symbol_table=place if strings else 0, symbol_count=0)
-        table = b"".join(pe.SECTION.pack(*each) for each in kept)
-        end = max(each.address + (each.virtual_size or each.raw_size) for each in kept)
-        size = align_up(end, max(image.field(Field.SECTION_ALIGNMENT), 1)) & 0xFFFFFFFF
-        for offset, data in (
-            (image.header_offset, pe.FILE_HEADER.pack(*header)),
-            (image.section_table, table.ljust(len(image.sections) * pe.SECTION.size, b"\0")),
-            (image.optional_offset + Field.IMAGE_SIZE, pe.U32.pack(size)),
-        ):
-            file.seek(offset)
-            file.write(data)
+            symbol_table = strings_offset if long_names else 0
+            header = header._replace(symbol_table=symbol_table, symbol_count=0)
+        _write_headers(image, file, header, sections)
+
+
+def _remaining_sections(
+    image: Image, debug: list[Section], loses_strings: bool
+) -> tuple[list[Section], bytes]:
+    """Returns the new section headers, and the long names that need a new string table.
+
+    Sections must follow each other in memory, so only the last ones can lose their headers.
+    """
+    kept = list(image.sections)
+    while len(kept) > 1 and kept[-1] in debug:
+        kept.pop()
+    sections = []
+    long_names = b""
+    for section in kept:
+        if section in debug:
+            sections.append(section._replace(name=b".removed", raw_size=0, raw_offset=0))
+        elif loses_strings and section.name.startswith(b"/"):
+            sections.append(section._replace(name=b"/%d" % (_STRINGS_HEAD + len(long_names))))
+            long_names += encode_text(section_name(image, section))
+        else:
+            sections.append(section)
+    return sections, long_names
+
+
+def _is_only_padding_after(image: Image, offset: int) -> bool:
+    size = image.view.size - offset
+    return size < _MOST_PADDING and not any(image.view.read(offset, size, "its end"))
+
+
+def _write_headers(
+    image: Image, file: BinaryIO, header: pe.FileHeader, sections: list[Section]
+) -> None:
+    table = b"".join(pe.SECTION.pack(*section) for section in sections)
+    old_table_size = len(image.sections) * pe.SECTION.size
+    memory_end = max(section.memory_end for section in sections)
+    alignment = max(image.field(Field.SECTION_ALIGNMENT), 1)
+    image_size = align_up(memory_end, alignment) & 0xFFFFFFFF
+    file.seek(image.header_offset)
+    file.write(pe.FILE_HEADER.pack(*header))
+    file.seek(image.section_table)
+    file.write(table.ljust(old_table_size, b"\0"))
+    file.seek(image.optional_offset + Field.IMAGE_SIZE)
+    file.write(pe.U32.pack(image_size))
 
 
 def reseal(path: Path) -> None:
     """Corrects the checksum after bytes were overwritten, if the linker wrote one."""
     with open_view(path) as view:
         image = Image(view)
-        if not (stored := image.field(Field.CHECKSUM)):
+        stored = image.field(Field.CHECKSUM)
+        if not stored:
             return
         checksum = checksum_of_file(view, stored)
     with path.open("r+b") as file:

@@ -21,27 +21,16 @@ _expect = VerificationError.unless_equal
 
 
 def verify_edits(original: Path, before: PeBinary, edits: PeEdits, edited: IO[bytes]) -> None:
-    renames = {old.lower(): new for old, new in edits.rename_needed.items()}
-    redirects = {old.lower(): new for old, new in edits.redirect_delayed.items()}
-    eager: _Imports = []
-    delayed: _Imports = []
-    added: _Imports = []
     with open_view(original) as view:
         image = Image(view)
-        old_sections = [(s.address, s.virtual_size, s.raw_size) for s in image.sections]
-        for entry in image.imports:
-            key, symbols = entry.library.lower(), list(entry.slots.values())
-            if entry.delayed and key in redirects:
-                delayed.append((entry.library, symbols))
-                added.append((redirects[key], symbols))
-            else:
-                (delayed if entry.delayed else eager).append(
-                    (renames.get(key, entry.library), symbols)
-                )
+        old_sections = [
+            (section.address, section.virtual_size, section.raw_size) for section in image.sections
+        ]
+        eager, delayed = _planned_imports(image, edits)
 
     with _reading(_Slices(edited), pe.LOAD_CONFIG) as file:
         _expect("the old sections", _check_sections(file)[: len(old_sections)], old_sections)
-        _expect_imports(file, "DIRECTORY_ENTRY_IMPORT", eager + added)
+        _expect_imports(file, "DIRECTORY_ENTRY_IMPORT", eager)
         _expect_imports(file, "DIRECTORY_ENTRY_DELAY_IMPORT", delayed)
         directories = file.OPTIONAL_HEADER.DATA_DIRECTORY
         if before.signed:
@@ -54,6 +43,27 @@ def verify_edits(original: Path, before: PeBinary, edits: PeEdits, edited: IO[by
             _expect("DependentLoadFlags", config.Reserved1 if flags is None else flags, planned)
 
 
+def _planned_imports(image: Image, edits: PeEdits) -> tuple[_Imports, _Imports]:
+    """The eager and the delayed imports that the file should have after the edits."""
+    renames = {old.lower(): new for old, new in edits.rename_needed.items()}
+    redirects = {old.lower(): new for old, new in edits.redirect_delayed.items()}
+    eager: _Imports = []
+    delayed: _Imports = []
+    proxies: _Imports = []
+    for entry in image.imports:
+        key = entry.library.lower()
+        name = renames.get(key, entry.library)
+        symbols = list(entry.slots.values())
+        if not entry.delayed:
+            eager.append((name, symbols))
+        elif key in redirects:
+            delayed.append((entry.library, symbols))
+            proxies.append((redirects[key], symbols))
+        else:
+            delayed.append((name, symbols))
+    return eager + proxies, delayed
+
+
 def verify_proxy(spec: ProxySpec, proxy: Proxy) -> None:
     symbols = [function.id for function in spec.functions]
     with _reading(proxy.content, pe.EXPORTS) as file:
@@ -62,16 +72,24 @@ def verify_proxy(spec: ProxySpec, proxy: Proxy) -> None:
             file, "DIRECTORY_ENTRY_IMPORT", [(spec.hook.name, [SymbolId(spec.hook.entry)])]
         )
         _expect_imports(file, "DIRECTORY_ENTRY_DELAY_IMPORT", [(spec.library, symbols)])
-        # Whether each export is code, as all but the placeholders of variables must be.
-        exports = {
-            SymbolId(_text(export.name)) if export.name else SymbolId(ordinal=export.ordinal): bool(
-                file.get_section_by_rva(export.address).IMAGE_SCN_MEM_EXECUTE
-            )
-            for export in (file.DIRECTORY_ENTRY_EXPORT.symbols if symbols else ())
+        if not symbols:
+            return
+        exports = _whether_exports_are_code(file)
+        # Every export but the placeholder of a variable must be code.
+        planned = {
+            function.id: not function.placeholder
+            for function in spec.functions
+            if len(function.id.name) < 512  # pefile cuts longer names short.
         }
-        # pefile cuts long names short.
-        planned = {f.id: not f.placeholder for f in spec.functions if len(f.id.name) < 512}
         _expect("the exports missing from the proxy", planned.items() - exports.items(), set())
+
+
+def _whether_exports_are_code(file: Any) -> dict[SymbolId, bool]:
+    is_code = {}
+    for export in file.DIRECTORY_ENTRY_EXPORT.symbols:
+        symbol = SymbolId(_text(export.name)) if export.name else SymbolId(ordinal=export.ordinal)
+        is_code[symbol] = bool(file.get_section_by_rva(export.address).IMAGE_SCN_MEM_EXECUTE)
+    return is_code
 
 
 class _Slices:
@@ -112,9 +130,15 @@ def _text(name: bytes) -> str:
 
 
 def _check_sections(file: Any) -> list[tuple[int, int, int]]:
-    """Windows, unlike Wine, wants sections on consecutive pages that fill the image."""
+    """Checks that the sections fill the image without gaps, as Windows demands and Wine does not.
+
+    Returns the address, virtual size and raw size of each.
+    """
     header = file.OPTIONAL_HEADER
-    sections = [(s.VirtualAddress, s.Misc_VirtualSize, s.SizeOfRawData) for s in file.sections]
+    sections = [
+        (section.VirtualAddress, section.Misc_VirtualSize, section.SizeOfRawData)
+        for section in file.sections
+    ]
     _expect("the number of sections", len(sections), file.FILE_HEADER.NumberOfSections)
     for (address, size, raw_size), following in pairwise([*sections, (header.SizeOfImage, 0, 0)]):
         end = align_up(address + (size or raw_size), header.SectionAlignment)
@@ -123,18 +147,26 @@ def _check_sections(file: Any) -> list[tuple[int, int, int]]:
 
 
 def _expect_imports(file: Any, directory: str, planned: _Imports) -> None:
-    """pefile leaves out empty descriptors, and hides library names with unusual characters."""
+    """Checks that pefile finds the planned libraries and symbols in that import directory."""
     import pefile
 
-    found = [
-        (
-            _text(file.get_string_at_rva(getattr(entry.struct, "Name", 0) or entry.struct.szName)),
-            [s.ordinal if s.import_by_ordinal else _text(s.name) for s in entry.imports],
-        )
-        for entry in getattr(file, directory, [])
-    ]
+    found = [_read_import(file, entry) for entry in getattr(file, directory, [])]
+    # pefile leaves out empty descriptors, and cuts long names short.
+    wanted = [(name, symbols) for name, symbols in planned if symbols]
     longest = pefile.MAX_IMPORT_NAME_LENGTH
-    wanted = [(name, [s.name[:longest] or s.ordinal for s in ids]) for name, ids in planned if ids]
     _expect("the imported libraries", [name for name, _ in found], [name for name, _ in wanted])
-    for (name, symbols), (_, wanted_symbols) in zip(found, wanted, strict=True):
-        _expect(f"the imports from {name}", symbols, wanted_symbols)
+    for (name, found_symbols), (_, symbols) in zip(found, wanted, strict=True):
+        wanted_symbols = [symbol.name[:longest] or symbol.ordinal for symbol in symbols]
+        _expect(f"the imports from {name}", found_symbols, wanted_symbols)
+
+
+def _read_import(file: Any, entry: Any) -> tuple[str, list[str | int]]:
+    """The library of one of pefile's import entries, and the name or ordinal of each symbol."""
+    # `entry.dll` would hide a name with unusual characters. A delay import calls its field szName.
+    name_address = getattr(entry.struct, "Name", 0) or entry.struct.szName
+    library = _text(file.get_string_at_rva(name_address))
+    symbols = [
+        symbol.ordinal if symbol.import_by_ordinal else _text(symbol.name)
+        for symbol in entry.imports
+    ]
+    return library, symbols
