@@ -12,8 +12,12 @@ OWN = "import os\nfrom pathlib import Path\nhere = os.path.dirname(os.path.abspa
 
 def added(source, *, sure=True):
     found = added_folders(PythonFile((OWN + source).encode(), "pkg", f"{SITE}/pkg/__init__.py", {}))
-    folders = {each.folder for each in found if bool(each.line) == sure and not each.on_path}
-    return {each.removeprefix(f"{SITE}/") for each in folders if each.startswith(("/prefix", "*"))}
+    folders = set()
+    for folder, line, on_path in found:
+        is_sure = line != 0
+        if is_sure == sure and not on_path and folder.startswith(("/prefix", "*")):
+            folders.add(folder.removeprefix(f"{SITE}/"))
+    return folders
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""What Python code does that bears on loading binaries."""
+"""Events, which are the things that Python code does that bear on loading binaries.
+
+An event knows the handlers around it, so `outcome_of` can tell what happens if it raises.
+"""
 
 import builtins
 import re
@@ -10,17 +13,17 @@ from wheelkit.pysource.statements import Span
 
 Kind = Literal[
     "import",
-    "open",  # a binary, by its path or its name
-    "use",  # a function of a library that was opened
-    "folder",  # added to the search for DLLs
-    "path",  # added to PATH
-    "lookup",  # of a distribution's metadata
-    "variable",  # of the environment, which must be set
-    "listing",  # of a folder
-    "question",  # whether a file, a module or a library is there
+    "open",  # opens a binary, by its path or its name
+    "use",  # calls a function of a library that was opened
+    "folder",  # adds a folder to the search for DLLs
+    "path",  # adds a folder to PATH
+    "lookup",  # looks up a distribution's metadata
+    "variable",  # reads an environment variable that must be set
+    "listing",  # lists a folder
+    "question",  # asks whether a file, a module or a library is there
     "raise",
-    "call",  # of any other function
-    "unread",  # a statement that cannot be parsed, and may import or open something
+    "call",  # calls any other function
+    "unread",  # cannot be parsed, and may import or open something
 ]
 Mark = Literal[
     "attribute",  # the function is reached through an object or a module
@@ -32,7 +35,7 @@ Mark = Literal[
     "required",  # code raises if the answer to this question is no, or this is that error
     "handling",  # it happens in an `except` clause
     "wrapped",  # an earlier repair has edited the call
-    "forgiven",  # and it no longer fails for a missing library
+    "forgiven",  # that edit keeps the call from failing for a missing library
 ]
 
 # The functions of other packages that make each kind of event.
@@ -69,32 +72,49 @@ class Handler(NamedTuple):
 
     line: int
     catches: frozenset[str] = frozenset({ANY_ERROR})
-    # None if code may carry on after it. Otherwise it always raises, and this has the classes.
+    # The new classes that it raises, if it always ends by raising. None if code may carry on.
     raises: frozenset[str] | None = None
 
 
 class Event(NamedTuple):
+    """One thing that a statement does, such as an import or a call."""
+
     kind: Kind
     line: int
     # The modules, files or messages that it may be about. `*` stands for any text.
     texts: tuple[str, ...]
     # The function that is called.
     name: str = ""
-    # For each `try` around it, innermost first, the clauses.
+    # The handlers of each `try` or `with` around it, innermost first.
     handlers: tuple[tuple[Handler, ...], ...] = ()
     # No branch, loop or early return can skip it.
     is_certain: bool = False
     # It happens only after a look at whether a file is there.
     follows_search: bool = False
-    # The statement of the file that leads to it; 0 in a function that other code calls.
+    # The line of the top-level statement that leads to it, or 0 if other code calls its function.
     top_line: int = 0
-    # The function that is called, or the whole of an import statement.
+    # Where the file spells the function that is called, or the whole import statement.
     span: Span | None = None
     # The call of the file's own function within which it happens, if any.
     caller: "Event | None" = None
-    # By position and by keyword, the texts that a call passes.
+    # The texts that a call passes, by position and by keyword.
     arguments: Mapping[int | str, frozenset[str]] = MappingProxyType({})
     marks: frozenset[Mark] = frozenset()
+
+    @property
+    def has_one_meaning(self) -> bool:
+        """Whether the event is about all of its texts, and not just about one of several.
+
+        An import statement loads all its names, but a call of `import_module` only one of them.
+        """
+        return self.kind == "call" or not self.name or len(self.texts) == 1
+
+    def may_hide_call_of(self, functions: set[str]) -> bool:
+        """Whether this is unread code that may call one of the functions."""
+        if self.kind != "unread":
+            return False
+        # A file that is too large to read has "*" in place of its words.
+        return "*" in self.texts or not functions.isdisjoint(self.texts)
 
 
 class Outcome(NamedTuple):
@@ -102,15 +122,20 @@ class Outcome(NamedTuple):
 
     # The handler after which code may carry on, if there is one.
     survivor: Handler | None
-    # Otherwise, the classes of what is raised in the end.
+    # The classes that the exception may have when it reaches that handler, or escapes.
     errors: frozenset[str]
 
 
 def outcome_of(event: Event, errors: frozenset[str]) -> Outcome:
-    """No handler is judged by what it does: one that may not raise counts as survival."""
+    """What happens if the event raises an exception with these classes.
+
+    Any handler that may end without raising counts as a survivor, whatever else it does.
+    """
     for clauses in event.handlers:
         raised: set[str] = set()
-        for handler in (clause for clause in clauses if _may_catch(clause, errors)):
+        for handler in clauses:
+            if not _may_catch(handler, errors):
+                continue
             if handler.raises is None:
                 return Outcome(handler, errors)
             raised |= handler.raises
@@ -123,13 +148,16 @@ def _may_catch(handler: Handler, errors: frozenset[str]) -> bool:
 
 
 def caught_classes(names: Iterable[str]) -> frozenset[str]:
-    """A name that is no exception class is a variable, which may hold any."""
+    """The classes that an `except` clause with these names catches.
+
+    A name that does not look like an exception class is a variable, which may hold any class.
+    """
     classes = {name if _is_exception_class(name) else ANY_ERROR for name in names}
     return frozenset(classes or {ANY_ERROR})
 
 
 def raised_classes(name: str) -> frozenset[str]:
-    """With its bases. Those of a class that is not built in are unknown."""
+    """The exception class with its bases. One that is not built in may have any bases."""
     error = getattr(builtins, name, None)
     if isinstance(error, type) and issubclass(error, BaseException):
         return frozenset(base.__name__ for base in error.__mro__)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, MutableMapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
 
 from wheelkit.pysource import events, texts
-from wheelkit.pysource.events import Event, Handler, Kind, Mark
+from wheelkit.pysource.context import Context
+from wheelkit.pysource.events import Event, Kind, Mark
 from wheelkit.pysource.handlers import last_name
 from wheelkit.pysource.statements import Parsed
 from wheelkit.pysource.texts import (
@@ -22,10 +22,10 @@ from wheelkit.pysource.texts import (
     union,
 )
 
-Names = MutableMapping[str, Texts]
 # The module through which `repair` sends a package's preloads.
 PRELOADS_MODULE = "__wheelkit_preloads_"
 
+# The kind of event that a call makes, by the name of its function.
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(events.OPENERS, "open"),
     **dict.fromkeys(events.IMPORTERS, "import"),
@@ -34,7 +34,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(events.LISTINGS, "listing"),
     **dict.fromkeys(events.QUESTIONS, "question"),
 }
-# Such as `cdll["libfoo.so"]`, with the function that does the same.
+# Subscripts that act like a call. For example, `cdll["libfoo.so"]` opens it as `CDLL` does.
 _SUBSCRIPTS: dict[str, tuple[Kind, str]] = {
     "environ": ("variable", "getenv"),
     "cdll": ("open", "CDLL"),
@@ -42,55 +42,36 @@ _SUBSCRIPTS: dict[str, tuple[Kind, str]] = {
 }
 _ADDS_TO_OWNER = ("append", "extend", "add", "insert", "update")
 _PATH_MODULES = ("os", "path", "pathlib", "glob")
-
-
-class Context(NamedTuple):
-    """Where the walk is."""
-
-    names: Names
-    # Every event here starts as a copy of this one.
-    model: Event
-    # A branch may leave a name as it was, so an assignment adds to its texts.
-    is_in_branch: bool = False
-
-    def guarded_by(self, handlers: tuple[Handler, ...]) -> Context:
-        if not handlers:
-            return self
-        return self.where(handlers=(handlers, *self.model.handlers))
-
-    def marked(self, mark: Mark) -> Context:
-        return self.where(marks=self.model.marks | {mark})
-
-    def in_branch(self) -> Context:
-        return self.where(is_certain=False)._replace(is_in_branch=True)
-
-    def where(self, **fields: object) -> Context:
-        return self._replace(model=self.model._replace(**fields))  # type: ignore[arg-type]
-
-    def bind(self, name: str, values: Texts) -> None:
-        self.names[name] = union([values, self.names.get(name, ()) if self.is_in_branch else ()])
+# `path.parents[n]` is followed only for an `n` below this.
+_MOST_PARENTS = 16
 
 
 class Evaluator:
-    """For one parsed statement. `enter` walks a function of the file, if the call is to one."""
+    """Evaluates the expressions of one parsed statement, and appends their events to `found`.
+
+    `follow_call` walks a function of the same file. It returns None for a call of any other.
+    """
 
     def __init__(
         self,
         parsed: Parsed,
         context: Context,
         found: list[Event],
-        enter: Callable[[Event, Context], Texts | None],
+        follow_call: Callable[[Event, Context], Texts | None],
     ) -> None:
-        self._parsed, self._context = parsed, context
-        self._found, self._enter = found, enter
+        self._parsed = parsed
+        self._context = context
+        self._found = found
+        self._follow_call = follow_call
         # Before Python 3.12, positions inside an f-string are unreliable.
         self._f_string_depth = 0
 
-    def note(self, kind: Kind, node: ast.expr | ast.stmt, about: Iterable[str]) -> Event:
+    def event_at(self, kind: Kind, node: ast.expr | ast.stmt, about: Iterable[str]) -> Event:
+        """A new event at the node's place in the file, about these texts."""
         span = None if self._f_string_depth else self._parsed.span_of(node)
-        model = self._context.model
-        line = model.line + node.lineno - 1
-        return model._replace(kind=kind, line=line, texts=tuple(sorted(about)), span=span)
+        return self._context.model._replace(
+            kind=kind, line=self._line_of(node), texts=tuple(sorted(about)), span=span
+        )
 
     def assign(self, target: ast.expr, values: Texts) -> None:
         match target:
@@ -98,14 +79,17 @@ class Evaluator:
                 for item in items:
                     self.assign(item, values)
             case ast.Subscript(owner, ast.Constant("PATH")) if last_name(owner) == "environ":
-                folders = [folder for text in values for folder in text.split(";")]
-                self._found.append(self.note("path", target, folders))
+                folders = []
+                for text in values:
+                    folders += text.split(";")
+                self._found.append(self.event_at("path", target, folders))
             case ast.Subscript(owner):
                 self._add_to(owner, values)
             case _:
                 self._context.bind(_variable(target), values)
 
     def texts_of(self, node: ast.AST | None) -> Texts:
+        """The texts that the expression may stand for. Its events are noted on the way."""
         match node:
             case ast.Constant(str(text)):
                 return frozenset({text})
@@ -119,166 +103,250 @@ class Evaluator:
                 return self._call(node)
             case ast.BinOp():
                 return self._operation(node)
-            case ast.JoinedStr(parts):
-                self._f_string_depth += 1
-                result = joined("", self._each(parts))
-                self._f_string_depth -= 1
-                return result
-            case ast.Subscript(ast.Attribute(path, "parents"), ast.Constant(int(up))) if up < 16:
-                return joined("/", [self.texts_of(path), frozenset({"/".join([".."] * (up + 1))})])
-            case ast.Subscript(owner, key) if last_name(owner) in _SUBSCRIPTS:
-                (kind, name), about = _SUBSCRIPTS[last_name(owner)], self.texts_of(key)
-                self._found.append(self.note(kind, node, about)._replace(span=None, name=name))
-                return self.texts_of(owner)
-            case ast.Subscript(ast.Dict(keys, values), ast.Constant(key)):
-                pairs = zip(keys, values, strict=True)
-                return union(self.texts_of(v) for k, v in pairs if getattr(k, "value", key) == key)
-            case ast.Subscript(value) | ast.Starred(value) | ast.FormattedValue(value):
+            case ast.JoinedStr():
+                return self._f_string(node)
+            case ast.Subscript():
+                return self._subscript(node)
+            case ast.Starred(value) | ast.FormattedValue(value):
                 return self.texts_of(value)
             case ast.List(items) | ast.Tuple(items) | ast.Set(items) | ast.BoolOp(_, items):
-                return union(self._each(items))
+                return union(self._texts_of_all(items))
             case ast.Dict(keys, values):
-                return union(self._each([*keys, *values]))
-            case ast.IfExp(test, one, other):
-                return union(self._each([test, one, other])[1:])
+                return union(self._texts_of_all([*keys, *values]))
+            case ast.IfExp(test, if_true, if_false):
+                self.texts_of(test)  # Only its events matter.
+                return union(self._texts_of_all([if_true, if_false]))
             case ast.NamedExpr(target, value):
-                self.assign(target, result := self.texts_of(value))
+                result = self.texts_of(value)
+                self.assign(target, result)
                 return result
-            case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops):
-                for loop in loops:
-                    self.assign(loop.target, self.texts_of(loop.iter))
-                    self._each(loop.ifs)
-                return self.texts_of(item)
+            case ast.ListComp() | ast.GeneratorExp():
+                return self._comprehension(node)
             case ast.Lambda(_, body):
-                self._unknown_caller(node).texts_of(body)
+                self._for_unknown_caller(node).texts_of(body)
                 return ANYTHING
         # The outcome of a search, or a variable, stays one under `not`, `is None` and the like.
-        inner = union(self._each(ast.iter_child_nodes(node))) if node else NOTHING
+        inner = union(self._texts_of_all(ast.iter_child_nodes(node)))
         return ANYTHING | (inner & {SEARCHED, texts.OUTSIDE})
 
-    def pass_on(self, functions: Texts, taker: str, node: ast.expr) -> None:
-        """Code that is given a function may call it at any time, and survive its failure."""
-        if events.is_harmless_taker(taker):
-            return
-        for name in _function_names(functions):
-            event = self._unknown_caller(node).note("call", node, ())
-            self._found.append(event._replace(name=name, span=None, marks=frozenset({"passed"})))
-
-    def _unknown_caller(self, node: ast.expr) -> Evaluator:
-        line = self._context.model.line + node.lineno - 1
-        context = self._context.in_branch().guarded_by((Handler(line),))
-        return Evaluator(self._parsed, context, self._found, self._enter)
-
-    def _each(self, nodes: Iterable[ast.AST | None]) -> list[Texts]:
+    def _texts_of_all(self, nodes: Iterable[ast.AST | None]) -> list[Texts]:
         return [self.texts_of(node) for node in nodes]
 
-    def _add_to(self, owner: ast.expr, values: Texts) -> None:
-        self._context.in_branch().bind(_variable(owner), values)
+    def _line_of(self, node: ast.expr | ast.stmt) -> int:
+        return self._context.model.line + node.lineno - 1
+
+    def _for_unknown_caller(self, node: ast.expr) -> Evaluator:
+        """An evaluator for a function that is handed to other code at this node."""
+        context = self._context.in_unknown_code(self._line_of(node))
+        return Evaluator(self._parsed, context, self._found, self._follow_call)
+
+    def _add_to(self, container: ast.expr, values: Texts) -> None:
+        """Adds to the texts of a list or a dictionary, which keeps those that it had."""
+        self._context.in_branch().bind(_variable(container), values)
+
+    # --- Expressions other than calls
 
     def _attribute(self, node: ast.Attribute) -> Texts:
-        owner, name = self.texts_of(node.value), node.attr
-        if known := self._context.names.get(_variable(node)):
-            return known
-        if name == "parent":
-            return joined("/", [owner, frozenset({".."})])
-        if name in ("__path__", "__file__"):
-            folder = f"{UNKNOWN}/{last_name(node.value)}"
-            return frozenset({f"{folder}/__init__.py" if name == "__file__" else folder})
-        if name in texts.ATTRIBUTES:
-            return frozenset({texts.ATTRIBUTES[name]})
-        if name == "RTLD_GLOBAL":
-            return frozenset({name})
-        return owner if name in ("loader", "origin") else frozenset({FUNCTION + name})
+        owner = self.texts_of(node.value)
+        if assigned := self._context.names.get(_variable(node)):
+            return assigned
+        match node.attr:
+            case "parent":
+                return joined("/", [owner, frozenset({".."})])
+            case "__path__":
+                return frozenset({f"{UNKNOWN}/{last_name(node.value)}"})
+            case "__file__":
+                return frozenset({f"{UNKNOWN}/{last_name(node.value)}/__init__.py"})
+            case "RTLD_GLOBAL":
+                return frozenset({"RTLD_GLOBAL"})
+            case "loader" | "origin":
+                # These stand for the same file as the module spec that has them.
+                return owner
+        if node.attr in texts.ATTRIBUTES:
+            return frozenset({texts.ATTRIBUTES[node.attr]})
+        return frozenset({FUNCTION + node.attr})
 
     def _operation(self, node: ast.BinOp) -> Texts:
-        left, right = self._each([node.left, node.right])
-        has_list = any(isinstance(side, ast.List | ast.Tuple) for side in (node.left, node.right))
+        operands = (node.left, node.right)
+        left, right = self._texts_of_all(operands)
         if isinstance(node.op, ast.Mod):
             return texts.formatted(left, right)
         if isinstance(node.op, ast.Div):
             return joined("/", [left, right])
-        if isinstance(node.op, ast.Add) and not has_list:
-            # Two names may hold texts, or lists of them.
-            are_names = isinstance(node.left, ast.Name) and isinstance(node.right, ast.Name)
-            are_several = are_names and len(left) + len(right) > 2
-            return joined("", [left, right]) | (left | right if are_several else NOTHING)
-        return union([left, right])
+        has_list = any(isinstance(operand, ast.List | ast.Tuple) for operand in operands)
+        if has_list or not isinstance(node.op, ast.Add):
+            return union([left, right])
+
+        concatenated = joined("", [left, right])
+        # Two variables with several texts may be lists, whose sum has the items of both.
+        are_variables = isinstance(node.left, ast.Name) and isinstance(node.right, ast.Name)
+        if are_variables and len(left) + len(right) > 2:
+            return concatenated | left | right
+        return concatenated
+
+    def _f_string(self, node: ast.JoinedStr) -> Texts:
+        self._f_string_depth += 1
+        result = joined("", self._texts_of_all(node.values))
+        self._f_string_depth -= 1
+        return result
+
+    def _subscript(self, node: ast.Subscript) -> Texts:
+        match node.value, node.slice:
+            case ast.Attribute(path, "parents"), ast.Constant(int(index)) if index < _MOST_PARENTS:
+                way_up = "/".join([".."] * (index + 1))
+                return joined("/", [self.texts_of(path), frozenset({way_up})])
+            case owner, key if last_name(owner) in _SUBSCRIPTS:
+                kind, function_name = _SUBSCRIPTS[last_name(owner)]
+                event = self.event_at(kind, node, self.texts_of(key))
+                self._found.append(event._replace(span=None, name=function_name))
+            case ast.Dict() as dictionary, ast.Constant(wanted):
+                return union(self._texts_of_all(_values_for_key(dictionary, wanted)))
+        return self.texts_of(node.value)
+
+    def _comprehension(self, node: ast.ListComp | ast.GeneratorExp) -> Texts:
+        for loop in node.generators:
+            self.assign(loop.target, self.texts_of(loop.iter))
+            self._texts_of_all(loop.ifs)  # Only their events matter.
+        return self.texts_of(node.elt)
+
+    # --- Calls
 
     def _call(self, call: ast.Call) -> Texts:
         function, marks = _unwrapped(call.func)
-        arguments: dict[int | str, Texts] = dict(enumerate(self._each(call.args)))
+        arguments: dict[int | str, Texts] = dict(enumerate(self._texts_of_all(call.args)))
         for keyword in call.keywords:
             arguments[keyword.arg or ""] = self.texts_of(keyword.value)
+
         owner = None
         if isinstance(function, ast.Attribute):
             names = [function.attr]
-            if last_name(function.value) not in _PATH_MODULES or function.attr in _ADDS_TO_OWNER:
-                owner = self.texts_of(function.value)
             if function.attr in _ADDS_TO_OWNER:
+                owner = self.texts_of(function.value)
                 self._add_to(function.value, union(arguments.values()))
+            elif last_name(function.value) not in _PATH_MODULES:
+                owner = self.texts_of(function.value)
             if last_name(function.value) not in ("self", "cls"):
                 marks |= {"attribute"}
         else:
+            # A variable may hold any of several functions.
             names = _function_names(self.texts_of(function)) or [last_name(function)]
         if any("RTLD_GLOBAL" in values for values in arguments.values()):
             marks |= {"global"}
-        event = self.note("call", call.func, ())
+
+        event = self.event_at("call", call.func, ())
         event = event._replace(arguments=arguments, marks=event.marks | marks)
-        return union(self._call_of(event._replace(name=name), call, owner) for name in names)
+        return union(self._named_call(event._replace(name=name), call, owner) for name in names)
 
-    def _call_of(self, event: Event, call: ast.Call, owner: Texts | None) -> Texts:
-        name, arguments = event.name, list(event.arguments.values())
-        if opened := [text[1:] for text in owner or () if text.startswith(HANDLE)]:
-            self._found.append(event._replace(kind="use", texts=tuple(opened)))
+    def _named_call(self, event: Event, call: ast.Call, owner: Texts | None) -> Texts:
+        """Notes a call of the function `event.name`, and returns the texts of its result.
+
+        For a method, `owner` has the texts of its object.
+        """
+        libraries = _opened_libraries(owner or NOTHING)
+        if libraries:
+            self._found.append(event._replace(kind="use", texts=libraries))
             return ANYTHING
-        if (result := self._enter(event, self._context)) is not None:
+        result = self._follow_call(event, self._context)
+        if result is not None:
             return result
-        kind = _KINDS.get(name, "call")
-        needs_no_argument = kind in ("question", "listing") or name == "load_module"
-        if kind == "call" or not (arguments or needs_no_argument):
-            self._found.append(event._replace(texts=_dotted_parts(call.func)))
-            self.pass_on(union(arguments), name, call)
-            return texts.result_of_call(name, owner, arguments)
+        kind = _kind_of_call(event)
+        if kind != "call":
+            return self._known_call(event._replace(kind=kind), owner)
 
-        about = arguments[-1 if name == "load_dynamic" else 0] if arguments else owner or ANYTHING
-        if kind == "import":
-            about = self._imported(event, about)
-        self._found.append(event._replace(kind=kind, texts=tuple(sorted(about - {SEARCHED}))))
-        if name in events.CTYPES_OPENERS:
-            return frozenset(HANDLE + text for text in about)
-        if kind in ("question", "listing") and "forgiven" not in event.marks:
-            return texts.result_of_call(name, owner, arguments) | {SEARCHED}
-        return about if kind == "open" else texts.result_of_call(name, owner, arguments)
+        arguments = list(event.arguments.values())
+        self._found.append(event._replace(texts=_dotted_parts(call.func)))
+        self._note_passed_functions(union(arguments), event.name, call)
+        return texts.result_of_call(event.name, owner, arguments)
 
-    def _imported(self, event: Event, modules: Texts) -> Texts:
-        """The absolute names that a call of `import_module` or `__import__` may import."""
-        given, own = event.arguments, self._context.names["__package__"]
+    def _known_call(self, event: Event, owner: Texts | None) -> Texts:
+        """Notes a call of a function in `_KINDS`, and returns the texts of its result."""
+        arguments = list(event.arguments.values())
+        if not arguments:
+            about = owner or ANYTHING
+        elif event.name == "load_dynamic":
+            about = arguments[-1]
+        else:
+            about = arguments[0]
         if event.name == "__import__":
-            if 4 in given or "level" in given:
-                modules |= joined(".", [own, modules])
-            listed = given.get(3) or given.get("fromlist")
-            return modules | (joined(".", [modules, listed]) if listed else NOTHING)
-        packages = given.get(1) or given.get("package")
+            about = self._imported_by_builtin(event, about)
+        elif event.kind == "import":
+            about = self._imported_by_importlib(event, about)
+        self._found.append(event._replace(texts=tuple(sorted(about - {SEARCHED}))))
+
+        if event.name in events.CTYPES_OPENERS:
+            return frozenset(HANDLE + text for text in about)
+        if event.kind == "open":
+            return about
+        result = texts.result_of_call(event.name, owner, arguments)
+        if event.kind in ("question", "listing") and "forgiven" not in event.marks:
+            return result | {SEARCHED}
+        return result
+
+    def _note_passed_functions(self, arguments: Texts, taker: str, node: ast.expr) -> None:
+        """Notes a call of each function among the arguments of the function `taker`.
+
+        Code that is given a function may call it at any time, and survive its failure.
+        """
+        if events.is_harmless_taker(taker):
+            return
+        for name in _function_names(arguments):
+            event = self._for_unknown_caller(node).event_at("call", node, ())
+            self._found.append(event._replace(name=name, span=None, marks=frozenset({"passed"})))
+
+    def _imported_by_builtin(self, call: Event, modules: Texts) -> Texts:
+        """The absolute names that `__import__(name, globals, locals, fromlist, level)` may load."""
+        if 4 in call.arguments or "level" in call.arguments:
+            own_package = self._context.names["__package__"]
+            modules |= joined(".", [own_package, modules])
+        from_list = call.arguments.get(3) or call.arguments.get("fromlist")
+        if from_list:
+            modules |= joined(".", [modules, from_list])
+        return modules
+
+    def _imported_by_importlib(self, call: Event, modules: Texts) -> Texts:
+        """The absolute names that `import_module(name, package)` may load."""
+        own_package = self._context.names["__package__"]
+        packages = call.arguments.get(1) or call.arguments.get("package") or own_package
         names = set()
         for module in modules:
-            if module.startswith("."):
-                level = len(module) - len(module.lstrip("."))
-                names |= {absolute(texts.plain(p), level, module[level:]) for p in packages or own}
-            else:
+            if not module.startswith("."):
                 names.add(module)
+                continue
+            relative_name = module.lstrip(".")
+            level = len(module) - len(relative_name)
+            for package in packages:
+                names.add(absolute(texts.plain(package), level, relative_name))
         return frozenset(names)
 
 
 def absolute(package: str, level: int, name: str | None) -> str:
-    """The module that a relative import in this package means."""
+    """The module that an import in `package` means. `level` is the number of its leading dots."""
     parts = package.split(".")
     parent = parts[: max(len(parts) - level + 1, 0)] if level else []
     return ".".join(filter(None, [*parent, name]))
 
 
 def _variable(target: ast.expr) -> str:
-    """`self.path` is a variable too, whatever the object."""
+    """The name under which the target's texts are kept: ".path" for any object's `path`."""
     return f".{target.attr}" if isinstance(target, ast.Attribute) else last_name(target)
+
+
+def _values_for_key(dictionary: ast.Dict, wanted: object) -> list[ast.expr]:
+    """The values of a dictionary literal whose key may be the wanted constant."""
+    pairs = zip(dictionary.keys, dictionary.values, strict=True)
+    # A key without a `value`, such as a variable, may be any.
+    return [value for key, value in pairs if getattr(key, "value", wanted) == wanted]
+
+
+def _kind_of_call(call: Event) -> Kind:
+    """The kind of event that a call makes. A namesake without arguments is an ordinary call."""
+    kind = _KINDS.get(call.name, "call")
+    needs_no_argument = kind in ("question", "listing") or call.name == "load_module"
+    return kind if call.arguments or needs_no_argument else "call"
+
+
+def _opened_libraries(values: Texts) -> tuple[str, ...]:
+    return tuple(text[1:] for text in values if text.startswith(HANDLE))
 
 
 def _function_names(values: Texts) -> list[str]:
@@ -286,6 +354,7 @@ def _function_names(values: Texts) -> list[str]:
 
 
 def _dotted_parts(expression: ast.expr) -> tuple[str, ...]:
+    """The parts of a dotted name, such as ("os", "path", "join")."""
     parts = []
     while isinstance(expression, ast.Attribute):
         parts.append(expression.attr)
@@ -294,12 +363,16 @@ def _dotted_parts(expression: ast.expr) -> tuple[str, ...]:
 
 
 def _unwrapped(function: ast.expr) -> tuple[ast.expr, frozenset[Mark]]:
-    """A call that `repair` has edited is marked "wrapped", and "forgiven" if it no longer fails."""
+    """The function that a call had before `repair` edited it, and the marks for that edit.
+
+    An edited call looks like `__import__("__wheelkit_preloads_...").wrapper(CDLL)(path)`.
+    """
     match function:
         case ast.Call(
             ast.Attribute(ast.Call(ast.Name("__import__"), [ast.Constant(str(module))])),
             [original],
             keywords,
         ) if module.startswith(PRELOADS_MODULE):
+            # The wrapper's only keyword is `forgives=False`.
             return original, frozenset({"wrapped"} if keywords else {"wrapped", "forgiven"})
     return function, frozenset()

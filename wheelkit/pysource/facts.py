@@ -2,14 +2,16 @@
 
 import posixpath
 import re
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from wheelkit.archive import Wheel
 from wheelkit.formats import has_module_suffix, library_stem
 from wheelkit.pysource import texts
 from wheelkit.pysource.dll_folders import CALLS, Added, added_folders
 from wheelkit.pysource.events import CTYPES_OPENERS, FILE_IS_MISSING, MODULE_FAILS, OPENERS
 from wheelkit.pysource.import_graph import ImportGraph
-from wheelkit.pysource.sources import Site, Sources
+from wheelkit.pysource.sources import Installed, Site, Sources
 from wheelkit.pysource.survival import Survival, Survivor
 
 _OPENS_LIBRARY = (
@@ -22,14 +24,30 @@ _OPENS_LIBRARY = (
     b"cdll",
     b"windll",
 )
+_OPENING_WORDS = (*OPENERS, "cdll", "windll")
 _SETTINGS_SUFFIXES = (".json", ".txt", ".toml", ".cfg", ".ini", ".yaml", ".yml")
 _LARGEST_SETTINGS = 1 << 16
 _COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.M)
 _QUOTED_WORD = re.compile(rb"""["']([\w./\\+*{}-]{1,256})["']""")
+_BARE_WORD = re.compile(rb"[\w./\\+-]+")
+_FORMAT_FIELD = re.compile(r"\{\w*\}")
 
 
 class PythonFacts(Sources):
-    """Each is worked out when it is first asked for."""
+    """Answers questions about the Python files. Each answer is worked out when first asked for."""
+
+    def __init__(
+        self,
+        wheel: Wheel,
+        patched: Mapping[str, bytes],
+        namespaces: Iterable[str],
+        installed: Installed,
+        earlier: Sources | None = None,
+    ) -> None:
+        super().__init__(wheel, patched, namespaces, installed, earlier)
+        self._mentions: dict[tuple[bytes, ...], dict[str, bytes]] = {}
+        self._stems: dict[str, set[str]] = {}
+        self._dll_folders: dict[str, list[Added]] = {}
 
     @cached_property
     def imports(self) -> ImportGraph:
@@ -52,29 +70,33 @@ class PythonFacts(Sources):
         return self.may_import(member) and not self.is_required(member)
 
     def is_test_data(self, member: str) -> bool:
-        """In a folder of tests or examples, and no module that other code insists on."""
+        """Whether the member is among tests or examples, and no other code insists on it."""
         return self.packages.is_in_test_folder(member) and not self.is_required(member)
 
     # --- Opened libraries
 
     def having(self, words: tuple[bytes, ...]) -> dict[str, bytes]:
-        """The files, other than tests, that have one of the texts outside a comment."""
+        """The files, other than tests, that have one of the texts outside a comment line.
+
+        Each is mapped to its content without the comment lines.
+        """
         if words not in self._mentions:
-            likely = self.with_text(*(word.split()[-1] for word in words))
-            code = ((member, _COMMENT_LINE.sub(b"", self.read(member))) for member in likely)
-            self._mentions[words] = {
-                member: text for member, text in code if any(word in text for word in words)
-            }
+            # The index knows only single words, so a phrase is looked up by its last one.
+            last_words = [word.split()[-1] for word in words]
+            found = {}
+            for member in self.with_text(*last_words):
+                code = _COMMENT_LINE.sub(b"", self.read(member))
+                if any(word in code for word in words):
+                    found[member] = code
+            self._mentions[words] = found
         return self._mentions[words]
 
-    @cached_property
-    def _mentions(self) -> dict[tuple[bytes, ...], dict[str, bytes]]:
-        return {}
-
     def opens(self, library: str) -> str | None:
-        """A file that opens libraries and has this one's name in a string."""
-        having = self.having(_OPENS_LIBRARY)
-        return next((member for member in having if names_library(having[member], library)), None)
+        """The first file that opens libraries and has this one's name in a string, if any."""
+        for member, code in self.having(_OPENS_LIBRARY).items():
+            if names_library(code, library):
+                return member
+        return None
 
     def opens_files_in(self, folder: str) -> bool:
         return any(names_folder(text, folder) for text in self.having(_OPENS_LIBRARY).values())
@@ -88,29 +110,31 @@ class PythonFacts(Sources):
     @cached_property
     def openings(self) -> list[tuple[Site, set[str]]]:
         """Each call that opens a binary, with the names or paths that it may be given."""
-        sites = []
-        for member in self.with_word(*OPENERS, "cdll", "windll"):
-            openers = [function.name for function in self.file(member).functions_with(OPENERS)]
-            for site in self.sites_in(member, [*OPENERS, "cdll", "windll", *openers]):
-                is_unread = site.event.kind == "unread" and {"*", *OPENERS} & {*site.event.texts}
+        openings = []
+        for member in self.with_word(*_OPENING_WORDS):
+            # A function also opens a binary if it calls one of the file's functions that do.
+            helpers = [function.name for function in self.file(member).functions_with(OPENERS)]
+            for site in self.sites_in(member, [*_OPENING_WORDS, *helpers]):
                 if site.event.kind == "open":
-                    sites.append((site, self.imports.texts_of(site)))
-                elif is_unread:
-                    sites.append((site, {texts.UNKNOWN}))
-        return sites
+                    openings.append((site, self.imports.texts_of(site)))
+                elif site.event.may_hide_call_of(OPENERS):
+                    openings.append((site, {texts.UNKNOWN}))
+        return openings
 
     def openers_of(self, location: str) -> list[Site]:
-        """The calls that may open the binary that is installed there."""
-        return [
-            site
-            for site, paths in self.openings
-            if any(self._may_open(site, path, location) for path in paths)
-        ]
+        """The calls that may open the binary that is installed at this location."""
+        openers = []
+        for site, paths in self.openings:
+            if any(self._may_open(site, path, location) for path in paths):
+                openers.append(site)
+        return openers
 
     def survivor_of_opening(self, location: str) -> Survivor | None:
+        """The code that may survive if the binary at this location cannot be opened."""
         return self.survival.of_events(self.openers_of(location), FILE_IS_MISSING | MODULE_FAILS)
 
     def _may_open(self, site: Site, path: str, location: str) -> bool:
+        """Whether the call at `site`, when given `path`, may open the binary at `location`."""
         folder, name = posixpath.split(location.lower())
         glob = texts.file_name_of(path).lower()
         if glob.endswith(texts.SPEC_SUFFIX):
@@ -123,6 +147,7 @@ class PythonFacts(Sources):
         if not texts.says_nothing(glob):
             # Windows supplies the extension, and some helpers the prefix too.
             return texts.may_be(glob, name) or glob in (name.partition(".")[0], library_stem(name))
+        # The file name is computed, so only its folder and the strings near the call can tell.
         is_in_folder = posixpath.dirname(posixpath.normpath(path.lower())) == folder
         return is_in_folder or library_stem(name) in self._stems_known_to(site.member)
 
@@ -132,29 +157,30 @@ class PythonFacts(Sources):
             self._stems[member] = set(map(library_stem, names))
         return self._stems[member]
 
-    @cached_property
-    def _stems(self) -> dict[str, set[str]]:
-        return {}
-
     def texts_known_to(self, member: str) -> list[str]:
-        """What a computed name may hold: the short strings of the file and of its settings.
+        """The texts that a name computed in this file may hold.
 
-        Settings are the data files that it names, and the small modules that it imports, beside it.
+        They are the short strings of the file and of its settings. Its settings are the small
+        files in the same folder that it names or imports.
         """
         source = self.read(member)
-        imported = {text for site in self.imports.imports_in(member) for text in site.event.texts}
+        imported: set[str] = set()
+        for site in self.imports.imports_in(member):
+            imported.update(site.event.texts)
+
         words = _QUOTED_WORD.findall(source)
-        for other in self._small_files.get(posixpath.dirname(member), ()):
-            name = posixpath.basename(other)
+        for neighbor in self._small_files.get(posixpath.dirname(member), ()):
+            name = posixpath.basename(neighbor)
             if name.endswith(_SETTINGS_SUFFIXES) and name.encode() in source:
-                words += re.findall(rb"[\w./\\+-]+", self.read(other))
-            elif name.endswith(".py") and self.packages.module_name(other) in imported:
-                words += _QUOTED_WORD.findall(self.read(other))
-        found = (re.sub(r"\{\w*\}", texts.UNKNOWN, word.decode()) for word in words)
+                words += _BARE_WORD.findall(self.read(neighbor))
+            elif name.endswith(".py") and self.packages.module_name(neighbor) in imported:
+                words += _QUOTED_WORD.findall(self.read(neighbor))
+        found = (_FORMAT_FIELD.sub(texts.UNKNOWN, word.decode()) for word in words)
         return list(dict.fromkeys(found))
 
     @cached_property
     def _small_files(self) -> dict[str, list[str]]:
+        """The members that are small enough to be settings, by folder."""
         by_folder: dict[str, list[str]] = {}
         for name, member in self._wheel.members.items():
             if member.size <= _LARGEST_SETTINGS:
@@ -170,17 +196,15 @@ class PythonFacts(Sources):
             self._dll_folders[member] = added_folders(self.file(member)) if is_relevant else []
         return self._dll_folders[member]
 
-    @cached_property
-    def _dll_folders(self) -> dict[str, list[Added]]:
-        return {}
-
 
 def names_library(source: bytes, library: str) -> bool:
+    """Whether a string in the source names the library, as "foo" or "lib/libfoo.so.1" would."""
     stem = re.escape(library_stem(library).encode(errors="replace"))
     named = rb"""["'/\\](lib)?%s(-[\w*]+)?(["']|\.so|\.dll|\.?[*{%%])""" % stem
     return bool(re.search(named, source, re.I))
 
 
 def names_folder(source: bytes, folder: str) -> bool:
+    """Whether the folder's last part is a string in the source, or a part of a path in one."""
     name = re.escape(posixpath.basename(folder).encode())
     return bool(re.search(rb"""["'/\\]%s["'/\\]""" % name, source, re.I))

@@ -28,19 +28,25 @@ _HARMLESS_MANAGER = re.compile(
 
 
 def handlers_of_try(start: Statement, clauses: Sequence[Statement]) -> tuple[Handler, ...]:
+    """The handlers among the clauses that follow the `try` at `start`."""
+    if not clauses:
+        # No `try` stands alone, so the file was misread, and anything may be caught.
+        return (Handler(start.line),)
     handlers = []
     for clause in clauses:
         if clause.keyword == "except":
             handler = _handler_of_except(clause)
-            fails_again = _repeats_import(start, clause)
-            handlers.append(handler._replace(raises=PACKAGE_IS_MISSING) if fails_again else handler)
+            if _repeats_import(start, clause):
+                handler = handler._replace(raises=PACKAGE_IS_MISSING)
+            handlers.append(handler)
         elif clause.keyword == "finally" and _LEAVES_EARLY.search(clause.whole_text):
+            # Leaving a `finally` clause early drops the exception.
             handlers.append(Handler(clause.line))
-    # No `try` stands alone, so the file was misread, and nothing is known.
-    return tuple(handlers) if clauses else (Handler(start.line),)
+    return tuple(handlers)
 
 
 def handlers_of_with(managers: Sequence[ast.expr], line: int) -> tuple[Handler, ...]:
+    """A handler for each context manager that may swallow an exception."""
     handlers = []
     for manager in managers:
         name = last_name(manager.func if isinstance(manager, ast.Call) else manager)
@@ -52,7 +58,7 @@ def handlers_of_with(managers: Sequence[ast.expr], line: int) -> tuple[Handler, 
 
 
 def last_name(expression: ast.AST) -> str:
-    """`CDLL` for `ctypes.CDLL`."""
+    """The last part of a dotted name, such as "CDLL" for `ctypes.CDLL`. Otherwise it is ""."""
     if isinstance(expression, ast.Attribute):
         return expression.attr
     return expression.id if isinstance(expression, ast.Name) else ""
@@ -63,23 +69,41 @@ def ends_in_raise(block: Statement) -> bool:
 
 
 def _handler_of_except(clause: Statement) -> Handler:
-    text = clause.text.removeprefix("except")
-    caught_as = _CAUGHT_AS.search(text)
-    names = _LAST_NAME.findall(text[: caught_as.start()] if caught_as else text)
-    raises = _always_raises(clause, caught_as[1] if caught_as else "")
-    return Handler(clause.line, caught_classes(names), raises)
+    classes = clause.text.removeprefix("except")
+    variable = ""
+    if caught_as := _CAUGHT_AS.search(classes):
+        variable = caught_as[1]
+        classes = classes[: caught_as.start()]
+    catches = caught_classes(_LAST_NAME.findall(classes))
+    return Handler(clause.line, catches, _always_raises(clause, variable))
 
 
 def _repeats_import(start: Statement, clause: Statement) -> bool:
-    """`from . import ext`, and then only `import ext`, for a file that is also run as a script."""
-    tried, handled = ([each.text.strip() for each in islice(b.body(), 2)] for b in (start, clause))
-    if len(tried) != 1 or not (found := _SIBLING_IMPORT.match(tried[0])):
+    """Whether the `except` clause only retries the same import, without its leading dot.
+
+    A file that is also run as a script may try `from . import ext`, and then `import ext`.
+    """
+    tried = _only_statement_in(start)
+    found = _SIBLING_IMPORT.match(tried)
+    if found is None:
         return False
-    return handled == [("from " if found[1] else "") + tried[0][found.end() :]]
+    # This is "import ext" for `from . import ext`, and "ext import run" for `from .ext import run`.
+    rest = tried[found.end() :]
+    without_dot = f"from {rest}" if found[1] else rest
+    return _only_statement_in(clause) == without_dot
+
+
+def _only_statement_in(block: Statement) -> str:
+    """The text of the block's statement, or "" unless it has exactly one."""
+    body = list(islice(block.body(), 2))
+    return body[0].text.strip() if len(body) == 1 else ""
 
 
 def _always_raises(block: Statement, caught: str) -> frozenset[str] | None:
-    """The new classes that the block ends with; None if it may end without an exception."""
+    """The new classes that the block ends by raising, or None if it may end without raising.
+
+    `caught` is the variable of `except ... as caught`. Raising that again adds no class.
+    """
     body = list(block.body())
     if not body or body[-1].keyword or _LEAVES_EARLY.search(block.whole_text):
         return None

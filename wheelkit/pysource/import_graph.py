@@ -9,36 +9,40 @@ from typing import NamedTuple
 from wheelkit.formats import has_module_suffix
 from wheelkit.pysource import texts
 from wheelkit.pysource.events import IMPORTERS, MODULE_FAILS, Event, outcome_of
+from wheelkit.pysource.functions import Function
 from wheelkit.pysource.sources import Site, Sources
-from wheelkit.pysource.walk import Function
 
 _IMPORTS_ALL = re.compile(rb"[ \t]from [\w.]+ import \*")
 _IMPORTING_WORDS = ("import", *sorted(IMPORTERS))
-# To the end of the line, or of the brackets, in which a comment may hold a bracket too.
+# An import runs to the end of its line or its brackets. A comment in those may hold a bracket too.
 _IMPORT_STATEMENT = re.compile(rb"\b(?:from|import)\b(?:\\\r?\n|\((?:#[^\n]*|[^)#])*|[^\n(])*")
 
-# Each ends in a slash.
+# Folders of the wheel, each with a slash at its end.
 Folders = tuple[str, ...]
 
 
 class _ComputedImports(NamedTuple):
     """The calls of `import_module` and its like."""
 
+    # The calls that import each module, where its whole name is known.
     by_name: dict[str, list[Site]]
-    # Where only a part of the name is known.
+    # The calls for each pattern such as "pkg.*", where only a part of the name is known.
     by_glob: dict[str, list[Site]]
 
 
 class ImportGraph:
+    """Finds importers and callers. Where a method takes `skipped`, it ignores those folders."""
+
     def __init__(self, sources: Sources) -> None:
-        self._sources, self._packages = sources, sources.packages
+        self._sources = sources
+        self._packages = sources.packages
         self._imports: dict[tuple[str, Function | None], Mapping[str, list[Site]]] = {}
         self._imported_words: dict[str, set[str]] = {}
         self._importers: dict[tuple[str, Folders], list[Site]] = {}
         self._calls: dict[str, dict[str, list[Site]]] = {}
         self._callers: dict[tuple[str, Folders], list[Site]] = {}
         self._computed: dict[Folders, _ComputedImports] = {}
-        # The files that no top-level import is sure to fail with.
+        # The files whose failure is known not to fail the import of any top-level package.
         self._dead_ends: set[str] = set()
 
     def imports_in(self, member: str) -> Iterator[Site]:
@@ -64,7 +68,7 @@ class ImportGraph:
         return sites + self._computed_imports(skipped).by_name.get(module, [])
 
     def _importers_at_import(self, member: str) -> list[Site]:
-        """Those that are outside any function. To find them, no function has to be walked."""
+        """The importers that are outside any function. Finding them is much less work."""
         module = self._packages.module_name(member)
         sites: list[Site] = []
         for source, _ in self._likely_importers(member, ()):
@@ -86,7 +90,7 @@ class ImportGraph:
                 yield source, last_name
 
     def _imports_of(self, member: str, source: str, function: Function | None) -> list[Site]:
-        """The statements of a function, or else of the source file, that import the member."""
+        """The statements that import the member, in a function of `source` or at its top level."""
         module = self._packages.module_name(member)
         last_name = module.rpartition(".")[2]
         names = [module]
@@ -95,17 +99,19 @@ class ImportGraph:
             names.append(last_name)
         names += [f"unread {last_name}", f"unread {texts.UNKNOWN}"]
         by_module = self._by_module(source, function)
-        return [site for name in names for site in by_module.get(name, ())]
+        sites: list[Site] = []
+        for name in names:
+            sites += by_module.get(name, ())
+        return sites
 
     def possible_importers(self, member: str, skipped: Folders = ()) -> list[Site]:
         """The imports whose name is only partly known, and may be this module's."""
         module = self._packages.module_name(member)
-        return [
-            site
-            for glob, sites in self._computed_imports(skipped).by_glob.items()
-            if texts.may_be(glob, module) or glob.startswith(f"{module}.")
-            for site in sites
-        ]
+        importers: list[Site] = []
+        for glob, sites in self._computed_imports(skipped).by_glob.items():
+            if texts.may_be(glob, module) or glob.startswith(f"{module}."):
+                importers += sites
+        return importers
 
     def callers(self, name: str, skipped: Folders = ()) -> list[Site]:
         """Every call of a function with this name, whichever file defines it."""
@@ -126,25 +132,24 @@ class ImportGraph:
                 yield from self._calls_in(source, name)
 
     def texts_of(self, site: Site) -> set[str]:
-        """The event's texts, with what the function's callers pass for its parameters."""
-        function, found = site.function, set(site.event.texts)
-        if function is None or not any(map(texts.PARAMETER.search, found)):
-            return set(map(texts.as_glob, found))
+        """The event's texts as globs, with what its function's callers pass for the parameters."""
+        function = site.function
+        own_texts = set(site.event.texts)
+        with_parameters = {text for text in own_texts if texts.PARAMETER.search(text)}
+        if function is None or not with_parameters:
+            return {texts.as_glob(text) for text in own_texts}
+
         calls = [caller.event for caller in self.callers(function.name)]
         # A call that was followed has events of its own.
         given = [function.given(call) for call in calls if "followed" not in call.marks]
-        parameters = list(function.parameters)
-        results = set() if calls else set(found)
-        for text in found:
-            first, *others = texts.PARAMETER.split(text)
-            used = [ord(mark) - texts.FIRST_PARAMETER for mark in texts.PARAMETER.findall(text)]
-            for arguments in given if used else [{}]:
-                parts = [frozenset({first})]
-                for number, piece in zip(used, others, strict=True):
-                    passed = arguments[parameters[number]] if number < len(parameters) else None
-                    parts += [passed or texts.ANYTHING, frozenset({piece})]
-                results |= texts.joined("", parts)
-        return set(map(texts.as_glob, results))
+        # If nothing in the wheel calls the function, its parameters may be anything.
+        results = set() if calls else set(own_texts)
+        for text in own_texts - with_parameters:
+            results |= _with_arguments(text, [])
+        for text in with_parameters:
+            for arguments in given:
+                results |= _with_arguments(text, list(arguments.values()))
+        return {texts.as_glob(text) for text in results}
 
     def is_required(self, member: str) -> bool:
         """Whether the package imports this module somewhere with no handler around it."""
@@ -153,20 +158,21 @@ class ImportGraph:
 
     def runs_at_import(self, member: str, errors: frozenset[str] = MODULE_FAILS) -> bool:
         """Whether importing a top-level package fails if this module's import does."""
-        waiting, seen = [member], {member}
+        waiting = [member]
+        seen = {member}
         while waiting:
             current = waiting.pop()
             if self._packages.module_name(current) in self.top_level:
                 return True
-            sources = [
+            failing = {
                 site.member
                 for site in self._importers_at_import(current)
                 if outcome_of(site.event, errors).survivor is None
-            ]
-            # The importer that is nearest the top comes first, so that few files are walked.
-            for source in sorted(set(sources) - seen - self._dead_ends, key=_depth, reverse=True):
-                seen.add(source)
-                waiting.append(source)
+            }
+            unseen = failing - seen - self._dead_ends
+            seen |= unseen
+            # The importer that is nearest the top is taken first, so that few files are walked.
+            waiting += sorted(unseen, key=_depth, reverse=True)
         if errors == MODULE_FAILS:
             self._dead_ends |= seen
         return False
@@ -178,28 +184,43 @@ class ImportGraph:
     def may_precede(self, member: str, *, in_order: bool) -> set[str]:
         """The modules that the package's own code may import before this one.
 
-        `in_order` stops where one of its own packages is sure to have imported it. Failing
-        that, its own name is among them, as users may import anything first.
+        With `in_order`, the search stops where a package above the module is sure to import it.
+        If it does not stop, the result has the module itself, as users may import anything first.
         """
-        module, sources = self._packages.module_name(member), self._sources.by_module
-        importers = (self._packages.module_name(site.member) for site in self.importers(member))
-        stack = [(name, False) for importer in importers for name in lineage(importer)]
-        stack += ((name, in_order) for name in lineage(module.rpartition(".")[0]))
-        seen = set()
-        while stack and stack[-1] != (module, True):
+        module = self._packages.module_name(member)
+        # Each entry is a module's name, and whether that module is sure to be imported.
+        stack: list[tuple[str, bool]] = []
+        for site in self.importers(member):
+            importer = self._packages.module_name(site.member)
+            stack += [(name, False) for name in lineage(importer)]
+        package = module.rpartition(".")[0]
+        stack += [(name, in_order) for name in lineage(package)]
+
+        seen: set[str] = set()
+        while stack:
             name, is_certain = stack.pop()
-            if name not in seen and name in sources:
-                # What a function imports may come first of all.
-                sites = sorted(self.imports_in(sources[name]), key=lambda site: not site.function)
-                for _, event, function in reversed(sites):
-                    is_sure = is_certain and event.is_certain and not (function or event.handlers)
-                    for imported in reversed(event.texts):
-                        stack += ((package, is_sure) for package in lineage(imported))
+            if name == module and is_certain:
+                return seen - {module}
+            if name not in seen and name in self._sources.by_module:
+                stack += self._imported_last_first(self._sources.by_module[name], is_certain)
             seen.add(name)
-        return seen - {module} if stack else seen | {module}
+        return seen | {module}
+
+    def _imported_last_first(self, member: str, is_certain: bool) -> Iterator[tuple[str, bool]]:
+        """Yields the modules that a file imports, last first, and whether it is sure to."""
+        # What a function imports may come first of all.
+        sites = sorted(self.imports_in(member), key=lambda site: site.function is None)
+        for _, event, function in reversed(sites):
+            is_unconditional = event.is_certain and not function and not event.handlers
+            for imported in reversed(event.texts):
+                for name in lineage(imported):
+                    yield name, is_certain and is_unconditional
 
     def _words_of_imports(self, member: str) -> set[str]:
-        """A quick look, which spares walking the files that only use a module's name."""
+        """The words in the file's import statements.
+
+        This quick look spares walking the files that use a module's name without importing it.
+        """
         if member not in self._imported_words:
             found = _IMPORT_STATEMENT.findall(self._sources.read(member))
             text = b" ".join(found).decode(errors="replace")
@@ -209,69 +230,104 @@ class ImportGraph:
     def _by_module(self, member: str, function: Function | None) -> Mapping[str, list[Site]]:
         """The imports of a function, or else of the file, by each module and package they name."""
         if (member, function) not in self._imports:
-            file, by_module = self._sources.file(member), defaultdict(list)
-            for event in file.events_of(function) if function else file.at_import:
+            file = self._sources.file(member)
+            events = file.events_of(function) if function else file.at_import
+            by_module = defaultdict(list)
+            for event in events:
                 for name in _named_by(event):
                     by_module[name].append(Site(member, event, function))
             self._imports[member, function] = by_module
         return self._imports[member, function]
 
     def _calls_in(self, member: str, name: str) -> list[Site]:
+        """The file's calls of any function with this name."""
         file = self._sources.file(member)
         if member not in self._calls:
             self._calls[member] = defaultdict(list)
             for event in file.at_import:
                 self._calls[member][event.name].append(Site(member, event))
         sites = list(self._calls[member].get(name, ()))
-        # A function may be called under another name, so any that has a `try` may be the caller.
-        for function in file.functions_with([name, "try"] if name in file.functions else [name]):
-            events = file.events_of(function)
-            sites += (Site(member, event, function) for event in events if event.name == name)
+        words = [name]
+        if name in file.functions:
+            # The file may call its function under another name, so any `try` may be around a call.
+            words.append("try")
+        for function in file.functions_with(words):
+            for event in file.events_of(function):
+                if event.name == name:
+                    sites.append(Site(member, event, function))
         return sites
 
     def _computed_imports(self, skipped: Folders) -> _ComputedImports:
         if skipped not in self._computed:
-            natives = {}
-            for member in filter(has_module_suffix, self._packages.site.values()):
-                module = self._packages.module_name(member)
-                natives[module.rpartition(".")[2]] = module
             computed = _ComputedImports(defaultdict(list), defaultdict(list))
             for text, site in self._importing_calls(skipped):
                 if texts.UNKNOWN in text:
                     computed.by_glob[text].append(site)
                     continue
-                for name in {*lineage(text), natives.get(text, text)}:
+                full_name = self._extension_modules.get(text, text)
+                for name in {*lineage(text), full_name}:
                     computed.by_name[name].append(site)
             self._computed[skipped] = computed
         return self._computed[skipped]
 
+    @cached_property
+    def _extension_modules(self) -> dict[str, str]:
+        """Maps the bare name of each extension module to its full name."""
+        full_names = {}
+        for member in self._packages.site.values():
+            if has_module_suffix(member):
+                module = self._packages.module_name(member)
+                full_names[module.rpartition(".")[2]] = module
+        return full_names
+
     def _importing_calls(self, skipped: Folders) -> list[tuple[str, Site]]:
-        """Each call that imports, with each name that it may import."""
+        """Each name that a call may import, paired with that call."""
         found: list[tuple[str, Site]] = []
-        guarding = (
-            m for m in self._sources.with_word("try") if _IMPORTS_ALL.search(self._sources.read(m))
-        )
-        for member in dict.fromkeys([*self._sources.with_word(*IMPORTERS), *guarding]):
+        for member in self._files_with_computed_imports():
             if member.startswith(skipped):
                 continue
-            # Any function may call one that imports.
+            # A function also imports if it calls one of the file's functions that do.
             words = [*_IMPORTING_WORDS, *self._importing_functions(member)]
             for site in self._sources.sites_in(member, words):
                 if site.event.kind == "import" and site.event.name:
-                    found += ((text, site) for text in self.texts_of(site))
-                elif site.event.kind == "unread" and {"*", *IMPORTERS} & {*site.event.texts}:
+                    found += [(text, site) for text in self.texts_of(site)]
+                elif site.event.may_hide_call_of(IMPORTERS):
                     found.append((texts.UNKNOWN, site))
         return found
+
+    def _files_with_computed_imports(self) -> list[str]:
+        """The files that name an importing function, or may have `import *` inside a `try`."""
+        members = self._sources.with_word(*IMPORTERS)
+        for member in self._sources.with_word("try"):
+            if _IMPORTS_ALL.search(self._sources.read(member)):
+                members.append(member)
+        return list(dict.fromkeys(members))
 
     def _importing_functions(self, member: str) -> list[str]:
         return [function.name for function in self._sources.file(member).functions_with(IMPORTERS)]
 
 
+def _with_arguments(text: str, arguments: list[texts.Texts]) -> texts.Texts:
+    """The text with each parameter filled in. `arguments` are in the order of the parameters."""
+    first, *pieces = texts.PARAMETER.split(text)
+    parts = [frozenset({first})]
+    for placeholder, piece in zip(texts.PARAMETER.findall(text), pieces, strict=True):
+        number = ord(placeholder) - texts.FIRST_PARAMETER
+        passed = arguments[number] if number < len(arguments) else None
+        parts += [passed or texts.ANYTHING, frozenset({piece})]
+    return texts.joined("", parts)
+
+
 def _named_by(event: Event) -> set[str]:
+    """The modules and packages of an import statement. Unread code gives "unread WORD" instead."""
     if event.kind == "unread":
         return {f"unread {word}" for word in event.texts}
-    is_statement = event.kind == "import" and not event.name
-    return {name for module in event.texts if is_statement for name in lineage(module)}
+    names: set[str] = set()
+    is_import_statement = event.kind == "import" and not event.name
+    if is_import_statement:
+        for module in event.texts:
+            names.update(lineage(module))
+    return names
 
 
 def lineage(module: str) -> Iterator[str]:

@@ -13,13 +13,17 @@ from wheelkit.formats import has_module_suffix
 # Several distributions install the `__init__.py` of such a package, each over the last.
 _OLD_STYLE_NAMESPACE = re.compile(rb"\b(extend_path|declare_namespace)\s*\(")
 _TEST_FOLDER = re.compile(r"(^|/)(_?tests?|test_?data|test_?files|examples?|samples?)/", re.I)
-# Shipped by accident more often than not, and rarely importable.
+# Modules with these names are shipped by accident more often than not, and rarely import.
 _STRAYS = re.compile(r"benchmarks|conftest|docs?|examples?|setup|tests?")
 _SOURCE = re.compile(r"[^.]+\.pyc?")
+_NO_PACKAGE = re.compile(r"^__|\.(dist-info|data|libs)$")
+
+# A module's name, split at its dots.
+_NameParts = tuple[str, ...]
 
 
 class Packages:
-    """A package is named by the member that is its `__init__.py`."""
+    """The wheel's packages. Here, a package goes by the member that is its `__init__.py`."""
 
     def __init__(
         self, wheel: Wheel, read: Callable[[str], bytes], namespaces: Iterable[str]
@@ -32,8 +36,12 @@ class Packages:
     @cached_property
     def site(self) -> Mapping[str, str]:
         """For each path under site-packages, the member that is installed there."""
-        places = ((self._wheel.installed(member), member) for member in self._wheel.members)
-        return {place.path: member for place, member in places if place.scheme == "site"}
+        members = {}
+        for member in self._wheel.members:
+            place = self._wheel.installed(member)
+            if place.scheme == "site":
+                members[place.path] = member
+        return members
 
     def module_name(self, member: str) -> str:
         folder, file = posixpath.split(self._wheel.installed(member).path)
@@ -42,58 +50,88 @@ class Packages:
 
     def enclosing(self, member: str) -> list[str]:
         """The packages that are imported on the way to a file, outermost first."""
-        place, packages, folder = self._wheel.installed(member), [], ""
-        for part in place.path.split("/")[:-1] if place.scheme == "site" else ():
+        place = self._wheel.installed(member)
+        if place.scheme != "site":
+            return []
+        packages = []
+        folder = ""
+        for part in place.path.split("/")[:-1]:
             if not part.isidentifier():
                 break
             folder += f"{part}/"
-            packages.append(self.site.get(f"{folder}__init__.py"))
-        return list(filter(None, packages))
+            if package := self.site.get(f"{folder}__init__.py"):
+                packages.append(package)
+        return packages
 
     def owner(self, member: str) -> str | None:
         """The outermost enclosing package that can take a patch."""
         return next(filter(self._is_patchable, self.enclosing(member)), None)
 
     def top_level(self, native: Collection[str]) -> list[str]:
-        """In a namespace package, the first real packages and modules below it. Public first."""
-        modules = set()
+        """The names of the top-level packages and modules, with the public ones first.
+
+        A namespace package gives the first real packages and modules below it. The members in
+        `native` count as extension modules, whatever their suffix.
+        """
+        modules: set[_NameParts] = set()
         for path, member in self.site.items():
             *folders, name = path.split("/")
             if _SOURCE.fullmatch(name) or has_module_suffix(name) or member in native:
                 modules.add((*folders, name.partition(".")[0]))
-        tops = set()
-        for parts in modules:
-            prefixes = (parts[:length] for length in range(1, len(parts)))
-            top = next((each for each in prefixes if (*each, "__init__") in modules), parts)
-            if all(part.isidentifier() and not part.startswith("__") for part in top):
-                tops.add(top)
-        meant = {top for top in tops if not any(map(_STRAYS.fullmatch, top))} or tops
-        return sorted(map(".".join, meant), key=lambda name: (name.startswith("_"), name))
+
+        outermost = {_outermost_package(parts, modules) for parts in modules}
+        importable = {parts for parts in outermost if _is_importable(parts)}
+        intended = {parts for parts in importable if not _is_stray(parts)}
+        names = [".".join(parts) for parts in intended or importable]
+        return sorted(names, key=lambda name: (name.startswith("_"), name))
 
     def is_in_test_folder(self, member: str) -> bool:
         top, _, rest = member.partition("/")
-        return bool(_TEST_FOLDER.search(rest if top in self._own else member))
+        return bool(_TEST_FOLDER.search(rest if top in self._own_folders else member))
 
     @cached_property
-    def _own(self) -> set[str]:
-        """The project itself may be called `example`."""
+    def _own_folders(self) -> set[str]:
+        """The project's own top-level folders, which hold no tests even if named `example`."""
         tops = {member.partition("/")[0] for member in self._wheel.members}
-        tops = {top for top in tops if not re.search(r"^__|\.(dist-info|data|libs)$", top)}
+        tops = {top for top in tops if not _NO_PACKAGE.search(top)}
+        if len(tops) == 1:
+            return tops
         project = canonicalize_name(self._wheel.filename.distribution)
-        return {top for top in tops if len(tops) == 1 or canonicalize_name(top) == project}
+        return {top for top in tops if canonicalize_name(top) == project}
 
     def _is_patchable(self, package: str) -> bool:
         if package not in self._patchable:
             folder = self._wheel.installed(package).path.removesuffix("__init__.py")
             self._patchable[package] = not (
-                folder in self._compiled
+                folder in self._compiled_packages
                 or any(namespace.startswith(folder) for namespace in self._namespaces)
                 or _OLD_STYLE_NAMESPACE.search(self._read(package))
             )
         return self._patchable[package]
 
     @cached_property
-    def _compiled(self) -> set[str]:
-        """Python prefers a compiled `__init__` to the source beside it."""
-        parts = (path.rpartition("/__init__.") for path in self.site)
-        return {f"{folder}/" for folder, _, end in parts if folder and has_module_suffix(f".{end}")}
+    def _compiled_packages(self) -> set[str]:
+        """The folders with a compiled `__init__`, which Python prefers to the source beside it."""
+        folders = set()
+        for path in self.site:
+            folder, _, suffix = path.rpartition("/__init__.")
+            if folder and has_module_suffix(f".{suffix}"):
+                folders.add(f"{folder}/")
+        return folders
+
+
+def _outermost_package(module: _NameParts, modules: set[_NameParts]) -> _NameParts:
+    """The outermost package above the module that has an `__init__`, or else the module itself."""
+    for length in range(1, len(module)):
+        package = module[:length]
+        if (*package, "__init__") in modules:
+            return package
+    return module
+
+
+def _is_importable(module: _NameParts) -> bool:
+    return all(part.isidentifier() and not part.startswith("__") for part in module)
+
+
+def _is_stray(module: _NameParts) -> bool:
+    return any(_STRAYS.fullmatch(part) for part in module)

@@ -37,24 +37,34 @@ _MAY_BE_PREAMBLE = re.compile(r"[(\s]*[rRuU]?['\"]|from[\s\\]+__future__\b")
 
 
 def patch_text(folders: Sequence[str], *, extend_path: bool, old_conda: bool = False) -> str:
-    """`folders` are relative to the patched file's."""
-    more = _EXTEND_PATH if extend_path else _FOR_OLD_CONDA if old_conda else ""
-    return _PATCH.format(folders=list(folders), extend_path=more)
+    """The code that adds these DLL folders, which are relative to the patched file's folder."""
+    if extend_path:
+        path_code = _EXTEND_PATH
+    elif old_conda:
+        path_code = _FOR_OLD_CONDA
+    else:
+        path_code = ""
+    return _PATCH.format(folders=list(folders), extend_path=path_code)
 
 
 def patched_at_start(source: bytes, patch: str) -> bytes:
-    """After the docstring and `__future__` imports. Raises ValueError if they cannot be read.
+    """The source with the patch after its docstring and `__future__` imports.
 
     A patch of one simple statement, without a line end, shares the first line of code if it can.
+    Raises ValueError if the start of the file cannot be parsed.
     """
     text, encoding = decode(source)
     position, is_simple = _start_of_code(text)
     before, after = text[:position], text[position:]
-    if "\n" not in patch and is_simple:
+    is_one_line = "\n" not in patch
+    if is_one_line and is_simple:
         inserted = f"{patch}; "
     else:
-        gap = "" if not before or before.endswith(("\r", "\n")) else "\n"
-        inserted = gap + patch + ("\n" if after or "\n" not in patch else "")
+        inserted = patch
+        if before and not before.endswith(("\r", "\n")):
+            inserted = "\n" + inserted
+        if after or is_one_line:
+            inserted += "\n"
     inserted = inserted.replace("\n", _newline_of(source))
     return (before + inserted + after).encode(encoding, "surrogateescape")
 
@@ -64,6 +74,7 @@ def is_patched(source: bytes) -> bool:
 
 
 def has_marker(source: bytes) -> bool:
+    """Whether the source has a `# delvewheel: patch` line, which asks for the patch to go there."""
     return bool(_MARKER.search(source))
 
 
@@ -95,6 +106,7 @@ def _start_of_code(text: str) -> tuple[int, bool]:
 
 
 def _is_preamble(node: ast.stmt, is_first: bool) -> bool:
+    """Whether the statement must stay at the start: the docstring or a `__future__` import."""
     match node:
         case ast.Expr(ast.Constant(str())):
             return is_first

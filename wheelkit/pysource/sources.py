@@ -10,12 +10,15 @@ from typing import NamedTuple
 from wheelkit.archive import Wheel
 from wheelkit.core.errors import BadWheelError
 from wheelkit.pysource.events import Event
+from wheelkit.pysource.functions import Function
 from wheelkit.pysource.packages import Packages
-from wheelkit.pysource.walk import Function, PythonFile
+from wheelkit.pysource.walk import PythonFile
 
-# Turns every byte that cannot be part of a name into a space.
+# This table turns every byte that cannot be part of a name into a space.
 _ONLY_WORDS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
+# A file is split into words a piece at a time. The pieces overlap, so that no word is lost.
 _PIECE = 1 << 20
+_OVERLAP = 256
 # wheelkit's own modules say this in their first line.
 _GENERATED = re.compile(rb"[^\n]*(Added|Generated) by wheelkit")
 
@@ -25,19 +28,31 @@ class Site(NamedTuple):
 
     member: str
     event: Event
-    # None if it happens as the file is imported.
+    # The function that it happens in, or None if it happens as the file is imported.
     function: Function | None = None
 
 
 class Installed(NamedTuple):
-    """What the platform makes of a Python file."""
+    """Where the platform installs each member, and the platform's environment markers."""
 
     location_of: Callable[[str], str]
     markers: Mapping[str, str]
 
 
+class _WordIndex(NamedTuple):
+    """The words of many files in one text, which is quick to search."""
+
+    members: list[str]
+    # For each member, the offset in `words` at which its words end.
+    ends: list[int]
+    words: bytes
+
+
 class Sources:
-    """`patched` replaces members' content. Files that `earlier` has walked are not walked again."""
+    """Reads, searches and walks the wheel's Python files.
+
+    `patched` replaces the content of members. Files that `earlier` has walked are not walked again.
+    """
 
     def __init__(
         self,
@@ -47,77 +62,96 @@ class Sources:
         installed: Installed,
         earlier: "Sources | None" = None,
     ) -> None:
-        self._wheel, self._patched, self._installed = wheel, patched, installed
+        self._wheel = wheel
+        self._patched = patched
+        self._installed = installed
         self.packages = Packages(wheel, self.read, namespaces)
-        # These two go by a member and its patch, so that later stages of a repair can share them.
+        # A key is a member and its patch, so that the stages of a repair can share these caches.
         self._files: dict[tuple[str, bytes | None], PythonFile] = earlier._files if earlier else {}
         self._words: dict[tuple[str, bytes | None], bytes] = earlier._words if earlier else {}
 
     def read(self, member: str) -> bytes:
         try:
             return self._patched.get(member) or self._wheel.read(member)
-        except BadWheelError:  # the archive rules report it
+        except BadWheelError:  # The archive rules report it.
             return b""
 
     def files(self, suffixes: tuple[str, ...] = (".py", ".pth")) -> Iterator[tuple[str, bytes]]:
-        return ((m, self.read(m)) for m in self._wheel.members if m.endswith(suffixes))
+        """Yields the name and the content of each member with one of the suffixes."""
+        for member in self._wheel.members:
+            if member.endswith(suffixes):
+                yield member, self.read(member)
 
     def file(self, member: str) -> PythonFile:
         key = member, self._patched.get(member)
         if key not in self._files:
-            module, location = (
-                self.packages.module_name(member),
-                self._installed.location_of(member),
-            )
-            self._files[key] = PythonFile(
-                self.read(member), module, location, self._installed.markers
-            )
+            module = self.packages.module_name(member)
+            location = self._installed.location_of(member)
+            source = self.read(member)
+            self._files[key] = PythonFile(source, module, location, self._installed.markers)
         return self._files[key]
 
     def sites_in(self, member: str, words: Iterable[str]) -> Iterator[Site]:
-        """All that the file does at import, and in those of its functions that have any word."""
+        """Yields what the file does at import, then in each function that has any of the words."""
         file = self.file(member)
-        yield from (Site(member, event) for event in file.at_import)
+        for event in file.at_import:
+            yield Site(member, event)
         for function in file.functions_with(words):
-            yield from (Site(member, event, function) for event in file.events_of(function))
+            for event in file.events_of(function):
+                yield Site(member, event, function)
 
     @cached_property
     def by_module(self) -> dict[str, str]:
+        """Maps the name of each module that has a `.py` file to that member."""
         members = (member for member in self._wheel.members if member.endswith(".py"))
         return {self.packages.module_name(member): member for member in members}
 
     def with_word(self, *words: str) -> list[str]:
         """The files, other than tests and wheelkit's own, that have any of these words."""
-        return self.with_text(*(f" {word} ".encode(errors="replace") for word in words))
+        between_spaces = [f" {word} ".encode(errors="replace") for word in words]
+        return self.with_text(*between_spaces)
 
     def with_text(self, *parts: bytes) -> list[str]:
-        """The same for parts of words."""
+        """The files, other than tests and wheelkit's own, with any of these inside a word."""
         members, ends, words = self._index
         numbers = set()
         for part in parts:
             position = words.find(part)
             while position >= 0:
-                numbers.add(number := bisect_right(ends, position))
+                number = bisect_right(ends, position)
+                numbers.add(number)
+                # One hit in a file is enough, so the search goes on with the next file.
                 position = words.find(part, ends[number])
         return [members[number] for number in sorted(numbers)]
 
     @cached_property
-    def _index(self) -> tuple[list[str], list[int], bytes]:
-        """The files, where the words of each end, and all those words in one text."""
-        sources = (member for member in self._wheel.members if member.endswith((".py", ".pth")))
-        members = [member for member in sources if not self.packages.is_in_test_folder(member)]
-        words = list(map(self._joined_words, members))
-        return members, list(accumulate(map(len, words))), b"".join(words)
+    def _index(self) -> _WordIndex:
+        members = [
+            member
+            for member in self._wheel.members
+            if member.endswith((".py", ".pth")) and not self.packages.is_in_test_folder(member)
+        ]
+        words_by_file = [self._joined_words(member) for member in members]
+        ends = list(accumulate(len(words) for words in words_by_file))
+        return _WordIndex(members, ends, b"".join(words_by_file))
 
     def words_in(self, member: str) -> list[str]:
         return sorted(self._joined_words(member).decode(errors="replace").split())
 
     def _joined_words(self, member: str) -> bytes:
+        """The file's distinct words, each with a space on both sides."""
         key = member, self._patched.get(member)
         if key not in self._words:
-            source, words = self.read(member), set[bytes]()
-            for start in () if _GENERATED.match(source[:200]) else range(0, len(source), _PIECE):
-                # The pieces overlap, so that no word is lost at a border.
-                words.update(source[start : start + _PIECE + 256].translate(_ONLY_WORDS).split())
-            self._words[key] = b" %s " % b" ".join(words)
+            self._words[key] = b" %s " % b" ".join(_words_of(self.read(member)))
         return self._words[key]
+
+
+def _words_of(source: bytes) -> set[bytes]:
+    """The distinct words of a file. One that wheelkit has generated counts as empty."""
+    words: set[bytes] = set()
+    if _GENERATED.match(source[:200]):
+        return words
+    for start in range(0, len(source), _PIECE):
+        piece = source[start : start + _PIECE + _OVERLAP]
+        words.update(piece.translate(_ONLY_WORDS).split())
+    return words

@@ -12,12 +12,14 @@ import io
 import re
 import tokenize
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 # Parsing takes about a hundred times a text's size in memory. docs/archives.md states this limit.
 LONGEST_PARSED = 1 << 18
+# Blocks that are nested deeper count as unread. docs/archives.md states this limit too.
+DEEPEST_BLOCK = 60
 
 _STRING = "|".join(
     [
@@ -36,6 +38,14 @@ _BLOCK_KEYWORD = re.compile(
 _MATCH_KEYWORD = re.compile(r"(match|case)\b")
 _DEFINED_NAME = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+_TYPE_PARAMETERS = re.compile(r"^([\w\s]+)\[[^(]*\]")
+# The clauses that may follow each kind of block.
+_FURTHER_CLAUSES = {
+    "if": ("elif", "else"),
+    "for": ("else",),
+    "while": ("else",),
+    "try": ("except", "else", "finally"),
+}
 
 
 class Span(NamedTuple):
@@ -46,12 +56,17 @@ class Span(NamedTuple):
 
 
 def decode(source: bytes) -> tuple[str, str]:
-    """The text and its encoding. Bytes that do not fit, as in some comments, survive a rewrite."""
-    is_marked = source.startswith(codecs.BOM_UTF8)
-    head = re.sub(rb"[\x80-\xff]", b"?", source[:4096]).replace(b"\r", b"\n")
+    """The file's text and its encoding.
+
+    Bytes that do not fit the encoding, as in some comments, are kept so that a rewrite has them.
+    """
+    has_bom = source.startswith(codecs.BOM_UTF8)
+    # `detect_encoding` refuses bytes that are not UTF-8, and `readline` ends lines only at "\n".
+    head = re.sub(rb"[\x80-\xff]", b"?", source[:4096])
+    head = head.replace(b"\r", b"\n").replace(b"\n\n", b"\n")
     try:
-        declared, _ = tokenize.detect_encoding(io.BytesIO(head.replace(b"\n\n", b"\n")).readline)
-        encoding = "utf-8-sig" if is_marked else declared
+        declared, _ = tokenize.detect_encoding(io.BytesIO(head).readline)
+        encoding = "utf-8-sig" if has_bom else declared
         return source.decode(encoding, "surrogateescape"), encoding
     except (SyntaxError, LookupError, ValueError):
         # Python refuses this file too.
@@ -65,7 +80,7 @@ class Statement:
         self._source = source
         self.head = head
         self.line = line
-        # Such as "if" or "def"; empty for a statement without a block.
+        # The keyword that opens its block, such as "if" or "def". It is empty without a block.
         self.keyword = keyword
         self.end = head.end
 
@@ -75,12 +90,12 @@ class Statement:
 
     @property
     def whole_text(self) -> str:
-        """With its block."""
+        """The statement's text together with its block."""
         return self._source[self.head.start : self.end]
 
     @property
     def name(self) -> str:
-        """Of a function or a class."""
+        """The name of the function or class that it defines, or else ""."""
         found = _DEFINED_NAME.match(self._source, self.head.start)
         return found[1] if found else ""
 
@@ -95,15 +110,19 @@ class Statement:
         return statements(self._source, Span(self.head.end + 1, self.end), line)
 
     def parse(self) -> Parsed | None:
-        """None if it is too long, too deeply nested, or no Python that this one can read."""
+        """Parses the statement without its block.
+
+        Returns None if it is too long, too deeply nested, or has syntax that this Python rejects.
+        """
         if self.head.end - self.head.start > LONGEST_PARSED:
             return None
         text = _UNDECODED_BYTE.sub("?", self.text)
+        # These edits keep the text's length, so that positions in it stay right.
         if self.keyword == "elif":
             text = "if  " + text[len("elif") :]
         elif self.keyword == "def":
             # Type parameters are new in Python 3.12, and say nothing that matters here.
-            text = re.sub(r"^([\w\s]+)\[[^(]*\]", lambda found: found[1].ljust(found.end()), text)
+            text = _TYPE_PARAMETERS.sub(lambda found: found[1].ljust(found.end()), text)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -118,18 +137,20 @@ class Parsed:
 
     def __init__(self, nodes: list[ast.stmt], text: str, start: int) -> None:
         self.nodes = nodes
-        self._text, self._start = text, start
+        self._text = text
+        self._start = start
 
     def span_of(self, node: ast.expr | ast.stmt) -> Span:
         start = self._offset(node.lineno, node.col_offset)
-        return Span(start, self._offset(node.end_lineno or 1, node.end_col_offset or 0))
+        end = self._offset(node.end_lineno or 1, node.end_col_offset or 0)
+        return Span(start, end)
 
     @cached_property
     def _line_starts(self) -> list[int]:
         return [0, *(newline.end() for newline in _NEWLINE.finditer(self._text))]
 
     def _offset(self, line: int, column: int) -> int:
-        """The parser's columns count bytes of UTF-8."""
+        """The offset in the file of a position from the parser, whose columns count UTF-8 bytes."""
         start = self._line_starts[line - 1]
         if not self._text.isascii():
             before = self._text[start : start + column].encode()[:column]
@@ -138,7 +159,7 @@ class Parsed:
 
 
 def statements(source: str, block: Span | None = None, line: int = 1) -> Iterator[Statement]:
-    """Those of the file, or of a block that starts on this line, but not the ones inside them."""
+    """Yields the file's top-level statements, or those of a `block` that starts on `line`."""
     counted_to, end = block or Span(0, len(source))
     current: Statement | None = None
     current_indent = 0
@@ -153,15 +174,30 @@ def statements(source: str, block: Span | None = None, line: int = 1) -> Iterato
         counted_to = start
         keyword = _keyword_at(source, start, colon, stop)
         current = Statement(source, Span(start, colon if keyword else stop), line, keyword)
-        current.end, current_indent = stop, indent
+        current.end = stop
+        current_indent = indent
     if current:
         yield current
 
 
+def grouped(block: Iterable[Statement]) -> Iterator[list[Statement]]:
+    """Yields each statement together with its `elif`, `else`, `except` and `finally` clauses."""
+    clauses: list[Statement] = []
+    for statement in block:
+        if clauses and statement.keyword not in _FURTHER_CLAUSES.get(clauses[0].keyword, ()):
+            yield clauses
+            clauses = []
+        clauses.append(statement)
+    if clauses:
+        yield clauses
+
+
 def _logical_lines(source: str, position: int, end: int) -> Iterator[tuple[int, int, int]]:
-    """Where each starts, where its first colon outside brackets is (or -1), and where it stops."""
+    """Yields each logical line's start, its first colon outside brackets (or -1), and its end."""
     while (start := _skip_blank_lines(source, position, end)) < end:
-        depth, colon, position = 0, -1, end
+        depth = 0
+        colon = -1
+        position = end
         for token in _TOKEN.finditer(source, start, end):
             character = source[token.start()]
             if character in "([{":
@@ -179,7 +215,7 @@ def _logical_lines(source: str, position: int, end: int) -> Iterator[tuple[int, 
 
 
 def _skip_blank_lines(source: str, position: int, end: int) -> int:
-    """Comments count as blank."""
+    """The position of the next code, past any white space and comments."""
     while (found := _NEXT_CODE.match(source, position, end)) and found.end() > position:
         position = found.end()
     return position
@@ -193,17 +229,26 @@ def _indent_at(source: str, position: int) -> int:
 
 
 def _keyword_at(source: str, start: int, colon: int, stop: int) -> str:
+    """The keyword with which the logical line opens a block, or "" if it opens none."""
     if colon < 0:
         return ""
     if found := _BLOCK_KEYWORD.match(source, start):
         return found[1]
-    # `match` and `case` are ordinary names too, as in `match: str = ""`.
     found = _MATCH_KEYWORD.match(source, start)
-    is_block = found and source[found.end() : colon].strip() and "=" not in source[start:colon][:8]
-    is_last = not source[colon + 1 : stop].strip()
-    return found[1] if found and is_block and (is_last or found[1] == "case") else ""
+    if found is None:
+        return ""
+
+    # `match` and `case` are ordinary names too, as in `match: str = ""` or `case = lambda: 0`.
+    is_annotated = not source[found.end() : colon].strip()
+    is_assigned = "=" in source[start:colon][:8]
+    if is_annotated or is_assigned:
+        return ""
+    # A `case` may have its block on the same line, but a `match` may not.
+    ends_at_colon = not source[colon + 1 : stop].strip()
+    return found[1] if ends_at_colon or found[1] == "case" else ""
 
 
 def _count_lines(source: str, start: int, end: int) -> int:
-    feeds, returns = source.count("\n", start, end), source.count("\r", start, end)
+    feeds = source.count("\n", start, end)
+    returns = source.count("\r", start, end)
     return feeds + returns - source.count("\r\n", start, end)

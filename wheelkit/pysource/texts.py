@@ -14,24 +14,33 @@ Texts = frozenset[str]
 
 # Any text.
 UNKNOWN = "*"
-# These start a text that is something else: a value from the user's environment, a function, the
-# handle of a library, or the outcome of a look at whether a file is there.
-OUTSIDE, FUNCTION, HANDLE, SEARCHED = "<", "\ue000", "\ue001", "\ue002"
+# A text that starts with one of these four characters stands for something else.
+OUTSIDE = "<"  # a value from the user's environment
+FUNCTION = "\ue000"  # the function whose name follows
+HANDLE = "\ue001"  # the handle of the library whose path follows
+SEARCHED = "\ue002"  # the outcome of a look at whether a file is there
 # In a function that other files call, this character and the ones after it are its parameters.
 FIRST_PARAMETER = 0xE100
 PARAMETER = re.compile("[\ue100-\ue1ff]")
 
-# Follows the name of a module whose file `find_spec` has found.
+# The result of `find_spec` is the module's name with this suffix.
 SPEC_SUFFIX = ".spec"
 
 ANYTHING = frozenset({UNKNOWN})
 NOTHING: Texts = frozenset()
+# The texts of attributes of `os` and `sys`.
 ATTRIBUTES = {
-    **{"pardir": "..", "sep": "/", "pathsep": ";"},
-    **{"prefix": PREFIX, "exec_prefix": PREFIX, "environ": OUTSIDE},
+    "pardir": "..",
+    "sep": "/",
+    "pathsep": ";",
+    "prefix": PREFIX,
+    "exec_prefix": PREFIX,
+    "environ": OUTSIDE,
 }
 
-_MOST_TEXTS, _LONGEST_TEXT = 64, 1 << 12
+# These limits keep a file from multiplying the work. Whatever exceeds them becomes `UNKNOWN`.
+_MOST_TEXTS = 64
+_LONGEST_TEXT = 1 << 12
 _JOINS_PATHS = re.compile(r"join(path)?|(Pure)?(Windows|Posix)?Path")
 _KEEPS_ARGUMENT = re.compile(
     r"(abs|real|norm|fs)path|fs(en|de)code|str|list|tuple|set|sorted|reversed|filter|iter|next"
@@ -42,27 +51,35 @@ _FORMAT_FIELD = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[sdr]")
 
 
 def union(groups: Iterable[Iterable[str]]) -> Texts:
-    texts = {text for group in groups for text in group}
+    texts: set[str] = set()
+    for group in groups:
+        texts.update(group)
     if len(texts) > _MOST_TEXTS:
         return frozenset({UNKNOWN, *sorted(texts)[: _MOST_TEXTS - 1]})
     return frozenset(texts)
 
 
 def joined(glue: str, parts: Sequence[Texts]) -> Texts:
-    """Every way to take one text from each part. A number, for one, has no text of its own."""
-    choices = [sorted({plain(text) for text in part} or ANYTHING) for part in parts]
-    combinations = islice(product(*choices), _MOST_TEXTS + 1)
-    texts = (glue.join(combination) for combination in combinations)
-    return union([[text if len(text) < _LONGEST_TEXT else UNKNOWN for text in texts]])
+    """Every text that comes of taking one text from each part, with `glue` between them."""
+    choices = []
+    for part in parts:
+        # A part without texts, such as a number, may be anything.
+        plain_texts = {plain(text) for text in part} or ANYTHING
+        choices.append(sorted(plain_texts))
+    texts = []
+    for combination in islice(product(*choices), _MOST_TEXTS + 1):
+        text = glue.join(combination)
+        texts.append(text if len(text) < _LONGEST_TEXT else UNKNOWN)
+    return union([texts])
 
 
 def plain(text: str) -> str:
-    """A function or a handle may have any value."""
+    """The text itself, or `UNKNOWN` if it stands for a function, a handle or a search."""
     return UNKNOWN if text.startswith((FUNCTION, HANDLE, SEARCHED)) else text
 
 
 def formatted(templates: Texts, values: Texts) -> Texts:
-    """For `%` and `format`. Any of the values may go in any field."""
+    """The results of `%` or `str.format`, where any of the values may go in any field."""
     results = []
     for template in templates:
         first, *others = _FORMAT_FIELD.split(template)
@@ -74,31 +91,48 @@ def formatted(templates: Texts, values: Texts) -> Texts:
 
 
 def result_of_call(name: str, owner: Texts | None, arguments: Sequence[Texts]) -> Texts:
-    """For the standard library's functions on paths and texts. `owner` has a method's object."""
-    if name == "getenv" or (name == "get" and owner == frozenset({OUTSIDE})):
-        return union([{OUTSIDE}, *arguments[1:]])
-    if name == "dirname" or (name == "split" and owner is None):
+    """The result of one of the standard library's functions on paths and texts, or `ANYTHING`.
+
+    For a method, `owner` has the texts of its object.
+    """
+    reads_environment = name == "getenv" or (name == "get" and owner == frozenset({OUTSIDE}))
+    if reads_environment:
+        default = arguments[1:]
+        return union([{OUTSIDE}, *default])
+    gives_folder = name == "dirname" or (name == "split" and owner is None)
+    if gives_folder:
         return joined("/", [*arguments, frozenset({".."})])
     if name == "find_spec":
         return joined("", [*arguments[:1], frozenset({SPEC_SUFFIX})])
     if name == "find_library":
-        return joined("", [*arguments[:1], ANYTHING]) | joined("", [_LIB, *arguments[:1], ANYTHING])
-    if owner is not None and (result := _result_of_method(name, owner, arguments)):
-        return result
-    if _JOINS_PATHS.fullmatch(name) and arguments:
-        return joined("/", [owner, *arguments] if owner and name == "joinpath" else arguments)
-    if _KEEPS_ARGUMENT.fullmatch(name) and arguments:
+        file_name = [*arguments[:1], ANYTHING]
+        return joined("", file_name) | joined("", [frozenset({"lib"}), *file_name])
+    if owner is not None:
+        result = _result_of_method(name, owner, arguments)
+        if result:
+            return result
+    return _result_from_arguments(name, owner, arguments)
+
+
+def _result_from_arguments(name: str, owner: Texts | None, arguments: Sequence[Texts]) -> Texts:
+    """The result of a function that joins its arguments into a path, or hands one of them back."""
+    if not arguments:
+        return ANYTHING
+    if name == "joinpath" and owner:
+        return joined("/", [owner, *arguments])
+    if _JOINS_PATHS.fullmatch(name):
+        return joined("/", arguments)
+    if _KEEPS_ARGUMENT.fullmatch(name):
         return arguments[-1]
     return ANYTHING
 
 
-_LIB = frozenset({"lib"})
-
-
 def _result_of_method(name: str, owner: Texts, arguments: Sequence[Texts]) -> Texts | None:
+    """The result of a method of a string, a path or a container. It is None for any other."""
     if name == "format":
         return formatted(owner, union(arguments))
     if name == "join" and owner == {";"}:
+        # A value for PATH is treated as the list of its folders.
         return union(arguments)
     if name == "join" and UNKNOWN not in owner:
         return ANYTHING
@@ -110,12 +144,14 @@ def _result_of_method(name: str, owner: Texts, arguments: Sequence[Texts]) -> Te
 
 
 def as_glob(text: str) -> str:
-    """With `*` for every part that is not known."""
+    """The text with `*` for every part that is not known."""
     return re.sub(r"[*<\ue000-\ue1ff]+", UNKNOWN, plain(text))
 
 
 def may_be(text: str, name: str) -> bool:
-    return fnmatch.fnmatchcase(name, as_glob(text).replace("[", "[[]").replace("?", "[?]"))
+    """Whether the text, with its unknown parts, may be this name."""
+    only_stars_are_special = as_glob(text).replace("[", "[[]").replace("?", "[?]")
+    return fnmatch.fnmatchcase(name, only_stars_are_special)
 
 
 def file_name_of(text: str) -> str:
@@ -123,5 +159,5 @@ def file_name_of(text: str) -> str:
 
 
 def says_nothing(name: str) -> bool:
-    """Of a glob such as `lib*.so.*`, which fits any library."""
+    """Whether a glob fits any library, as `lib*.so.*` does."""
     return UNKNOWN in name and not re.sub(r"^lib|\.(so|dll|pyd|dylib)|[*._\d]", "", name)

@@ -13,38 +13,55 @@ IMPORT_STATEMENT = "imported"
 
 
 class Wrap(NamedTuple):
-    # A call's function, or a whole import statement.
+    """A call or an import statement that is to go through the helper."""
+
+    # Where the file spells the call's function, or the whole import statement.
     span: Span
-    # The helper's function, or `IMPORT_STATEMENT`.
+    # The name of the helper's function. For an import statement, it is `IMPORT_STATEMENT`.
     wrapper: str
     # Whether the helper is to forgive a missing library.
     forgives: bool
 
 
 def wrapped(file: PythonFile, helper: str, wraps: Iterable[Wrap]) -> bytes:
-    """`f(x)` becomes `helper.wrapper(f)(x)`, and an import statement becomes assignments."""
-    module, text = f"__import__({helper!a})", file.text
-    insertions: list[tuple[Span, str]] = []
-    for (start, end), wrapper, forgives in wraps:
-        closing = ")" if forgives else ", forgives=False)"
-        if wrapper == IMPORT_STATEMENT:
-            statement = text[start:end]
-            assignments = _assignments(statement, f"{module}.{wrapper}", closing)
-            newlines = "".join(_NEWLINE.findall(statement))
-            insertions.append((Span(start, end), f"{assignments[:-1]}{newlines})"))
-        else:
-            insertions.append((Span(start, start), f"{module}.{wrapper}("))
-            insertions.append((Span(end, end), closing))
-    pieces, position = [], 0
-    for (start, end), new in sorted(insertions, key=lambda insertion: insertion[0]):
-        pieces += [text[position:start], new]
-        position = end
+    """The file's content with the wraps applied.
+
+    `f(x)` becomes `helper.wrapper(f)(x)`, and an import statement becomes assignments.
+    """
+    text = file.text
+    edits: list[tuple[Span, str]] = []
+    for wrap in wraps:
+        edits += _edits_for(wrap, text, helper)
+    edits.sort(key=lambda edit: edit[0])
+
+    pieces = []
+    position = 0
+    for span, replacement in edits:
+        pieces += [text[position : span.start], replacement]
+        position = span.end
+    pieces.append(text[position:])
     # A freezer follows import statements, even one that never runs.
-    pieces += [text[position:], f"\nif not __name__: import {helper}\n"]
+    pieces.append(f"\nif not __name__: import {helper}\n")
     return "".join(pieces).encode(file.encoding, "surrogateescape")
 
 
+def _edits_for(wrap: Wrap, text: str, helper: str) -> list[tuple[Span, str]]:
+    """The spans of the text to replace, each with its replacement."""
+    start, end = wrap.span
+    function = f"__import__({helper!a}).{wrap.wrapper}"
+    closing = ")" if wrap.forgives else ", forgives=False)"
+    if wrap.wrapper != IMPORT_STATEMENT:
+        return [(Span(start, start), f"{function}("), (Span(end, end), closing)]
+
+    statement = text[start:end]
+    assignments = _assignments(statement, function, closing)
+    # The statement's line ends go inside the last bracket, so that no later line moves.
+    newlines = "".join(_NEWLINE.findall(statement))
+    return [(wrap.span, f"{assignments[:-1]}{newlines})")]
+
+
 def _assignments(statement: str, call: str, closing: str) -> str:
+    """Assignments that bind the same names as an import statement, each by calling `call`."""
     node = ast.parse(statement.encode(errors="replace")).body[0]
     assert isinstance(node, ast.Import | ast.ImportFrom)
     source = node.module if isinstance(node, ast.ImportFrom) else None

@@ -1,0 +1,131 @@
+"""Follows the import of a top-level package in order, to see how it first imports each module."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wheelkit.pysource import texts
+from wheelkit.pysource.events import MODULE_FAILS, Event, outcome_of
+from wheelkit.pysource.functions import Function
+from wheelkit.pysource.import_graph import lineage
+from wheelkit.pysource.sources import Sources
+from wheelkit.pysource.survivor import Survivor
+
+
+class _Frame(NamedTuple):
+    """Code that is running during the import of a top-level package."""
+
+    member: str
+    # Its remaining events, or the modules that one import statement loads in turn.
+    events: Iterator[Event | str]
+    # No branch can skip this code.
+    is_certain: bool
+    # The handler around the statement that led here, if there is one.
+    guard: Survivor | None
+
+
+class _Visit(NamedTuple):
+    """A file or a function, and the way in which it was reached."""
+
+    code: str | Function
+    is_certain: bool
+    is_guarded: bool
+
+
+class Startup:
+    """The import of the package `top`, which is followed only as far as each question needs."""
+
+    def __init__(self, sources: Sources, top: str) -> None:
+        self._sources = sources
+        # The answers of `first_import` so far.
+        self._first_imports: dict[str, Survivor | bool] = {}
+        # Guarded imports whose name is only partly known, in their order.
+        self._guarded_globs: dict[str, Survivor] = {}
+        # For each function's name, the files so far that define one.
+        self._definers: dict[str, list[str]] = {}
+        self._visits: set[_Visit] = set()
+        self._stack: list[_Frame] = []
+        self._enter_module(top, is_certain=True, guard=None)
+
+    def first_import(self, module: str) -> Survivor | bool:
+        """How the package first imports the module.
+
+        Returns the handler around that import, True if the import is certain and has no handler,
+        and False if the package may be imported without the module.
+        """
+        while module not in self._first_imports and self._stack:
+            frame = self._stack[-1]
+            event = next(frame.events, None)
+            if event is None:
+                self._stack.pop()
+            elif isinstance(event, str):
+                self._import(event, frame.is_certain, frame.guard)
+            else:
+                self._follow(frame, event)
+        return self._first_imports.get(module, False)
+
+    def _follow(self, frame: _Frame, event: Event) -> None:
+        guard = frame.guard
+        if handler := outcome_of(event, MODULE_FAILS).survivor:
+            guard = Survivor(frame.member, handler.line, is_unread=event.kind == "unread")
+
+        if event.kind == "import":
+            is_certain = frame.is_certain and event.is_certain and event.has_one_meaning
+            self._stack.append(_Frame("", _modules_loaded_by(event), is_certain, guard))
+        elif event.kind == "unread" and guard:
+            for word in event.texts:
+                self._guarded_globs.setdefault(f"*.{word}", guard)
+        elif event.kind == "call" and guard and not event.marks & {"followed", "passed"}:
+            self._enter_functions(event.name, guard)
+
+    def _import(self, module: str, is_certain: bool, guard: Survivor | None) -> None:
+        if texts.UNKNOWN in module:
+            # With no known part, it is far more likely to be another package's module.
+            if guard and module.strip("*."):
+                self._guarded_globs.setdefault(module, guard)
+            return
+        if module not in self._first_imports and (guard or is_certain):
+            self._first_imports[module] = guard or self._earlier_guard_of(module) or True
+        self._enter_module(module, is_certain, guard)
+
+    def _earlier_guard_of(self, module: str) -> Survivor | None:
+        """The handler around an earlier import whose partly known name may be this module's."""
+        for glob, guard in self._guarded_globs.items():
+            if texts.may_be(glob, module):
+                return guard
+        return None
+
+    def _enter_module(self, module: str, is_certain: bool, guard: Survivor | None) -> None:
+        member = self._sources.by_module.get(module)
+        if member is None:
+            return
+        is_running = any(frame.member == member for frame in self._stack)
+        is_surely_imported = _Visit(member, is_certain=True, is_guarded=False) in self._visits
+        visit = _Visit(member, is_certain, is_guarded=guard is not None)
+        if is_running or is_surely_imported or visit in self._visits:
+            return
+        self._visits.add(visit)
+        file = self._sources.file(member)
+        for name in file.functions:
+            self._definers.setdefault(name, []).append(member)
+        self._stack.append(_Frame(member, iter(file.at_import), is_certain, guard))
+
+    def _enter_functions(self, name: str, guard: Survivor) -> None:
+        """Follows a guarded call into every function so far that has this name."""
+        for member in self._definers.get(name, ()):
+            file = self._sources.file(member)
+            for function in file.functions[name]:
+                visit = _Visit(function, is_certain=False, is_guarded=True)
+                if visit not in self._visits:
+                    self._visits.add(visit)
+                    events = iter(file.events_of(function))
+                    self._stack.append(_Frame(member, events, is_certain=False, guard=guard))
+
+
+def _modules_loaded_by(event: Event) -> Iterator[str]:
+    """Yields the modules of an import, each after the packages above it."""
+    for text in event.texts:
+        module = texts.as_glob(text)
+        if texts.UNKNOWN in module:
+            yield module
+        else:
+            yield from reversed(list(lineage(module)))
