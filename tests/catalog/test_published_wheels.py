@@ -63,7 +63,9 @@ def gpu_imports(binary):
 )
 def test_imports_are_covered(name, platform, tmp_path):
     wheel = published_wheel(name, platform)
-    imports = {each for binary in binaries(wheel, tmp_path) for each in gpu_imports(binary)}
+    imports = set()
+    for binary in binaries(wheel, tmp_path):
+        imports.update(gpu_imports(binary))
     assert imports
     assert [symbol for library, symbol in imports if not (library and library.owns(symbol))] == []
     uncovered = [

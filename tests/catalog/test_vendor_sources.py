@@ -110,7 +110,7 @@ def test_a_distribution_holds_its_libraries_where_the_catalog_looks(name):
     with zipfile.ZipFile(download(sources()[name])) as wheel:
         members = [PurePosixPath(member) for member in wheel.namelist()]
     for library in CATALOG.supplied_by(Requirement(name)):
-        (major,) = (each.cuda_major for each in library.distributions if each.name == name)
+        (major,) = (known.cuda_major for known in library.distributions if known.name == name)
         files = [member for member in members if library.has_file(member.name, "elf")]
         assert files
         for file in files:

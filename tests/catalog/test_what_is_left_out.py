@@ -36,7 +36,7 @@ ROCM_DLLS = """amdhip64_7 hiprtc0702 hiprtc07013 hiprtc-builtins07013 amd_comgr0
 
 
 def files(stems, dlls):
-    return [f"lib{each}.so.1" for each in stems.split()] + [f"{each}.dll" for each in dlls.split()]
+    return [f"lib{stem}.so.1" for stem in stems.split()] + [f"{stem}.dll" for stem in dlls.split()]
 
 
 def entry(file_name):
@@ -120,7 +120,7 @@ def test_repair_finds_rocblas_for_any_gpu_family(bench, target, monkeypatch, fam
     ],
 )
 def test_rocms_requirements(requirement, supplied):
-    names = {each.name for each in CATALOG.supplied_by(Requirement(requirement))}
+    names = {library.name for library in CATALOG.supplied_by(Requirement(requirement))}
     assert names & {"hip", "rocblas"} == supplied
 
 
@@ -133,7 +133,7 @@ with suppress(ImportError): import _rocm_sdk_libraries_gfx1151
 with suppress(ImportError): version("rocm-sdk-libraries-gfx110X-all")
 """
     demands = check_run(pure_wheel(tmp_path, source), python).execution["python_demands"]
-    subjects = [each["subject"] for each in demands]
+    subjects = [demand["subject"] for demand in demands]
     assert subjects == ["_rocm_sdk_libraries_gfx1151", "rocm-sdk-libraries-gfx110x-all"]
 
 
@@ -163,4 +163,4 @@ def test_what_torch_supplies(wheels, target, elf, pe, function, on_linux, on_win
 def test_frameworks_name_entries():
     torch = supplier_named("torch")
     names = {*torch.brings["linux"], *torch.brings["windows"], *torch.brings_since}
-    assert names <= {each.name for each in CATALOG.libraries}
+    assert names <= {library.name for library in CATALOG.libraries}

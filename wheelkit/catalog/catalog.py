@@ -1,16 +1,16 @@
-"""Finding libraries by file, by name and by the pip requirement that supplies them."""
+"""Finds libraries by file, by name and by the pip requirement that supplies them."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from packaging.utils import canonicalize_name
 
-from wheelkit.catalog.distributions import only_major
+from wheelkit.catalog.distributions import Distribution, all_folders, newest_first, only_major
 from wheelkit.catalog.library import EVERY_GPU_LIBRARY, Library
 from wheelkit.core.binary import Format
 from wheelkit.formats import unhashed
@@ -32,74 +32,89 @@ class Catalog:
 
     @property
     def groups(self) -> frozenset[str]:
-        return frozenset({EVERY_GPU_LIBRARY, *(lib.group for lib in self.libraries if lib.group)})
+        named_groups = {library.group for library in self.libraries if library.group}
+        return frozenset({EVERY_GPU_LIBRARY, *named_groups})
 
     def match(self, file_name: str, format: Format) -> Library | None:
+        """The first library that has a file of this name, if any."""
         key = (file_name, format)
         if key not in self._matches:
-            self._matches[key] = next((lib for lib in self.libraries if lib.has_file(*key)), None)
+            found = (library for library in self.libraries if library.has_file(file_name, format))
+            self._matches[key] = next(found, None)
         return self._matches[key]
 
     def entry(self, linked_name: str, format: Format) -> Library | None:
-        """Also for a name with a folder, or with the hash that a repair tool gave it."""
+        """Like `match`, but the name may have a folder, or the hash that a repair tool gave it."""
         name = posixpath.basename(linked_name)
         return self.match(name, format) or self.match(unhashed(name), format)
 
     def with_needs(self, libraries: Iterable[Library]) -> set[Library]:
-        """These, and all that they need in turn."""
+        """These libraries, and all that they need, directly or not."""
         found = list(libraries)
+        # The list grows during the loop, so the needs of what is added are followed too.
         for library in found:
-            found += (each for each in map(self.named, library.needs) if each and each not in found)
+            for name in library.needs:
+                needed = self.named(name)
+                if needed and needed not in found:
+                    found.append(needed)
         return set(found)
 
     def named(self, name: str) -> Library | None:
-        return next((lib for lib in self.libraries if lib.name.lower() == name.lower()), None)
+        for library in self.libraries:
+            if library.name.lower() == name.lower():
+                return library
+        return None
 
     def pip_folders(self, format: Format, arch: str, cuda_major: int | None) -> tuple[str, ...]:
         """Every library's folders under site-packages, newest CUDA layout first."""
-        served = [
-            d
-            for lib in self.libraries
-            for d in lib.distributions
-            if d.serves(cuda_major) and not lib.framework
-        ]
-        served.sort(key=lambda distribution: -(distribution.cuda_major or 0))
-        return tuple(dict.fromkeys(f for each in served for f in each.folders(format, arch)))
+        distributions: list[Distribution] = []
+        for library in self.libraries:
+            if not library.framework:
+                distributions += library.distributions_for(cuda_major)
+        return all_folders(newest_first(distributions), format, arch)
 
     def supplied_by(self, requirement: Requirement) -> tuple[Library, ...]:
-        """The libraries that it ships, or stands for."""
-        name, extras = (
-            canonicalize_name(requirement.name),
-            set(map(canonicalize_name, requirement.extras)),
-        )
+        """The libraries that the requirement ships, or brings in as a metapackage.
 
-        def brings(metapackage: str) -> bool:
-            base, _, extra = metapackage.removesuffix("]").partition("[")
-            return canonicalize_name(base) == name and (
-                not extra or "all" in extras or canonicalize_name(extra) in extras
-            )
-
-        return tuple(
-            library
-            for library in self.libraries
-            # A framework is much else besides.
-            if not library.framework
-            if any(each.is_named(name) for each in library.distributions)
-            or any(map(brings, library.metapackages))
-        )
+        A framework such as torch is left out, because it is much more than its libraries.
+        """
+        name = canonicalize_name(requirement.name)
+        extras = {canonicalize_name(extra) for extra in requirement.extras}
+        supplied = []
+        for library in self.libraries:
+            if library.framework:
+                continue
+            ships = any(distribution.is_named(name) for distribution in library.distributions)
+            if ships or any(_asks_for(package, name, extras) for package in library.metapackages):
+                supplied.append(library)
+        return tuple(supplied)
 
     def brought_by(self, requirement: Requirement) -> list[Library]:
-        """With the libraries of its own requirements."""
+        """The libraries that the requirement supplies, and those that its own requirements do."""
         supplied = self.supplied_by(requirement)
-        along = {name for library in supplied for name in library.brings}
-        return [each for each in self.libraries if each in supplied or each.name in along]
+        further_names: set[str] = set()
+        for library in supplied:
+            further_names.update(library.brings)
+        return [
+            library
+            for library in self.libraries
+            if library in supplied or library.name in further_names
+        ]
 
     def for_wheel(self, files: Iterable[str], format: Format) -> Catalog:
-        """Without the entries of a framework whose libraries the wheel holds itself."""
-        own = {each.framework for name in files if (each := self.entry(name, format))} - {None}
-        return Catalog(tuple(e for e in self.libraries if e.framework not in own)) if own else self
+        """This catalog without the entries of a framework whose libraries the wheel itself has."""
+        own_frameworks = set()
+        for name in files:
+            library = self.entry(name, format)
+            if library and library.framework:
+                own_frameworks.add(library.framework)
+        if not own_frameworks:
+            return self
+        kept = [library for library in self.libraries if library.framework not in own_frameworks]
+        return Catalog(tuple(kept))
 
     def cuda_major_of_requirement(self, requirement: Requirement) -> int | None:
+        """The CUDA major that the requirement's name or version asks for, if it asks for one."""
         name = canonicalize_name(requirement.name)
         if suffix := _CUDA_SUFFIX.search(name):
             return int(suffix[1])
@@ -113,3 +128,11 @@ class Catalog:
                     pinned = version and library.cuda_major_of_version(version)
                     return pinned or distribution.cuda_major
         return None
+
+
+def _asks_for(metapackage: str, name: str, extras: Collection[str]) -> bool:
+    """Whether a requirement's name and extras cover a metapackage, such as "cuda-toolkit[nvcc]"."""
+    base, _, extra = metapackage.removesuffix("]").partition("[")
+    if canonicalize_name(base) != name:
+        return False
+    return not extra or "all" in extras or canonicalize_name(extra) in extras

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from packaging.utils import canonicalize_name
@@ -23,9 +23,9 @@ _ARCH_FOLDERS = {"aarch64": "arm64"}
 class Distribution(NamedTuple):
     """A pip distribution, and where it puts the library under site-packages."""
 
-    # It may hold `*`, and so may the first part of each folder.
+    # The name may hold `*`, and so may the first part of each folder.
     name: str
-    # None when it serves any.
+    # The CUDA major that it is built for, or None if it serves any.
     cuda_major: int | None
     folders_by_format: Mapping[Format, tuple[str, ...]]
 
@@ -37,28 +37,47 @@ class Distribution(NamedTuple):
 
     def folders(self, format: Format, arch: str) -> tuple[str, ...]:
         folders = self.folders_by_format.get(format, ())
-        return tuple(folder.replace("{arch}", _ARCH_FOLDERS.get(arch, arch)) for folder in folders)
+        arch_folder = _ARCH_FOLDERS.get(arch, arch)
+        return tuple(folder.replace("{arch}", arch_folder) for folder in folders)
+
+
+def newest_first(distributions: Iterable[Distribution]) -> list[Distribution]:
+    """The distributions by descending CUDA major. Those that serve any come last."""
+    return sorted(distributions, key=lambda distribution: -(distribution.cuda_major or 0))
+
+
+def all_folders(
+    distributions: Iterable[Distribution], format: Format, arch: str
+) -> tuple[str, ...]:
+    """The folders of all the distributions, in order and without repeats."""
+    folders: list[str] = []
+    for distribution in distributions:
+        folders += distribution.folders(format, arch)
+    return tuple(dict.fromkeys(folders))
 
 
 def read_distributions(field: Field) -> tuple[Distribution, ...]:
-    """Read the key `pip`, newest CUDA major first."""
-    found = []
+    """The distributions under an entry's key `pip`, newest CUDA major first."""
+    distributions = []
     for item in field.items():
-        if isinstance(item.value, str):
-            found.append(Distribution(item.text(), None, {}))
-            continue
-        item.allow_keys(("name", "cuda", *(files.system for files in FORMATS.values())))
-        name = item["name"].text()
-        folders = {each: _read_folders(item[files.system]) for each, files in FORMATS.items()}
-        majors = [major.integer(1, 99) for major in item["cuda"].items()]
-        if not majors:
-            if "{cuda}" in name:
-                raise item["cuda"].expected("the CUDA majors that stand for {cuda}")
-            found.append(Distribution(name, None, folders))
-        found += [
-            Distribution(name.replace("{cuda}", str(major)), major, folders) for major in majors
-        ]
-    return tuple(sorted(found, key=lambda distribution: -(distribution.cuda_major or 0)))
+        distributions += _read_item(item)
+    return tuple(newest_first(distributions))
+
+
+def _read_item(item: Field) -> list[Distribution]:
+    """One item of `pip`. It gives a distribution for each CUDA major that it lists."""
+    if isinstance(item.value, str):
+        return [Distribution(item.text(), None, {})]
+    systems = [files.system for files in FORMATS.values()]
+    item.allow_keys(["name", "cuda", *systems])
+    name = item["name"].text()
+    folders = {format: _read_folders(item[files.system]) for format, files in FORMATS.items()}
+    majors = [major.integer(1, 99) for major in item["cuda"].items()]
+    if not majors:
+        if "{cuda}" in name:
+            raise item["cuda"].expected("the CUDA majors that stand for {cuda}")
+        return [Distribution(name, None, folders)]
+    return [Distribution(name.replace("{cuda}", str(major)), major, folders) for major in majors]
 
 
 def _read_folders(field: Field) -> tuple[str, ...]:
@@ -73,7 +92,8 @@ def _read_folders(field: Field) -> tuple[str, ...]:
 
 def only_major(specifiers: SpecifierSet) -> int | None:
     """The one major version that `specifiers` allow, or None when they allow several."""
-    lowest, highest = 0, None
+    lowest = 0
+    highest = None
     for specifier in specifiers:
         release = re.match(r"\d+(\.\d+)*", specifier.version)
         if release is None:
@@ -82,6 +102,8 @@ def only_major(specifiers: SpecifierSet) -> int | None:
         if specifier.operator in ("==", "===", "~=", ">=", ">"):
             lowest = max(lowest, major)
         if specifier.operator in ("==", "===", "~=", "<=", "<"):
-            limit = major - 1 if specifier.operator == "<" and not any(rest) else major
+            # "<13" rules out all of 13, but "<13.1" does not.
+            excludes_major = specifier.operator == "<" and not any(rest)
+            limit = major - 1 if excludes_major else major
             highest = limit if highest is None else min(highest, limit)
     return lowest if lowest == highest else None

@@ -1,4 +1,4 @@
-"""Turning an entry's TOML table into a `Library`."""
+"""Turns an entry's TOML table into a `Library`."""
 
 from collections.abc import Callable, Mapping
 from typing import Literal
@@ -73,9 +73,7 @@ def read_library(
         framework=entry["framework"].optional_text(),
         umbrella=entry["umbrella"].optional_text(),
         gpu=builtin and not (entry["system"].flag() or entry["cpu"].flag()),
-        placeholders={
-            glob: _read_placeholder(each) for glob, each in entry["placeholders"].table().items()
-        },
+        placeholders=entry["placeholders"].table_of(_read_placeholder),
         homes=entry["homes"].texts(),
         prefixes=entry["prefixes"].texts(),
         symbols=symbols,
@@ -119,14 +117,18 @@ def _read_file_names(field: Field) -> tuple[str, ...]:
 def _read_companions(field: Field) -> tuple[str, ...]:
     globs = _read_file_names(field)
     for glob in globs:
-        if set(glob.replace("{major}", "").replace("{cuda}", "")) & set("[]{}"):
+        without_fields = glob.replace("{major}", "").replace("{cuda}", "")
+        if any(bracket in without_fields for bracket in "[]{}"):
             raise field.error(f"'{glob}' may use only *, ?, {{major}} and {{cuda}}")
     return globs
 
 
 def _read_companions_for(field: Field) -> tuple[str, ...]:
     globs = field.texts()
-    return ("*", *globs) if all(glob.startswith("!") for glob in globs) else globs
+    if all(glob.startswith("!") for glob in globs):
+        # With no glob, or only exceptions, every other function needs the companions.
+        return ("*", *globs)
+    return globs
 
 
 def _read_cuda_majors(field: Field) -> Mapping[int, int] | Literal["same"]:
@@ -144,12 +146,14 @@ def _symbols_implied_by(entry: Field) -> tuple[str, ...]:
     """
     patterns = tuple(entry["on-missing"].table())
     covers_a_prefix = any(pattern.endswith("*") for pattern in patterns)
-    too_loose = any(
-        len(literal_prefix(pattern)) < _SHORTEST_OWN_PREFIX
-        or any(matches(symbol, pattern) for symbol in _RUNTIME_SYMBOLS)
-        for pattern in patterns
-    )
-    if too_loose or not covers_a_prefix:
+    if any(_is_too_loose(pattern) for pattern in patterns) or not covers_a_prefix:
         return ()
     variables = [glob for glob in entry["variables"].texts() if not glob.startswith("!")]
     return (*patterns, *variables, *entry["registration"].table())
+
+
+def _is_too_loose(pattern: str) -> bool:
+    """Whether the pattern may also match the symbols of other libraries."""
+    if len(literal_prefix(pattern)) < _SHORTEST_OWN_PREFIX:
+        return True
+    return any(matches(symbol, pattern) for symbol in _RUNTIME_SYMBOLS)

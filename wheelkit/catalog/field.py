@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import suggestion
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -14,8 +17,10 @@ class Field:
     """A value of a library entry. A key that was left out has the value None."""
 
     value: object
+    # The name of the entry, and of the file that it was read from.
     entry: str
     source: str
+    # The keys that lead from the entry to the value, such as "pip[0].name".
     path: str = ""
 
     @property
@@ -37,6 +42,10 @@ class Field:
 
     def table(self) -> dict[str, Field]:
         return {key: self[key] for key in self._mapping()}
+
+    def table_of(self, read: Callable[[Field], Value]) -> dict[str, Value]:
+        """The table, with each of its values read by `read`."""
+        return {key: read(field) for key, field in self.table().items()}
 
     def allow_keys(self, known: Collection[str]) -> None:
         for key in self._mapping():

@@ -26,6 +26,8 @@ _LARGEST_STRUCT_IN_REGISTERS = 16
 
 
 class FunctionTable(NamedTuple):
+    """What an entry says about the library's exports, by their names."""
+
     failures: PatternTable[Failure | None]
     variables: tuple[str, ...]
     registrations: Mapping[str, Registration]
@@ -38,32 +40,23 @@ class FunctionTable(NamedTuple):
     @classmethod
     def read(cls, entry: Field) -> FunctionTable:
         return cls(
-            failures=PatternTable(
-                {name: read_failure(field) for name, field in entry["on-missing"].table().items()}
-            ),
+            failures=PatternTable(entry["on-missing"].table_of(read_failure)),
             variables=entry["variables"].texts(),
             registrations={
                 name: _read_registration(name, field)
                 for name, field in entry["registration"].table().items()
             },
-            handouts={
-                name: _read_handout(field) for name, field in entry["hands-out"].table().items()
-            },
+            handouts=entry["hands-out"].table_of(_read_handout),
             ordinals={
                 ordinal: field.text() for ordinal, field in entry["ordinals"].by_number().items()
             },
-            argument_bytes={
-                name: _read_argument_bytes(field)
-                for name, field in entry["argument-bytes"].table().items()
-            },
-            wide_arguments={
-                name: frozenset(item.integer(0, _MOST_ARGUMENTS - 1) for item in field.items())
-                for name, field in entry["wide-arguments"].table().items()
-            },
+            argument_bytes=entry["argument-bytes"].table_of(_read_argument_bytes),
+            wide_arguments=entry["wide-arguments"].table_of(_read_positions),
         )
 
     def extended(self, other: FunctionTable) -> FunctionTable:
         """This table with the rows of `other` added; they win where both have one."""
+        # Of two equally specific globs the later one wins, so all of theirs must come last.
         theirs = other.failures.values
         ours = {name: value for name, value in self.failures.values.items() if name not in theirs}
         return FunctionTable(
@@ -78,6 +71,7 @@ class FunctionTable(NamedTuple):
 
 
 def read_failure(field: Field) -> Failure | None:
+    """One value of `on-missing`. It is None for `false`, which says that no result is honest."""
     if field.value is False:
         return None
     if not isinstance(field.value, Mapping):
@@ -111,11 +105,14 @@ def _read_result(field: Field) -> int | str | Zeros | NullObject:
 
 def _read_scalar(field: Field, size: int) -> int | str:
     if isinstance(field.value, str):
-        return field.value and field.text()
+        # A result may be the empty string, which `text` refuses.
+        return field.text() if field.value else ""
     if isinstance(field.value, bool) or not isinstance(field.value, int):
         raise field.expected("an integer or a string")
     bits = 8 * size
-    return field.integer(-(1 << bits - 1), (1 << bits) - 1)
+    lowest_signed = -(1 << (bits - 1))
+    highest_unsigned = (1 << bits) - 1
+    return field.integer(lowest_signed, highest_unsigned)
 
 
 def _read_write(field: Field) -> Write:
@@ -156,3 +153,7 @@ def _read_argument_bytes(field: Field) -> int:
     if size % 4:
         raise field.expected("a multiple of 4")
     return size
+
+
+def _read_positions(field: Field) -> frozenset[int]:
+    return frozenset(item.integer(0, _MOST_ARGUMENTS - 1) for item in field.items())

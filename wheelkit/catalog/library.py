@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from wheelkit.catalog.distributions import Distribution
+from wheelkit.catalog.distributions import Distribution, all_folders
 from wheelkit.catalog.functions import FunctionTable
 from wheelkit.catalog.patterns import matches, selects
 from wheelkit.core.binary import Format
@@ -28,6 +28,8 @@ def file_version(file_name: str) -> int | None:
 
 
 def _by_stack_slot(failure: Failure, wide_arguments: frozenset[int]) -> Failure:
+    """The failure for 32-bit x86, where each 64-bit argument takes two stack slots."""
+
     def slot(argument: int) -> int:
         return argument + sum(wide < argument for wide in wide_arguments)
 
@@ -45,7 +47,7 @@ class Library:
     files: tuple[str, ...]
     # It must match the user's kernel module, so only the system may supply it.
     driver: bool
-    # Part of the operating system: lazy only when named.
+    # It is part of the operating system, so it is lazy only when the user names it.
     system: bool
     builtin: bool
     # The distribution that ships it and must be its only source, such as torch.
@@ -54,31 +56,34 @@ class Library:
     umbrella: str | None
     # It serves a GPU, and so is lazy by default.
     gpu: bool
-    # By a glob of its variables, what may stand in for one while the library is missing.
+    # What may stand in for a variable while the library is missing, by a glob of variables.
     placeholders: Mapping[str, str]
     # Environment variables that name an installation.
     homes: tuple[str, ...]
-    # Where users install it, as builders do.
+    # The folders where it is usually installed, on users' machines as on the builder's.
     prefixes: tuple[str, ...]
+    # Globs of the names that it exports.
     symbols: tuple[str, ...]
     # Exports by which a copy is recognised under any name.
     signature: tuple[str, ...]
-    # The entries that it cannot load or work without, and those that its distributions require.
+    # The entries that it cannot load or work without.
     needs: tuple[str, ...]
+    # The entries that its distributions require.
     brings: tuple[str, ...]
     stdcall: bool
     distributions: tuple[Distribution, ...]
     # Requirements that bring the library in: "cuda-toolkit[cublas]".
     metapackages: tuple[str, ...]
+    # Globs of its companions, which are the files that it opens by bare name at run time.
     companion_globs: tuple[str, ...]
-    # Globs of the functions whose calls open them.
+    # Globs of the functions whose calls open the companions.
     companions_for: tuple[str, ...]
     # The CUDA major for each major version of the library.
     cuda_majors: Mapping[int, int] | Literal["same"]
     own_advice: str | None
     # It loads so quickly, and takes so little memory, that it is bound at import by default.
     is_cheap: bool
-    # Called at most once, since most runs need few of these tables.
+    # This is called only when `functions` is first used, since most runs need few of the tables.
     read_functions: Callable[[], FunctionTable]
 
     def __repr__(self) -> str:
@@ -107,9 +112,10 @@ class Library:
         return selects(symbol, self.functions.variables) or self.placeholder(symbol) is not None
 
     def placeholder(self, symbol: str) -> str | None:
-        return next(
-            (kind for glob, kind in self.placeholders.items() if matches(symbol, glob)), None
-        )
+        for glob, kind in self.placeholders.items():
+            if matches(symbol, glob):
+                return kind
+        return None
 
     def is_known_function(self, symbol: str) -> bool:
         """Whether a header declares it. A name that only fits `symbols` may be a new variable."""
@@ -128,13 +134,15 @@ class Library:
         if self.registration(symbol):
             # No glob may turn a call that has to be recorded into one that fails.
             return failures.values.get(symbol)
-        failure = None if self.is_variable(symbol) else failures.get(symbol)
-        if failure and arch == "i686":
-            if isinstance(failure.returns, NullObject | Throw):
-                # There a function may pop its own arguments, and their size is unknown.
-                return None
-            return _by_stack_slot(failure, self.functions.wide_arguments.get(symbol, frozenset()))
-        return failure
+        if self.is_variable(symbol):
+            return None
+        failure = failures.get(symbol)
+        if failure is None or arch != "i686":
+            return failure
+        if isinstance(failure.returns, NullObject | Throw):
+            # On i686 a function may pop its own arguments, and their size is unknown.
+            return None
+        return _by_stack_slot(failure, self.functions.wide_arguments.get(symbol, frozenset()))
 
     def handout(self, symbol: str) -> Handout | None:
         return self.functions.handouts.get(symbol)
@@ -160,10 +168,8 @@ class Library:
             globs = [glob for glob in self.companion_globs if "{cuda}" not in glob]
         else:
             globs = [glob.replace("{cuda}", str(cuda_major)) for glob in self.companion_globs]
-        return tuple(
-            glob.replace("{major}", "*" if version is None else str(version))
-            for glob in for_format(globs, format)
-        )
+        major = "*" if version is None else str(version)
+        return tuple(glob.replace("{major}", major) for glob in for_format(globs, format))
 
     def needs_companions(self, symbol: str) -> bool:
         """Whether the companions, if it has any, must be loaded before this function is called."""
@@ -174,19 +180,22 @@ class Library:
 
         The first part of one may hold `*`.
         """
-        served = self._distributions_for(cuda_major)
-        return tuple(dict.fromkeys(f for each in served for f in each.folders(format, arch)))
+        return all_folders(self.distributions_for(cuda_major), format, arch)
 
     def advice(self, cuda_major: int | None) -> str:
         """How a user gets the library, to end a message with."""
         if self.own_advice:
             return self.own_advice
-        fitting = self._distributions_for(cuda_major)
+        fitting = self.distributions_for(cuda_major)
         if not fitting:
             return f"install {self.title}"
         if cuda_major is not None or len(fitting) == 1 or fitting[0].cuda_major is None:
             return f"pip install {fitting[0].name}"
-        choices = [f"{each.name} (CUDA {each.cuda_major})" for each in fitting if each.cuda_major]
+        choices = [
+            f"{distribution.name} (CUDA {distribution.cuda_major})"
+            for distribution in fitting
+            if distribution.cuda_major
+        ]
         return f"pip install {' or '.join(choices)}"
 
     def cuda_major(self, file_name: str) -> int | None:
@@ -197,8 +206,15 @@ class Library:
     def cuda_major_of_version(self, version: int) -> int | None:
         if not isinstance(self.cuda_majors, str):
             return self.cuda_majors.get(version)
-        # Some DLLs append the minor version (nvrtc64_120_0), and CUPTI's carry a year.
-        return version if version < 100 else version // 10 if version < 1000 else None
+        if version < 100:
+            return version
+        if version < 1000:
+            # Some DLLs append the minor version, as nvrtc64_120_0.dll does.
+            return version // 10
+        # CUPTI's DLLs carry a year.
+        return None
 
-    def _distributions_for(self, cuda_major: int | None) -> list[Distribution]:
-        return [each for each in self.distributions if each.serves(cuda_major)]
+    def distributions_for(self, cuda_major: int | None) -> list[Distribution]:
+        return [
+            distribution for distribution in self.distributions if distribution.serves(cuda_major)
+        ]

@@ -1,4 +1,4 @@
-"""Reading the built-in entries and laying the user's over them."""
+"""Reads the built-in entries, and lays the user's over them."""
 
 import re
 from collections.abc import Mapping
@@ -31,31 +31,48 @@ def load_catalog(
             f"{source or 'config'}: 'libraries' must be a table.",
             "Write one [tool.wheelkit.libraries.NAME] table per library.",
         )
+    own = _user_libraries(user_entries, source)
+    builtin = [library for library in _builtin_libraries() if library.name not in own]
+    catalog = Catalog((*own.values(), *builtin))
+    _check_no_group_names(own, catalog, source)
+    _check_references(own, catalog, source)
+    return catalog
+
+
+def _user_libraries(user_entries: Mapping[str, object], source: str) -> dict[str, Library]:
+    """The user's libraries by name. An entry with a built-in name is laid over that one."""
     entries = dict(_builtin_entries())
-    own: dict[str, Library] = {}
+    libraries = {}
     for name, table in user_entries.items():
         given = Field(table, name, source)
         given.allow_keys(KEYS)
         if not _NAME.fullmatch(name):
             raise given.error("a name may hold only letters, digits, '_', '+' and '-'")
-        name = name.lower() if name.lower() in _builtin_entries() else name
+        if name.lower() in _builtin_entries():
+            name = name.lower()
         entries[name] = {**entries.get(name, {}), **_with_installation(given, entries)}
-        own[name] = _user_library(Field(entries[name], name, source), FunctionTable.read(given))
+        merged = Field(entries[name], name, source)
+        libraries[name] = _user_library(merged, FunctionTable.read(given))
+    return libraries
 
-    builtin = [library for library in _builtin_libraries() if library.name not in own]
-    catalog = Catalog((*own.values(), *builtin))
-    for name in own.keys() & catalog.groups - _builtin_entries().keys():
-        raise Field(None, name, source).error(
-            "a group has this name", "Give the library a name of its own."
-        )
+
+def _check_no_group_names(own: Mapping[str, Library], catalog: Catalog, source: str) -> None:
+    reserved = catalog.groups - _builtin_entries().keys()
+    for name in own:
+        if name in reserved:
+            entry = Field(None, name, source)
+            raise entry.error("a group has this name", "Give the library a name of its own.")
+
+
+def _check_references(own: Mapping[str, Library], catalog: Catalog, source: str) -> None:
+    """Checks that each name in the user's `needs` and `brings` is that of an entry."""
     known = [library.name for library in catalog.libraries]
     for name, library in own.items():
-        for key, others in (("needs", library.needs), ("brings", library.brings)):
-            for other in sorted(set(others) - set(known)):
-                raise Field(None, name, source, key).error(
-                    f"no entry is named '{other}'", suggestion(other, known)
-                )
-    return catalog
+        for key, references in (("needs", library.needs), ("brings", library.brings)):
+            if unknown := set(references) - set(known):
+                first = min(unknown)
+                field = Field(None, name, source, key)
+                raise field.error(f"no entry is named '{first}'", suggestion(first, known))
 
 
 def _user_library(entry: Field, functions: FunctionTable) -> Library:
@@ -76,10 +93,8 @@ def _with_installation(entry: Field, earlier: _Entries) -> dict[str, object]:
         raise entry["ships-with"].error(
             f"no earlier entry is named '{host}'", suggestion(host, earlier)
         )
-    return {
-        **{key: earlier[host][key] for key in INSTALLATION_KEYS if key in earlier[host]},
-        **keys,
-    }
+    inherited = {key: earlier[host][key] for key in INSTALLATION_KEYS if key in earlier[host]}
+    return {**inherited, **keys}
 
 
 @cache
@@ -92,12 +107,11 @@ def _builtin_entries() -> _Entries:
 
 @cache
 def _builtin_libraries() -> tuple[Library, ...]:
-    return tuple(
-        read_library(
-            Field(table, name, _ENTRIES_FILE.name), partial(_builtin_functions, name), builtin=True
-        )
-        for name, table in _builtin_entries().items()
-    )
+    libraries = []
+    for name, table in _builtin_entries().items():
+        entry = Field(table, name, _ENTRIES_FILE.name)
+        libraries.append(read_library(entry, partial(_builtin_functions, name), builtin=True))
+    return tuple(libraries)
 
 
 @cache

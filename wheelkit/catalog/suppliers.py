@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
+from itertools import product
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,47 +20,58 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 Release = tuple[int, ...]
-_RELEASES = [(major, minor) for major in (1, 2, 3) for minor in range(40)]
+# The releases that are tried against a requirement, as (major, minor, patch).
+_TRIED_RELEASES = list(product((1, 2, 3), range(40), (0, 1)))
 
 
 class Supplier(NamedTuple):
-    # By a glob of a library's stem, its folder under site-packages, or "" if that is unknown.
-    # {name} is the distribution's name without `lib` and its CUDA suffix.
+    """What is known of one distribution, such as torch."""
+
+    # Maps a glob of library stems to their folder under site-packages, or to "" if that is unknown.
+    # {name} stands for the distribution's name without `lib` and its CUDA suffix.
     ships: Mapping[str, str] = MappingProxyType({})
-    # By system, the catalog's entries that a GPU build of it ships or requires.
+    # For each system, the catalog's entries that a GPU build of it ships or requires.
     brings: Mapping[str, list[str]] = MappingProxyType({})
-    # By system and release, the CUDA major of a plain install; and each entry's first release.
+    # For each system, maps a release to the CUDA major that a plain install has from then on.
     cuda_since: Mapping[str, Mapping[str, int]] = MappingProxyType({})
+    # Maps an entry in `brings` to the first release that brings it.
     brings_since: Mapping[str, str] = MappingProxyType({})
-    # Globs of the symbols that change with each minor release, and the first release of others.
+    # Globs of the symbols that change with each minor release.
     unstable: Iterable[str] = ()
+    # Maps a glob of stable symbols to the first release that has them.
     stable_since: Mapping[str, str] = MappingProxyType({})
 
     def cuda_majors(self, requirement: Requirement, system: str) -> set[int]:
-        """Those that the requirement can bring. A local version, as in 2.9.0+cu126, names one."""
+        """The CUDA majors that the requirement can bring.
+
+        A local version decides it: 2.9.0+cu126 brings CUDA 12, and 2.9.0+cpu brings none.
+        """
         if local := re.search(r"\+(?:cu(1\d))?", str(requirement.specifier)):
             return {int(local[1])} if local[1] else set()
-        starts = {_release(text): major for text, major in self.cuda_since.get(system, {}).items()}
-        firsts = (
-            max((s for s in starts if s <= each), default=None) for each in releases(requirement)
-        )
-        return {starts[first] for first in firsts if first}
+        since = self.cuda_since.get(system, {})
+        major_from = {_release(start): major for start, major in since.items()}
+        majors = set()
+        for release in releases(requirement):
+            starts = [start for start in major_from if start <= release]
+            if starts:
+                majors.add(major_from[max(starts)])
+        return majors
 
     def may_bring(self, requirement: Requirement, entry: str, system: str) -> bool:
+        """Whether a release that the requirement admits brings the catalog's entry."""
+        if entry not in self.brings.get(system, ()):
+            return False
         first = _release(self.brings_since.get(entry, "0"))
-        return (
-            entry in self.brings.get(system, ())
-            and max(releases(requirement), default=first) >= first
-        )
+        newest = max(releases(requirement), default=first)
+        return newest >= first
 
     def is_unstable(self, symbol: str) -> bool:
         return selects(symbol, self.unstable)
 
     def first_with(self, symbol: str) -> Release:
-        return max(
-            (_release(text) for glob, text in self.stable_since.items() if matches(symbol, glob)),
-            default=(),
-        )
+        """The first release that has this stable symbol, or () if that is not known."""
+        starts = [start for glob, start in self.stable_since.items() if matches(symbol, glob)]
+        return max(map(_release, starts), default=())
 
 
 def supplier_named(distribution: str) -> Supplier:
@@ -67,36 +79,33 @@ def supplier_named(distribution: str) -> Supplier:
 
 
 def shipped_in(distribution: str, library: str) -> str | None:
-    """The library's folder, or "" if that is unknown; None if it is not known to ship it."""
-    name, stem = canonicalize_name(distribution), library_stem(library).lower()
-    short = name.removeprefix("lib").rpartition("-")[0]
-    rows = (
-        row
-        for glob, each in _suppliers().items()
-        if matches(name, glob)
-        for row in each.ships.items()
-    )
-    return next(
-        (
-            folder.format(name=short)
-            for glob, folder in rows
-            if matches(stem, glob.format(name=short))
-        ),
-        None,
-    )
+    """The folder in which the distribution ships the library.
+
+    It is "" if the folder is unknown, and None if the distribution is not known to ship it.
+    """
+    name = canonicalize_name(distribution)
+    short_name = name.removeprefix("lib").rpartition("-")[0]
+    stem = library_stem(library).lower()
+    for name_glob, supplier in _suppliers().items():
+        if not matches(name, name_glob):
+            continue
+        for stem_glob, folder in supplier.ships.items():
+            if matches(stem, stem_glob.format(name=short_name)):
+                return folder.format(name=short_name)
+    return None
 
 
 def releases(requirement: Requirement) -> list[Release]:
-    """The minor releases that it admits, past and to come."""
+    """The minor releases, past and future, that the requirement admits."""
     from packaging.specifiers import SpecifierSet
 
-    allowed = SpecifierSet(re.sub(r"\+[\w.]+", "", str(requirement.specifier)))
-    named = re.findall(r"\d+\.\d+[\w.]*?(?=\.\*|,|$)", str(allowed))
-    tried = [
-        *named,
-        *(f"{major}.{minor}.{patch}" for major, minor in _RELEASES for patch in (0, 1)),
-    ]
-    return sorted({_release(each)[:2] for each in allowed.filter(tried, prereleases=True)})
+    without_local_versions = re.sub(r"\+[\w.]+", "", str(requirement.specifier))
+    allowed = SpecifierSet(without_local_versions)
+    # The versions that it names are tried too, so that a pin such as ==2.4.2 admits its release.
+    tried = re.findall(r"\d+\.\d+[\w.]*?(?=\.\*|,|$)", str(allowed))
+    tried += [f"{major}.{minor}.{patch}" for major, minor, patch in _TRIED_RELEASES]
+    admitted = allowed.filter(tried, prereleases=True)
+    return sorted({_release(version)[:2] for version in admitted})
 
 
 def _release(text: str) -> Release:
@@ -106,7 +115,8 @@ def _release(text: str) -> Release:
 @cache
 def _suppliers() -> dict[str, Supplier]:
     tables = tomli.loads((DATA / "suppliers.toml").read_text(encoding="utf-8"))
-    return {
-        name: Supplier(**{key.replace("-", "_"): value for key, value in table.items()})
-        for name, table in tables.items()
-    }
+    suppliers = {}
+    for name, table in tables.items():
+        fields = {key.replace("-", "_"): value for key, value in table.items()}
+        suppliers[name] = Supplier(**fields)
+    return suppliers
