@@ -22,48 +22,75 @@ class Wheels(NamedTuple):
     """What the wheels that were built already hold, together."""
 
     systems: frozenset[str] = frozenset()
-    # Catalog names.
+    # The catalog's names for the GPU libraries that they link.
     gpu_libraries: frozenset[str] = frozenset()
     # Globs for the libraries that are bundled, or that a repair would bundle.
     other_libraries: frozenset[str] = frozenset()
+    # A binary that no extension module loads has a link to a GPU library that is not lazy.
     has_gpu_plugins: bool = False
-    # Those with machine code of their own, on which every kernel runs. None without GPU code.
+    # The GPUs that have machine code of their own and run every kernel. None without GPU code.
     gpus: tuple[str, ...] | None = None
+    # The size of the largest wheel, in bytes.
     largest: int = 0
 
     @classmethod
     def of(cls, model: LoadModel) -> "Wheels":
-        graph = model.graph
-        gpu_links = [link for link in graph.links if link.is_gpu and link.library]
-        missing = [k.name for k in graph.links if k.where == "missing" and not k.is_gpu]
-        bundled = [node.name for node in graph.nodes if model.is_bundled(node)]
-        own = (node for node in graph.nodes if not model.is_vendors(node))
-        containers = [c for n in own for c in read_containers(n.file, n.binary.format)]
-        built = {entry.name.rstrip("af") for each in containers for entry in each.entries}
-        gpus = (gpu for gpu, its in coverage(containers).items() if gpu in built and not its.none)
+        gpu_libraries = set()
+        has_gpu_plugins = False
+        for link in model.graph.links:
+            if link.is_gpu and link.library:
+                gpu_libraries.add(link.library.name)
+                if not link.is_lazy and not model.starts(link.importer):
+                    has_gpu_plugins = True
         return cls(
-            frozenset([model.platform.name] if model.platform.format else []),
-            frozenset(link.library.name for link in gpu_links if link.library),
-            frozenset(_glob(name) for name in (*missing, *bundled)),
-            any(not (link.is_lazy or model.starts(link.importer)) for link in gpu_links),
-            tuple(gpus) if containers else None,
-            model.wheel.source.size,
+            systems=frozenset([model.platform.name] if model.platform.format else []),
+            gpu_libraries=frozenset(gpu_libraries),
+            other_libraries=_other_libraries(model),
+            has_gpu_plugins=has_gpu_plugins,
+            gpus=_supported_gpus(model),
+            largest=model.wheel.source.size,
         )
 
     def joined(self, other: "Wheels") -> "Wheels":
-        known = [set(each.gpus) for each in (self, other) if each.gpus is not None]
+        """What holds for both together. A GPU counts only if all their GPU code runs on it."""
+        gpu_sets = [set(gpus) for gpus in (self.gpus, other.gpus) if gpus is not None]
         return Wheels(
-            self.systems | other.systems,
-            self.gpu_libraries | other.gpu_libraries,
-            self.other_libraries | other.other_libraries,
-            self.has_gpu_plugins or other.has_gpu_plugins,
-            in_order(set.intersection(*known)) if known else None,
-            max(self.largest, other.largest),
+            systems=self.systems | other.systems,
+            gpu_libraries=self.gpu_libraries | other.gpu_libraries,
+            other_libraries=self.other_libraries | other.other_libraries,
+            has_gpu_plugins=self.has_gpu_plugins or other.has_gpu_plugins,
+            gpus=in_order(set.intersection(*gpu_sets)) if gpu_sets else None,
+            largest=max(self.largest, other.largest),
         )
 
 
+def _other_libraries(model: LoadModel) -> frozenset[str]:
+    graph = model.graph
+    missing = [link.name for link in graph.links if link.where == "missing" and not link.is_gpu]
+    bundled = [node.name for node in graph.nodes if model.is_bundled(node)]
+    return frozenset(_glob(name) for name in missing + bundled)
+
+
 def _glob(file: str) -> str:
-    return unhashed(file.rpartition("/")[2]).partition(".")[0] + ".*"
+    """A glob for every version of a library, such as "libz.*" for "pkg.libs/libz.so.1"."""
+    name = unhashed(file.rpartition("/")[2])
+    return name.partition(".")[0] + ".*"
+
+
+def _supported_gpus(model: LoadModel) -> tuple[str, ...] | None:
+    """The GPUs that the project's own kernels are built for and all run on; None without any."""
+    containers = []
+    for node in model.graph.nodes:
+        if not model.is_vendors(node):
+            containers.extend(read_containers(node.file, node.binary.format))
+    if not containers:
+        return None
+    built_for: set[str] = set()
+    for container in containers:
+        # sm_90a and sm_100f are code for the GPUs sm_90 and sm_100.
+        built_for.update(entry.name.rstrip("af") for entry in container.entries)
+    by_gpu = coverage(containers)
+    return tuple(gpu for gpu, covered in by_gpu.items() if gpu in built_for and not covered.none)
 
 
 class Project(NamedTuple):
@@ -76,23 +103,12 @@ class Project(NamedTuple):
     @classmethod
     def read(cls, folder: Path, pyproject: Mapping[str, Any], wheels: Wheels) -> "Project":
         suffixes = set(_suffixes(folder))
-        about = pyproject.get("project")
-        required = [str(about.get("requires-python", ""))] if isinstance(about, dict) else []
-        # 3.9 is past its end of life, so it is built for only where the project asks.
-        minors = [m for m in CURRENT if allows(required, m) and (m > 9 or any(required))]
-        minors = minors or [m for m in range(CURRENT.stop, 30) if allows(required, m)][:1]
-        if not minors:
-            raise UsageError(
-                f"requires-python = {required[0]!r} allows no Python from 3.9 on.",
-                "Widen it, or write the workflow by hand.",
-            )
-        pythons = [f"3.{minor}" for minor in minors]
         return cls(
-            pythons,
-            bool(suffixes & _NATIVE_SOURCES or wheels.systems),
-            bool(suffixes & _GPU_SOURCES),
-            "cibuildwheel" in pyproject.get("tool", {}),
-            wheels,
+            pythons=_pythons_to_build_for(pyproject),
+            is_native=bool(suffixes & _NATIVE_SOURCES or wheels.systems),
+            has_gpu_sources=bool(suffixes & _GPU_SOURCES),
+            uses_cibuildwheel="cibuildwheel" in pyproject.get("tool", {}),
+            wheels=wheels,
         )
 
     @property
@@ -100,7 +116,28 @@ class Project(NamedTuple):
         return bool(self.has_gpu_sources or self.wheels.gpu_libraries or self.wheels.gpus)
 
 
+def _pythons_to_build_for(pyproject: Mapping[str, Any]) -> list[str]:
+    """The current Pythons that `requires-python` allows, or else the first future one."""
+    about = pyproject.get("project")
+    required = [str(about.get("requires-python", ""))] if isinstance(about, dict) else []
+    minors = [minor for minor in CURRENT if allows(required, minor)]
+    if not any(required):
+        # 3.9 is past its end of life, so it is built for only where the project asks.
+        minors = [minor for minor in minors if minor > 9]
+    if minors:
+        return [f"3.{minor}" for minor in minors]
+    for minor in range(CURRENT.stop, 30):
+        if allows(required, minor):
+            return [f"3.{minor}"]
+    raise UsageError(
+        f"requires-python = {required[0]!r} allows no Python from 3.9 on.",
+        "Widen it, or write the workflow by hand.",
+    )
+
+
 def _suffixes(folder: Path) -> Iterator[str]:
+    """Yields the suffix of each file among the project's sources."""
     for _, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not _NOT_SOURCES.fullmatch(name)]
-        yield from (Path(name).suffix.lower() for name in files)
+        for name in files:
+            yield Path(name).suffix.lower()

@@ -11,7 +11,8 @@ _PYPI_LIMIT = 100 << 20
 
 
 def config_table(project: Project) -> str:
-    return "".join(f"{line}\n" for line in _lines(project))
+    lines = [*_main_table(project), "", *_check_table(project)]
+    return "\n".join(lines) + "\n"
 
 
 def _array(texts: Iterable[str]) -> str:
@@ -19,7 +20,7 @@ def _array(texts: Iterable[str]) -> str:
     return json.dumps(list(texts))
 
 
-def _lines(project: Project) -> Iterator[str]:
+def _main_table(project: Project) -> Iterator[str]:
     wheels = project.wheels
     yield "[tool.wheelkit]"
     yield "# Each key is an option of `wheelkit build --help`. Remove the # to use one."
@@ -41,13 +42,18 @@ def _lines(project: Project) -> Iterator[str]:
         yield "# compress-kernels = true" if wheels.gpus else "# strip = true"
     yield "# Fail when a wheel is over PyPI's default limit."
     yield '# max-size = "100MiB"'
-    yield ""
+
+
+def _check_table(project: Project) -> Iterator[str]:
+    wheels = project.wheels
     yield "[tool.wheelkit.check]"
     yield "# What --run executes, in place of importing every module."
     yield '# run-code = "import example; example.selftest()"'
     if project.uses_gpu:
         yield "# Fail unless every kernel runs on these GPUs."
-        setting = f"require-arch = {_array(wheels.gpus or ['sm_80', 'sm_90'])}"
-        yield setting if wheels.gpus else f"# {setting}"
+        if wheels.gpus:
+            yield f"require-arch = {_array(wheels.gpus)}"
+        else:
+            yield '# require-arch = ["sm_80", "sm_90"]'
     yield "# Fail if any other library is bundled."
     yield f"# only-bundled = {_array(sorted(wheels.other_libraries))}"

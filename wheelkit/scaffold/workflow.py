@@ -11,6 +11,8 @@ from wheelkit.scaffold.project import Project
 
 _RUNNERS = {"linux": "ubuntu-22.04", "windows": "windows-2025", "macos": "macos-15"}
 _WITH_GPU_TOOLKITS = ("linux", "windows")
+_GENERAL_NEEDS = "Install here what the build needs beyond pyproject.toml's requirements."
+_GPU_NEEDS = "Install the GPU toolkit here: the runners have none. The checks need no GPU."
 
 
 def own_source() -> str | None:
@@ -27,27 +29,42 @@ def own_source() -> str | None:
 
 
 def workflow(project: Project, folder: PurePosixPath) -> str:
-    """`folder` is the project's, from the repository's root."""
+    """The text of the workflow. `folder` is the project's path from the repository's root."""
     if "${{" in str(folder):
         raise UsageError(f"GitHub would read {folder} as an expression.", "Rename that folder.")
-    systems, pythons = list(_RUNNERS), project.pythons
-    needs = "Install here what the build needs beyond pyproject.toml's requirements."
-    if project.uses_gpu:
-        systems = [s for s in systems if s in {*_WITH_GPU_TOOLKITS, *project.wheels.systems}]
-        needs = "Install the GPU toolkit here: the runners have none. The checks need no GPU."
-    if not project.is_native:
-        systems, pythons = systems[:1], pythons[-1:]
+    runners = [_RUNNERS[system] for system in _systems_for(project)]
+    # One Python can build a pure wheel for all of them.
+    build_pythons = project.pythons if project.is_native else project.pythons[-1:]
+    installed_pythons = list(build_pythons)
+    # The last Python that is installed runs wheelkit, which 3.9 cannot.
+    if installed_pythons[-1] == "3.9":
+        installed_pythons.append("3.13")
+    build_options = [f"--build-python {python}" for python in build_pythons]
     # A leading dash would make an option of the folder.
     place = f"./{folder}" if folder.parts else "."
     values = {
         "source": own_source() or "${{ vars.WHEELKIT }}",
-        "runners": f"[{', '.join(_RUNNERS[system] for system in systems)}]",
+        "runners": f"[{', '.join(runners)}]",
         "folder": json.dumps(place, ensure_ascii=False),
         "config": json.dumps(f"{place}/pyproject.toml", ensure_ascii=False),
-        # The last one runs wheelkit.
-        "pythons": ("\n" + " " * 12).join([*pythons, *["3.13"] * (pythons[-1] == "3.9")]),
-        "build_pythons": ("\n" + " " * 10).join(f"--build-python {each}" for each in pythons),
-        "needs": needs,
+        "pythons": _one_per_line(installed_pythons, indent=12),
+        "build_pythons": _one_per_line(build_options, indent=10),
+        "needs": _GPU_NEEDS if project.uses_gpu else _GENERAL_NEEDS,
     }
     template = Path(__file__).with_name("release.yml").read_text("utf-8")
     return re.sub(r"(?<= )@(\w+)", lambda found: values[found[1]], template)
+
+
+def _systems_for(project: Project) -> list[str]:
+    """The systems to build on."""
+    if not project.is_native:
+        return ["linux"]
+    if not project.uses_gpu:
+        return list(_RUNNERS)
+    wanted = {*_WITH_GPU_TOOLKITS, *project.wheels.systems}
+    return [system for system in _RUNNERS if system in wanted]
+
+
+def _one_per_line(items: list[str], indent: int) -> str:
+    """The items on lines of their own. The template already indents the first."""
+    return ("\n" + " " * indent).join(items)
