@@ -46,12 +46,14 @@ class WheelName:
     @property
     def tags(self) -> tuple[str, ...]:
         """Every python-abi-platform triple, as the WHEEL file lists them."""
-        return tuple(map("-".join, product(self.python_tags, self.abi_tags, self.platform_tags)))
+        triples = product(self.python_tags, self.abi_tags, self.platform_tags)
+        return tuple("-".join(triple) for triple in triples)
 
     @property
     def joined_tags(self) -> str:
-        """As the file name has them: py2.py3-none-any."""
-        return "-".join(map(".".join, (self.python_tags, self.abi_tags, self.platform_tags)))
+        """The tags as the file name has them, such as "py2.py3-none-any"."""
+        tag_sets = (self.python_tags, self.abi_tags, self.platform_tags)
+        return "-".join(".".join(tags) for tags in tag_sets)
 
     def __str__(self) -> str:
         build = [self.build] if self.build else []

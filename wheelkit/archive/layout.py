@@ -28,7 +28,7 @@ _FORBIDDEN_CHARACTER = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 
 
 class InstalledPath(NamedTuple):
-    """`path` is relative to the scheme's folder and uses forward slashes."""
+    """Where a member is installed. `path` is relative to the scheme's folder, and uses "/"."""
 
     scheme: Scheme
     path: str
@@ -54,7 +54,7 @@ def check_names(names: Collection[str]) -> None:
         if fault := _name_fault(name):
             raise member_error(ProblemKind.BAD_NAME, name, fault)
         if ".data/" in name:
-            installed_path(name)
+            installed_path(name)  # It raises for a file outside the known folders.
         if is_folder(name, ordered):
             raise member_error(ProblemKind.BAD_NAME, name, "is both a file and a folder")
 

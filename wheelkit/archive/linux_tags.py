@@ -15,8 +15,13 @@ class LinuxTag(NamedTuple):
 
 
 def parse_tag(text: str) -> LinuxTag | None:
+    """Parses a tag such as "manylinux_2_28_x86_64" or "manylinux2014". Any other gives None."""
     match = _TAG.fullmatch(text.lower())
-    if not match or (match[4] and match[1] == "musllinux"):
+    if not match:
         return None
-    version = _LEGACY_GLIBC[match[4]] if match[4] else (int(match[2]), int(match[3]))
-    return LinuxTag(match[1], version, match[5] or "")
+    family, major, minor, legacy_name, arch = match.groups(default="")
+    if not legacy_name:
+        return LinuxTag(family, (int(major), int(minor)), arch)
+    if family == "musllinux":
+        return None
+    return LinuxTag(family, _LEGACY_GLIBC[legacy_name], arch)

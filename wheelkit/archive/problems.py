@@ -52,9 +52,10 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(cls, kind: ProblemKind, member: str, predicate: str) -> Problem:
-        shown = (
-            member if len(member) <= _LONGEST_SHOWN_NAME else member[:_LONGEST_SHOWN_NAME] + "..."
-        )
+        """A member's problem. `predicate` ends the sentence that its name starts."""
+        shown = member
+        if len(member) > _LONGEST_SHOWN_NAME:
+            shown = member[:_LONGEST_SHOWN_NAME] + "..."
         # repr keeps control characters in a name away from the user's terminal.
         return cls(kind, member, f"{shown!r} {predicate}.")
 

@@ -39,7 +39,8 @@ def parse_name(filename: str) -> tuple[str, str]:
 
 
 def read_sdist(path: Path) -> Sdist:
-    metadata, heads = None, {}
+    metadata = None
+    heads = {}
     try:
         for name, file in _files(path):
             name = name.removeprefix("./").partition("/")[2]
@@ -65,12 +66,14 @@ def read_sdist(path: Path) -> Sdist:
 def _files(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
     if path.suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
-            yield from ((each.filename, archive.open(each)) for each in archive.infolist())
+            for info in archive.infolist():
+                yield info.filename, archive.open(info)
         return
     with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
         for member in tar:
-            if member.isfile() and (file := tar.extractfile(member)):
+            file = tar.extractfile(member) if member.isfile() else None
+            if file:
                 yield member.name, file
-        # tar stops at its own end, before gzip's checksum.
+        # tar stops at its own end, so the rest is read to make gzip verify its checksum.
         while stream.read(1 << 20):
             pass

@@ -36,9 +36,11 @@ def _header(block_type: int, *, final: bool = False) -> Bits:
 
 
 def _empty_dynamic_block() -> Bits:
-    """95 bits. Every code is complete, as some inflaters insist."""
+    """An empty dynamic block of 95 bits. Its codes are complete, as some inflaters insist."""
     code_length_order = (16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15)
-    length_one, zero_run = Bits(0, 1), Bits(1, 1)
+    # Only two symbols have a code: 1 (a code length of one) and 18 (a run of 11 or more zeros).
+    length_one = Bits(0, 1)
+    zero_run = Bits(1, 1)
     return _header(DYNAMIC_TYPE).then(
         Bits(257 - 257, 5),  # literal and length codes
         Bits(2 - 1, 5),  # distance codes

@@ -26,7 +26,8 @@ from wheelkit.archive.zip.source import Source
 
 # Checkpoints lie on multiples of this, so the result does not depend on which of them exist.
 STRETCH = 1 << 12
-# Longer than any symbol (48 bits), and at most half of any usual dynamic header.
+# The inflater is fed this many bytes at a time. That is longer than any symbol (48 bits), and at
+# most half of any usual dynamic header.
 _STRIDE = 8
 _LONGEST_END_CODE = 15
 _FIRST_LOOK_BACK = 1 << 16
@@ -57,10 +58,12 @@ class BoundaryFinder:
             start = max(low, high - look_back)
             if found := list(self._between(start, high)):
                 return found[-1]
-            high, look_back = start, look_back * 2
+            high = start
+            look_back *= 2
         return None
 
     def _between(self, low: int, high: int) -> Iterator[Boundary]:
+        """Yields the boundaries whose position in the content is from `low` to `high`."""
         consumed, produced, inflater = self.checkpoints.before(low)
         remaining = self.member.compressed_size - consumed
         for data in self.source.chunks(self.member.data_offset + consumed, remaining, STRETCH):
@@ -90,6 +93,7 @@ def boundaries_in(data: bytes, inflater: zlib._Decompress) -> Iterator[Boundary]
 
 
 def _dynamic_suspects(data: bytes, inflater: zlib._Decompress) -> Iterator[int]:
+    """Yields the bits where a dynamic block may start, as the inflater falls silent after them."""
     was_silent = False
     for start in range(0, len(data), _STRIDE):
         silent = not inflater.decompress(data[start : start + _STRIDE])
@@ -101,8 +105,10 @@ def _dynamic_suspects(data: bytes, inflater: zlib._Decompress) -> Iterator[int]:
 
 
 def _stored_suspects(data: bytes) -> Iterator[int]:
+    """Yields the bits where a stored block may start, as a length and its complement follow."""
+    # Each byte is XORed with the one two places on, so a length and its complement give FF FF.
     number = int.from_bytes(data, "little")
-    differences = (number ^ number >> 16).to_bytes(len(data), "little")
+    differences = (number ^ (number >> 16)).to_bytes(len(data), "little")
     start = -1
     while (start := differences.find(b"\xff\xff", start + 1, len(data) - 2)) >= 0:
         # Three header bits and up to seven of padding come before the length.
@@ -110,15 +116,21 @@ def _stored_suspects(data: bytes) -> Iterator[int]:
 
 
 def _with_block_type(data: bytes, bits: range, block_type: int) -> Iterator[int]:
+    """Yields those of the bits at which a block header would have this type."""
     for bit in bits:
         if 0 <= bit < len(data) * 8:
-            header = int.from_bytes(data[bit // 8 : bit // 8 + 2], "little") >> bit % 8
-            if header >> 1 & 3 == block_type:
+            index, shift = divmod(bit, 8)
+            header = int.from_bytes(data[index : index + 2], "little") >> shift
+            # The type is the two bits after the flag of the final block.
+            if (header >> 1) & 3 == block_type:
                 yield bit
 
 
 def prove_boundary(inflater: zlib._Decompress, byte: int, bit: int) -> int | None:
-    """If a block starts at `bit` of the next byte, how much the bits before it produce."""
+    """Tests whether a block starts at `bit` of `byte`, which the inflater is about to read.
+
+    Returns how many bytes of content the bits before it give, or None if no block starts there.
+    """
     probe = then_stored(Bits.lowest(byte, bit).then(EMPTY_DYNAMIC), _MARKER, final=True)
     trial = inflater.copy()
     try:
@@ -129,4 +141,5 @@ def prove_boundary(inflater: zlib._Decompress, byte: int, bit: int) -> int | Non
         return None
     # Inside a block, the probe itself would have come out as content.
     content = output[: -len(_MARKER)]
-    return len(content) if inflater.copy().decompress(bytes([byte])).startswith(content) else None
+    real_content = inflater.copy().decompress(bytes([byte]))
+    return len(content) if real_content.startswith(content) else None

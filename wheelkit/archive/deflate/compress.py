@@ -11,10 +11,11 @@ from wheelkit.archive.workers import Workers
 
 DEFAULT_LEVEL = 6
 
-# Fixed, so that the output does not depend on the number of threads.
+# The size is fixed, so that the output does not depend on the number of threads.
 _CHUNK = 2 << 20
 # libdeflate cannot refer to the preceding bytes. From this size on it is smaller all the same.
 _WORTH_A_FRESH_START = 1 << 19
+_MOST_PIECES_AHEAD = 4
 
 # Part of a compressed stream: the bytes, or work that gives them.
 Piece = bytes | Callable[[], bytes]
@@ -23,7 +24,10 @@ Piece = bytes | Callable[[], bytes]
 def deflate_pieces(
     chunks: Iterable[bytes], level: int, *, preceding: bytes = b"", final: bool = True
 ) -> Iterator[Piece]:
-    """Blocks that start and end on a byte boundary. Matches may reach into `preceding`."""
+    """Yields the compressed chunks, in pieces that start and end on a byte boundary.
+
+    Matches may reach back into `preceding`. Unless `final`, more blocks can follow the last piece.
+    """
     pending: list[memoryview] = []
     room = _CHUNK
     for chunk in chunks:
@@ -31,7 +35,10 @@ def deflate_pieces(
         while len(rest) > room:
             data = b"".join([*pending, rest[:room]])
             yield partial(_deflate, data, preceding, level, final=False)
-            rest, pending, room, preceding = rest[room:], [], _CHUNK, data[-WINDOW:]
+            rest = rest[room:]
+            preceding = data[-WINDOW:]
+            pending = []
+            room = _CHUNK
         pending.append(rest)
         room -= len(rest)
     if room < _CHUNK or final:
@@ -43,7 +50,8 @@ def _deflate(data: bytes, preceding: bytes, level: int, *, final: bool) -> bytes
     if libdeflate is not None and level and fresh_start:
         # One level lower, it is still as small as zlib.
         whole = bytes(libdeflate(data, max(1, level - 1)))
-        if piece := whole if final else left_open(whole):
+        piece = whole if final else left_open(whole)
+        if piece:
             return piece
     if preceding:
         deflater = zlib.compressobj(level, wbits=RAW, zdict=preceding)
@@ -53,12 +61,16 @@ def _deflate(data: bytes, preceding: bytes, level: int, *, final: bool) -> bytes
 
 
 def deflated_size(chunks: Iterable[bytes], workers: Workers | None = None) -> int:
-    """What they would weigh in a wheel."""
-    size, ahead = 0, deque[Future[bytes]]()
+    """The size that the chunks would have in a wheel, once compressed."""
+    size = 0
+    ahead: deque[Future[bytes]] = deque()
     for piece in deflate_pieces(chunks, DEFAULT_LEVEL):
-        if workers and callable(piece):
-            ahead.append(workers.submit(piece))
-            size += len(ahead.popleft().result()) if len(ahead) > min(workers.jobs, 4) else 0
+        if not callable(piece):
+            size += len(piece)
+        elif workers is None:
+            size += len(piece())
         else:
-            size += len(piece() if callable(piece) else piece)
-    return size + sum(len(each.result()) for each in ahead)
+            ahead.append(workers.submit(piece))
+            if len(ahead) > min(workers.jobs, _MOST_PIECES_AHEAD):
+                size += len(ahead.popleft().result())
+    return size + sum(len(future.result()) for future in ahead)

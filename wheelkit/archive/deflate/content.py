@@ -40,27 +40,34 @@ class Content:
                 stamp = Stamp.of(origin)
             origin_size = stamp.size
         else:
-            stamp, origin_size = None, len(origin)
+            stamp = None
+            origin_size = len(origin)
+
         segments = []
-        old = new = 0
+        origin_offset = 0
+        size = 0
         for splice in in_order(change.splices, origin_size):
-            segments.append(Segment(new, splice.offset - old, origin, old))
-            new += splice.offset - old
-            segments.append(Segment(new, len(splice.data), splice.data))
-            new += len(splice.data)
-            old = splice.offset + splice.length
-        segments.append(Segment(new, origin_size - old, origin, old))
-        return cls(tuple(part for part in segments if part.length), new + origin_size - old, stamp)
+            kept = splice.offset - origin_offset
+            segments.append(Segment(size, kept, origin, origin_offset))
+            size += kept
+            segments.append(Segment(size, len(splice.data), splice.data))
+            size += len(splice.data)
+            origin_offset = splice.offset + splice.length
+        kept = origin_size - origin_offset
+        segments.append(Segment(size, kept, origin, origin_offset))
+        size += kept
+        return cls(tuple(segment for segment in segments if segment.length), size, stamp)
 
     def chunks(self, start: int, stop: int) -> Iterator[bytes]:
         for segment in self.segments:
-            first, last = max(start, segment.start), min(stop, segment.start + segment.length)
+            first = max(start, segment.start)
+            last = min(stop, segment.start + segment.length)
             if first < last:
                 offset = segment.origin_offset + first - segment.start
                 yield from _origin_chunks(segment.origin, offset, offset + last - first)
 
     def check_unchanged(self) -> None:
-        """The file is read once to hash and once to compress, and the two must agree."""
+        """Raises if the file has changed, since it is read once to hash and again to compress."""
         if self.stamp:
             with _reading(self.stamp.path):
                 self.stamp.require_unchanged()

@@ -48,7 +48,9 @@ class Checkpoints:
         return cls(max(_READ_STEP, source.size // _CHECKPOINTS_PER_WHEEL))
 
     def offer(self, consumed: int, produced: int, inflater: zlib._Decompress) -> None:
-        if consumed - (self.saved[-1].consumed if self.saved else 0) >= self.spacing:
+        """Saves a copy of the inflater, if it is far enough past the last checkpoint."""
+        last_saved = self.saved[-1].consumed if self.saved else 0
+        if consumed - last_saved >= self.spacing:
             self.saved.append(Checkpoint(consumed, produced, inflater.copy()))
 
     def before(self, position: int) -> Checkpoint:
@@ -88,6 +90,7 @@ def content_head(source: Source, member: Member) -> bytes:
 def _decoded(
     source: Source, member: Member, step: int, largest: int, checkpoints: Checkpoints | None
 ) -> Iterator[bytes]:
+    """The member's content, unchecked. It reads `step` bytes and decodes `largest` at a time."""
     packed = source.chunks(member.data_offset, member.compressed_size, step)
     if member.method == zf.STORED:
         return packed
@@ -136,7 +139,8 @@ def _bzip2_or_lzma_decoded(
     try:
         decoder: BZ2Decompressor | LZMADecompressor
         if member.method == zf.BZIP2:
-            decoder, skip = bz2.BZ2Decompressor(), 0
+            skip = 0
+            decoder = bz2.BZ2Decompressor()
         else:
             skip = _LZMA_HEADER.size
             settings = _lzma_settings(source.read(member.data_offset, skip))
@@ -152,7 +156,10 @@ def _bzip2_or_lzma_decoded(
 
 
 def _lzma_settings(header: bytes) -> dict[str, int]:
-    """APPNOTE 5.8.8. The decoder allocates the dictionary at once, so its size is capped."""
+    """The decoder's settings from an LZMA header (APPNOTE 5.8.8).
+
+    The decoder allocates the dictionary at once, so its size is capped.
+    """
     packed, dictionary_size = _LZMA_HEADER.unpack(header)
     return {
         "lc": packed % 9,

@@ -25,16 +25,22 @@ def left_open(stream: bytes) -> bytes | None:
 
     for start, before in reversed(checkpoints):
         for bit, _ in boundaries_in(stream[start : start + STRETCH], before.copy()):
+            # A block's first bit says whether it is the final one.
+            index = bit // 8
+            final_flag = 1 << (bit % 8)
             rest = bytearray(stream[start:])
-            if rest[bit // 8] >> bit % 8 & 1:  # the flag of the final block
-                rest[bit // 8] ^= 1 << bit % 8
+            if rest[index] & final_flag:
+                rest[index] ^= final_flag
                 ending = _closed_with_empty_block(bytes(rest), before)
                 return None if ending is None else stream[:start] + ending
     return None
 
 
 def _closed_with_empty_block(rest: bytes, inflater: zlib._Decompress) -> bytes | None:
-    """The last block ends somewhere in the last byte, and the bits after it are padding."""
+    """`rest` with an empty stored block after its last block, or None if that end is not found.
+
+    The last block ends somewhere in the last byte, and the bits after it are padding.
+    """
     inflater.decompress(rest[:-1])
     for used in range(1, 8):
         if prove_boundary(inflater, rest[-1], used) is not None:

@@ -41,9 +41,11 @@ def spliced_pieces(finder: BoundaryFinder, content: Content, level: int) -> Iter
 
 
 def _reusable_run(finder: BoundaryFinder, segment: Segment, new_size: int) -> _Run | None:
+    """The blocks of the old stream that hold only bytes of this segment, if enough are found."""
     if not isinstance(segment.origin, Path) or segment.length < _WORTH_KEEPING:
         return None
-    low, high = segment.origin_offset, segment.origin_offset + segment.length
+    low = segment.origin_offset
+    high = low + segment.length
     reach = max(_WORTH_KEEPING * 4, segment.length // _SEARCHED_SHARE)
 
     start: Boundary | None = Boundary(0, 0)
@@ -52,7 +54,9 @@ def _reusable_run(finder: BoundaryFinder, segment: Segment, new_size: int) -> _R
         start = finder.first_between(low + WINDOW, min(high, low + reach))
     if start is None:
         return None
-    if high == finder.member.size and segment.start + segment.length == new_size:
+    ends_old_content = high == finder.member.size
+    ends_new_content = segment.start + segment.length == new_size
+    if ends_old_content and ends_new_content:
         return _Run(start, None)
     end = finder.last_between(max(start.position + 1, high - reach), high)
     return _Run(start, end) if end else None
@@ -67,10 +71,13 @@ def _compressed(
 
 def _copied(finder: BoundaryFinder, run: _Run) -> Iterator[bytes]:
     """The run's bits, with empty blocks around them so that both ends are on byte boundaries."""
-    source, base = finder.source, finder.member.data_offset
+    source = finder.source
+    base = finder.member.data_offset
     first, first_bit = divmod(run.start.bit, 8)
     last, last_bit = divmod(run.end.bit, 8) if run.end else (finder.member.compressed_size, 0)
-    yield lead_in(source.read(base + first, 1)[0], first_bit)
+    first_byte = source.read(base + first, 1)[0]
+    yield lead_in(first_byte, first_bit)
     yield from source.chunks(base + first + 1, last - first - 1, _COPY_STEP)
     if last_bit:
-        yield then_stored(Bits.lowest(source.read(base + last, 1)[0], last_bit), b"")
+        last_byte = source.read(base + last, 1)[0]
+        yield then_stored(Bits.lowest(last_byte, last_bit), b"")

@@ -104,7 +104,8 @@ def read_local(source: Source, entry: Entry) -> LocalEntry:
         length = header.name_length + header.extra_length
         if header.signature == zf.LOCAL_SIGNATURE and name_start + length <= source.size:
             rest = source.read(name_start, length)
-            name, extra = rest[: header.name_length], rest[header.name_length :]
+            name = rest[: header.name_length]
+            extra = rest[header.name_length :]
             return LocalEntry(header, name, extra, name_start + length)
     raise member_error(
         ProblemKind.HEADER_MISMATCH, entry.name, "is in the ZIP directory but has no local header"
@@ -122,7 +123,10 @@ def _find_end(source: Source) -> tuple[zf.EndRecord, int]:
 
 
 def _find_end64(source: Source, end_offset: int) -> tuple[zf.End64Record | None, int, int | None]:
-    """The ZIP64 end record if any, where the end records start, and where the locator says."""
+    """The ZIP64 end record, where the end records start, and where the locator says they do.
+
+    The first and the last are None in an archive without ZIP64.
+    """
     locator_offset = end_offset - zf.LOCATOR.size
     if locator_offset < zf.END64.size:
         return None, end_offset, None

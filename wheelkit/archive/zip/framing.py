@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 from sys import intern
+from typing import NamedTuple
 
 from wheelkit.archive.problems import ArchiveError, Problem, member_error
 from wheelkit.archive.problems import ProblemKind as Kind
@@ -31,6 +33,16 @@ _TAR_BLOCK = 512
 _TAR_CHECKSUM = slice(148, 156)
 
 
+class _Extent(NamedTuple):
+    """The bytes that a member's local header and data take up."""
+
+    start: int
+    end: int
+    # The member's name, or None for the ZIP directory.
+    name: str | None
+    has_descriptor: bool
+
+
 def framing_problems(path: Path) -> list[Problem]:
     """Every reason for PyPI to refuse this file as a ZIP archive. It need not open as a wheel."""
     with closing(Source(path)) as source:
@@ -50,8 +62,9 @@ def inspect_framing(source: Source) -> tuple[list[Problem], dict[str, Member]]:
 
 
 def _problems(source: Source, members: dict[str, Member]) -> Iterator[Problem]:
+    """Yields the archive's problems, and adds each entry that it can locate to `members`."""
     directory = find_directory(source)
-    extents: list[tuple[int, int, str, bool]] = []
+    extents: list[_Extent] = []
     count = unpacked = header_bytes = 0
     for entry in read_entries(source, directory):
         count += 1
@@ -72,7 +85,7 @@ def _problems(source: Source, members: dict[str, Member]) -> Iterator[Problem]:
         name = intern(entry.name)
         members[name] = to_member(name, entry, local)
         end = local.data_offset + entry.compressed_size
-        extents.append((entry.offset, end, name, _has_descriptor(local)))
+        extents.append(_Extent(entry.offset, end, name, _has_descriptor(local)))
     yield from _gap_problems(extents, directory.start)
     yield from _end_problems(directory, count, source.size)
     if unpacked > max(_PYPI_RATIO_APPLIES_ABOVE, _PYPI_RATIO * source.size):
@@ -115,7 +128,10 @@ def _local_problems(entry: Entry, local: LocalEntry) -> Iterator[Problem]:
 
 
 def _local_sizes(local: LocalEntry) -> tuple[int, int]:
-    """As PyPI reads them: a ZIP64 field gives the compressed size even if the header has one."""
+    """The size and the compressed size in a local header, as PyPI reads them.
+
+    For PyPI, a ZIP64 field gives the compressed size even if the header has one.
+    """
     size, compressed_size = local.header.size, local.header.compressed_size
     for field_id, data in zf.extra_fields(local.extra):
         if field_id == zf.EXTRA_ZIP64 and data:
@@ -126,38 +142,47 @@ def _local_sizes(local: LocalEntry) -> tuple[int, int]:
 
 
 def _extra_faults(local: LocalEntry) -> Iterator[str]:
+    """Yields each fault of the local extra fields, in words that can follow "has"."""
     if _unparsed_length(local.extra):
         yield "a malformed extra field"
     fields = list(zf.extra_fields(local.extra))
-    zip64 = [data for field_id, data in fields if field_id == zf.EXTRA_ZIP64]
-    paths = [data for field_id, data in fields if field_id == zf.EXTRA_UNICODE_PATH]
-    for label, repeats in (("ZIP64", zip64), ("Unicode path", paths)):
-        if len(repeats) > 1:
-            yield f"more than one {label} field"
-    for data in zip64[:1]:
-        if len(data) not in _ZIP64_FIELD_LENGTHS:
-            yield f"a ZIP64 field of {len(data)} bytes"
-        elif len(data) == 8 and local.header.method != zf.STORED:
-            yield "a ZIP64 field without the compressed size"
-    for data in paths[:1]:
-        if fault := _name_fault(data[_UNICODE_PATH_START:]):
+    zip64_fields = [data for field_id, data in fields if field_id == zf.EXTRA_ZIP64]
+    path_fields = [data for field_id, data in fields if field_id == zf.EXTRA_UNICODE_PATH]
+    if len(zip64_fields) > 1:
+        yield "more than one ZIP64 field"
+    if len(path_fields) > 1:
+        yield "more than one Unicode path field"
+    if zip64_fields:
+        yield from _zip64_faults(zip64_fields[0], local.header.method)
+    if path_fields:
+        path = path_fields[0][_UNICODE_PATH_START:]
+        if fault := _name_fault(path):
             yield f"a Unicode path that {fault}"
 
 
-def _gap_problems(extents: list[tuple[int, int, str, bool]], stop: int) -> Iterator[Problem]:
-    position, previous, descriptor_follows = 0, None, False
-    for start, end, name, has_descriptor in [*sorted(extents), (stop, stop, None, False)]:
-        gap = start - position
-        is_descriptor = descriptor_follows and gap in _DATA_DESCRIPTOR_LENGTHS
-        if gap < 0 and previous is not None:
-            other = "the ZIP directory" if name is None else repr(name)
-            yield Problem.of(Kind.OVERLAP, previous, f"overlaps {other}")
-        elif gap and previous is None:
-            yield Problem(Kind.STRAY_BYTES, None, f"{gap} bytes come before the first member.")
-        elif gap and previous is not None and not is_descriptor:
+def _zip64_faults(field: bytes, method: int) -> Iterator[str]:
+    if len(field) not in _ZIP64_FIELD_LENGTHS:
+        yield f"a ZIP64 field of {len(field)} bytes"
+    elif len(field) == 8 and method != zf.STORED:
+        yield "a ZIP64 field without the compressed size"
+
+
+def _gap_problems(extents: list[_Extent], directory_start: int) -> Iterator[Problem]:
+    """Yields a problem wherever a member does not start right at the end of the one before."""
+    directory = _Extent(directory_start, directory_start, name=None, has_descriptor=False)
+    in_order = [*sorted(extents), directory]
+    if gap := in_order[0].start:
+        yield Problem(Kind.STRAY_BYTES, None, f"{gap} bytes come before the first member.")
+    for member, following in pairwise(in_order):
+        assert member.name is not None
+        gap = following.start - member.end
+        is_descriptor = member.has_descriptor and gap in _DATA_DESCRIPTOR_LENGTHS
+        if gap < 0:
+            other = "the ZIP directory" if following.name is None else repr(following.name)
+            yield Problem.of(Kind.OVERLAP, member.name, f"overlaps {other}")
+        elif gap and not is_descriptor:
             predicate = f"is followed by {gap} bytes that the ZIP directory does not list"
-            yield Problem.of(Kind.STRAY_BYTES, previous, predicate)
-        position, previous, descriptor_follows = end, name, has_descriptor
+            yield Problem.of(Kind.STRAY_BYTES, member.name, predicate)
 
 
 def _end_problems(directory: Directory, count: int, file_size: int) -> Iterator[Problem]:
@@ -165,14 +190,17 @@ def _end_problems(directory: Directory, count: int, file_size: int) -> Iterator[
         yield Problem(Kind.END_RECORD, None, f"The ZIP end record {fault}.")
     spare = file_size - directory.end_offset - zf.END.size - directory.end.comment_length
     if spare > 0:
-        message = f"The ZIP end record is followed by {spare} more byte{'s' * (spare > 1)}."
+        unit = "byte" if spare == 1 else "bytes"
+        message = f"The ZIP end record is followed by {spare} more {unit}."
         yield Problem(Kind.TRAILING_DATA, None, message)
     elif spare < 0:
         yield Problem(Kind.END_RECORD, None, "The ZIP end record's comment is cut short.")
 
 
 def _end_faults(directory: Directory, count: int) -> Iterator[str]:
-    stated, end, end64 = directory.stated, directory.end, directory.end64
+    stated = directory.stated
+    end = directory.end
+    end64 = directory.end64
     if stated.entries != count:
         yield f"counts {stated.entries} members, but there are {count}"
     if stated.entries_on_disk != stated.entries or end.entries_on_disk != end.entries:
@@ -195,6 +223,7 @@ def _has_descriptor(local: LocalEntry) -> bool:
 
 
 def _unparsed_length(extra: bytes) -> int:
+    """How many bytes are left after the last whole extra field."""
     return len(extra) - sum(zf.EXTRA.size + len(data) for _, data in zf.extra_fields(extra))
 
 
@@ -214,5 +243,7 @@ def _starts_as_tar(source: Source) -> bool:
         return False
     block = source.read(0, _TAR_BLOCK)
     field = block[_TAR_CHECKSUM]
-    checksum = sum(block) - sum(field) + sum(b" " * len(field))
-    return field.partition(b"\0")[0].strip().lstrip(b"0") == b"%o" % checksum
+    # The checksum is the sum of the block's bytes, with spaces in place of its own field.
+    checksum = sum(block) - sum(field) + ord(" ") * len(field)
+    stated_octal = field.partition(b"\0")[0].strip().lstrip(b"0")
+    return stated_octal == b"%o" % checksum

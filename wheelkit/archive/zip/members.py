@@ -50,7 +50,8 @@ def read_members(source: Source) -> dict[str, Member]:
             continue
         if name in members:
             raise member_error(ProblemKind.DUPLICATE_NAME, name, "is in the archive twice")
-        member = members[name] = _checked_member(source, name, entry)
+        member = _checked_member(source, name, entry)
+        members[name] = member
         extents.append((entry.offset, member.data_offset + member.compressed_size, name))
     check_names(members)
     _check_unpacked_size(sum(member.size for member in members.values()), source.size)
@@ -80,16 +81,17 @@ def _checked_member(source: Source, name: str, entry: Entry) -> Member:
 
 def to_member(name: str, entry: Entry, local: LocalEntry) -> Member:
     header = entry.header
+    permissions = (header.external_attributes >> 16) & 0o777
     return Member(
-        name,
-        entry.size,
-        entry.compressed_size,
-        _shared(header.external_attributes >> 16 & 0o777 or DEFAULT_MODE),
+        name=name,
+        size=entry.size,
+        compressed_size=entry.compressed_size,
+        mode=_shared(permissions or DEFAULT_MODE),
         # Some writers call an empty file deflated and store no stream at all.
-        header.method if entry.compressed_size else zf.STORED,
-        header.crc,
-        _shared(header.timestamp),
-        local.data_offset,
+        method=header.method if entry.compressed_size else zf.STORED,
+        crc=header.crc,
+        timestamp=_shared(header.timestamp),
+        data_offset=local.data_offset,
     )
 
 
@@ -109,9 +111,12 @@ def _check_unpacked_size(unpacked: int, packed: int) -> None:
 
 
 def _check_apart(extents: list[tuple[int, int, str]], directory_start: int) -> None:
-    next_start, next_name = directory_start, None
+    """Raises if two members overlap, or if one overlaps the ZIP directory."""
+    next_start = directory_start
+    next_name = None
     for start, end, name in sorted(extents, reverse=True):
         if end > next_start:
             other = repr(next_name) if next_name else "the ZIP directory"
             raise member_error(ProblemKind.OVERLAP, name, f"overlaps {other}")
-        next_start, next_name = start, name
+        next_start = start
+        next_name = name

@@ -11,7 +11,10 @@ from wheelkit.core.errors import BadWheelError
 
 
 class Source:
-    """One handle serves the whole run, so replacing the file meanwhile cannot mix two wheels."""
+    """An open archive.
+
+    One handle serves the whole run, so replacing the file meanwhile cannot mix two wheels.
+    """
 
     def __init__(self, path: Path) -> None:
         try:

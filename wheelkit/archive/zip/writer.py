@@ -17,22 +17,26 @@ _MADE_ON_UNIX = 3 << 8
 
 
 def local_header(member: Member) -> bytes:
-    """Its length does not depend on the CRC, nor on a compressed size below 4 GiB."""
+    """The member's local header, with its name and extra field.
+
+    Its length does not depend on the CRC, nor on a compressed size below 4 GiB.
+    """
     name = member.name.encode()
-    size, compressed_size, extra = _sizes(member)
+    size, compressed_size, wide = _sizes(member)
+    extra = _zip64_field(wide)
     header = zf.LocalHeader(
-        zf.LOCAL_SIGNATURE,
-        _VERSION_ZIP64 if extra else _VERSION_DEFLATE,
-        _flags(name),
-        member.method,
-        member.timestamp,
-        member.crc,
-        compressed_size,
-        size,
-        len(name),
-        len(_zip64_field(extra)),
+        signature=zf.LOCAL_SIGNATURE,
+        version_needed=_VERSION_ZIP64 if wide else _VERSION_DEFLATE,
+        flags=_flags(name),
+        method=member.method,
+        timestamp=member.timestamp,
+        crc=member.crc,
+        compressed_size=compressed_size,
+        size=size,
+        name_length=len(name),
+        extra_length=len(extra),
     )
-    return zf.LOCAL.pack(*header) + name + _zip64_field(extra)
+    return zf.LOCAL.pack(*header) + name + extra
 
 
 def write_directory(file: BinaryIO, placed: Iterable[tuple[Member, int]]) -> None:
@@ -58,15 +62,25 @@ def write_directory(file: BinaryIO, placed: Iterable[tuple[Member, int]]) -> Non
         )
         file.write(zf.END64.pack(*end64))
         file.write(zf.LOCATOR.pack(zf.LOCATOR_SIGNATURE, 0, start + size, 1))
-    entries, size, start = min(entries, zf.FULL_16), min(size, zf.FULL_32), min(start, zf.FULL_32)
-    file.write(zf.END.pack(zf.END_SIGNATURE, 0, 0, entries, entries, size, start, 0))
+    end = zf.EndRecord(
+        signature=zf.END_SIGNATURE,
+        disk=0,
+        directory_disk=0,
+        entries_on_disk=min(entries, zf.FULL_16),
+        entries=min(entries, zf.FULL_16),
+        directory_size=min(size, zf.FULL_32),
+        directory_offset=min(start, zf.FULL_32),
+        comment_length=0,
+    )
+    file.write(zf.END.pack(*end))
 
 
 def _central_header(member: Member, offset: int) -> bytes:
     name = member.name.encode()
     size, compressed_size, wide = _sizes(member)
     if offset >= ZIP64_FROM:
-        offset, wide = zf.FULL_32, (*wide, offset)
+        wide = (*wide, offset)
+        offset = zf.FULL_32
     extra = _zip64_field(wide)
     version = _VERSION_ZIP64 if wide else _VERSION_DEFLATE
     header = zf.CentralHeader(

@@ -38,7 +38,7 @@ END64_BODY_SIZE = END64.size - 12
 
 
 class LocalHeader(NamedTuple):
-    """4.3.7"""
+    """The header before each member's data (4.3.7)."""
 
     signature: bytes
     version_needed: int
@@ -53,7 +53,7 @@ class LocalHeader(NamedTuple):
 
 
 class CentralHeader(NamedTuple):
-    """4.3.12"""
+    """A member's header in the central directory (4.3.12)."""
 
     signature: bytes
     version_made_by: int
@@ -74,7 +74,7 @@ class CentralHeader(NamedTuple):
 
 
 class EndRecord(NamedTuple):
-    """4.3.16"""
+    """The record that ends the archive (4.3.16)."""
 
     signature: bytes
     disk: int
@@ -87,7 +87,7 @@ class EndRecord(NamedTuple):
 
 
 class End64Record(NamedTuple):
-    """4.3.14"""
+    """The ZIP64 form of the end record, with wider fields (4.3.14)."""
 
     signature: bytes
     body_size: int
