@@ -69,7 +69,7 @@ def _removable_sections(image: Image) -> dict[int, Removable]:
         if not is_debug and number not in symbol_sections:
             continue
         extent = _extent(section)
-        image.view.require(extent.start, len(extent), "a section")
+        image.view.require(extent.start, extent.stop - extent.start, "a section")
         if not section.flags & elf.SHF_ALLOC and number != names_number:
             found[number] = Removable("debug information" if is_debug else "symbols", extent)
     return {} if _overlaps_what_stays(image, found) else found
@@ -114,6 +114,7 @@ def _shorten(image: Image, file: BinaryIO, sections: list[Section]) -> Header:
     Updates `sections` to match, and returns the new ELF header.
     """
     end = _loaded_end(image, sections)
+    image.view.require(0, end, "what it loads")
     names_number = _drop_last_null_sections(sections, image.header.shstrndx)
     later = [number for number, section in enumerate(sections) if _extent(section).stop > end]
     for number in sorted(later, key=lambda number: sections[number].offset):
@@ -122,7 +123,7 @@ def _shorten(image: Image, file: BinaryIO, sections: list[Section]) -> Header:
         alignment = min(max(section.addralign, 1), _LARGEST_ALIGNMENT)
         offset = min(old.start, align_up(end, alignment))
         file.seek(offset)
-        file.write(image.view.read(old.start, len(old), "a section"))
+        file.write(image.view.read(old.start, old.stop - old.start, "a section"))
         sections[number] = section._replace(offset=offset)
         end = max(end, file.tell())
     file.truncate(end)
