@@ -35,9 +35,6 @@ inputs:
   add-gpu-requirements:
     description: "`true` requires the distributions that supply the wheel's GPU libraries."
     default: ""
-  repair-macos:
-    description: "`true` repairs and checks macOS wheels too. Otherwise they are copied, with their binaries unread."
-    default: ""
   build-python:
     description: "The interpreters to build for, one per line: paths, or versions such as 3.12."
     default: ""
@@ -136,7 +133,6 @@ runs:
         WHEELKIT_INPUT_OPTIONAL: ${{ inputs.optional }}
         WHEELKIT_INPUT_DEFER_PRELOADS: ${{ inputs.defer-preloads }}
         WHEELKIT_INPUT_ADD_GPU_REQUIREMENTS: ${{ inputs.add-gpu-requirements }}
-        WHEELKIT_INPUT_REPAIR_MACOS: ${{ inputs.repair-macos }}
         WHEELKIT_INPUT_BUILD_PYTHON: ${{ inputs.build-python }}
         WHEELKIT_INPUT_COMPRESS_KERNELS: ${{ inputs.compress-kernels }}
         WHEELKIT_INPUT_DROP_ARCH: ${{ inputs.drop-arch }}

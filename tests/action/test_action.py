@@ -126,14 +126,15 @@ def test_a_line_that_matches_no_wheel_fails_the_step(use, workspace):
     assert not (workspace / "wheelhouse").exists()
 
 
-def test_paths_with_spaces_and_quotes_and_a_macos_wheel(use, workspace, tmp_path):
+def test_paths_with_spaces_and_quotes_and_an_unsupported_wheel(use, workspace, tmp_path):
     subject = real_wheel(tmp_path)
     _put(subject.wheel, workspace / AWKWARD)
-    macos = build_wheel(workspace / "mac os", "cp312-cp312-macosx_11_0_arm64", {"pkg.py": ""})
+    freebsd = build_wheel(workspace / "mac os", "cp312-cp312-freebsd_14_amd64", {"pkg.py": ""})
     package = subject.module.partition(".")[0]
     write_files(workspace, {f"{AWKWARD}.toml": f'[tool.wheelkit]\nstatus-module = "{package}.gpu"'})
 
     result = use(
+        args="--private-index",
         wheels=f"  {AWKWARD}/*.whl\r\n\nmac os\n",
         output_dir=f"out {AWKWARD}",
         config=f"{AWKWARD}.toml",
@@ -144,21 +145,20 @@ def test_paths_with_spaces_and_quotes_and_a_macos_wheel(use, workspace, tmp_path
     assert {repaired.parent, copied.parent} == {workspace / f"out {AWKWARD}"}
     subject.assert_repaired_by(repaired, tmp_path)
     assert (tmp_path / "site" / package / "gpu.py").exists()
-    assert copied.read_bytes() == macos.read_bytes()
-    assert any("macOS" in message for message in result.messages("warning"))
+    assert copied.read_bytes() == freebsd.read_bytes()
+    assert any("It is copied" in message for message in result.messages("warning"))
 
 
 @pytest.mark.on_host(LINUX)
-def test_a_macos_wheel_is_repaired_only_when_the_input_asks(use, workspace):
+def test_a_macos_wheel_is_read_and_repaired(use, workspace):
     library = dylib("/opt/x/libb.dylib")
     files = {"pkg/__init__.py": "", "pkg/ext.abi3.so": module(links=[library])}
-    stock = build_wheel(workspace / "dist", "cp310-abi3-macosx_11_0_arm64", files)
+    build_wheel(workspace / "dist", "cp310-abi3-macosx_11_0_arm64", files)
     write_files(workspace, {"lib/libb.dylib": library})
 
-    copied, repaired = use(), use(repair_macos="true", args="--add-path lib", output_dir="new")
+    refused, repaired = use(), use(args="--add-path lib", output_dir="new")
 
-    assert (copied.status, repaired.status) == (0, 0), (copied, repaired)
-    assert Path(copied.outputs["wheels"]).read_bytes() == stock.read_bytes()
+    assert (refused.status, repaired.status) == (1, 0), (refused, repaired)
     assert b"pkg/.dylibs/libb-" in Path(repaired.outputs["wheels"]).read_bytes()
 
 

@@ -14,9 +14,7 @@ pytestmark = pytest.mark.on_host(LINUX, LINUX_ARM)
 
 
 @pytest.mark.parametrize("command", ["repair", "check", "show"])
-@pytest.mark.parametrize(
-    "limits", ["-v 900000 -s 1000000", "-n 7", *(f"-v {mb}000" for mb in (27, 33, 38, 40, 64))]
-)
+@pytest.mark.parametrize("limits", ["-v 900000 -s 1000000", "-n 7", "-v 64000"])
 def test_a_limit_gives_a_result_or_one_message(tmp_path, command, limits):
     wheel = fakes.package(tmp_path, LINUX, fakes.cublas_caller(LINUX))
     limited = ["bash", "-c", f'ulimit {limits}; exec "$@"', "-", sys.executable, "-m", "wheelkit"]

@@ -65,13 +65,21 @@ def test_it_is_compared_with_the_hosts_libraries_too(wheels, target, python):
     assert found["run-worse"].message.startswith("With this machine's libraries")
 
 
-def test_the_checks_config_does_not_turn_it_on(wheels, tmp_path):
+def test_the_checks_config_turns_it_on_unless_an_option_says_no(wheels, tmp_path):
     (tmp_path / "pyproject.toml").write_text(
         "[tool.wheelkit.check]\nrun = true\nrun-code = 'print(6 * 7)'"
     )
     stock = wheels.package(HOST, plain(HOST))
-    assert wheelkit.repair(stock).wheels[0].execution is None
-    assert "  | 42" in command("repair", stock, "--run", cwd=tmp_path).lines
+    assert wheelkit.repair(stock, run=False).wheels[0].execution is None
+    assert "  | 42" in command("repair", stock, cwd=tmp_path).lines
+
+
+def test_the_checks_config_does_not_make_it_strict(wheels, tmp_path):
+    (tmp_path / "pyproject.toml").write_text("[tool.wheelkit.check]\nstrict = true")
+    stock = wheels.package(HOST, plain(HOST))
+    assert wheelkit.repair(stock, exclude="libunused.so").ok
+    assert not wheelkit.repair(stock, "strict", exclude="libunused.so", strict=True).ok
+    assert not (tmp_path / "strict").exists()
 
 
 def test_a_repair_that_ran_nothing_writes_nothing(wheels):

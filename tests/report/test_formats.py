@@ -199,7 +199,7 @@ def test_execution_is_kept_apart(format):
 
 @pytest.mark.parametrize("format", ["text", "markdown", "github"])
 def test_repeats_are_folded_and_errors_come_first(format):
-    many = [Finding("debug-symbols", "note", None, f"N{n}.", "Strip.") for n in range(30)]
+    many = [Finding("long-path", "note", None, f"N{n}.", "Strip.") for n in range(30)]
     error = Finding("zip-framing", "error", None, "Broken.")
 
     output = rendered(Report((WheelReport("a.whl", findings=(*many, error)),)), format)

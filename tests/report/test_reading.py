@@ -13,7 +13,7 @@ from wheelkit.core.results import Finding
 from wheelkit.core.wording import nearest
 from wheelkit.formats import library_stem
 from wheelkit.report.causes import tally
-from wheelkit.report.next_step import remedy
+from wheelkit.report.next_step import for_findings
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,8 @@ def test_the_next_command_can_be_pasted(crowded):
 
 def test_no_command_is_taken_from_a_wheels_own_text():
     fix = "Name `wheelkit repair $(reboot)`."
-    assert remedy([Finding("refused", "error", None, "", fix)], ["a"]).endswith("--explain refused")
+    finding = Finding("refused", "error", None, "", fix)
+    assert for_findings([finding], ["a"]).endswith("--explain refused")
 
 
 def test_two_libraries_are_two_causes():

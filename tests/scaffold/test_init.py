@@ -16,7 +16,7 @@ from tests.support.cli import wheelkit
 from tests.support.processes import run, tool
 from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel, write_files
-from wheelkit.config.check_options import load_check_options
+from wheelkit.config import load_settings
 
 PYPROJECT = '[project]\nname = "pkg"  # é\nrequires-python = ">=3.12.1"'
 WORKFLOW = ".github/workflows/wheels.yml"
@@ -43,7 +43,7 @@ def test_no_existing_byte_changes_and_a_second_run_writes_nothing(tmp_path, save
 
     assert after[0].startswith(saved)
     assert (after[0].count(b"\r\n") == after[0].count(b"\n")) == (b"\r\n" in saved)
-    assert load_check_options({}, None, tmp_path)[0].source
+    assert load_settings({}, None, tmp_path).source
     assert {"  | [tool.wheelkit]", "  | name: Wheels"} <= set(first.lines)
     assert re.findall(r"--build-python (\S+)", after[1].decode()) == ["3.12", "3.13", "3.14"]
     assert "left as it is" in wheelkit("init", cwd=tmp_path).succeeded().stdout
@@ -69,7 +69,7 @@ def test_the_wheels_fill_in_the_table_and_each_suggestion_is_valid(tmp_path):
         "windows-2025",
     ]
     pyproject.write_text(re.sub(r"(?m)^# (?=[\w-]+ = )", "", text), "utf-8")
-    assert load_check_options({}, None, tmp_path)[1].only_bundled == ("libz.*",)
+    assert load_settings({}, None, tmp_path).check.only_bundled == ("libz.*",)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Second opinions on a wheel that wheelkit wrote, from tools that share no code with it."""
 
 import csv
+import json
 import zipfile
 from pathlib import Path
 
@@ -27,6 +28,28 @@ def assert_record_is_right(wheel: Path) -> None:
             if name != record:
                 data = archive.read(name)
                 assert (digest, int(size)) == (record_hash(data), len(data)), name
+
+
+def assert_records_describe_the_files(*wheels: Path) -> None:
+    """Each path in the manifest and in the SBOM is in the wheel, or in one of its companions."""
+    installed, recorded = set(), set()
+    for wheel in wheels:
+        with zipfile.ZipFile(wheel) as archive:
+            for name in archive.namelist():
+                installed.add(_without_data_folder(name))
+                if name.endswith(".dist-info/wheelkit.json"):
+                    manifest = json.loads(archive.read(name))
+                    recorded.update(manifest["bundled"], manifest["edited"], manifest["added"])
+                elif name.endswith(".dist-info/sboms/wheelkit.cdx.json"):
+                    for component in json.loads(archive.read(name))["components"]:
+                        places = component["evidence"]["occurrences"]
+                        recorded.update(place["location"] for place in places)
+    assert set(map(_without_data_folder, recorded)) - installed == set()
+
+
+def _without_data_folder(member: str) -> str:
+    """A companion's .data folder has another name than the main wheel's."""
+    return member.rpartition(".data/")[2]
 
 
 def changed_members(before: Path, after: Path) -> list[str]:

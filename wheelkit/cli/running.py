@@ -31,6 +31,10 @@ def run(arguments: Sequence[str] | None) -> int:
             "error: Out of memory. Allow more, or use fewer threads with --jobs.", file=sys.stderr
         )
         return 2
+    except ImportError as error:
+        cause = f"wheelkit cannot load one of its modules: {printable(str(error))}."
+        print(f"error: {cause} Install it again, or allow more memory.", file=sys.stderr)
+        return 2
     except OSError as error:
         # If stdout is what failed, Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

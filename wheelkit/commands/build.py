@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from wheelkit.archive.problems import writing
-from wheelkit.archive.wheel.output import deliver
 from wheelkit.backend.builder import build_wheel
 from wheelkit.backend.environment import BuildPython
 from wheelkit.backend.output import Log
@@ -38,7 +37,7 @@ def build_project(
         raise UsageError(
             "build has no option 'release'.", "Run `check --release` on all the files."
         )
-    with source_tree(source) as tree, scratch_folder() as built_wheels:
+    with source_tree(source) as tree, scratch_folder() as scratch:
         settings = load_settings(given, config, tree)
         checks = not settings.build.no_check
         if not checks:
@@ -46,7 +45,7 @@ def build_project(
         pipeline = Pipeline(settings, folder, progress, checks=checks)
         # A wheel runs with the Python that built it, unless --python names one.
         runs_with_builder = bool(settings.build.build_python) and not given.get("python")
-        builds = _Builds(str(source), tree, settings, built_wheels, log, announce)
+        builds = _Builds(str(source), tree, settings, scratch, log, announce)
         for python in _pythons(settings):
             builds.build_with(python, runs_with_builder)
         return builds.report(pipeline.run(builds.inputs))
@@ -65,14 +64,14 @@ class _Builds:
         name: str,
         tree: Path,
         settings: Settings,
-        folder: Path,
+        scratch: Path,
         log: Log | None,
         announce: Log,
     ) -> None:
         self._name = name
         self._tree = tree
         self._settings = settings
-        self._folder = folder
+        self._scratch = scratch
         self._log = log
         self._announce = announce
         # One for each build, with the built wheel as its output.
@@ -91,17 +90,16 @@ class _Builds:
         runner = python.executable if runs_with_builder else None
         if runner and self._settings.check.run:
             require_usable(runner)
+        # The build's environment stays until the repair is done, as it may hold a library.
+        folder = self._scratch / str(len(self._reports))
+        folder.mkdir()
+        built = build_wheel(self._tree, self._name, python, folder, self._settings.build, self._log)
+        wheel = next((item.path for item in self.inputs if item.path.name == built.name), built)
         notes = []
-        with scratch_folder() as scratch:
-            options = self._settings.build
-            built = build_wheel(self._tree, self._name, python, scratch, options, self._log)
-            wheel = self._folder / built.name
-            if wheel.exists():
-                # It is repaired and run again all the same, as it must work with this Python too.
-                message = f"{python.executable} builds {built.name} too, so the first one stays."
-                notes.append(BUILT_ALREADY.finding(None, message))
-            else:
-                deliver(built, self._folder)
+        if wheel != built:
+            # The first is repaired and run again, as it must work with this Python too.
+            message = f"{python.executable} builds {built.name} too, so the first one stays."
+            notes.append(BUILT_ALREADY.finding(None, message))
         self.inputs.append(Input(wheel, runner))
         return WheelReport(self._name, output=str(wheel), findings=tuple(notes))
 

@@ -108,7 +108,7 @@ def test_lazy_names_the_option_and_the_command_that_is_printed_cures(bench, targ
     stock = package(bench.folder, target, extension(target, use, links=[cublas]))
     assert bench.refusal(stock, lazy="cublas").findings("cannot-be-lazy")
     (outlook,) = bench.repair(stock, passes_check=False).findings("still-fails")
-    assert outlook.fix == f"Run: wheelkit repair {stock} --optional cublas"
+    assert outlook.remedy == ("--optional", "cublas")
     cured = bench.repair(stock, optional="cublas")
     assert (cured.findings("still-fails"), python.run(fakes.RUN, cured.site).lines) == ([], ["0"])
 

@@ -145,7 +145,7 @@ def test_when_forbidden_repair_names_the_line_and_the_command(bench, target):
     wheel = stock(bench, target, PRELOADS["by name"])
     result = bench.repair(wheel, no_forgive_preloads=True)
     assert "pkg/__init__.py:3 " in result.findings("demands-gpu")[0].message
-    assert result.findings("still-fails")[0].fix == f"Run: wheelkit repair {wheel}"
+    assert result.findings("still-fails")[0].remedy == ("--forgive-preloads",)
 
 
 def test_a_handle_works_when_it_is_used_and_lines_keep_their_numbers(bench, target, python):

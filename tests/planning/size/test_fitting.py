@@ -102,14 +102,14 @@ def test_max_size_tries_what_loses_nothing_only_when_it_must(bench):
     assert bench.repair(stock, max_size="1MB").actions("dedupe") == {}
     result = bench.repair(stock, max_size="0.06MB")
     assert (len(result.actions("dedupe")), result.wheel.stat().st_size <= 60_000) == (2, True)
-    trips("wheel-too-large", stock, result.wheel, max_size="0.06MB")
+    trips("over-max-size", stock, result.wheel, max_size="0.06MB")
 
 
 def test_max_size_otherwise_names_options_that_fit(bench, wheels):
     wheel = wheels.package(TAG, cuda_library(*["sm_75 sm_80 sm_90 sm_90a compute_90"] * 2))
     limit = f"{bench.repair(wheel, strip=True).wheel.stat().st_size - 2000}B"
-    (finding,) = bench.refusal(wheel, max_size=limit).findings("wheel-too-large")
-    options = finding.fix.partition("fit with ")[2].partition(" (")[0].split()
+    (finding,) = bench.refusal(wheel, max_size=limit).findings("over-max-size")
+    options = finding.remedy
     command("repair", wheel, "--dry-run", "--max-size", limit, *options).succeeded()
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import wheelkit
-from tests.support.compilers import library
+from tests.support.acceptance import assert_records_describe_the_files
+from tests.support.compilers import extension, library
 from tests.support.parts import RUN, ext, package
 from tests.support.processes import run
 from tests.support.rig import BESIDE, trips
@@ -36,7 +37,9 @@ def stock(folder, target, **options):
 def split(wheel, folder, **options):
     (report,) = wheelkit.repair(wheel, folder, split=f"{LIMIT}B", **options).wheels
     assert report.output, report.findings
-    return [Path(each) for each in (report.output, *report.companions)]
+    parts = [Path(part) for part in (report.output, *report.companions)]
+    assert_records_describe_the_files(*parts)
+    return parts
 
 
 def test_the_parts_fit_and_work_and_are_checked_together(target, python, tmp_path, wheels):
@@ -96,3 +99,45 @@ def test_every_wheel_of_a_release_gets_the_same_requirements(tmp_path):
 def test_a_file_over_the_limit_is_named(bench, target):
     refusal = bench.refusal(stock(bench.folder, target), split="0.03MB")
     assert f"pkg/{target.library_name('inner')} alone" in refusal.report.findings[0].message
+
+
+def test_bundled_libraries_leave_under_the_names_that_the_records_have(bench, target, python):
+    first, second = heavy(target, "first"), heavy(target, "second")
+    wheel = package(bench.folder, target, ext(target, first, second))
+    parts = split(wheel, bench.folder / "out", add_path=bench.host(first, second))
+    assert len(parts) == 2
+    for part in parts:
+        unpack(part, bench.folder / "site")
+    assert python.run(RUN, bench.folder / "site").lines == ["2"]
+
+
+def test_a_lazy_library_can_leave(target, python, tmp_path):
+    parts = split(stock(tmp_path, target), tmp_path / "out", lazy=["*outer*", "*third*"])
+    for part in parts:
+        unpack(part, tmp_path / "site")
+    assert python.run(RUN, tmp_path / "site").lines == ["3"]
+
+
+def test_modules_stay_since_an_upgrade_would_lose_them(bench, target):
+    modules = []
+    for name in ("one", "two"):
+        noise = ",".join(map(str, random.Random(name).randbytes(40_000)))
+        modules.append(extension(target, f"EXPORT const char noise[] = {{{noise}}};", name=name))
+    wheel = build_wheel(bench.folder, target, {f"pkg/{file.name}": file for file in modules})
+    refusal = bench.refusal(wheel, split=f"{LIMIT}B")
+    assert "must stay, since an upgrade with pip loses" in refusal.report.findings[0].message
+
+
+@pytest.mark.parametrize("installer", [["pip"], ["uv", "pip"]], ids=" ".join)
+def test_a_companion_has_a_data_folder_of_its_own(tmp_path, installer):
+    members = {
+        f"pkg-1.0.data/platlib/{name}": content
+        for name, content in read_members(stock(tmp_path / "flat", HOST)).items()
+        if ".dist-info" not in name
+    }
+    parts = split(build_wheel(tmp_path / "in", HOST, members), tmp_path / "out")
+    assert any(name.startswith("pkg_part1-1.0.data/platlib/") for name in read_members(parts[1]))
+    assert wheelkit.check(tmp_path / "out").ok
+    options = ["--no-index", "--no-cache-dir", "--target", tmp_path / "site"]
+    run([sys.executable, "-m", *installer, "install", *options, *parts]).succeeded()
+    assert run([sys.executable, "-c", RUN], cwd=tmp_path / "site").lines == ["3"]

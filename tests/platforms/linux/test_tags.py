@@ -121,7 +121,7 @@ def test_unmet_tag_names_file_symbol_version_chain_and_oldest_tag(target, bench,
 
 def test_version_beyond_every_policy_is_refused(target, bench, tmp_path):
     stock = needing(tmp_path, glibc("2.99"))
-    assert "GLIBC_2.99" in bench.refusal(stock).findings("tag-not-met")[0].message
+    assert "GLIBC_2.99" in bench.refusal(stock).findings("tag-too-old")[0].message
     assert bench.repair(stock, no_update_tags=True).tags == "linux_x86_64"
 
 
@@ -152,7 +152,7 @@ def test_library_that_only_newer_policies_allow(target, bench, tmp_path):
 
 def test_instruction_set_beyond_the_baseline(target, bench, tmp_path):
     stock = untagged(tmp_path, ext(target, compiler="gcc", ldflags=["-Wl,-z,x86-64-v3"]))
-    (error,) = bench.refusal(stock).findings("tag-not-met")[:1]
+    (error,) = bench.refusal(stock).findings("tag-too-old")[:1]
     assert "x86-64-v3" in error.message
     assert "--disable-isa-ext-check" in error.fix
     assert bench.repair(stock, disable_isa_ext_check=True, passes_check=False).tags.startswith(
@@ -182,7 +182,7 @@ def test_instruction_set_beyond_the_baseline(target, bench, tmp_path):
 def test_tags_that_hold_stay_and_false_ones_go(target, bench, tmp_path, given, options, expected):
     result = bench.repair(needing(tmp_path, glibc("2.25"), tag=given), **options)
     assert result.tags == (expected or given)
-    assert bool(result.findings("tag-not-met")) == ("2014" in given)
+    assert bool(result.findings("tag-too-old")) == ("2014" in given)
 
 
 def test_musl(target, bench, tmp_path):
@@ -269,7 +269,7 @@ def test_soft_float_arm_is_kept_apart(target, bench, tmp_path):
     assert "is not for the hard-float ABI" in error.message
 
     stock = needing(tmp_path, dep, tag="linux_armv7l", triple=soft)
-    assert "soft-float" in bench.refusal(stock, add_path=host).findings("tag-not-met")[0].message
+    assert "soft-float" in bench.refusal(stock, add_path=host).findings("tag-too-old")[0].message
     assert bench.repair(stock, add_path=host, no_update_tags=True).bundled
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import zipfile
-from pathlib import Path
 
 import pytest
 
@@ -133,7 +132,7 @@ def test_the_deployment_target(mac, monkeypatch):
     monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "12.0")
     assert mac.repair(mac.wheel(module(""))).tag == "macosx_12_0_arm64"
     newer = mac.wheel(module("", minimum="13.0"))
-    assert "MACOSX_DEPLOYMENT_TARGET=13.0" in mac.refusal(newer, "tag-not-met")
+    assert "MACOSX_DEPLOYMENT_TARGET=13.0" in mac.refusal(newer, "tag-too-old")
     assert mac.repair(newer, require_target_macos_version="14").tag == "macosx_14_0_arm64"
 
     monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "10.13")
@@ -160,12 +159,8 @@ def test_one_config_serves_every_platform(mac, stock, host):
     assert (result.site / "pkg/gpu.py").exists()
 
 
-def test_copy_unsupported_copies_without_reading_unless_asked(mac, stock, host):
-    for wheel in (stock, mac.wheel(module("").read_bytes()[:99])):
-        (report,) = wheelkit.repair(wheel, mac.wheels.folder(), copy_unsupported=True).wheels
-        assert [each.rule for each in report.findings] == ["unsupported-platform"]
-        assert Path(report.output).read_bytes() == wheel.read_bytes()
-    assert mac.repair(stock, add_path=host, copy_unsupported=True, repair_macos=True).bundled
+def test_it_is_repaired_despite_copy_unsupported(mac, stock, host):
+    assert mac.repair(stock, add_path=host, copy_unsupported=True).bundled
 
 
 def test_build_repairs_and_checks_it(mac, stock, host):

@@ -240,7 +240,7 @@ def test_a_true_tag_is_kept_and_another_is_raised(mac, tag, minimum, expected, w
 
     result = mac.repair(stock, add_path=mac.host({"libb.dylib": b}))
 
-    assert (result.tag, bool(result.said("tag-not-met"))) == (f"macosx_{expected}", warns)
+    assert (result.tag, bool(result.said("tag-too-old"))) == (f"macosx_{expected}", warns)
     assert f"-macosx_{expected}\n" in (result.site / "pkg-1.0.dist-info/WHEEL").read_text()
 
 

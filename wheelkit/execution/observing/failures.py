@@ -61,9 +61,8 @@ def _raised(session: Session, installation: Installation) -> Finding:
         verb = "is" if len(missing.libraries) == 1 else "are"
         message = f"{listed(missing.libraries)} {verb} needed at load time and absent. {message}"
         file = missing.chain[0] if missing.chain[0] in installation.members.values() else None
-        return rule.finding(
-            file, message, _fix_for(installation.model, missing.link), missing.chain
-        )
+        fix, remedy = _fix_for(installation.model, missing.link)
+        return rule.finding(file, message, fix, missing.chain, remedy=remedy)
     raising = {installation.culprit(each.stack) for each in seen.errors}
     for demand in reversed(seen.demands):
         line = installation.culprit(demand.stack)
@@ -80,19 +79,23 @@ def _raised(session: Session, installation: Installation) -> Finding:
     return rule.finding(installation.member_at(frame), message, fix, map(str, _shown(error.stack)))
 
 
-def _fix_for(model: LoadModel, link: Link | None) -> str:
+def _fix_for(model: LoadModel, link: Link | None) -> tuple[str, tuple[str, ...] | None]:
+    """The advice for a library that was missing, and the options of `repair` that cure it."""
     if link is None:
-        return "The binary belongs to a requirement: import that only where the GPU is first used."
+        fix = "The binary belongs to a requirement: import that only where the GPU is first used."
+        return fix, None
     if any(link in gated(model, module) for module in model.importable):
-        return (
+        fix = (
             "The repair kept this failure, since other code may rely on it. If none does, repair"
             f" the wheel as built with --lazy {option_name(link)}."
         )
+        return fix, None
     if objection := unreached(model, link):
-        return objection.fix
+        return objection.fix, objection.remedy
     if link.proxy or link.provider or not model.choices.is_lazy(link):
-        return "Bundle it, or require the wheel that ships it. If it is a GPU's, make it lazy."
-    return why_eager(model, [link])[link].fix
+        return "Bundle it, or require the wheel that ships it. If it is a GPU's, make it lazy.", None
+    answer = why_eager(model, [link])[link]
+    return answer.fix, answer.remedy
 
 
 def _crash_cause(session: Session) -> str | None:
