@@ -17,6 +17,11 @@ from wheelkit.core.binary import ImportedSymbol
 from wheelkit.lazy.linker import Reference
 from wheelkit.platforms.linux.system_symbols import exports_unversioned, is_runtime_symbol
 
+# How likely a library is to export an unversioned name that no pattern claims.
+_VENDORS_WITH_VERSIONS = 0
+_VENDORS_WITHOUT_VERSIONS = 1
+_OTHER_WITH_VERSIONS = 2
+_LOOSELY_KNOWN = 3
 _NO_PATTERNS = 4
 _CXX_RUNTIME = "libstdc++.so.6"
 _GPU_NAME = re.compile(r"_*(cu|nv|npp|nccl|hip|roc)")
@@ -35,6 +40,11 @@ def is_python_api(symbol: ImportedSymbol) -> bool:
     return bool(_PYTHON_API.match(symbol.id.name))
 
 
+def is_vendors_library(link: Link) -> bool:
+    """Whether the library has an entry in wheelkit's built-in catalog."""
+    return link.library is not None and link.library.builtin
+
+
 def runtime_copies(node: Node) -> list[ImportedSymbol]:
     """Functions of the C++ runtime that the linker found in some other library.
 
@@ -42,122 +52,209 @@ def runtime_copies(node: Node) -> list[ImportedSymbol]:
     """
     if not any(needed.name == _CXX_RUNTIME and needed.versions for needed in node.binary.needed):
         return []
-    functions = (s for s in node.binary.unattributed if s.kind == "function" and not s.untyped)
-    return [s for s in functions if not s.weak and exports_unversioned(_CXX_RUNTIME, s.id.name)]
+    copies = []
+    for symbol in node.binary.unattributed:
+        is_linked_function = symbol.kind == "function" and not symbol.untyped and not symbol.weak
+        if is_linked_function and exports_unversioned(_CXX_RUNTIME, symbol.id.name):
+            copies.append(symbol)
+    return copies
 
 
 def unseen_links(links: Iterable[Link]) -> list[Link]:
-    """Those to libraries that users supply."""
-    return [k for k in links if not (k.provider or k.proxy or k.is_system or k.kind == "python")]
+    """The links to libraries that users supply."""
+    return [
+        link
+        for link in links
+        if not (link.provider or link.proxy or link.is_system or link.kind == "python")
+    ]
 
 
 def attribute(graph: Graph, node: Node, reference: Reference) -> Attribution:
-    result, links = Attribution(defaultdict(list), defaultdict(list), []), graph.links_of(node)
-    for link in links:
-        result.by_link[link] += link.needed.symbols
-    remaining = [s for s in node.binary.unattributed if not is_python_api(s)]
+    """Shares out the file's imports among its links, going by the surest evidence first."""
+    sorter = _Sorter(graph, node, reference)
+    sorter.claim_by_exports()
+    sorter.claim_runtime_copies()
+    sorter.claim_for_system()
+    sorter.claim_by_patterns()
+    sorter.claim_for_dependencies()
+    sorter.doubt_unknown_functions()
+    sorter.claim_by_elimination()
+    sorter.doubt_untyped_variables()
+    sorter.borrow_the_rest()
+    sorter.drop_doubts_defined_in_wheel()
+    return sorter.result
 
-    def claim(link: Link, provides: Callable[[ImportedSymbol], bool]) -> None:
-        nonlocal remaining
-        claimed = set(filter(provides, remaining))
-        result.by_link[link] += (symbol for symbol in remaining if symbol in claimed)
-        remaining = [symbol for symbol in remaining if symbol not in claimed]
 
-    at_hand = {k: source for k in links if (source := k.proxy or k.provider or reference(k))}
-    for link, source in at_hand.items():
-        claim(link, partial(graph.defines, [source]))
-    for link, source in at_hand.items():
-        claim(link, partial(graph.defines, graph.closure([source])))
-    if len(suspects := unseen_links(links)) == 1 and suspects[0] not in at_hand:
-        copied = [symbol for symbol in runtime_copies(node) if symbol in remaining]
-        remaining = [symbol for symbol in remaining if symbol not in copied]
-        result.by_link[suspects[0]] += (replace(symbol, kind="runtime") for symbol in copied)
-    for link in links:
-        if link.is_system:
-            claim(link, partial(_is_system_symbol, link))
-    in_wheel = partial(graph.defines, [other for other in graph.nodes if other is not node])
-    unseen = [link for link in links if link not in at_hand and not link.is_system]
+class _Sorter:
+    """Holds the symbols of one file that no link has claimed yet, and the verdicts so far."""
 
-    def named_like(link: Link, symbol: ImportedSymbol) -> bool:
+    def __init__(self, graph: Graph, node: Node, reference: Reference) -> None:
+        self.graph = graph
+        self.node = node
+        self.links = graph.links_of(node)
+        self.other_nodes = [other for other in graph.nodes if other is not node]
+        self.remaining = [
+            symbol for symbol in node.binary.unattributed if not is_python_api(symbol)
+        ]
+        self.result = Attribution(defaultdict(list), defaultdict(list), [])
+        # The libraries whose exports can be read, and the others apart from the system's.
+        self.readable: dict[Link, Node] = {}
+        self.unreadable: list[Link] = []
+        for link in self.links:
+            self.result.by_link[link] += link.needed.symbols
+            if library := link.proxy or link.provider or reference(link):
+                self.readable[link] = library
+            elif not link.is_system:
+                self.unreadable.append(link)
+        # A stranger is a library of which nothing is known, so it may export any name.
+        self.has_stranger = any(_likelihood(link) == _NO_PATTERNS for link in self.unreadable)
+        self.suspects = [link for link in self.unreadable if link.kind != "python"]
+
+    def claim_by_exports(self) -> None:
+        """Goes by each readable library's own exports, and then by its dependencies' exports."""
+        for link, library in self.readable.items():
+            self._claim(link, partial(self.graph.defines, [library]))
+        for link, library in self.readable.items():
+            self._claim(link, partial(self.graph.defines, self.graph.closure([library])))
+
+    def claim_runtime_copies(self) -> None:
+        """If users supply only one library, copies of the C++ runtime's functions are from it."""
+        supplied = unseen_links(self.links)
+        if len(supplied) != 1 or supplied[0] in self.readable:
+            return
+        copies = [symbol for symbol in runtime_copies(self.node) if symbol in self.remaining]
+        self.remaining = [symbol for symbol in self.remaining if symbol not in copies]
+        self.result.by_link[supplied[0]] += [replace(symbol, kind="runtime") for symbol in copies]
+
+    def claim_for_system(self) -> None:
+        for link in self.links:
+            if link.is_system:
+                self._claim(link, partial(_is_system_symbol, link))
+
+    def claim_by_patterns(self) -> None:
+        """Goes by the catalog's patterns for the names of each library."""
+        for link in self.unreadable:
+            self._claim(link, partial(self._is_named_like, link))
+
+    def claim_for_dependencies(self) -> None:
+        """Gives a link the names of the libraries that it brings, unless the file links those."""
+        catalog = self.graph.choices.catalog
+        linked = {link.library for link in self.links}
+        for link in self.unreadable:
+            if link.library is None:
+                continue
+            for dependency in catalog.with_needs([link.library]) - linked:
+                self._claim(link, partial(self._is_from_dependency, dependency))
+
+    def doubt_unknown_functions(self) -> None:
+        """A name that fits a vendor's pattern but is not in its headers may be a stranger's."""
+        if not self.has_stranger:
+            return
+        for link in self.unreadable:
+            library = link.library
+            if library is None or not library.builtin or library.framework:
+                continue
+            for symbol in self.result.by_link[link]:
+                if _is_unknown_function(library, symbol):
+                    self.result.doubts[link].append(symbol)
+
+    def claim_by_elimination(self) -> None:
+        """Gives the typed symbols to the likeliest library, or as doubts to several that tie.
+
+        The linker types a symbol when a linked library defines it, so one of them does.
+        """
+        highest = max(map(_likelihood, self.suspects), default=0)
+        likeliest = [link for link in self.suspects if _likelihood(link) == highest]
+        verdicts = self.result.by_link if len(likeliest) == 1 else self.result.doubts
+        typed = [symbol for symbol in self.remaining if not symbol.untyped]
+        for link in likeliest:
+            verdicts[link] += typed
+
+    def doubt_untyped_variables(self) -> None:
+        """Assembly can define a symbol without a type, so any library without versions may have it.
+
+        One that is only called is taken to come from the process, as when -ldl was left out. A
+        weak one is optional, like __gmon_start__.
+        """
+        variables = [
+            symbol
+            for symbol in self.remaining
+            if symbol.untyped and not symbol.weak and symbol.kind != "function"
+        ]
+        for link in self.suspects:
+            if not link.needed.versions:
+                self.result.doubts[link] += variables
+
+    def borrow_the_rest(self) -> None:
+        """Takes untyped symbols to come from the process, or an external library's own links."""
+        self.result.borrowed.extend(symbol for symbol in self.remaining if symbol.untyped)
+        required = [
+            symbol
+            for symbol in self.result.borrowed
+            if not symbol.weak and not is_runtime_symbol(symbol.id.name)
+        ]
+        gpu_symbols = [symbol for symbol in required if _GPU_NAME.match(symbol.id.name)]
+        for link in self.links:
+            if not link.provider and not link.proxy:
+                self.result.doubts[link] += gpu_symbols if is_vendors_library(link) else required
+
+    def drop_doubts_defined_in_wheel(self) -> None:
+        for link, doubts in self.result.doubts.items():
+            self.result.doubts[link] = [
+                symbol for symbol in doubts if not (symbol.untyped and self._is_in_wheel(symbol))
+            ]
+
+    def _claim(self, link: Link, provides: Callable[[ImportedSymbol], bool]) -> None:
+        """Moves the remaining symbols that pass the test to the link."""
+        unclaimed = []
+        for symbol in self.remaining:
+            if provides(symbol):
+                self.result.by_link[link].append(symbol)
+            else:
+                unclaimed.append(symbol)
+        self.remaining = unclaimed
+
+    def _is_in_wheel(self, symbol: ImportedSymbol) -> bool:
+        return self.graph.defines(self.other_nodes, symbol)
+
+    def _is_named_like(self, link: Link, symbol: ImportedSymbol) -> bool:
         if link.library is None or not link.library.owns(symbol.id.name):
             return False
-        # Had the linker found it in a library with versions, it would have one. A weak symbol
-        # that the linker found nowhere is not the library's either.
         if symbol.untyped:
-            return not symbol.weak and not in_wheel(symbol)
+            # A weak symbol that the linker found nowhere is not the library's.
+            return not symbol.weak and not self._is_in_wheel(symbol)
+        # Had the linker found it in a library with versions, it would have one.
         return not link.needed.versions
 
-    for link in unseen:
-        claim(link, partial(named_like, link))
-
-    has_stranger = any(_likelihood(link) == _NO_PATTERNS for link in unseen)
-
-    # What it uses without linking, it gets from a library that a GPU library brings.
-    def is_brought(library: Library, symbol: ImportedSymbol) -> bool:
-        # The linker gives it a type if it saw that library too.
-        is_loose = not symbol.weak and (symbol.untyped or not has_stranger)
-        return is_loose and library.owns(symbol.id.name) and not in_wheel(symbol)
-
-    linked = {link.library for link in links}
-    for link in unseen:
-        for other in graph.choices.catalog.with_needs(filter(None, [link.library])) - linked:
-            claim(link, partial(is_brought, other))
-    # A name that no vendor header has may be that of a library with no patterns to claim it.
-    if has_stranger:
-        for link in unseen:
-            if (library := link.library) and library.builtin and not library.framework:
-                # A C++ name has the vendor's namespace in it.
-                functions = (s for s in result.by_link[link] if s.kind == "function")
-                guessed = (s for s in functions if not s.id.name.startswith("_Z"))
-                known = library.is_known_function
-                result.doubts[link] += (
-                    s for s in guessed if not (s.id.version or known(s.id.name))
-                )
-
-    _eliminate(remaining, [link for link in unseen if link.kind != "python"], result)
-    result.borrowed.extend(symbol for symbol in remaining if symbol.untyped)
-    _doubt_dependencies(links, result)
-    for link, doubts in result.doubts.items():
-        result.doubts[link] = [s for s in doubts if not (s.untyped and in_wheel(s))]
-    return result
+    def _is_from_dependency(self, dependency: Library, symbol: ImportedSymbol) -> bool:
+        # The symbol has a type if the linker saw the dependency too, or found it in a stranger.
+        may_be_strangers = self.has_stranger and not symbol.untyped
+        if symbol.weak or may_be_strangers:
+            return False
+        return dependency.owns(symbol.id.name) and not self._is_in_wheel(symbol)
 
 
 def _is_system_symbol(link: Link, symbol: ImportedSymbol) -> bool:
     return exports_unversioned(link.name, symbol.id.name)
 
 
-def _doubt_dependencies(links: Iterable[Link], result: Attribution) -> None:
-    """What a file uses without linking may come with an external library's own dependencies."""
-    needed = [s for s in result.borrowed if not s.weak and not is_runtime_symbol(s.id.name)]
-    for link in links:
-        if not link.provider and not link.proxy:
-            builtin = link.library is not None and link.library.builtin
-            result.doubts[link] += (s for s in needed if not builtin or _GPU_NAME.match(s.id.name))
+def _is_unknown_function(library: Library, symbol: ImportedSymbol) -> bool:
+    """Whether nothing but the look of its name says that the function is the library's."""
+    name = symbol.id.name
+    # A version names the library, and a C++ name has the vendor's namespace in it.
+    if symbol.kind != "function" or symbol.id.version or name.startswith("_Z"):
+        return False
+    return not library.is_known_function(name)
 
 
 def _likelihood(link: Link) -> int:
     """How likely a library is to export an unversioned name that no pattern claims."""
-    library, unversioned = link.library, not link.needed.versions
+    library = link.library
+    has_versions = bool(link.needed.versions)
     if library and library.builtin:
-        return 3 if library.framework and not library.symbols else int(unversioned)
-    if not unversioned:
-        return 2  # its version script may leave some names out
-    return 3 if library and library.has_symbol_rules else _NO_PATTERNS
-
-
-def _eliminate(remaining: list[ImportedSymbol], unseen: list[Link], result: Attribution) -> None:
-    """The linker types a symbol when a linked library defines it, so one of these does."""
-    highest = max(map(_likelihood, unseen), default=0)
-    suspects = [link for link in unseen if _likelihood(link) == highest]
-    for link in suspects:
-        verdicts = result.by_link if len(suspects) == 1 else result.doubts
-        verdicts[link] += (symbol for symbol in remaining if not symbol.untyped)
-
-    # Assembly can define a symbol without a type. One that is only called is taken to come from
-    # the process, as when -ldl was left out; a weak one is optional, like __gmon_start__.
-    for link in (link for link in unseen if not link.needed.versions):
-        result.doubts[link] += (
-            symbol
-            for symbol in remaining
-            if symbol.untyped and not symbol.weak and symbol.kind != "function"
-        )
+        if library.framework and not library.symbols:
+            return _LOOSELY_KNOWN
+        return _VENDORS_WITH_VERSIONS if has_versions else _VENDORS_WITHOUT_VERSIONS
+    if has_versions:
+        return _OTHER_WITH_VERSIONS  # Its version script may leave some names out.
+    return _LOOSELY_KNOWN if library and library.has_symbol_rules else _NO_PATTERNS

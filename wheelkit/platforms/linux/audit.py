@@ -10,8 +10,9 @@ from typing import Literal, NamedTuple
 
 from wheelkit.analysis import Graph, Link, Node
 from wheelkit.archive.linux_tags import parse_tag
-from wheelkit.core.binary import NeededLibrary
+from wheelkit.core.binary import ImportedSymbol, NeededLibrary
 from wheelkit.core.wording import listed
+from wheelkit.platforms.links import links_below
 from wheelkit.platforms.linux.files import elf
 from wheelkit.platforms.linux.policy import Policy, allowed_by_any, is_loader, policies_for
 from wheelkit.platforms.linux.system_symbols import late_glibc_symbols
@@ -35,8 +36,9 @@ class Violation(NamedTuple):
         return self.link.name if self.link else ""
 
     def __str__(self) -> str:
-        """A clause, without a full stop."""
-        file, symbols = self.node.member, listed(self.symbols, 3)
+        """Describes it in a clause, without a full stop."""
+        file = self.node.member
+        symbols = listed(self.symbols, 3)
         if self.kind == "version":
             use = f"uses {symbols} at" if symbols else "needs"
             return f"{file} {use} version {self.version} of {self.library}"
@@ -50,7 +52,7 @@ class Violation(NamedTuple):
 
 
 class TagAudit(NamedTuple):
-    # For each policy of the platform, oldest first.
+    # The violations of each policy of the platform, oldest policy first.
     by_policy: Mapping[Policy, tuple[Violation, ...]]
 
     @property
@@ -65,7 +67,9 @@ class TagAudit(NamedTuple):
         widened to the glibc symbols of its own version.
         """
         parsed = parse_tag(tag)
-        older = [p for p in self.by_policy if parsed and p.libc_version <= parsed.libc_version]
+        if parsed is None:
+            return None
+        older = [policy for policy in self.by_policy if policy.libc_version <= parsed.libc_version]
         return older[-1] if older else None
 
     def violations(self, tag: str) -> tuple[Violation, ...]:
@@ -81,6 +85,10 @@ class TagAudit(NamedTuple):
         )
 
 
+# Something that a file asks of the system, and the policies that do not grant it.
+_Breach = tuple[Violation, list[Policy]]
+
+
 def audit_tags(graph: Graph) -> TagAudit:
     policies = policies_for(graph.platform.system, graph.platform.arch)
     found: dict[Policy, list[Violation]] = {policy: [] for policy in policies}
@@ -88,88 +96,114 @@ def audit_tags(graph: Graph) -> TagAudit:
         for violation, broken in _violations_of(graph, node, policies):
             for policy in broken:
                 found[policy].append(violation)
-    return TagAudit({policy: tuple(each) for policy, each in found.items()})
+    return TagAudit({policy: tuple(violations) for policy, violations in found.items()})
 
 
-def _violations_of(
-    graph: Graph, node: Node, policies: tuple[Policy, ...]
-) -> Iterator[tuple[Violation, list[Policy]]]:
+def _violations_of(graph: Graph, node: Node, policies: tuple[Policy, ...]) -> Iterator[_Breach]:
     """Each thing that the file asks of the system, with the policies that do not grant it."""
-    binary = elf(node)
-    if binary.isa_level > 1 and not graph.choices.options.disable_isa_ext_check:
-        yield Violation("isa", node, version=f"x86-64-v{binary.isa_level}"), list(policies)
-    if binary.soft_float:
-        yield Violation("soft-float", node), list(policies)
-    unversioned = {symbol.id.name for symbol in binary.unattributed if not symbol.weak}
-    if fpectl := tuple(sorted(unversioned & _FPECTL)):
-        yield Violation("banned-symbol", node, symbols=fpectl), list(policies)
+    unversioned = {symbol.id.name for symbol in node.binary.unattributed if not symbol.weak}
+    for violation in _violations_of_every_policy(graph, node, unversioned):
+        yield violation, list(policies)
 
     for version, symbols in _unstated_versions(graph, node).items():
-        violation = Violation(
-            "version", node, graph.link(node, NeededLibrary("libc.so.6")), version, tuple(symbols)
-        )
-        yield violation, [policy for policy in policies if not policy.allows_version(version)]
-    for link in graph.links_of(node) or (graph.link(node, each) for each in binary.needed):
-        name, needed = link.name, link.needed
-        if is_loader(name):
-            continue
-        # Like auditwheel, this goes by the version's name, whichever file defines it.
-        users: dict[str, list[str]] = defaultdict(list)
-        for symbol in needed.symbols:
-            users[symbol.id.version].append(symbol.id.name)
-        for version in needed.versions:
-            violation = Violation("version", node, link, version, tuple(sorted(users[version])))
-            yield violation, [policy for policy in policies if not policy.allows_version(version)]
+        libc = graph.link(node, NeededLibrary("libc.so.6"))
+        violation = Violation("version", node, libc, version, tuple(symbols))
+        yield violation, _policies_without(version, policies)
 
-        if (
-            link.where != "system"
-            or link.proxy
-            or name not in allowed_by_any(graph.platform.system)
-        ):
+    # The graph does not hold the links of wheelkit's own files.
+    links = graph.links_of(node) or [graph.link(node, needed) for needed in node.binary.needed]
+    for link in links:
+        if is_loader(link.name):
             continue
-        yield (
-            Violation("library", node, link),
-            [policy for policy in policies if not policy.allows_library(name)],
-        )
-        imported = unversioned | {symbol.id.name for symbol in needed.symbols if not symbol.weak}
-        for policy in policies:
-            if banned := tuple(sorted(imported & policy.banned.get(name, frozenset()))):
-                yield Violation("banned-symbol", node, link, symbols=banned), [policy]
+        yield from _version_breaches(link, policies)
+        is_from_system = link.where == "system" and not link.proxy
+        if is_from_system and link.name in allowed_by_any(graph.platform.system):
+            yield from _library_breaches(link, unversioned, policies)
+
+
+def _violations_of_every_policy(
+    graph: Graph, node: Node, unversioned: set[str]
+) -> Iterator[Violation]:
+    binary = elf(node)
+    if binary.isa_level > 1 and not graph.choices.options.disable_isa_ext_check:
+        yield Violation("isa", node, version=f"x86-64-v{binary.isa_level}")
+    if binary.soft_float:
+        yield Violation("soft-float", node)
+    if fpectl := unversioned & _FPECTL:
+        yield Violation("banned-symbol", node, symbols=tuple(sorted(fpectl)))
+
+
+def _version_breaches(link: Link, policies: tuple[Policy, ...]) -> Iterator[_Breach]:
+    """Judges each version that the link needs by its name, whichever file defines it.
+
+    auditwheel does the same.
+    """
+    names_by_version: dict[str, list[str]] = defaultdict(list)
+    for symbol in link.needed.symbols:
+        names_by_version[symbol.id.version].append(symbol.id.name)
+    for version in link.needed.versions:
+        names = tuple(sorted(names_by_version[version]))
+        violation = Violation("version", link.importer, link, version, names)
+        yield violation, _policies_without(version, policies)
+
+
+def _library_breaches(
+    link: Link, unversioned: set[str], policies: tuple[Policy, ...]
+) -> Iterator[_Breach]:
+    """Finds the policies that do not promise a system library, or ban symbols taken from it."""
+    node = link.importer
+    not_promising = [policy for policy in policies if not policy.allows_library(link.name)]
+    yield Violation("library", node, link), not_promising
+    imported = unversioned | {symbol.id.name for symbol in link.needed.symbols if not symbol.weak}
+    for policy in policies:
+        if banned := imported & policy.banned.get(link.name, frozenset()):
+            yield Violation("banned-symbol", node, link, symbols=tuple(sorted(banned))), [policy]
+
+
+def _policies_without(version: str, policies: tuple[Policy, ...]) -> list[Policy]:
+    return [policy for policy in policies if not policy.allows_version(version)]
 
 
 def _unstated_versions(graph: Graph, node: Node) -> dict[str, list[str]]:
-    """What it needs of a newer glibc than it was linked with, as when a static library does."""
-    binary, found = elf(node), dict[str, list[str]]()
+    """The glibc versions that the file needs without saying so, each with its symbols.
+
+    That happens when it holds a static library that was built for a newer glibc.
+    """
     if graph.platform.system != "glibc":
-        return found
-    if (
-        binary.has_packed_relocations
-        and binary.needed
-        and not any(_RELR in n.versions for n in binary.needed)
-    ):
+        return {}
+    binary = elf(node)
+    found: dict[str, list[str]] = {}
+    states_relr = any(_RELR in needed.versions for needed in binary.needed)
+    if binary.has_packed_relocations and binary.needed and not states_relr:
         found[_RELR] = []
-    loose = [
-        s
-        for s in binary.unattributed
-        if s.untyped and not s.weak and s.id.name in late_glibc_symbols()
-    ]
-    # A library outside the wheel, such as libbsd, may have some of these names.
-    links = (
-        (link for each in graph.closure([node]) for link in graph.links_of(each)) if loose else ()
-    )
-    is_open = any(not (link.provider or link.is_system or link.is_gpu) for link in links)
-    for symbol in loose:
-        name = symbol.id.name
-        if (name.startswith("__") or not is_open) and not graph.defines(graph.nodes, symbol):
-            found.setdefault(late_glibc_symbols()[name], []).append(name)
+    for symbol in _unlinked_glibc_symbols(graph, node):
+        version = late_glibc_symbols()[symbol.id.name]
+        found.setdefault(version, []).append(symbol.id.name)
     return found
 
 
+def _unlinked_glibc_symbols(graph: Graph, node: Node) -> list[ImportedSymbol]:
+    """The imports that the linker found nowhere, and that only a newer glibc can define."""
+    symbols = [
+        symbol
+        for symbol in node.binary.unattributed
+        if symbol.untyped and not symbol.weak and symbol.id.name in late_glibc_symbols()
+    ]
+    if symbols and _loads_unknown_library(graph, node):
+        # Such a library, as libbsd does, may have any of the names that are not reserved.
+        symbols = [symbol for symbol in symbols if symbol.id.name.startswith("__")]
+    return [symbol for symbol in symbols if not graph.defines(graph.nodes, symbol)]
+
+
+def _loads_unknown_library(graph: Graph, node: Node) -> bool:
+    links = links_below(graph, node)
+    return any(not (link.provider or link.is_system or link.is_gpu) for link in links)
+
+
 def _is_glibc_up_to(version: str, newest: tuple[int, int]) -> bool:
+    """Whether a symbol version, such as GLIBC_2.17, is that of this glibc or an older one."""
     prefix, _, number = version.partition("_")
     parts = number.split(".")
-    return (
-        prefix == "GLIBC"
-        and all(map(str.isdecimal, parts))
-        and tuple(map(int, parts[:2])) <= newest
-    )
+    if prefix != "GLIBC" or not all(map(str.isdecimal, parts)):
+        return False
+    return tuple(map(int, parts[:2])) <= newest

@@ -13,27 +13,34 @@ _LOADS_DRIVERS = re.compile(
 
 
 def must_stay_outside(model: LoadModel, name: str) -> str:
+    """Why the library must not be bundled, or "" if it may be."""
     if _GLVND.fullmatch(name) and _uses_system(model, "libGL.so.1"):
         return "it must share one dispatcher with the system's libGL.so.1"
     return ""
 
 
 def second_instances(model: LoadModel) -> Iterator[Objection]:
-    for node in (each for each in model.graph.nodes if each.source):
-        if _GLVND.fullmatch(node.name) or _LOADS_DRIVERS.fullmatch(node.name):
-            cause = "loads the machine's drivers or plugins, which link the machine's own copy"
-        elif node.name == "libxcb.so.1" and _uses_system(model, "libX11.so.6"):
-            cause = "is loaded by the system's libX11.so.6 too"
-        else:
+    """Reports bundled libraries that a process may also load from the system."""
+    for node in model.graph.nodes:
+        if not node.source:
             continue
-        if not any(model.choices.placement(k) for k in model.graph.links if k.provider is node):
-            message = f"{node.name} {cause}, so a process may hold two that share no state."
-            yield Objection(
-                SECOND_INSTANCE,
-                node,
-                message,
-                f"Pass --exclude {node.name}, and tell users to install it.",
-            )
+        cause = _why_loaded_twice(model, node.name)
+        if not cause:
+            continue
+        links = (link for link in model.graph.links if link.provider is node)
+        if any(model.choices.placement(link) for link in links):
+            continue  # The user has chosen to bundle it.
+        message = f"{node.name} {cause}, so a process may hold two that share no state."
+        fix = f"Pass --exclude {node.name}, and tell users to install it."
+        yield Objection(SECOND_INSTANCE, node, message, fix)
+
+
+def _why_loaded_twice(model: LoadModel, name: str) -> str:
+    if _GLVND.fullmatch(name) or _LOADS_DRIVERS.fullmatch(name):
+        return "loads the machine's drivers or plugins, which link the machine's own copy"
+    if name == "libxcb.so.1" and _uses_system(model, "libX11.so.6"):
+        return "is loaded by the system's libX11.so.6 too"
+    return ""
 
 
 def _uses_system(model: LoadModel, name: str) -> bool:

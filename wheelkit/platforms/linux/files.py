@@ -30,9 +30,9 @@ def origin_folder(entry: str, folder: str) -> str | None:
 
 
 def way_to(model: LoadModel, folder: str, start: str) -> str:
-    """The run path entry that leads there for a file in `start`."""
+    """The run path entry that leads to `folder` for a file in `start`."""
     relative = posixpath.relpath(folder, start)
     if model.platform.in_site(start) and not model.platform.in_site(folder):
-        # By way of the prefix, since site-packages may be under lib64.
+        # Go by way of the prefix, since site-packages may be under lib64.
         relative = f"{posixpath.relpath(PREFIX, start)}/{posixpath.relpath(folder, PREFIX)}"
     return "$ORIGIN" if relative == "." else f"$ORIGIN/{relative}"

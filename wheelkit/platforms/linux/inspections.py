@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from wheelkit.analysis import Graph, Link, LoadModel, Node, Objection, cannot_load
 from wheelkit.analysis.nodes import SYSTEM_KINDS, is_eager
 from wheelkit.core.binary import SymbolId
+from wheelkit.core.results import Severity
 from wheelkit.core.wording import listed
 from wheelkit.platforms.linux.attribution import attribute
 from wheelkit.platforms.linux.files import load_facts
@@ -15,19 +16,26 @@ _LARGEST_PAGES = {"aarch64": 1 << 16, "ppc64le": 1 << 16, "ppc64": 1 << 16}
 
 
 def misaligned(model: LoadModel) -> Iterator[Objection]:
+    """Reports segments that no loader can map, or that suit only kernels with small pages."""
     page = _LARGEST_PAGES.get(model.platform.arch, 0)
     for node in (*model.graph.nodes, *model.graph.runtime):
-        loads = load_facts(node).loads
-        if bad := [s for s in loads if (s.vaddr - s.offset) % max(s.align, _SMALLEST_PAGE)]:
+        segments = load_facts(node).loads
+        skewed = [
+            segment
+            for segment in segments
+            if (segment.vaddr - segment.offset) % max(segment.align, _SMALLEST_PAGE)
+        ]
+        smallest = min((segment.align for segment in segments), default=page)
+        if skewed:
             yield Objection(
                 MISALIGNED_SEGMENT,
                 node,
-                f"{node.member} has a segment at offset {bad[0].offset:#x} and address"
-                f" {bad[0].vaddr:#x}, which do not agree modulo its alignment.",
+                f"{node.member} has a segment at offset {skewed[0].offset:#x} and address"
+                f" {skewed[0].vaddr:#x}, which do not agree modulo its alignment.",
                 "Strip the file before any tool edits it, not afterwards.",
                 blocks=not node.is_wheelkits,
             )
-        elif (smallest := min((load.align for load in loads), default=page)) < page:
+        elif smallest < page:
             yield Objection(
                 MISALIGNED_SEGMENT,
                 node,
@@ -39,57 +47,83 @@ def misaligned(model: LoadModel) -> Iterator[Objection]:
 
 
 def orphan_version_needs(model: LoadModel) -> Iterator[Objection]:
+    """Reports files that need symbol versions from a library which they do not link."""
     for node in (*model.graph.nodes, *model.graph.runtime):
         linked = {needed.name for needed in node.binary.needed}
-        if not (orphans := [n for n in load_facts(node).versioned_libraries if n not in linked]):
+        orphans = [name for name in load_facts(node).versioned_libraries if name not in linked]
+        if not orphans:
             continue
         cause = f"{node.member} needs symbol versions from {listed(orphans)} but has no such link"
         fix = "Relink it without the library; removing only the link leaves the version record."
         objection = cannot_load(ORPHAN_VERSION_NEED, node, cause, fix, orphans[0])
-        loaded = model.graph.closure(model.starts(node) or [node], is_eager)
-        others = {needed.name for each in loaded for needed in each.binary.needed}
-        if all(name in others or model.loader.classify(name) in SYSTEM_KINDS for name in orphans):
+        if _may_be_loaded_anyway(model, node, orphans):
             objection = objection.doubted("It works only while something else loads that.")
         yield objection
 
 
+def _may_be_loaded_anyway(model: LoadModel, node: Node, libraries: list[str]) -> bool:
+    """Whether each library is the system's, or is linked by a file that loads with this one."""
+    linked: set[str] = set()
+    for loaded in model.graph.closure(model.starts(node) or [node], is_eager):
+        linked.update(needed.name for needed in loaded.binary.needed)
+    return all(name in linked or model.loader.classify(name) in SYSTEM_KINDS for name in libraries)
+
+
 def unused_libraries(model: LoadModel) -> Iterator[Objection]:
+    """Reports links to libraries from which the file takes no symbol."""
     graph = model.graph
     for node in graph.nodes:
-        candidates = [
-            link
-            for link in graph.links_of(node)
-            if not (link.is_system or link.is_lazy or link.needed.symbols or link.needed.indirect)
-            if link.kind not in ("python", "foreign-libc")
-        ]
-        imported = {SymbolId(symbol.id.name) for symbol in node.binary.unattributed}
-        bundled = [
-            link
-            for link in candidates
-            if link.provider
-            if all(graph.exports(n).keys().isdisjoint(imported) for n in _scope(graph, link))
-        ]
-        if outside := [link for link in candidates if not link.provider]:
-            found = attribute(graph, node, lambda _: None)
-            # An untyped symbol may come from a library that one of these links in turn.
-            outside = [
-                link
-                for link in outside
-                if not (found.by_link[link] or found.doubts[link])
-                if link.is_gpu or all(symbol.weak for symbol in found.borrowed)
-            ]
-        for links in filter(None, (outside, bundled)):
-            yield Objection(
-                UNUSED_LIBRARY,
-                node,
-                f"{node.member} links {listed(k.name for k in links)} without using any symbol.",
-                "Link with -Wl,--as-needed.",
-                links[0].name,
-                "warning" if links is outside and model.starts(node) else "note",
-            )
+        candidates = [link for link in graph.links_of(node) if _may_be_unused(link)]
+        in_wheel = _unused_in_wheel(graph, node, candidates)
+        outside = _unused_outside(graph, node, candidates)
+        if outside:
+            yield _unused(node, outside, "warning" if model.starts(node) else "note")
+        if in_wheel:
+            yield _unused(node, in_wheel, "note")
+
+
+def _may_be_unused(link: Link) -> bool:
+    if link.is_system or link.is_lazy or link.kind in ("python", "foreign-libc"):
+        return False
+    return not link.needed.symbols and not link.needed.indirect
+
+
+def _unused_in_wheel(graph: Graph, node: Node, candidates: list[Link]) -> list[Link]:
+    imported = {SymbolId(symbol.id.name) for symbol in node.binary.unattributed}
+    unused = []
+    for link in candidates:
+        if link.provider is None:
+            continue
+        exports = (graph.exports(library).keys() for library in _scope(graph, link))
+        if all(names.isdisjoint(imported) for names in exports):
+            unused.append(link)
+    return unused
+
+
+def _unused_outside(graph: Graph, node: Node, candidates: list[Link]) -> list[Link]:
+    links = [link for link in candidates if not link.provider]
+    if not links:
+        return []
+    attribution = attribute(graph, node, lambda _: None)
+    # An untyped symbol may come from a library that one of these links in turn.
+    borrows = any(not symbol.weak for symbol in attribution.borrowed)
+    unused = []
+    for link in links:
+        may_be_used = attribution.by_link[link] or attribution.doubts[link]
+        if not may_be_used and (link.is_gpu or not borrows):
+            unused.append(link)
+    return unused
+
+
+def _unused(node: Node, links: list[Link], severity: Severity) -> Objection:
+    names = listed(link.name for link in links)
+    message = f"{node.member} links {names} without using any symbol."
+    fix = "Link with -Wl,--as-needed."
+    return Objection(UNUSED_LIBRARY, node, message, fix, links[0].name, severity)
 
 
 def _scope(graph: Graph, link: Link) -> list[Node]:
-    """The provider, and what the importer reaches only through it."""
+    """The link's provider, and the files that the importer reaches only through it."""
+    assert link.provider is not None
     direct = {other.provider for other in graph.links_of(link.importer) if other is not link}
-    return list(graph.closure(filter(None, [link.provider]), lambda to: to.provider not in direct))
+    return list(graph.closure([link.provider], lambda onward: onward.provider not in direct))

@@ -9,7 +9,10 @@ from wheelkit.proxy.spec import Proxy, RunPath
 
 
 def run_path_for_proxy(model: LoadModel, link: Link, folder: str) -> RunPath:
-    """The proxy inherits the other run paths from the importer's importers, as the library did."""
+    """The run path with which a proxy in `folder` searches as the link's importer did.
+
+    The proxy inherits the other run paths from the importer's importers, as the library did.
+    """
     entries = _entries_from(link.importer, folder)
     if link.provider:
         entries = [way_to(model, link.provider.folder, folder), *entries]
@@ -21,22 +24,26 @@ def run_path_for_proxy(model: LoadModel, link: Link, folder: str) -> RunPath:
 
 
 def openers(model: LoadModel, link: Link, folder: str) -> list[Proxy]:
-    """A library inherits DT_RPATH from the files that link it, and nothing from a dlopen."""
-    inherited = [
-        entry
-        for node in reversed(model.graph.path_to(link.importer))
-        if elf(node).run_path_inherited
-        for entry in _entries_from(node, folder)
-    ]
+    """Small libraries that link the lazy one, so that it inherits the run paths that it used to.
+
+    A library inherits DT_RPATH from the files that link it, and nothing from a dlopen.
+    """
+    inherited = []
+    for node in reversed(model.graph.path_to(link.importer)):
+        if elf(node).run_path_inherited:
+            inherited += _entries_from(node, folder)
     if not inherited:
         return []
-    arch, own = model.platform.arch, run_path_for_proxy(model, link, folder)
+    arch = model.platform.arch
+    own = run_path_for_proxy(model, link, folder)
     name = link.provider.name if link.provider else link.name
     if own.is_inherited:
-        return [write_opener(arch, name, RunPath(tuple(dict.fromkeys([*own.entries, *inherited]))))]
+        entries = dict.fromkeys([*own.entries, *inherited])
+        return [write_opener(arch, name, RunPath(tuple(entries)))]
     # A file has only one kind of run path, so it takes two to stand for this importer and its own.
     inner = write_opener(arch, name, own)
-    return [inner, write_opener(arch, inner.name, RunPath((*inherited, "$ORIGIN")))]
+    outer = write_opener(arch, inner.name, RunPath((*inherited, "$ORIGIN")))
+    return [inner, outer]
 
 
 def _entries_from(node: Node, folder: str) -> list[str]:

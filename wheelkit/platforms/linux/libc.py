@@ -18,17 +18,22 @@ _MUSL_STANDS_FOR = re.compile(r"lib(c|m|dl|pthread|rt|util|xnet)\..*")
 
 def libc_of(name: str) -> str | None:
     """The C library to which a file of that name belongs."""
-    return "glibc" if _GLIBC.fullmatch(name) else "musl" if MUSL_LIBC.fullmatch(name) else None
+    if _GLIBC.fullmatch(name):
+        return "glibc"
+    return "musl" if MUSL_LIBC.fullmatch(name) else None
 
 
 def linked_libc(binary: Binary) -> str | None:
     linked = {libc_of(needed.name) for needed in binary.needed}
-    return next((each for each in ("glibc", "musl") if each in linked), None)
+    if "glibc" in linked:
+        return "glibc"
+    return "musl" if "musl" in linked else None
 
 
 def names_musl(python: str) -> bool:
-    """Before 3.11, Python on musl called itself gnu."""
-    return int(python.rstrip("t")[1:] or 0) >= 11
+    """Whether a Python such as "311" has musl in its module suffix. Before 3.11, it had gnu."""
+    minor = python.rstrip("t")[1:]
+    return int(minor or 0) >= 11
 
 
 def libc_of_suffix(name: str) -> str | None:
@@ -36,47 +41,73 @@ def libc_of_suffix(name: str) -> str | None:
     found = re.search(r"\.cpython-(\d+)\w*-\w+-linux-(gnu|musl)\w*\.so$", name)
     if found is None:
         return None
-    return "musl" if found[2] == "musl" else "glibc" if names_musl(found[1]) else None
+    python, libc_name = found.groups()
+    if libc_name == "musl":
+        return "musl"
+    return "glibc" if names_musl(python) else None
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
+    """Reports the files that link the other C library."""
     for node in model.graph.nodes:
-        if links := _foreign_links(model, node):
-            objection = _wrong_libc(model, node, links)
-            if model.platform.system != "musl":
-                yield objection
-            elif lacking := _beyond_musl(links):
-                message = f"{objection.message} musl lacks {listed(lacking)}."
-                yield objection._replace(message=message)
-            else:
-                yield objection.doubted("musl loads it, but the two differ in what they do.")
+        links = _foreign_links(model, node)
+        if not links:
+            continue
+        objection = _wrong_libc(model, node, links)
+        if model.platform.system != "musl":
+            yield objection
+        elif lacking := _beyond_musl(links):
+            message = f"{objection.message} musl lacks {listed(lacking)}."
+            yield objection._replace(message=message)
+        else:
+            yield objection.doubted("musl loads it, but the two differ in what they do.")
 
 
 def admit(model: LoadModel) -> Step:
-    """Some wheels carry builds for several platforms, and on glibc one that fits is enough.
+    """Refuses to repair a wheel that was built for the other C library."""
+    yield from _misnamed_modules(model)
+    yield from _mislinked_files(model)
 
-    musl would load the others too, with results that nobody has tested.
-    """
-    graph, own = model.graph, model.platform.system
-    named = {node: libc_of_suffix(node.name) for node in graph.modules}
-    for node in named if {own, None}.isdisjoint(named.values()) else ():
+
+def _misnamed_modules(model: LoadModel) -> Iterator[Objection]:
+    """Objects if every module has a suffix that only the other C library's Python imports."""
+    own = model.platform.system
+    named_for = {node: libc_of_suffix(node.name) for node in model.graph.modules}
+    if any(libc in (own, None) for libc in named_for.values()):
+        return
+    for node, libc in named_for.items():
         if linked_libc(node.binary) in (None, own):
-            message = (
-                f"{node.member} is named for Python on {named[node]}, but the wheel is for {own}."
-            )
+            message = f"{node.member} is named for Python on {libc}, but the wheel is for {own}."
             yield Objection(WRONG_LIBC, node, message, f"Build it with a Python for {own}.")
+
+
+def _mislinked_files(model: LoadModel) -> Iterator[Objection]:
+    """Objects to the files that link the other C library.
+
+    Some wheels carry builds for several platforms, and on glibc one that fits is enough. musl
+    would load the others too, with results that nobody has tested.
+    """
+    graph = model.graph
+    own = model.platform.system
+    if not any(_foreign_links(model, node) for node in graph.nodes):
+        return
     starts = graph.modules or graph.nodes
-    misfits = {node: links for node in graph.nodes if (links := _foreign_links(model, node))}
-    libcs = ({linked_libc(n.binary) for n in graph.closure([each])} - {None} for each in starts)
-    has_fit = not misfits or any(each == {own} for each in libcs)
-    for node in graph.closure(starts) if misfits else ():
-        links = misfits.get(node, [])
-        if links and (not has_fit or (own == "musl" and not model.choices.is_provided(links[0]))):
+    has_fitting_build = any(_libcs_loaded_by(model, start) == {own} for start in starts)
+    for node in graph.closure(starts):
+        links = _foreign_links(model, node)
+        if not links:
+            continue
+        if not has_fitting_build or (own == "musl" and not model.choices.is_provided(links[0])):
             yield _wrong_libc(model, node, links)._replace(blocks=False)
 
 
+def _libcs_loaded_by(model: LoadModel, start: Node) -> set[str | None]:
+    return {linked_libc(node.binary) for node in model.graph.closure([start])} - {None}
+
+
 def _foreign_links(model: LoadModel, node: Node) -> list[Link]:
-    return [k for k in model.graph.links_of(node) if k.kind == "foreign-libc" and not k.provider]
+    links = model.graph.links_of(node)
+    return [link for link in links if link.kind == "foreign-libc" and not link.provider]
 
 
 def _wrong_libc(model: LoadModel, node: Node, links: list[Link]) -> Objection:
@@ -86,9 +117,11 @@ def _wrong_libc(model: LoadModel, node: Node, links: list[Link]) -> Objection:
 
 
 def _beyond_musl(links: list[Link]) -> list[str]:
-    # The list of its exports lacks the aliases for large files.
-    symbols = (s.name for link in links for s in link.wanted if "64" not in s.name)
-    return [
-        *(link.name for link in links if not _MUSL_STANDS_FOR.fullmatch(link.name)),
-        *(name for name in symbols if not exports_unversioned("libc.so", name)),
-    ]
+    """The libraries, and then the symbols, that these links to glibc want and that musl lacks."""
+    lacking = [link.name for link in links if not _MUSL_STANDS_FOR.fullmatch(link.name)]
+    for link in links:
+        for symbol in link.wanted:
+            # The list of musl's exports lacks the aliases for large files, such as open64.
+            if "64" not in symbol.name and not exports_unversioned("libc.so", symbol.name):
+                lacking.append(symbol.name)
+    return lacking

@@ -9,6 +9,7 @@ from wheelkit.formats import unhashed
 from wheelkit.formats.elf.records import ElfEdits
 from wheelkit.rules import LINKS_LIBPYTHON, MISSING_LIBRARY, WRONG_PYTHON_DLL
 
+_NARROW_UNICODE_ABI = re.compile(r"cp(2\d|3[0-2])d?m?")
 _LIBPYTHON = re.compile(r"libpython\d(\.\d+)?[a-z]*\.so(\.\d+)*")
 
 
@@ -17,38 +18,51 @@ def is_libpython(name: str) -> bool:
 
 
 def python_api(model: LoadModel, node: Node) -> Iterator[str]:
-    # Other libraries have names like Python's; the linker gave their symbols a type.
-    return (s.id.name for s in node.binary.unattributed if s.untyped and not s.weak)
+    """The names that the file may take from the interpreter."""
+    for symbol in node.binary.unattributed:
+        # Other libraries have names like Python's; the linker gave their symbols a type.
+        if symbol.untyped and not symbol.weak:
+            yield symbol.id.name
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
-    is_narrow = any(
-        re.fullmatch(r"cp(2\d|3[0-2])d?m?", tag) for tag in model.view.filename.abi_tags
-    )
-    for node in () if is_narrow else model.graph.nodes:
-        if any(s.id.name.startswith("PyUnicodeUCS2_") for s in node.binary.unattributed):
+    yield from _built_for_narrow_unicode(model)
+    yield from _links_to_libpython(model)
+
+
+def _built_for_narrow_unicode(model: LoadModel) -> Iterator[Objection]:
+    if any(map(_NARROW_UNICODE_ABI.fullmatch, model.view.filename.abi_tags)):
+        return
+    for node in model.graph.nodes:
+        if any(symbol.id.name.startswith("PyUnicodeUCS2_") for symbol in node.binary.unattributed):
             message = (
                 f"{node.member} is for a Python with narrow Unicode, and the wheel's tag is not."
             )
-            yield Objection(
-                WRONG_PYTHON_DLL, node, message, "Build with the Python that the tag names."
-            )
+            fix = "Build with the Python that the tag names."
+            yield Objection(WRONG_PYTHON_DLL, node, message, fix)
+
+
+def _links_to_libpython(model: LoadModel) -> Iterator[Objection]:
     for link in model.graph.links:
         node = link.importer
         if not is_libpython(unhashed(link.name)) or node.binary.executable:
             continue
         if link.provider and not any(start.is_module for start in model.starts(node)):
-            continue  # part of a program that embeds Python
+            continue  # It is part of a program that embeds Python.
         harm = "a second copy of Python" if link.provider else "which many Pythons do not have"
-        is_curable = _is_droppable(model, link) and not _program_without_python(model, node)
-        fix = "Link without libpython" + (", or run `wheelkit repair`." if is_curable else ".")
         cause = f"{node.member} links {link.name}, {harm}"
-        objection = cannot_load(LINKS_LIBPYTHON, node, cause, fix, link.name)
-        yield objection.cured_by() if is_curable else objection
+        if _is_droppable(model, link) and not _program_without_python(model, node):
+            fix = "Link without libpython, or run `wheelkit repair`."
+            yield cannot_load(LINKS_LIBPYTHON, node, cause, fix, link.name).cured_by()
+        else:
+            yield cannot_load(LINKS_LIBPYTHON, node, cause, "Link without libpython.", link.name)
 
 
 def unlink(model: LoadModel) -> Step:
-    for link in (each for each in model.graph.links if _is_droppable(model, each)):
+    """Removes the links to libpython, except where a program needs it for Python's symbols."""
+    for link in model.graph.links:
+        if not _is_droppable(model, link):
+            continue
         node = link.importer
         if program := _program_without_python(model, node):
             yield Objection(
@@ -70,11 +84,19 @@ def _is_droppable(model: LoadModel, link: Link) -> bool:
 
 
 def _program_without_python(model: LoadModel, library: Node) -> Node | None:
-    """One that loads the library, and has nothing else to define Python's symbols for it."""
-    graph, imports = model.graph, library.binary.unattributed
-    used = [s for s in imports if not s.weak and s.id.name.startswith(("Py", "_Py"))]
+    """A program that loads the library, and has nothing else to define Python's symbols for it."""
+    graph = model.graph
+    used = [
+        symbol
+        for symbol in library.binary.unattributed
+        if not symbol.weak and symbol.id.name.startswith(("Py", "_Py"))
+    ]
+    if not used:
+        return None
     for program in graph.nodes:
-        loaded = graph.closure([program]) if used and program.binary.executable else {}
+        if not program.binary.executable:
+            continue
+        loaded = graph.closure([program])
         if library in loaded and not all(graph.defines(loaded, symbol) for symbol in used):
             return program
     return None

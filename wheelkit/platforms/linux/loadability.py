@@ -9,34 +9,38 @@ from wheelkit.rules import TAG_TOO_OLD, UNLOADABLE, WRONG_ARCHITECTURE
 
 # What glibc sets aside for all the libraries that a process opens later (TLS_STATIC_SURPLUS).
 _STATIC_TLS_SURPLUS = 1664
+_UNPACK_RELOCATIONS = "Link without packed relocations (-z nopack-relative-relocs)."
 
 
 def unloadable(model: LoadModel) -> Iterator[Objection]:
     for node in model.graph.nodes:
-        # A program loads what it links at its start, when these limits do not apply.
-        is_opened = any(
-            not start.binary.executable or start.is_module for start in model.starts(node) or [node]
-        )
-        for cause, fix in _faults(model, node, is_opened):
+        for cause, fix in _faults(model, node):
             yield cannot_load(UNLOADABLE, node, f"{node.member} {cause}", fix)
         yield from _packed_relocations(model, node)
 
 
-def _faults(model: LoadModel, node: Node, is_opened: bool) -> Iterator[tuple[str, str]]:
-    facts, is_glibc = load_facts(node), model.platform.system == "glibc"
+def _is_opened_at_run_time(model: LoadModel, node: Node) -> bool:
+    """Whether a running process opens the file, as opposed to a program that starts with it."""
+    starts = model.starts(node) or [node]
+    return any(start.is_module or not start.binary.executable for start in starts)
+
+
+def _faults(model: LoadModel, node: Node) -> Iterator[tuple[str, str]]:
+    """The cause and the fix of each fault in the file's headers."""
+    facts = load_facts(node)
+    is_glibc = model.platform.system == "glibc"
     if facts.has_android_relocations:
-        yield (
-            "has relocations in Android's form, which the loader passes over",
-            "Link without --pack-dyn-relocs.",
-        )
-    if is_opened and is_glibc and facts.forbids_dlopen:
+        cause = "has relocations in Android's form, which the loader passes over"
+        yield cause, "Link without --pack-dyn-relocs."
+    if not _is_opened_at_run_time(model, node):
+        return  # The other limits do not apply to what a program loads at its start.
+    if is_glibc and facts.forbids_dlopen:
         yield "forbids being opened by a running program", "Link without -z nodlopen."
-    if is_opened and is_glibc and facts.is_program:
-        yield (
-            "is a program, which the loader will not open as a library",
-            "Link with -shared, not -pie.",
-        )
-    if is_opened and facts.static_tls > (_STATIC_TLS_SURPLUS if is_glibc else 0):
+    if is_glibc and facts.is_program:
+        cause = "is a program, which the loader will not open as a library"
+        yield cause, "Link with -shared, not -pie."
+    room = _STATIC_TLS_SURPLUS if is_glibc else 0
+    if facts.static_tls > room:
         cause = (
             f"has {facts.static_tls:,} bytes of initial-exec thread-locals, for which the loader"
             " has no room"
@@ -45,34 +49,44 @@ def _faults(model: LoadModel, node: Node, is_opened: bool) -> Iterator[tuple[str
 
 
 def _packed_relocations(model: LoadModel, node: Node) -> Iterator[Objection]:
-    binary, fix = elf(node), "Link without packed relocations (-z nopack-relative-relocs)."
-    if not (binary.has_packed_relocations and binary.needed):
+    binary = elf(node)
+    if not binary.has_packed_relocations or not binary.needed:
         return
-    versions = {version for needed in binary.needed for version in needed.versions}
     if model.platform.system == "musl":
-        tags = [tag for tag in map(parse_tag, model.view.filename.platform_tags) if tag]
-        found = cannot_load(
-            TAG_TOO_OLD, node, f"{node.member} has DT_RELR, which musl reads from 1.2.4", fix
-        )
-        if tags:
-            is_possible = min(tag.libc_version for tag in tags) >= (1, 2)
-            yield found.doubted("Older systems take the tag too.") if is_possible else found
-    elif (
-        versions
-        and "GLIBC_ABI_DT_RELR" not in versions
-        and any(n.name == "libc.so.6" for n in binary.needed)
-    ):
+        yield from _packed_for_musl(model, node)
+    else:
+        yield from _packed_for_glibc(node)
+
+
+def _packed_for_musl(model: LoadModel, node: Node) -> Iterator[Objection]:
+    tags = [tag for tag in map(parse_tag, model.view.filename.platform_tags) if tag]
+    if not tags:
+        return
+    cause = f"{node.member} has DT_RELR, which musl reads from 1.2.4"
+    objection = cannot_load(TAG_TOO_OLD, node, cause, _UNPACK_RELOCATIONS)
+    if min(tag.libc_version for tag in tags) >= (1, 2):
+        objection = objection.doubted("Older systems take the tag too.")
+    yield objection
+
+
+def _packed_for_glibc(node: Node) -> Iterator[Objection]:
+    versions: set[str] = set()
+    for needed in node.binary.needed:
+        versions.update(needed.versions)
+    links_glibc = any(needed.name == "libc.so.6" for needed in node.binary.needed)
+    if links_glibc and versions and "GLIBC_ABI_DT_RELR" not in versions:
         cause = (
             f"{node.member} has DT_RELR without GLIBC_ABI_DT_RELR, which glibc passes over before"
             " 2.36 and refuses since"
         )
-        yield cannot_load(UNLOADABLE, node, cause, fix)
+        yield cannot_load(UNLOADABLE, node, cause, _UNPACK_RELOCATIONS)
 
 
 def too_new_for_armv6(model: LoadModel) -> Iterator[Objection]:
-    for node in model.graph.nodes if "linux_armv6l" in model.view.filename.platform_tags else ():
+    if "linux_armv6l" not in model.view.filename.platform_tags:
+        return
+    for node in model.graph.nodes:
         if elf(node).arm_version > 6:
             cause = f"{node.member} is for ARMv7 or later, but the wheel is for ARMv6"
-            yield cannot_load(
-                WRONG_ARCHITECTURE, node, cause, "Compile with -march=armv6, or retag."
-            )
+            fix = "Compile with -march=armv6, or retag."
+            yield cannot_load(WRONG_ARCHITECTURE, node, cause, fix)

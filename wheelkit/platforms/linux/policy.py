@@ -36,41 +36,48 @@ class Policy:
 
 
 def is_loader(name: str) -> bool:
-    """The dynamic loader, which in musl is also the C library."""
+    """Whether the library is the dynamic loader, which in musl is also the C library."""
     return bool(_LOADER_OR_MUSL.fullmatch(name))
 
 
 @cache
 def policies_for(system: str, arch: str) -> tuple[Policy, ...]:
-    """Oldest first. Empty for an architecture that has no policy."""
+    """The policies that cover the architecture, oldest first. There may be none."""
     policies = []
     for data in _policy_file(system):
-        if (tag := parse_tag(data["name"])) and arch in data["symbol_versions"]:
-            policies.append(
-                Policy(
-                    f"{data['name']}_{arch}",
-                    tuple(f"{alias}_{arch}" for alias in data["aliases"]),
-                    tag.libc_version,
-                    frozenset(data["lib_whitelist"]),
-                    {key: frozenset(each) for key, each in data["symbol_versions"][arch].items()},
-                    {key: frozenset(each) for key, each in data["blacklist"].items()},
-                )
-            )
+        tag = parse_tag(data["name"])
+        if tag is None or arch not in data["symbol_versions"]:
+            continue
+        policy = Policy(
+            tag=f"{data['name']}_{arch}",
+            aliases=tuple(f"{alias}_{arch}" for alias in data["aliases"]),
+            libc_version=tag.libc_version,
+            libraries=frozenset(data["lib_whitelist"]),
+            versions=_as_sets(data["symbol_versions"][arch]),
+            banned=_as_sets(data["blacklist"]),
+        )
+        policies.append(policy)
     return tuple(sorted(policies, key=lambda policy: policy.libc_version))
+
+
+def _as_sets(table: Mapping[str, list[str]]) -> dict[str, frozenset[str]]:
+    return {key: frozenset(values) for key, values in table.items()}
 
 
 @cache
 def allowed_by_any(system: str) -> frozenset[str]:
-    return frozenset(name for data in _policy_file(system) for name in data["lib_whitelist"])
+    """The libraries that at least one policy promises."""
+    names: set[str] = set()
+    for data in _policy_file(system):
+        names.update(data["lib_whitelist"])
+    return frozenset(names)
 
 
 @cache
 def _policy_file(system: str) -> list[dict[str, Any]]:
-    """Read as data: importing auditwheel is slow, and probes the host."""
+    """Reads auditwheel's policies without importing it, which is slow and probes the host."""
     spec = find_spec("auditwheel")
     assert spec is not None
-    name = f"{FAMILIES[system]}-policy.json"
-    policies: list[dict[str, Any]] = json.loads(
-        (Path(str(spec.origin)).parent / "policy" / name).read_bytes()
-    )
+    path = Path(str(spec.origin)).parent / "policy" / f"{FAMILIES[system]}-policy.json"
+    policies: list[dict[str, Any]] = json.loads(path.read_bytes())
     return policies

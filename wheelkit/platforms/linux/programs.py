@@ -11,20 +11,18 @@ _SYSTEM_LOADER = re.compile(r"/(usr/)?lib(32|64)?/([\w-]+/)?ld[^/]*")
 
 
 def cannot_start(model: LoadModel) -> Iterator[Objection]:
-    wheel, code = model.wheel, model.code
     for node in model.graph.nodes:
-        if not node.binary.executable or node.is_module or code.is_test_data(node.member):
+        if not node.binary.executable or node.is_module or model.code.is_test_data(node.member):
             continue
-        if (loader := load_facts(node).interpreter) and not _SYSTEM_LOADER.fullmatch(loader):
+        loader = load_facts(node).interpreter
+        if loader and not _SYSTEM_LOADER.fullmatch(loader):
             message = f"{node.member} can start only where {loader} exists."
             yield Objection(CANNOT_START, node, message, "Link it with the system's own loader.")
-        if not wheel.members[node.member].mode & 0o111 and ".so" not in node.name:
+        may_execute = model.wheel.members[node.member].mode & 0o111
+        if not may_execute and ".so" not in node.name:
             message = f"{node.member} is a program, but is stored without permission to execute."
             fix = "Run `chmod +x` on it before the wheel is packed."
+            may_chmod_itself = model.code.having((b"chmod",))
             yield Objection(
-                CANNOT_START,
-                node,
-                message,
-                fix,
-                severity="note" if code.having((b"chmod",)) else None,
+                CANNOT_START, node, message, fix, severity="note" if may_chmod_itself else None
             )

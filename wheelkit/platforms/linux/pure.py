@@ -1,4 +1,7 @@
-"""Backends tag a wheel `any` when its libraries and programs are only package data."""
+"""Finds ELF files in a wheel that is tagged `any`.
+
+Backends give that tag to a wheel whose libraries and programs are only package data.
+"""
 
 import posixpath
 import re
@@ -17,7 +20,9 @@ def holds_binaries(wheel: Wheel, scratch: Path) -> bool:
 
 
 def _may_be_program(wheel: Wheel, name: str) -> bool:
-    """Spares most pure wheels a pass over their members."""
+    """Guesses from the name and mode, which spares most pure wheels a pass over their members."""
     if name.endswith(("/", ".py")) or name.startswith(f"{wheel.dist_info}/"):
         return False
-    return "." not in posixpath.basename(name) or bool(wheel.members[name].mode & 0o111)
+    has_extension = "." in posixpath.basename(name)
+    is_executable = bool(wheel.members[name].mode & 0o111)
+    return is_executable or not has_extension

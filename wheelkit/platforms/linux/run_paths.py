@@ -12,14 +12,18 @@ from wheelkit.core.wording import listed
 from wheelkit.formats import unhashed
 from wheelkit.formats.elf.records import ElfEdits
 from wheelkit.inspection.strings import opens_libraries
+from wheelkit.platforms.links import links_below
 from wheelkit.platforms.linux.files import ORIGIN, elf, origin_folder, way_to
 from wheelkit.platforms.linux.scripts import is_script
 from wheelkit.rules import ABSOLUTE_RUN_PATH, UNREACHABLE_LIBRARY
 
+# Only root can put a library in these folders. A toolkit's stubs are never meant to be loaded.
 _ROOTS_FOLDER = re.compile(r"/(usr|opt|lib|lib64)(/|$)(?!.*\bstubs\b)")
 
 
 class Need(NamedTuple):
+    """A folder that a file's run path must lead to."""
+
     node: Node
     folder: str
     # The library to name when the user is told; empty if that goes without saying.
@@ -27,100 +31,148 @@ class Need(NamedTuple):
 
 
 def of_builder(model: LoadModel) -> Iterator[Objection]:
+    """Reports the files whose run paths name folders of the build machine."""
     for node in model.graph.nodes:
-        if entries := [entry for entry in elf(node).run_path if not ORIGIN.match(entry)]:
-            fix = "Use paths that start with $ORIGIN, or run `wheelkit repair` to drop the others."
-            if not _needless(model, node):
-                fix = (
-                    "Users may have a library there that the wheel leaves to them. If not, link"
-                    " without the path."
-                )
-            message = f"{node.member} looks for libraries in {_shown(entries)}."
-            is_safe = all(map(_ROOTS_FOLDER.match, entries))
-            found = Objection(
-                ABSOLUTE_RUN_PATH, node, message, fix, "", "note" if is_safe else None
-            )
-            yield found.cured_by() if _needless(model, node) else found
+        if _fixed_entries(node):
+            yield _builders_folders(model, node)
+
+
+def _builders_folders(model: LoadModel, node: Node) -> Objection:
+    entries = _fixed_entries(node)
+    message = f"{node.member} looks for libraries in {_shown(entries)}."
+    is_safe = all(map(_ROOTS_FOLDER.match, entries))
+    objection = Objection(ABSOLUTE_RUN_PATH, node, message, severity="note" if is_safe else None)
+    if _needless(model, node):
+        fix = "Use paths that start with $ORIGIN, or run `wheelkit repair` to drop the others."
+        return objection.with_fix(fix).cured_by()
+    return objection.with_fix(
+        "Users may have a library there that the wheel leaves to them. If not, link"
+        " without the path."
+    )
+
+
+def _fixed_entries(node: Node) -> list[str]:
+    """The entries of the run path that are absolute, or relative to the current folder."""
+    return [entry for entry in elf(node).run_path if not ORIGIN.match(entry)]
 
 
 def tidy(model: LoadModel) -> Step:
+    """Drops the entries of each run path that will be of no use on users' machines."""
     for node in model.graph.nodes:
-        entries, dropped = elf(node).run_path, _needless(model, node)
-        kept = [entry for entry in entries if entry not in dropped]
+        entries = elf(node).run_path
+        needless = _needless(model, node)
+        kept = [entry for entry in entries if entry not in needless]
         if node.source:
-            # Of the folders that it knew, only its own has come along.
-            beside = [e for e in entries if origin_folder(e, node.folder) == node.folder][:1]
-            kept = [*beside, *(e for e in kept if not ORIGIN.match(e) and _outside(model, node))]
-        elif dropped and model.options.patcher == "none":
-            yield from (each for each in of_builder(model) if each.node is node)
+            kept = _kept_when_bundled(model, node, kept)
+        elif needless and model.options.patcher == "none":
+            yield _builders_folders(model, node)
             continue
-        elif dropped:
-            yield Action("drop-run-path", node.member, _shown(dropped))
-        yield from _routes_lost(model, node, [entry for entry in entries if entry not in kept])
+        elif needless:
+            yield Action("drop-run-path", node.member, _shown(needless))
+        dropped = [entry for entry in entries if entry not in kept]
+        yield from _routes_lost(model, node, dropped)
         if tuple(kept) != entries:
             yield Edit(node, ElfEdits(run_path=tuple(kept)))
 
 
+def _kept_when_bundled(model: LoadModel, node: Node, useful: list[str]) -> list[str]:
+    """Of the folders near a bundled library on the host, only its own has come along."""
+    own_folder = [
+        entry for entry in elf(node).run_path if origin_folder(entry, node.folder) == node.folder
+    ]
+    fixed = [entry for entry in useful if not ORIGIN.match(entry)]
+    if fixed and _supplied_by_users(model, node):
+        return [*own_folder[:1], *fixed]
+    return own_folder[:1]
+
+
 def _needless(model: LoadModel, node: Node) -> list[str]:
-    """Users have GPU toolkits, and what is left to them, in the same places as builders."""
-    outside, toolkits = _outside(model, node), tuple[str, ...]()
-    if any(link.is_gpu for link in outside) or opens_libraries(node):
-        toolkits = tuple(prefix for each in model.catalog.libraries for prefix in each.prefixes)
-    fixed = (entry for entry in elf(node).run_path if not ORIGIN.match(entry))
-    if any(not link.is_gpu for link in outside):
-        fixed = (entry for entry in fixed if not _ROOTS_FOLDER.match(entry))
-    return [entry for entry in fixed if not entry.startswith(toolkits) or "/stubs" in entry]
+    """The fixed entries that lead to nothing on users' machines.
+
+    Users have GPU toolkits, and the libraries that are left to them, where builders have them.
+    """
+    supplied = _supplied_by_users(model, node)
+    toolkit_prefixes: tuple[str, ...] = ()
+    if any(link.is_gpu for link in supplied) or opens_libraries(node):
+        for library in model.catalog.libraries:
+            toolkit_prefixes += tuple(library.prefixes)
+    needs_system_folders = any(not link.is_gpu for link in supplied)
+    needless = []
+    for entry in _fixed_entries(node):
+        if needs_system_folders and _ROOTS_FOLDER.match(entry):
+            continue
+        if not entry.startswith(toolkit_prefixes) or "/stubs" in entry:
+            needless.append(entry)
+    return needless
 
 
-def _outside(model: LoadModel, node: Node) -> list[Link]:
+def _supplied_by_users(model: LoadModel, node: Node) -> list[Link]:
     """The links to libraries that users supply, and that the node's run path may lead to."""
-    graph, choices = model.graph, model.choices
-    served = (
-        graph.closure([node]) if elf(node).run_path_inherited and elf(node).run_path else [node]
-    )
-    links = (link for each in served for link in graph.links_of(each))
-    unshipped = (k for k in links if not (k.provider or k.is_system or k.kind == "python"))
-    return [k for k in unshipped if choices.is_left_outside(k) and not choices.providing_folder(k)]
+    is_passed_on = elf(node).run_path_inherited and elf(node).run_path
+    links = links_below(model.graph, node) if is_passed_on else model.graph.links_of(node)
+    supplied = []
+    for link in links:
+        if link.provider or link.is_system or link.kind == "python":
+            continue
+        if model.choices.is_left_outside(link) and not model.choices.providing_folder(link):
+            supplied.append(link)
+    return supplied
 
 
 def _routes_lost(model: LoadModel, node: Node, dropped: list[str]) -> Iterator[Objection]:
-    start = str(node.source.path.parent) if node.source else ""
-    for link in {link.name: link for link in _outside(model, node)}.values() if dropped else ():
-        # On another machine than the builder, any of the folders may be the one.
-        folders = {entry: origin_folder(entry, start) or entry for entry in dropped}
-        copies = {entry: f"{folder}/{link.name}" for entry, folder in folders.items()}
-        holding = [
-            e
-            for e in dropped
-            if os.access(copies[e], os.F_OK) or not (link.is_gpu or os.access(folders[e], os.F_OK))
-        ]
-        if holding and "/stubs" not in holding[0]:
-            message = (
-                f"{node.member} no longer looks for {link.name} in {_shown(holding)}, a folder of"
-                " the build machine."
-            )
-            fix = (
-                "Tell users to put its folder on LD_LIBRARY_PATH, or pass --provided-by or"
-                " --vendor."
-            )
-            yield Objection(ABSOLUTE_RUN_PATH, node, message, fix, link.name)
+    """Warns of each library of the users' that the dropped entries may have led to."""
+    if not dropped:
+        return
+    links_by_name = {link.name: link for link in _supplied_by_users(model, node)}
+    for link in links_by_name.values():
+        routes = [entry for entry in dropped if _may_lead_to(node, entry, link)]
+        if not routes or "/stubs" in routes[0]:
+            continue
+        message = (
+            f"{node.member} no longer looks for {link.name} in {_shown(routes)}, a folder of"
+            " the build machine."
+        )
+        fix = "Tell users to put its folder on LD_LIBRARY_PATH, or pass --provided-by or --vendor."
+        yield Objection(ABSOLUTE_RUN_PATH, node, message, fix, link.name)
+
+
+def _may_lead_to(node: Node, entry: str, link: Link) -> bool:
+    """Whether the entry may have led to the link's library on the build machine."""
+    origin = str(node.source.path.parent) if node.source else ""
+    folder = origin_folder(entry, origin) or entry
+    if os.access(f"{folder}/{link.name}", os.F_OK):
+        return True
+    # If this machine is not the builder, any folder that it lacks may be the one.
+    return not link.is_gpu and not os.access(folder, os.F_OK)
 
 
 def put_first(model: LoadModel) -> Step:
-    """With DT_RUNPATH, a library of the same name on LD_LIBRARY_PATH would displace the wheel's."""
-    for node in model.graph.nodes if model.options.patcher != "none" else ():
-        links = () if elf(node).run_path_inherited else model.graph.links_of(node)
-        shipped = (
-            link.provider
-            for link in links
-            if link.provider and link in model.graph.unaided and not link.is_lazy
-        )
-        if names := [each.name for each in shipped if unhashed(each.name) == each.name]:
-            yield Edit(node, ElfEdits(inherit_run_path=True))
-            if not node.source:
-                yield Action(
-                    "run-path", node.member, f"before LD_LIBRARY_PATH, for {listed(names, 3)}"
-                )
+    """Turns DT_RUNPATH into DT_RPATH in the files that link a wheel's library by a plain name.
+
+    With DT_RUNPATH, a library of the same name on LD_LIBRARY_PATH would displace the wheel's.
+    """
+    if model.options.patcher == "none":
+        return
+    for node in model.graph.nodes:
+        if elf(node).run_path_inherited:
+            continue
+        names = _displaceable_libraries(model, node)
+        if not names:
+            continue
+        yield Edit(node, ElfEdits(inherit_run_path=True))
+        if not node.source:
+            yield Action("run-path", node.member, f"before LD_LIBRARY_PATH, for {listed(names, 3)}")
+
+
+def _displaceable_libraries(model: LoadModel, node: Node) -> list[str]:
+    """The libraries that the file's own run path finds, and that have no hash in their names."""
+    names = []
+    for link in model.graph.links_of(node):
+        if link.provider is None or link.is_lazy or link not in model.graph.unaided:
+            continue
+        if unhashed(link.provider.name) == link.provider.name:
+            names.append(link.provider.name)
+    return names
 
 
 def _shown(entries: Iterable[str]) -> str:
@@ -128,6 +180,7 @@ def _shown(entries: Iterable[str]) -> str:
 
 
 def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection:
+    """Adds advice about the run path to an objection that a wheel's library is not found."""
     assert link.provider is not None
     if link.provider.name == link.name:
         entry = way_to(model, link.provider.folder, link.importer.folder)
@@ -142,6 +195,7 @@ def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection:
 
 
 def obstacles(model: LoadModel) -> Iterator[Objection]:
+    """Reports the libraries that no run path can lead to."""
     platform = model.platform
     for link, folder in _folders_needed(model):
         node = link.importer
@@ -162,36 +216,44 @@ def obstacles(model: LoadModel) -> Iterator[Objection]:
 
 
 def reach(model: LoadModel) -> Step:
-    graph, in_site = model.graph, model.platform.in_site
-    needs = [
-        Need(link.importer, folder, "" if _is_bundled(link) else link.name)
-        for link, folder in _folders_needed(model)
-    ]
+    """Extends run paths so that the loader finds every library that is linked or opened."""
+    needs = []
+    for link, folder in _folders_needed(model):
+        library = "" if _is_bundled(link) else link.name
+        needs.append(Need(link.importer, folder, library))
     # dlopen searches the run path of the file that calls it.
-    opened = graph.opened_folders
-    needs += (
-        Need(node, folder)
-        for folder in sorted(opened)
-        for node in graph.nodes
-        if (node.source or model.options.include) and in_site(node.location) == in_site(folder)
-        if opens_libraries(node)
-    )
+    for folder in sorted(model.graph.opened_folders):
+        for node in model.graph.nodes:
+            if _may_open_in(model, node, folder):
+                needs.append(Need(node, folder))
     return extend(model, needs)
+
+
+def _may_open_in(model: LoadModel, node: Node, folder: str) -> bool:
+    """Whether the file may open a library that was bundled in the folder."""
+    if not node.source and not model.options.include:
+        return False
+    in_site = model.platform.in_site
+    return in_site(node.location) == in_site(folder) and opens_libraries(node)
 
 
 def extend(model: LoadModel, needs: Iterable[Need]) -> Step:
     """Puts each folder at the end of its file's run path, unless it is there."""
-    paths: dict[Node, tuple[str, ...]] = {}
+    run_paths: dict[Node, tuple[str, ...]] = {}
     for node, folder, library in needs:
-        entries = paths.get(node, elf(node).run_path)
-        if all(origin_folder(entry, node.folder) != folder for entry in entries):
-            paths[node] = (*entries, way_to(model, folder, node.folder))
-            if library:
-                yield Action("run-path", node.member, f"{paths[node][-1]}, for {library}")
-    yield from (Edit(node, ElfEdits(run_path=path)) for node, path in paths.items())
+        entries = run_paths.get(node, elf(node).run_path)
+        if any(origin_folder(entry, node.folder) == folder for entry in entries):
+            continue
+        new_entry = way_to(model, folder, node.folder)
+        run_paths[node] = (*entries, new_entry)
+        if library:
+            yield Action("run-path", node.member, f"{new_entry}, for {library}")
+    for node, run_path in run_paths.items():
+        yield Edit(node, ElfEdits(run_path=run_path))
 
 
 def _folders_needed(model: LoadModel) -> Iterator[tuple[Link, str]]:
+    """Each link that needs an entry in its importer's run path, with the folder to lead to."""
     for link in model.graph.links:
         if link.is_proxied or model.choices.is_users_to_reach(link):
             continue
@@ -204,4 +266,5 @@ def _folders_needed(model: LoadModel) -> Iterator[tuple[Link, str]]:
 
 
 def _is_bundled(link: Link) -> bool:
+    """Whether either end of the link is a library that this repair bundles."""
     return bool(link.importer.source or (link.provider and link.provider.source))

@@ -37,28 +37,43 @@ def move_scripts(model: LoadModel) -> Step:
 
 
 def _needs_site(model: LoadModel, node: Node) -> bool:
-    return any(
-        model.platform.in_site(link.provider.location) and not model.is_found(link)
-        if link.provider
-        else model.choices.providing_folder(link)
-        for link in model.graph.links_of(node)
-        if not model.choices.is_users_to_reach(link)
-    )
+    """Whether the program links a library in site-packages that it does not find."""
+    for link in model.graph.links_of(node):
+        if model.choices.is_users_to_reach(link):
+            continue
+        if link.provider is None:
+            if model.choices.providing_folder(link):
+                return True
+        elif model.platform.in_site(link.provider.location) and not model.is_found(link):
+            return True
+    return False
 
 
 def _move(model: LoadModel, node: Node) -> Step:
-    script, wheel = node.member, model.wheel
+    """Moves the program into site-packages, and leaves a launcher in its place."""
+    script = node.member
+    wheel = model.wheel
     path = f"{wheel.filename.distribution}.scripts/{wheel.installed(script).path}"
     if path in wheel.members:
         message = f"{script} must move to {path}, which the wheel has already."
         yield Objection(NAME_CLASH, node, message, "Rename one of them.")
         return
     location = posixpath.join(model.platform.site, path)
-    folders = {entry: origin_folder(entry, node.folder) for entry in elf(node).run_path}
-    own = (way_to(model, each, posixpath.dirname(location)) for each in folders.values() if each)
-    run_path = (*(entry for entry in folders if not folders[entry]), *dict.fromkeys(own))
+    run_path = _run_path_from(model, node, posixpath.dirname(location))
     if run_path != elf(node).run_path:
         yield Edit(node, ElfEdits(run_path=run_path))
     yield Move(node, path, location)
     yield Write(script, _LAUNCHER.format(path=path).encode("ascii"), executable=True)
     yield Action("move", script, f"to {path}, behind a launcher")
+
+
+def _run_path_from(model: LoadModel, node: Node, new_folder: str) -> tuple[str, ...]:
+    """A run path that leads to the same folders once the file has moved. Fixed entries go first."""
+    fixed = []
+    relative = []
+    for entry in elf(node).run_path:
+        if folder := origin_folder(entry, node.folder):
+            relative.append(way_to(model, folder, new_folder))
+        else:
+            fixed.append(entry)
+    return tuple(dict.fromkeys([*fixed, *relative]))

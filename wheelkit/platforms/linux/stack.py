@@ -22,7 +22,9 @@ def objections(model: LoadModel) -> Iterator[Objection]:
 
 
 def clear(model: LoadModel) -> Step:
-    for node in model.graph.nodes if model.options.clear_execstack else ():
+    if not model.options.clear_execstack:
+        return
+    for node in model.graph.nodes:
         if elf(node).executable_stack:
             yield Edit(node, ElfEdits(clear_executable_stack=True))
             yield Action("clear-execstack", node.member, "stack not executable")

@@ -1,10 +1,11 @@
 """Symbols that an ELF file imports and that will not be there."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from wheelkit.analysis import Graph, Link, LoadModel, Node, Objection, cannot_load
 from wheelkit.analysis.nodes import is_eager
+from wheelkit.catalog import Library
 from wheelkit.core.binary import ImportedSymbol, SymbolId
 from wheelkit.core.wording import listed
 from wheelkit.formats import naming
@@ -43,6 +44,7 @@ _OF_CPP_RUNTIME = re.compile(
 def undefined_in(
     graph: Graph, nodes: Iterable[Node], symbols: Iterable[SymbolId]
 ) -> list[SymbolId]:
+    """The symbols that none of the files exports, without their versions."""
     remaining = [symbol.unversioned for symbol in symbols]
     for node in nodes:
         if not remaining:
@@ -52,107 +54,158 @@ def undefined_in(
 
 
 def lacking_in(graph: Graph, link: Link, provider: Node) -> list[SymbolId]:
-    """The loader takes a symbol from any library that it has, whichever its version names."""
-    if not (rest := undefined_in(graph, [provider], link.wanted)):
+    """The symbols that the link wants, and that neither its provider nor another file has.
+
+    The loader takes a symbol from any library that it has loaded, whichever its version names.
+    """
+    not_in_provider = undefined_in(graph, [provider], link.wanted)
+    if not not_in_provider:
         return []
     scope = graph.closure([provider]) if link.proxy else graph.closure([link.importer], is_eager)
-    return undefined_in(graph, scope, rest)
+    return undefined_in(graph, scope, not_in_provider)
 
 
 def lacking_versions(graph: Graph, link: Link, provider: Node) -> list[str]:
+    """The versions that the provider lacks, or else the symbols that it has at other versions."""
     asked = dict.fromkeys(symbol.version for symbol in link.wanted if symbol.version)
-    defined = load_facts(provider).defined_versions if asked else ()
-    if absent := [f"the version {each}" for each in asked if defined and each not in defined]:
+    if not asked:
+        return []
+    defined = load_facts(provider).defined_versions
+    absent = [f"the version {version}" for version in asked if version not in defined]
+    if defined and absent:
         return absent
-    # Beside its own name, a single version is that of every symbol.
+    # One of them is the library's own name. If there is just one other, every symbol has it.
     if len(defined) <= 2:
         return []
-    with naming(provider.member):
-        exports = read_versioned_exports(provider.file)
-    moved = [
-        s
-        for s in link.wanted
-        if s.version and s.unversioned in graph.exports(provider)
-        if exports.isdisjoint({(s.name, s.version), (s.name, "")})
-    ]
+    moved = _at_other_versions(graph, link, provider)
     others = (node for node in graph.closure([link.importer], is_eager) if node is not provider)
     lost = undefined_in(graph, others, moved)
-    return [f"{s.name}@{s.version}" for s in moved if s.unversioned in lost]
+    return [f"{symbol.name}@{symbol.version}" for symbol in moved if symbol.unversioned in lost]
+
+
+def _at_other_versions(graph: Graph, link: Link, provider: Node) -> list[SymbolId]:
+    """The wanted symbols that the provider exports, but not at the version that is wanted."""
+    with naming(provider.member):
+        exports = read_versioned_exports(provider.file)
+    moved = []
+    for symbol in link.wanted:
+        if not symbol.version or symbol.unversioned not in graph.exports(provider):
+            continue
+        if (symbol.name, symbol.version) not in exports and (symbol.name, "") not in exports:
+            moved.append(symbol)
+    return moved
 
 
 def undefined(model: LoadModel, nodes: Iterable[Node]) -> Iterator[Objection]:
+    """Reports each file that imports unversioned symbols which nothing will define."""
     for node in nodes:
-        yield from _unversioned(model, node)
+        if objection := _undefined_objection(model, node):
+            yield objection
 
 
-def _unversioned(model: LoadModel, node: Node) -> Iterator[Objection]:
+def _undefined_objection(model: LoadModel, node: Node) -> Objection | None:
     graph = model.graph
     scope = graph.closure([node], is_eager)
-    outside = [k for each in scope for k in graph.links_of(each) if not (k.provider or k.proxy)]
-    runtimes = {link.name for link in outside}
-    if not all(_RUNTIMES.fullmatch(name) or MUSL_LIBC.fullmatch(name) for name in runtimes):
-        return
-    if model.platform.system == "musl":
-        runtimes.add("libc.so")  # it is the loader too, so it is there unlinked
-    has_cpp = any(link.name.startswith(("libstdc++", "libgcc_s")) for link in outside)
+    outside = _outside_libraries(graph, scope)
+    if not all(_RUNTIMES.fullmatch(name) or MUSL_LIBC.fullmatch(name) for name in outside):
+        return None  # A library that cannot be read may define anything.
 
-    # A library also sees the GPU libraries that the files which load it link.
-    loaders = [] if node.is_module else graph.path_to(node)
-    beside = {k.library for each in loaders for k in graph.links_of(each) if not k.is_lazy}
-
-    def is_wanted(symbol: ImportedSymbol) -> bool:
-        name = symbol.id.name
-        return not (
-            symbol.weak
-            or is_python_api(symbol)
-            or (
-                model.platform.system == "glibc" and name in late_glibc_symbols()
-            )  # a matter of the tag
-            or _OF_PROXY.search(name)
-            or any(library.owns(name) for library in beside if library and library.gpu)
-            or _IN_EVERY_PYTHON.fullmatch(name)
-            or any(exports_unversioned(library, name) for library in runtimes)
-            or (has_cpp and _OF_CPP_RUNTIME.match(name))
-        )
-
-    wanted = {symbol.id: symbol for symbol in node.binary.unattributed if is_wanted(symbol)}
+    wanted = _wanted_from_wheel(model, node, outside)
     lacking = undefined_in(graph, scope, wanted)
-    unexplained = undefined_in(graph, (n for n in graph.nodes if n not in scope), lacking)
+    out_of_scope = (other for other in graph.nodes if other not in scope)
+    nowhere_in_wheel = undefined_in(graph, out_of_scope, lacking)
     # A library may take symbols from the file that loads it, and a plugin from its host.
     # Python opens a module by itself, so that sees only what it links.
     if not node.is_module or model.code.shares_symbols():
-        lacking = unexplained
+        lacking = nowhere_in_wheel
     if not lacking:
-        return
+        return None
+
+    objection = _worded(graph, node, lacking, wanted)
+    # Another module's C code can open the wheel's own definition with RTLD_GLOBAL.
+    may_be_shared = not nowhere_in_wheel and len(model.importable) > 1
+    if not may_be_shared and objection.rule is UNDEFINED_SYMBOL:
+        may_be_shared = model.code.shares_symbols() or requirements_of(model).may_share(lacking)
+    if may_be_shared or _may_be_in_libc(model, node, lacking):
+        return objection.doubted("It works only if the process has that.")
+    return objection
+
+
+def _outside_libraries(graph: Graph, nodes: Iterable[Node]) -> set[str]:
+    """The names of the libraries outside the wheel that these files link."""
+    names: set[str] = set()
+    for node in nodes:
+        names.update(
+            link.name for link in graph.links_of(node) if not (link.provider or link.proxy)
+        )
+    return names
+
+
+def _wanted_from_wheel(
+    model: LoadModel, node: Node, runtimes: set[str]
+) -> dict[SymbolId, ImportedSymbol]:
+    """The file's required unversioned imports, less those that come from outside the wheel."""
+    system = model.platform.system
+    if system == "musl":
+        runtimes = runtimes | {"libc.so"}  # It is the loader too, so it is there without a link.
+    has_cpp = any(name.startswith(("libstdc++", "libgcc_s")) for name in runtimes)
+    gpu_libraries = _gpu_libraries_of_importers(model.graph, node)
+    wanted = {}
+    for symbol in node.binary.unattributed:
+        name = symbol.id.name
+        if symbol.weak or is_python_api(symbol) or _OF_PROXY.search(name):
+            continue
+        if system == "glibc" and name in late_glibc_symbols():
+            continue  # The audit of the tags reports these.
+        if any(library.owns(name) for library in gpu_libraries):
+            continue
+        if not _is_in_runtime(name, runtimes, has_cpp):
+            wanted[symbol.id] = symbol
+    return wanted
+
+
+def _gpu_libraries_of_importers(graph: Graph, node: Node) -> set[Library]:
+    """A library also sees the GPU libraries that are linked by the files which load it."""
+    if node.is_module:
+        return set()
+    libraries = set()
+    for importer in graph.path_to(node):
+        for link in graph.links_of(importer):
+            if not link.is_lazy and link.library and link.library.gpu:
+                libraries.add(link.library)
+    return libraries
+
+
+def _is_in_runtime(name: str, runtimes: Collection[str], has_cpp: bool) -> bool:
+    if _IN_EVERY_PYTHON.fullmatch(name):
+        return True
+    if any(exports_unversioned(runtime, name) for runtime in runtimes):
+        return True
+    return has_cpp and bool(_OF_CPP_RUNTIME.match(name))
+
+
+def _worded(
+    graph: Graph, node: Node, lacking: list[SymbolId], wanted: dict[SymbolId, ImportedSymbol]
+) -> Objection:
+    """Blames the wheel's libraries for symbols that were there at link time, or else the file."""
     providers = tuple(link.provider for link in graph.links_of(node) if link.provider)
     # The linker gives a symbol a type when it sees the definition.
-    if providers and (lost := [symbol for symbol in lacking if not wanted[symbol].untyped]):
-        rule, fix = (
-            MISSING_SYMBOL,
-            "Bundle the versions of the libraries that it was linked against.",
-        )
+    lost = [symbol for symbol in lacking if not wanted[symbol].untyped] if providers else []
+    if lost:
+        rule = MISSING_SYMBOL
         names = listed(provider.member for provider in providers)
         cause = f"{node.member} imports {listed(lost)}, which is not in {names}"
+        fix = "Bundle the versions of the libraries that it was linked against."
     else:
-        rule, fix = UNDEFINED_SYMBOL, "Compile the file or link the library that defines it."
+        rule = UNDEFINED_SYMBOL
         cause = f"{node.member} uses {listed(lacking)}, which nothing that it links provides"
-
-    # Another module's C code can open the wheel's own definition with RTLD_GLOBAL.
-    may_be_shared = (not unexplained and len(model.importable) > 1) or (
-        rule is UNDEFINED_SYMBOL
-        and (model.code.shares_symbols() or requirements_of(model).may_share(lacking))
-    )
-    objection = cannot_load(rule, node, cause, fix)._replace(culprits=providers)
-    if _knows_libc(model, node, lacking) and not may_be_shared:
-        yield objection
-    else:
-        yield objection.doubted("It works only if the process has that.")
+        fix = "Compile the file or link the library that defines it."
+    return cannot_load(rule, node, cause, fix)._replace(culprits=providers)
 
 
-def _knows_libc(model: LoadModel, node: Node, symbols: list[SymbolId]) -> bool:
-    """Whether the symbols are surely not the C library's."""
+def _may_be_in_libc(model: LoadModel, node: Node, symbols: list[SymbolId]) -> bool:
     if model.platform.system == "musl":
         # The list of its exports lacks the aliases for large files and for 32-bit systems.
-        return not all("64" in symbol.name for symbol in symbols)
+        return all("64" in symbol.name for symbol in symbols)
     # A file that was linked without glibc's versions names its symbols without them.
-    return any(each.name == "libc.so.6" and each.versions for each in node.binary.needed)
+    return not any(needed.name == "libc.so.6" and needed.versions for needed in node.binary.needed)

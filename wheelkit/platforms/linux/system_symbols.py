@@ -29,6 +29,7 @@ _PATTERNS = {
 
 
 def exports_unversioned(library: str, symbol: str) -> bool:
+    """Whether an import of that name, with no version, may be from the system library."""
     if library in _PATTERNS:
         return bool(re.fullmatch(_PATTERNS[library], symbol))
     return bool(MUSL_LIBC.fullmatch(library)) and symbol in _musl_symbols()
@@ -47,6 +48,6 @@ def _musl_symbols() -> frozenset[str]:
 
 @cache
 def late_glibc_symbols() -> dict[str, str]:
-    """Those that came after glibc 2.17, each with its version."""
+    """Maps each symbol that glibc gained after 2.17 to the version that brought it."""
     words = (COMPILED / "glibc-symbols.txt").read_text(encoding="ascii").split()
     return dict(zip(words[::2], words[1::2], strict=True))

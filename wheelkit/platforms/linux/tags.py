@@ -16,9 +16,10 @@ from wheelkit.platforms.linux.audit import TagAudit, Violation, audit_tags
 from wheelkit.platforms.linux.policy import FAMILIES, Policy, policies_for
 from wheelkit.rules import EDIT_FORBIDDEN, TAG_KEPT, TAG_TOO_OLD
 
-# The policies for armv7l do not cover it, and PyPI takes the tag as it is.
-_OWN_TAG = "linux_armv6l"
+# The policies for armv7l do not cover ARMv6, and PyPI takes this tag as it is.
+_ARMV6_TAG = "linux_armv6l"
 _MOST_CLAUSES = 5
+# How a message names what each field of `ElfEdits` changes.
 _EDITS = {
     "rename_needed": "the libraries' names",
     "add_needed": "the list of libraries",
@@ -30,7 +31,9 @@ _EDITS = {
 
 
 def requested_policy(model: LoadModel) -> Policy | None:
-    plat, platform = model.options.plat, model.platform
+    """The policy that `--plat` names, if any. One that does not fit the wheel is a usage error."""
+    plat = model.options.plat
+    platform = model.platform
     if (tag := parse_tag(plat or "")) is None:
         return None
     policies = policies_for(platform.system, platform.arch)
@@ -47,52 +50,72 @@ def requested_policy(model: LoadModel) -> Policy | None:
 
 
 def promises(model: LoadModel, name: str) -> bool:
+    """Whether the requested tag, if there is one, promises that users have the library."""
     policy = requested_policy(model)
     return policy is None or policy.allows_library(name)
 
 
 def floor(model: LoadModel) -> tuple[int, ...] | None:
-    """The oldest tag, or the newest glibc symbol if that is higher."""
+    """The oldest libc that the wheel works with: its oldest tag's, unless a symbol is newer."""
     tags = filter(None, map(parse_tag, model.view.filename.platform_tags))
     floors = sorted(tag.libc_version for tag in tags)[:1]
     for link in model.graph.links:
-        matches = (re.match(r"GLIBC_(\d+)\.(\d+)", version) for version in link.needed.versions)
-        floors += ((int(match[1]), int(match[2])) for match in matches if match)
+        for version in link.needed.versions:
+            if match := re.match(r"GLIBC_(\d+)\.(\d+)", version):
+                floors.append((int(match[1]), int(match[2])))
     return max(floors, default=None)
 
 
 def admit(model: LoadModel) -> Step:
-    """Without modules the files may be data, so only a new tag would be a false promise."""
-    for node in model.graph.foreign if not model.graph.nodes and requested_policy(model) else ():
-        # Firmware, or a program that the kernel may run whatever the system's libraries are for.
-        if not node.is_module and (node.binary.needed or not node.binary.executable):
+    """Refuses to give a requested tag to a wheel whose binaries are all for other platforms.
+
+    Without modules the files may be data, so only a new tag would be a false promise.
+    """
+    if model.graph.nodes or not requested_policy(model):
+        return
+    for node in model.graph.foreign:
+        # It is firmware, or the kernel may run it whatever the system's libraries are for.
+        is_static_program = node.binary.executable and not node.binary.needed
+        if not node.is_module and not is_static_program:
             yield foreign(model, node)
 
 
 def too_old(model: LoadModel) -> Iterator[Objection]:
+    """Reports the files that ask more than a tag promises. Each violation is reported once."""
     audit = audit_tags(model.graph)
     reported: set[Violation] = set()
     for tag in model.view.filename.platform_tags:
         by_node: dict[Node, list[Violation]] = defaultdict(list)
         for violation in audit.violations(tag):
-            link = violation.link
-            # A library that users provide has no say in the tag, unless it is libc's kin.
-            is_excluded = link and link.kind != "foundation" and model.choices.is_provided(link)
-            if violation not in reported and not is_excluded:
+            if not _is_left_to_users(model, violation) and violation not in reported:
                 reported.add(violation)
                 by_node[violation.node].append(violation)
         for node, violations in by_node.items():
-            clauses = [str(each).removeprefix(f"{node.member} ") for each in violations]
-            if len(clauses) > _MOST_CLAUSES + 1:
-                clauses[_MOST_CLAUSES:] = [f"has {len(clauses) - _MOST_CLAUSES} more such needs"]
-            cause = f"{node.member} asks more than {tag} promises: it {'; it '.join(clauses)}"
-            fix, blocks = _fix(audit, violations), any(map(_is_certain, violations))
-            found = cannot_load(TAG_TOO_OLD, node, cause, fix, violations[0].library)
-            yield found if blocks else found._replace(severity="warning", blocks=False)
+            yield _asks_too_much(audit, tag, node, violations)
+
+
+def _is_left_to_users(model: LoadModel, violation: Violation) -> bool:
+    """A library that users provide has no say in the tag, unless it belongs with libc."""
+    link = violation.link
+    return link is not None and link.kind != "foundation" and model.choices.is_provided(link)
+
+
+def _asks_too_much(
+    audit: TagAudit, tag: str, node: Node, violations: Sequence[Violation]
+) -> Objection:
+    clauses = [str(violation).removeprefix(f"{node.member} ") for violation in violations]
+    if len(clauses) > _MOST_CLAUSES + 1:
+        clauses[_MOST_CLAUSES:] = [f"has {len(clauses) - _MOST_CLAUSES} more such needs"]
+    cause = f"{node.member} asks more than {tag} promises: it {'; it '.join(clauses)}"
+    fix = _fix(audit, violations)
+    objection = cannot_load(TAG_TOO_OLD, node, cause, fix, violations[0].library)
+    if any(map(_is_certain, violations)):
+        return objection
+    return objection._replace(severity="warning", blocks=False)
 
 
 def _is_certain(violation: Violation) -> bool:
-    """A version that a library in the wheel defines is there, whatever the policy says."""
+    """Whether it stops the file from loading. What a library in the wheel defines does not."""
     link = violation.link
     return violation.kind in ("version", "banned-symbol") and not (link and link.provider)
 
@@ -109,47 +132,96 @@ def _fix(audit: TagAudit, violations: Sequence[Violation]) -> str:
 
 
 def retag(model: LoadModel) -> Step:
-    options, wheel, old = model.options, model.wheel, model.view.filename.platform_tags
-    for node in model.graph.nodes if options.patcher == "none" else ():
-        if node.edits:
-            changes = (
-                text
-                for field, text in _EDITS.items()
-                if getattr(node.edits, field) != getattr(ElfEdits(), field)
-            )
-            message = f"--patcher none forbids changing {listed(changes)} of {node.member}."
-            yield Objection(EDIT_FORBIDDEN, node, message, "Drop the option.")
-    requested, audit = requested_policy(model), audit_tags(model.graph)
+    """Gives the wheel the tags that it meets, or says why it cannot have the requested one."""
+    yield from _forbidden_edits(model)
+    requested = requested_policy(model)
+    audit = audit_tags(model.graph)
     if requested and audit.by_policy[requested]:
         yield from _not_met(audit, "error", requested.tag, audit.by_policy[requested])
         return
 
-    holding = [tag for tag in old if parse_tag(tag) and not audit.violations(tag)]
-    false = [tag for tag in old if parse_tag(tag) and tag not in holding]
-    keeps_tags = options.no_update_tags or (options.plat or "").startswith("linux_")
-    if keeps_tags or (not requested and (_OWN_TAG in old or len(holding) == len(old))):
-        new = list(old)
-    elif not requested and not (audit.by_policy and model.graph.nodes):
-        arch = model.platform.arch
-        cause = f"it holds no binary for {arch}" if audit.by_policy else f"no policy covers {arch}"
-        fix = "Pass --plat to choose a tag." if audit.by_policy else ""
-        yield Objection(TAG_KEPT, None, f"The wheel keeps its tag, as {cause}.", fix)
+    old_tags = model.view.filename.platform_tags
+    true_tags, false_tags = _true_and_false_tags(audit, old_tags)
+    has_auditable_binaries = bool(audit.by_policy and model.graph.nodes)
+    if _keeps_tags(model, requested, true_tags):
+        new_tags = set(old_tags)
+    elif not requested and not has_auditable_binaries:
+        yield _tag_kept(model, audit)
         return
     elif policies := _policies_to_claim(model, audit, requested):
-        new = sorted({*holding, *(tag for each in policies for tag in (each.tag, *each.aliases))})
+        new_tags = set(true_tags)
+        for policy in policies:
+            new_tags.update([policy.tag, *policy.aliases])
     else:
         newest, violations = list(audit.by_policy.items())[-1]
         yield from _not_met(audit, "error", newest.tag, violations)
         return
-    if false:
-        yield from _not_met(audit, "warning", false[0], audit.violations(false[0]))
-    if set(new) != set(old):
-        filename = wheel.filename.with_platforms(new)
-        text, was = with_tags(wheel.wheel_file, filename), ".".join(wheel.filename.platform_tags)
-        if wheel.filename.is_pure:
-            text = re.sub(r"(?im)^(Root-Is-Purelib: *)true", r"\1false", text)
-        yield from (Retag(filename), Write(f"{wheel.dist_info}/WHEEL", text.encode()))
-        yield Action("tag", ".".join(new), f"was {was}")
+    if false_tags:
+        yield from _not_met(audit, "warning", false_tags[0], audit.violations(false_tags[0]))
+    if new_tags != set(old_tags):
+        yield from _write_tags(model, sorted(new_tags))
+
+
+def _forbidden_edits(model: LoadModel) -> Iterator[Objection]:
+    """With `--patcher none`, objects to every file that the repair would edit."""
+    if model.options.patcher != "none":
+        return
+    no_edits = ElfEdits()
+    for node in model.graph.nodes:
+        if not node.edits:
+            continue
+        changes = [
+            description
+            for field, description in _EDITS.items()
+            if getattr(node.edits, field) != getattr(no_edits, field)
+        ]
+        message = f"--patcher none forbids changing {listed(changes)} of {node.member}."
+        yield Objection(EDIT_FORBIDDEN, node, message, "Drop the option.")
+
+
+def _true_and_false_tags(audit: TagAudit, tags: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The tags that hold, and those that do not. A plain `linux` tag is in neither list."""
+    true_tags = []
+    false_tags = []
+    for tag in filter(parse_tag, tags):
+        if audit.violations(tag):
+            false_tags.append(tag)
+        else:
+            true_tags.append(tag)
+    return true_tags, false_tags
+
+
+def _keeps_tags(model: LoadModel, requested: Policy | None, true_tags: Sequence[str]) -> bool:
+    options = model.options
+    if options.no_update_tags or (options.plat or "").startswith("linux_"):
+        return True
+    if requested:
+        return False
+    old_tags = model.view.filename.platform_tags
+    return _ARMV6_TAG in old_tags or len(true_tags) == len(old_tags)
+
+
+def _tag_kept(model: LoadModel, audit: TagAudit) -> Objection:
+    arch = model.platform.arch
+    if audit.by_policy:
+        cause = f"it holds no binary for {arch}"
+        fix = "Pass --plat to choose a tag."
+    else:
+        cause = f"no policy covers {arch}"
+        fix = ""
+    return Objection(TAG_KEPT, None, f"The wheel keeps its tag, as {cause}.", fix)
+
+
+def _write_tags(model: LoadModel, tags: list[str]) -> Step:
+    wheel = model.wheel
+    filename = wheel.filename.with_platforms(tags)
+    text = with_tags(wheel.wheel_file, filename)
+    if wheel.filename.is_pure:
+        text = re.sub(r"(?im)^(Root-Is-Purelib: *)true", r"\1false", text)
+    was = ".".join(wheel.filename.platform_tags)
+    yield Retag(filename)
+    yield Write(f"{wheel.dist_info}/WHEEL", text.encode())
+    yield Action("tag", ".".join(tags), f"was {was}")
 
 
 def _policies_to_claim(model: LoadModel, audit: TagAudit, requested: Policy | None) -> list[Policy]:
@@ -168,6 +240,6 @@ def _not_met(
     audit: TagAudit, severity: Severity, tag: str, violations: Sequence[Violation]
 ) -> Step:
     fix = _fix(audit, violations)
-    for each in violations:
-        message = f"The wheel does not meet {tag}: {each}."
-        yield Objection(TAG_TOO_OLD, each.node, message, fix, each.library, severity)
+    for violation in violations:
+        message = f"The wheel does not meet {tag}: {violation}."
+        yield Objection(TAG_TOO_OLD, violation.node, message, fix, violation.library, severity)
