@@ -18,57 +18,89 @@ _FIX = "Build it for each architecture and join them with lipo, or tag the wheel
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
-    graph, arches = model.graph, arches_in(model.platform.arch)
+    """In a wheel for several architectures, reports what loads on only some of them."""
+    arches = arches_in(model.platform.arch)
     if len(arches) == 1:
         return
-    for node in graph.entries:
+    for node in model.graph.entries:
         if lacking := [arch for arch in arches if arch not in macho(node).arches]:
-            cause = f"{node.member} lacks {spelled(lacking)}, which the wheel is to have"
-            objection = cannot_load(WRONG_ARCHITECTURE, node, cause, _FIX)
-            if twin := _twin(model, node, lacking):
-                doubt = f"The package may choose {twin.member} instead."
-                yield objection.doubted(doubt)._replace(severity="note")
-            elif node.binary.executable and lacking == ["aarch64"]:
-                yield objection.doubted("It runs only under Rosetta.")
-            else:
-                yield objection
-    for link in graph.links:
+            yield _lacks_slices(model, node, lacking)
+    for link in model.graph.links:
         if link.provider and model.is_found(link) and link.needed.indirect != "weak":
-            yield from _for_each_slice(model, link, link.provider)
+            yield from _faults_by_slice(model, link, link.provider)
+
+
+def _lacks_slices(model: LoadModel, node: Node, lacking: list[str]) -> Objection:
+    cause = f"{node.member} lacks {spelled(lacking)}, which the wheel is to have"
+    objection = cannot_load(WRONG_ARCHITECTURE, node, cause, _FIX)
+    if twin := _twin(model, node, lacking):
+        doubt = f"The package may choose {twin.member} instead."
+        return objection.doubted(doubt)._replace(severity="note")
+    if node.binary.executable and lacking == ["aarch64"]:
+        return objection.doubted("It runs only under Rosetta.")
+    return objection
 
 
 def admit(model: LoadModel) -> Step:
-    """No edit adds a slice. With `--require-archs`, every file must have them all."""
+    """Refuses a wheel whose import needs a slice that is not there, since no edit adds one.
+
+    With `--require-archs`, every file must have them all.
+    """
     is_strict = bool(model.options.require_archs)
-    for each in (each for each in objections(model) if each.rule is WRONG_ARCHITECTURE):
-        if is_strict or (each.blocks and each.node and breaks_import(model, each.node)):
-            yield each._replace(severity="error", blocks=False)
-    for link in (each for each in model.graph.links if each.where == "missing"):
-        name = posixpath.basename(link.name)
-        for node in (each for each in model.graph.foreign if is_strict and each.name == name):
-            yield foreign(model, node)
+    for objection in objections(model):
+        if objection.rule is not WRONG_ARCHITECTURE:
+            continue
+        if is_strict or _stops_import(model, objection):
+            yield objection._replace(severity="error", blocks=False)
+    if is_strict:
+        yield from _linked_foreign_files(model)
+
+
+def _stops_import(model: LoadModel, objection: Objection) -> bool:
+    if not objection.blocks or objection.node is None:
+        return False
+    return breaks_import(model, objection.node)
+
+
+def _linked_foreign_files(model: LoadModel) -> Iterator[Objection]:
+    """Finds libraries that count as missing because they have none of the architectures."""
+    for link in model.graph.links:
+        if link.where != "missing":
+            continue
+        for node in model.graph.foreign:
+            if node.name == posixpath.basename(link.name):
+                yield foreign(model, node)
 
 
 def _twin(model: LoadModel, node: Node, lacking: list[str]) -> Node | None:
     """A build for the other architectures, under a name that differs only in the architecture."""
+    path = import_path(node.member)
+    for other in model.graph.nodes:
+        if not set(lacking).issubset(macho(other).arches):
+            continue
+        other_path = import_path(other.member)
+        # Of two files for one import, Python takes the first suffix whatever its architecture.
+        if other_path == path:
+            continue
+        if _ARCHITECTURE.sub("", other_path) == _ARCHITECTURE.sub("", path):
+            return other
+    return None
 
-    def generic(member: str) -> str:
-        return _ARCHITECTURE.sub("", import_path(member))
 
-    fitting = (each for each in model.graph.nodes if {*lacking} <= {*macho(each).arches})
-    # Of two files for one import, Python takes the first suffix whatever its architecture.
-    others = (each for each in fitting if import_path(each.member) != import_path(node.member))
-    return next((each for each in others if generic(each.member) == generic(node.member)), None)
+def _faults_by_slice(model: LoadModel, link: Link, provider: Node) -> Iterator[Objection]:
+    """Reports each slice of the importer for which the link leads to no fitting file.
 
-
-def _for_each_slice(model: LoadModel, link: Link, provider: Node) -> Iterator[Objection]:
-    """The model follows the run paths of all slices at once, and dyld only those of one."""
-    graph, node, name = model.graph, link.importer, link.needed.name
+    The model follows the run paths of all slices at once, and dyld only those of one.
+    """
+    graph = model.graph
+    node = link.importer
+    name = link.needed.name
     chain = graph.path_to(node)[::-1]
-    for arch in (each.arch for each in slices_with(link)):
-        searched = {posixpath.normpath(each) for each in dyld.folders(name, chain, [arch])}
-        copies = (each for each in graph.named(name) if arch in macho(each).arches)
-        if any(each.folder in searched for each in copies):
+    for part in slices_with(link):
+        arch = part.arch
+        searched = {posixpath.normpath(folder) for folder in dyld.folders(name, chain, [arch])}
+        copies = (copy for copy in graph.named(name) if arch in macho(copy).arches)
+        if any(copy.folder in searched for copy in copies):
             continue
         if arch not in macho(provider).arches:
             cause = f"{node.member} needs {provider.member}, which lacks {spelled([arch])}"
@@ -83,5 +115,8 @@ def _for_each_slice(model: LoadModel, link: Link, provider: Node) -> Iterator[Ob
 
 
 def is_half_reached(model: LoadModel, link: Link) -> bool:
-    faults = _for_each_slice(model, link, link.provider) if link.provider else ()
-    return any(each.rule is MISSING_LIBRARY for each in faults)
+    """Whether run paths lead to the library on some architectures, but not on all."""
+    if link.provider is None:
+        return False
+    faults = _faults_by_slice(model, link, link.provider)
+    return any(fault.rule is MISSING_LIBRARY for fault in faults)

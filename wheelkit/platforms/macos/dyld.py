@@ -11,7 +11,6 @@ from wheelkit.platforms.macos.files import (
     EXECUTABLE_PATH,
     LOADER_PATH,
     RPATH,
-    macho,
     run_paths,
     slices_with,
     under,
@@ -40,31 +39,45 @@ def is_system_path(path: str) -> bool:
 def folders(
     name: str, chain: Chain, arches: Collection[str], program: str = "", current: str = ""
 ) -> Iterator[str]:
-    """For these slices of each file. Only a host knows Python's folder and the current one."""
+    """The folders in which dyld looks for a link's name, going by these slices of each file.
+
+    `program` is Python's folder and `current` the current one. Only a host knows them.
+    """
     if chain and chain[-1].binary.executable:
         program = chain[-1].folder or ""
-
-    def expanded(path: str, folder: str | None) -> list[str]:
-        for token, base in ((LOADER_PATH, folder), (EXECUTABLE_PATH, program)):
-            if (rest := under(path, token)) is not None:
-                return [base + rest] if base else []
-        if path.startswith("/"):
-            return [path]
-        return [posixpath.join(current, path)] if current and not path.startswith("@") else []
-
     parent = posixpath.dirname(name or f"{RPATH}/")
-    if (tail := under(parent, RPATH)) is None:
-        yield from expanded(parent, chain[0].folder if chain else None)
+    subfolder = under(parent, RPATH)
+    if subfolder is None:
+        importers_folder = chain[0].folder if chain else None
+        folder = _expanded(parent, importers_folder, program, current)
+        if folder is not None:
+            yield folder
         return
-    for each in chain:
-        own = (part for part in macho(each).slices if part.arch in arches)
-        for entry in dict.fromkeys(entry for part in own for entry in part.run_paths):
-            yield from (folder + tail for folder in expanded(entry, each.folder))
+    for file in chain:
+        for entry in run_paths(file, arches):
+            folder = _expanded(entry, file.folder, program, current)
+            if folder is not None:
+                yield folder + subfolder
+
+
+def _expanded(path: str, loader: str | None, program: str, current: str) -> str | None:
+    """The folder that a path means, or None if what it is relative to is unknown."""
+    for token, base in ((LOADER_PATH, loader), (EXECUTABLE_PATH, program)):
+        rest = under(path, token)
+        if rest is not None:
+            return base + rest if base else None
+    if path.startswith("/"):
+        return path
+    if current and not path.startswith("@"):
+        return posixpath.join(current, path)
+    return None
 
 
 def leads_to_system(importer: Node, name: str) -> bool:
     """Whether a run path leads to the system's copy before any other folder of the machine."""
-    for entry in (each for each in run_paths(importer) if each.startswith("/")):
+    for entry in run_paths(importer):
+        if not entry.startswith("/"):
+            continue
         if _holds(entry, name):
             return True
         # Xcode lists its own copies of Swift's, for systems that predate them.
@@ -74,19 +87,27 @@ def leads_to_system(importer: Node, name: str) -> bool:
 
 
 def absence(model: LoadModel, link: Link) -> list[Objection] | None:
+    """The objections to a library that the wheel lacks, or None where the usual ones apply."""
     if link.kind == "python" and link.where == "external":
-        return []  # among the platform's objections
+        return []  # `libpython.objections` reports it.
     if model.choices.is_provided(link):
         return None
-    objection, name = missing(model, link), link.needed.name
+    objection = missing(model, link)
     if link.needed.indirect == "weak":
         return [objection.doubted(_WEAK)]
-    entries = [entry for each in model.graph.path_to(link.importer) for entry in run_paths(each)]
-    leaf = f"{RPATH}/{posixpath.basename(name)}"
-    falls_back = all(each.sdk < _NO_FALLBACK for each in slices_with(link))
-    if any(_holds(each, name) for each in entries) or (falls_back and _holds("/usr/lib", leaf)):
+    if _may_get_systems_copy(model, link):
         return [objection.doubted("dyld takes the system's copy, which may be another version.")]
     return None
+
+
+def _may_get_systems_copy(model: LoadModel, link: Link) -> bool:
+    """Whether a run path, or the fallback of older SDKs, leads to a system library of that name."""
+    name = link.needed.name
+    for node in model.graph.path_to(link.importer):
+        if any(_holds(entry, name) for entry in run_paths(node)):
+            return True
+    falls_back = all(part.sdk < _NO_FALLBACK for part in slices_with(link))
+    return falls_back and _holds("/usr/lib", f"{RPATH}/{posixpath.basename(name)}")
 
 
 def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection:
@@ -94,5 +115,9 @@ def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection:
 
 
 def _holds(folder: str, name: str) -> bool:
-    known, tail = _IN_SYSTEM_FOLDER.get(posixpath.normpath(folder)), under(name, RPATH)
-    return bool(known and tail and known.fullmatch(tail[1:]))
+    """Whether the folder is the system's, and has the library that an @rpath name asks for."""
+    contents = _IN_SYSTEM_FOLDER.get(posixpath.normpath(folder))
+    tail = under(name, RPATH)
+    if contents is None or not tail:
+        return False
+    return bool(contents.fullmatch(tail[1:]))

@@ -1,7 +1,7 @@
 """A node as a Mach-O file."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import cast
 
@@ -10,7 +10,9 @@ from wheelkit.analysis.nodes import Placed
 from wheelkit.core.wording import listed
 from wheelkit.formats.macho.records import MachOBinary, MachOEdits, Slice, apple_name
 
-RPATH, LOADER_PATH, EXECUTABLE_PATH = "@rpath", "@loader_path", "@executable_path"
+RPATH = "@rpath"
+LOADER_PATH = "@loader_path"
+EXECUTABLE_PATH = "@executable_path"
 
 
 def macho(node: Node | Placed) -> MachOBinary:
@@ -18,25 +20,35 @@ def macho(node: Node | Placed) -> MachOBinary:
 
 
 def arches_in(arch: str) -> list[str]:
-    """Those that a platform's or a binary's `arch` stands for."""
+    """The single architectures that a platform's or a binary's `arch` stands for."""
     return ["x86_64", "aarch64"] if arch == "universal2" else arch.split("+")
 
 
 def spelled(arches: Iterable[str]) -> str:
+    """The architectures by Apple's names, such as "x86_64 and arm64"."""
     return listed(map(apple_name, arches))
 
 
 def slices_with(link: Link) -> list[Slice]:
-    slices, name = macho(link.importer).slices, link.needed.name
-    return [each for each in slices if any(command.text == name for command in each.links)]
+    """The importer's slices that have this link."""
+    slices = []
+    for part in macho(link.importer).slices:
+        if any(command.text == link.needed.name for command in part.links):
+            slices.append(part)
+    return slices
 
 
-def run_paths(node: Node | Placed) -> list[str]:
-    return list(dict.fromkeys(entry for each in macho(node).slices for entry in each.run_paths))
+def run_paths(node: Node | Placed, arches: Collection[str] | None = None) -> list[str]:
+    """The run paths of all the file's slices, or of those for `arches`, without repeats."""
+    entries: list[str] = []
+    for part in macho(node).slices:
+        if arches is None or part.arch in arches:
+            entries += part.run_paths
+    return list(dict.fromkeys(entries))
 
 
 def editing(node: Node, edits: MachOEdits | None = None) -> Edit:
-    """For the slices that the wheel's tag is about. Each is signed anew, whatever the edits."""
+    """An edit of the slices that the wheel's tag is about. Even an empty one signs them anew."""
     return Edit(node, replace(edits or MachOEdits(), arches=frozenset(macho(node).arches)))
 
 
@@ -45,7 +57,12 @@ def under(path: str, token: str) -> str | None:
     return path[len(token) :] if f"{path}/".startswith(f"{token}/") else None
 
 
+def is_relative_to_binary(path: str) -> bool:
+    """Whether the path starts with @loader_path or @executable_path."""
+    return under(path, LOADER_PATH) is not None or under(path, EXECUTABLE_PATH) is not None
+
+
 def way_to(place: str, start: str) -> str:
-    """The path that leads there for a file in the folder `start`."""
+    """The path that leads to `place` for a file in the folder `start`."""
     relative = posixpath.relpath(place, start)
     return LOADER_PATH if relative == "." else f"{LOADER_PATH}/{relative}"

@@ -12,25 +12,53 @@ _OPENMP = re.compile(r"lib(omp|iomp5)\.dylib")
 
 
 def homes(model: LoadModel) -> Mapping[Node, str]:
-    platform, name = model.platform, model.wheel.filename.distribution
+    """For each file, the folder in which to bundle the libraries that it needs."""
     suffix = model.options.lib_sdir or ".dylibs"
-    inits = (model.location_of(m) for m in model.wheel.members if m.endswith("/__init__.py"))
-    packages = {p for p in map(posixpath.dirname, inits) if posixpath.dirname(p) == platform.site}
-    home = f"{platform.site}/{name}{suffix}"
-    own = f"{platform.site}/{name}"
-    native = {p for p in packages for n in model.graph.nodes if n.location.startswith(f"{p}/")}
-    if own in packages or native:
-        home = f"{own if own in packages else min(native)}/{suffix.lstrip('/')}"
+    folder_name = f"{model.wheel.filename.distribution}{suffix}"
+    if package := _home_package(model):
+        site_home = f"{package}/{suffix.lstrip('/')}"
+    else:
+        site_home = f"{model.platform.site}/{folder_name}"
     # The way from the prefix to site-packages differs between installations, and
     # `pip install --target` leaves out the prefix's lib.
-    in_prefix = f"{PREFIX}/libexec/{name}{suffix}"
-    return {n: home if platform.in_site(n.location) else in_prefix for n in model.graph.nodes}
+    prefix_home = f"{PREFIX}/libexec/{folder_name}"
+    in_site = model.platform.in_site
+    return {
+        node: site_home if in_site(node.location) else prefix_home for node in model.graph.nodes
+    }
+
+
+def _home_package(model: LoadModel) -> str | None:
+    """The location of the package named like the distribution, or of the first with a binary."""
+    packages = _top_level_packages(model)
+    namesake = f"{model.platform.site}/{model.wheel.filename.distribution}"
+    if namesake in packages:
+        return namesake
+    for package in sorted(packages):
+        if any(node.location.startswith(f"{package}/") for node in model.graph.nodes):
+            return package
+    return None
+
+
+def _top_level_packages(model: LoadModel) -> set[str]:
+    packages = set()
+    for member in model.wheel.members:
+        if not member.endswith("/__init__.py"):
+            continue
+        folder = posixpath.dirname(model.location_of(member))
+        if posixpath.dirname(folder) == model.platform.site:
+            packages.add(folder)
+    return packages
 
 
 def second_instances(model: LoadModel) -> Iterator[Objection]:
-    for link in {k.provider: k for k in model.graph.links}.values():
-        is_bundled = link.provider and link.provider.source and not model.choices.placement(link)
-        if is_bundled and _OPENMP.fullmatch(name := posixpath.basename(link.name)):
+    """Reports a bundled OpenMP runtime, unless the user has chosen to bundle it."""
+    link_by_provider = {link.provider: link for link in model.graph.links}
+    for provider, link in link_by_provider.items():
+        if provider is None or not provider.source or model.choices.placement(link):
+            continue
+        name = posixpath.basename(link.name)
+        if _OPENMP.fullmatch(name):
             message = f"{name} is bundled, and aborts a process that starts another wheel's copy."
             fix = f"Accept that with --vendor {name}, or share a copy with --provided-by."
             yield Objection(SECOND_INSTANCE, link.importer, message, fix, link.name)

@@ -1,4 +1,7 @@
-"""Links to Python's library or framework. Symbols are bound by a link's place, so none can go."""
+"""Links to Python's library or framework.
+
+A repair cannot remove one, since each imported symbol names its library by its place in the list.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +12,7 @@ from wheelkit.rules import LINKS_LIBPYTHON
 
 _PYTHON = re.compile(
     r"(.*/)?(libpython\d(\.\d+)?[a-z]*\.dylib|(Python[3T]?)\.framework/(Versions/[^/]+/)?\4)"
-    # As delocate leaves the framework's binary.
+    # delocate leaves a link to the framework's binary in this form.
     r"|@.*/Python[3T]?"
 )
 
@@ -23,12 +26,14 @@ def python_api(model: LoadModel, node: Node) -> Iterator[str]:
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
-    for link in (each for each in model.graph.links if each.kind == "python"):
+    for link in model.graph.links:
+        if link.kind != "python":
+            continue
         node = link.importer
         if node.binary.executable or model.choices.is_provided(link):
             continue
         if link.provider and not any(start.is_module for start in model.starts(node)):
-            continue  # part of a program that embeds Python
+            continue  # It is part of a program that embeds Python.
         harm = "a second copy of Python" if link.provider else "which only one installation has"
         fix = "Link without it, and with -undefined dynamic_lookup; with CMake, Python::Module."
         cause = f"{node.member} links {link.name}, {harm}"

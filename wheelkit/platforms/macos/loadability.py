@@ -18,7 +18,8 @@ _NO_REPEATED_LINKS = (26, 0)
 
 
 def bad_signatures(model: LoadModel) -> Iterator[Objection]:
-    return (each for node in model.graph.nodes for each in _bad_signatures(node))
+    for node in model.graph.nodes:
+        yield from _bad_signatures(node)
 
 
 def _bad_signatures(node: Node) -> Iterator[Objection]:
@@ -31,43 +32,53 @@ def _bad_signatures(node: Node) -> Iterator[Objection]:
             yield cannot_load(INVALID_SIGNATURE, node, cause, _SIGN).cured_by()
         elif part.arch in faults:
             cause = f"The {arch} signature of {node.member} {faults[part.arch]}"
-            found = cannot_load(INVALID_SIGNATURE, node, cause, _SIGN).cured_by()
-            yield found if part.needs_signature else found.doubted("Not every Intel Mac minds.")
+            objection = cannot_load(INVALID_SIGNATURE, node, cause, _SIGN).cured_by()
+            if not part.needs_signature:
+                objection = objection.doubted("Not every Intel Mac minds.")
+            yield objection
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
+    """Reports repeated run paths, repeated links, and links to files that are no libraries."""
     for node in model.graph.nodes:
         if entries := repeated_run_paths(node):
             cause = (
                 f"{node.member} has the run path {listed(entries)} twice, which macOS 15.4 refuses"
             )
-            yield cannot_load(
-                UNLOADABLE, node, cause, "Run `wheelkit repair` to keep one."
-            ).cured_by()
-        for part in macho(node).slices:
-            if names := _repeated(each.text for each in part.links):
-                cause = f"{node.member} links {listed(names)} twice"
-                found = cannot_load(
-                    UNLOADABLE, node, cause, "Give each library to the linker once."
-                )
-                is_refused = part.sdk >= _NO_REPEATED_LINKS
-                yield found if is_refused else found.doubted("dyld refuses that from SDK 26 on.")
-    yield from (_not_a_dylib(link, node.member) for link, node in _links_to_no_dylib(model))
+            fix = "Run `wheelkit repair` to keep one."
+            yield cannot_load(UNLOADABLE, node, cause, fix).cured_by()
+        yield from _repeated_links(node)
+    for link, provider in _links_to_no_dylib(model):
+        yield _not_a_dylib(link, provider.member)
+
+
+def _repeated_links(node: Node) -> Iterator[Objection]:
+    for part in macho(node).slices:
+        names = _repeated(command.text for command in part.links)
+        if not names:
+            continue
+        cause = f"{node.member} links {listed(names)} twice"
+        objection = cannot_load(UNLOADABLE, node, cause, "Give each library to the linker once.")
+        if part.sdk < _NO_REPEATED_LINKS:
+            objection = objection.doubted("dyld refuses that from SDK 26 on.")
+        yield objection
 
 
 def unlinkable_copies(model: LoadModel) -> Iterator[Objection]:
-    """Refusals, since bundling such a file would bring the fault into the wheel."""
-    for link, node in _links_to_no_dylib(model):
-        if node.source:
-            yield _not_a_dylib(link, str(node.source.path))._replace(blocks=False)
+    """Refuses to bundle a linked file that is no dylib, which would bring the fault in."""
+    for link, provider in _links_to_no_dylib(model):
+        if provider.source:
+            yield _not_a_dylib(link, str(provider.source.path))._replace(blocks=False)
 
 
 def _links_to_no_dylib(model: LoadModel) -> Iterator[tuple[Link, Node]]:
+    """Each link whose provider is no library in a slice that is needed, with that provider."""
     for link in model.graph.links:
-        if (node := link.provider) is not None:
-            arches = {each.arch for each in slices_with(link)}
-            if any(each.arch in arches and not each.is_library for each in macho(node).slices):
-                yield link, node
+        if link.provider is None:
+            continue
+        arches = {part.arch for part in slices_with(link)}
+        if any(part.arch in arches and not part.is_library for part in macho(link.provider).slices):
+            yield link, link.provider
 
 
 def _not_a_dylib(link: Link, name: str) -> Objection:
@@ -77,15 +88,18 @@ def _not_a_dylib(link: Link, name: str) -> Objection:
 
 
 def sign(model: LoadModel) -> Step:
-    """A file that is edited anyway is signed with that."""
-    for node in (each for each in model.graph.nodes if not each.edits):
-        if any(_bad_signatures(node)):
-            yield from (editing(node), Action("sign", node.member, "ad hoc"))
+    """Signs the files whose signatures are bad. An edited file is signed anyway."""
+    for node in model.graph.nodes:
+        if not node.edits and any(_bad_signatures(node)):
+            yield editing(node)
+            yield Action("sign", node.member, "ad hoc")
 
 
 def broken_seals(model: LoadModel) -> Iterator[Objection]:
-    for node in (each for each in model.graph.nodes if each.edits):
-        if f"{posixpath.dirname(node.member)}/_CodeSignature/CodeResources" in model.wheel.members:
+    """Reports edited files whose old signature also covered a framework's other files."""
+    for node in model.graph.nodes:
+        seal = f"{posixpath.dirname(node.member)}/_CodeSignature/CodeResources"
+        if node.edits and seal in model.wheel.members:
             message = (
                 f"The new signature of {node.member} covers its code, which is what dyld checks,"
                 " but no longer its framework's other files."
@@ -95,7 +109,10 @@ def broken_seals(model: LoadModel) -> Iterator[Objection]:
 
 
 def repeated_run_paths(node: Node) -> list[str]:
-    return [entry for each in macho(node).slices for entry in _repeated(each.run_paths)]
+    entries = []
+    for part in macho(node).slices:
+        entries += _repeated(part.run_paths)
+    return entries
 
 
 def _repeated(texts: Iterable[str]) -> list[str]:

@@ -13,7 +13,7 @@ from wheelkit.config import Options
 from wheelkit.core.binary import Binary
 from wheelkit.formats.macho.records import MachOBinary, apple_name, joined_arch
 from wheelkit.platforms.macos import dyld, libpython
-from wheelkit.platforms.macos.files import EXECUTABLE_PATH, LOADER_PATH, arches_in, under
+from wheelkit.platforms.macos.files import arches_in, is_relative_to_binary
 from wheelkit.platforms.macos.host import MacHost
 from wheelkit.platforms.macos.inspector import MacInspector
 from wheelkit.platforms.macos.repairer import MacBundling, MacRepairer
@@ -44,7 +44,7 @@ class MacLoader(Loader):
         return dyld.folders(name, chain, arches_in(self.platform.arch))
 
     def shares(self, name: str) -> bool:
-        return under(name, LOADER_PATH) is None and under(name, EXECUTABLE_PATH) is None
+        return not is_relative_to_binary(name)
 
     def may_mean(self, importer: Node, name: str, copy: Node) -> bool:
         """A path that leads to a file of the host means the wheel's only if it has that name."""

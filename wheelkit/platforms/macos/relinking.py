@@ -28,18 +28,34 @@ _SHORT_NAME = 6
 
 
 def obstacles(model: LoadModel) -> Iterator[Objection]:
-    platform = model.platform
-    for link in (k for k in model.graph.links if k.importer.source and not k.provider):
-        is_relative = under(link.name, LOADER_PATH) is not None and link.needed.indirect != "weak"
+    """Reports the links that no path can satisfy."""
+    yield from _neighbours_left_behind(model)
+    yield from _links_across_site(model)
+
+
+def _neighbours_left_behind(model: LoadModel) -> Iterator[Objection]:
+    """Finds bundled libraries that link a file by @loader_path which was not bundled too."""
+    for link in model.graph.links:
+        if not link.importer.source or link.provider or link.needed.indirect == "weak":
+            continue
+        is_relative = under(link.name, LOADER_PATH) is not None
         if is_relative and not model.choices.providing_folder(link):
             message = (
                 f"{link.importer.member} looks for {link.name} beside itself, where it is not."
             )
             fix = "Bundle both libraries or exclude both, or name its folder with --provided-by."
             yield Objection(UNREACHABLE_LIBRARY, link.importer, message, fix, link.name)
-    for link in model.graph.links if platform.python == UNKNOWN_PYTHON else ():
-        node, place = link.importer, _destination(model, link)
-        if place and platform.in_site(place) != platform.in_site(node.location):
+
+
+def _links_across_site(model: LoadModel) -> Iterator[Objection]:
+    """Finds links into or out of site-packages, in a wheel that serves several Pythons."""
+    platform = model.platform
+    if platform.python != UNKNOWN_PYTHON:
+        return
+    for link in model.graph.links:
+        node = link.importer
+        destination = _destination(model, link)
+        if destination and platform.in_site(destination) != platform.in_site(node.location):
             yield Objection(
                 UNREACHABLE_LIBRARY,
                 node,
@@ -52,125 +68,184 @@ def obstacles(model: LoadModel) -> Iterator[Objection]:
 
 
 def reach(model: LoadModel) -> Step:
-    cramped = [node for node in model.graph.nodes if not _fits(node, _best(model, node))]
-    links = (link for node in cramped for link in model.graph.links_of(node))
-    renamed = {k.provider: None for k in links if k.provider and _has_new_name(k.provider)}
-    moves = [_to_short_name(node) for node in renamed]
-    yield from moves
-    model = model.after(moves) if moves else model
+    """Edits each file's links and run paths so that dyld finds its libraries."""
+    if moves := _shortening_moves(model):
+        yield from moves
+        model = model.after(moves)
     for node in model.graph.nodes:
-        if edits := _best(model, node):
+        edits = _best_edits(model, node)
+        if edits:
             yield editing(node, edits)
-        elif unreached := [k.name for k in model.graph.links_of(node) if _destination(model, k)]:
-            message = (
-                f"{node.member} has no room for a run path to {listed(unreached)}, so it loads only"
-                " once their own package has been imported."
-            )
-            yield Objection(HEADER_FULL, node, message, MORE_PADDING, severity="warning")
-        for link in model.graph.links_of(node) if not node.source else ():
-            if link.name in edits.rename_needed and not (link.provider and link.provider.source):
-                yield Action(
-                    "relink", node.member, f"{link.name} to {edits.rename_needed[link.name]}"
-                )
-        if edits.add_run_paths and not node.source:
-            yield Action("run-path", node.member, ", ".join(edits.add_run_paths))
+        else:
+            yield from _unreached(model, node)
+        if not node.source:
+            yield from _actions(model, node, edits)
+
+
+def _shortening_moves(model: LoadModel) -> list[Move]:
+    """Gives short names to the bundled libraries whose importers have no room for long ones."""
+    libraries = []
+    for node in model.graph.nodes:
+        if _fits(node, _best_edits(model, node)):
+            continue
+        for link in model.graph.links_of(node):
+            if link.provider and _has_new_name(link.provider):
+                libraries.append(link.provider)
+    return [_to_short_name(library) for library in dict.fromkeys(libraries)]
+
+
+def _unreached(model: LoadModel, node: Node) -> Iterator[Objection]:
+    """Warns if a file that gets no edit has links that needed one."""
+    names = [link.name for link in model.graph.links_of(node) if _destination(model, link)]
+    if names:
+        message = (
+            f"{node.member} has no room for a run path to {listed(names)}, so it loads only"
+            " once their own package has been imported."
+        )
+        yield Objection(HEADER_FULL, node, message, MORE_PADDING, severity="warning")
+
+
+def _actions(model: LoadModel, node: Node, edits: MachOEdits) -> Iterator[Action]:
+    """What to tell the user of the edits. A link to a bundled library goes without saying."""
+    for link in model.graph.links_of(node):
+        is_bundled = link.provider and link.provider.source
+        if link.name in edits.rename_needed and not is_bundled:
+            yield Action("relink", node.member, f"{link.name} to {edits.rename_needed[link.name]}")
+    if edits.add_run_paths:
+        yield Action("run-path", node.member, ", ".join(edits.add_run_paths))
 
 
 def full_headers(model: LoadModel) -> Iterator[Objection]:
-    for node in (each for each in model.graph.nodes if each.edits):
+    """Reports the slices whose headers have no room for the planned edits."""
+    for node in model.graph.nodes:
+        if not node.edits:
+            continue
         assert isinstance(node.original, MachOBinary)
+        name = node.source.path if node.source else node.member
         for old, new in zip(node.original.slices, macho(node).slices, strict=True):
             if new.padding < 0:
                 message = (
-                    f"The {spelled([new.arch])} header of"
-                    f" {node.source.path if node.source else node.member} has {old.padding:,} bytes"
+                    f"The {spelled([new.arch])} header of {name} has {old.padding:,} bytes"
                     f" of padding, and the shortest edit needs {old.padding - new.padding:,}."
                 )
                 yield Objection(HEADER_FULL, node, message, MORE_PADDING)
 
 
 def _destination(model: LoadModel, link: Link) -> str | None:
-    """The location to which the link must lead, unless it does or is to be left alone."""
-    provider, choices = link.provider, model.choices
+    """The location to which the link must lead. None if it does, or is to be left alone."""
+    provider = link.provider
     if provider is None:
-        folder = choices.providing_folder(link)
-        place = f"{model.platform.site}/{folder}"
-        searched = dyld.folders(link.name, [link.importer], macho(link.importer).arches)
-        is_due = folder and not link.is_system and place not in map(posixpath.normpath, searched)
-        return f"{place}/{posixpath.basename(link.name)}" if is_due else None
+        return _destination_in_other_wheel(model, link)
     if provider.source or link.importer.source:
         return provider.location
-    if choices.is_users_to_reach(link) or model.is_ambiguous(link):
+    if model.choices.is_users_to_reach(link) or model.is_ambiguous(link):
         return None
     is_reached = model.is_found(link) and not is_half_reached(model, link)
     return None if is_reached else provider.location
 
 
-def _best(model: LoadModel, node: Node) -> MachOEdits:
-    """The first that fits, or else the shortest."""
+def _destination_in_other_wheel(model: LoadModel, link: Link) -> str | None:
+    """Where `--provided-by` says that the library is, unless dyld looks there already."""
+    provided = model.choices.providing_folder(link)
+    if not provided or link.is_system:
+        return None
+    folder = f"{model.platform.site}/{provided}"
+    searched = dyld.folders(link.name, [link.importer], macho(link.importer).arches)
+    if folder in map(posixpath.normpath, searched):
+        return None
+    return f"{folder}/{posixpath.basename(link.name)}"
+
+
+def _best_edits(model: LoadModel, node: Node) -> MachOEdits:
+    """The first variant of the file's edits that fits its header, or else the shortest."""
     variants = list(_variants(model, node))
-    fitting = (each for each in variants if _fits(node, each))
-    first = next(fitting, None)
-    return max(variants, key=lambda each: _padding(node, each)) if first is None else first
+    for edits in variants:
+        if _fits(node, edits):
+            return edits
+    return max(variants, key=lambda edits: _padding(node, edits))
 
 
 def _variants(model: LoadModel, node: Node) -> Iterator[MachOEdits]:
-    places = {k: place for k in model.graph.links_of(node) if (place := _destination(model, k))}
-    # An absolute name that exists nowhere, so that no other wheel's link matches this copy.
-    own_names = [f"/wheelkit/{node.name}", f"/{_short_name(node)}"] if node.source else []
+    """The ways to make the file find its libraries, plainest first."""
+    destinations = {}
+    for link in model.graph.links_of(node):
+        if destination := _destination(model, link):
+            destinations[link] = destination
     for by_run_path in (False, True):
-        edits = _spelled(model, node, places, by_run_path)
-        yield from [replace(edits, soname=name) for name in own_names] or [edits]
+        edits = _edits_to_reach(model, node, destinations, by_run_path)
+        if node.source:
+            # These install names exist nowhere, so no other wheel's link matches this copy.
+            yield replace(edits, soname=f"/wheelkit/{node.name}")
+            yield replace(edits, soname=f"/{_short_name(node)}")
+        else:
+            yield edits
     # With no room at all, a link by @rpath still gets the copy that its provider has loaded.
-    if not node.source and all(map(_is_shared, places)):
+    if not node.source and all(map(_is_shared, destinations)):
         yield MachOEdits()
 
 
 def _is_shared(link: Link) -> bool:
-    """dyld first tries what it has loaded under an @rpath name, which suits a shared library."""
+    """Whether the link is @rpath/NAME, for a library outside the wheel.
+
+    dyld first tries what it has loaded under such a name, which suits a library that wheels share.
+    """
     return link.provider is None and under(link.name, RPATH) == f"/{posixpath.basename(link.name)}"
 
 
-def _spelled(
-    model: LoadModel, node: Node, places: dict[Link, str], by_run_path: bool
+def _edits_to_reach(
+    model: LoadModel, node: Node, destinations: dict[Link, str], by_run_path: bool
 ) -> MachOEdits:
-    """Several links into one folder are shorter with a run path between them."""
-    folders, renames = list(_opened_folders(model, node)), dict[str, str]()
-    taken = {link.name for link in model.graph.links_of(node) if link not in places}
-    for link, place in places.items():
-        folder, name = posixpath.split(place)
+    """Edits that lead each link to its destination.
 
+    With `by_run_path`, links to renamed libraries start with @rpath, which is shorter where
+    several lead into one folder.
+    """
+    folders = _opened_folders(model, node)
+    renames = {}
+    taken = {link.name for link in model.graph.links_of(node) if link not in destinations}
+    for link, destination in destinations.items():
+        folder, name = posixpath.split(destination)
         is_unique = link.provider is not None and _has_new_name(link.provider)
-        start = way_to(folder, node.folder)
         if _is_shared(link) or (by_run_path and is_unique):
             folders.append(folder)
             start = RPATH
+        else:
+            start = way_to(folder, node.folder)
         # Two names may lead to one file, and dyld refuses a repeated link.
         while f"{start}/{name}" in taken:
             start += "/."
-        taken.add(new := f"{start}/{name}")
-        renames |= {link.name: new} if new != link.name else {}
-    ways = dict.fromkeys(way_to(folder, node.folder) for folder in folders)
-    return MachOEdits(renames, add_run_paths=tuple(w for w in ways if not _has_run_path(node, w)))
+        new_name = f"{start}/{name}"
+        taken.add(new_name)
+        if new_name != link.name:
+            renames[link.name] = new_name
+    entries = dict.fromkeys(way_to(folder, node.folder) for folder in folders)
+    new_entries = tuple(entry for entry in entries if not _has_run_path(node, entry))
+    return MachOEdits(renames, add_run_paths=new_entries)
 
 
 def _has_run_path(node: Node, entry: str) -> bool:
-    return all(entry in each.run_paths for each in macho(node).slices)
+    return all(entry in part.run_paths for part in macho(node).slices)
 
 
 def _opened_folders(model: LoadModel, node: Node) -> list[str]:
-    """dlopen tries a bare name in the run paths of the file that calls it."""
-    opened, in_site = model.graph.opened_folders, model.platform.in_site
-    if not (opened and any(symbol.id.name == "dlopen" for symbol in node.binary.imports)):
+    """The folders of bundled libraries that the file may open by name.
+
+    dlopen tries a bare name in the run paths of the file that calls it.
+    """
+    opened = model.graph.opened_folders
+    if not opened or not any(symbol.id.name == "dlopen" for symbol in node.binary.imports):
         return []
+    in_site = model.platform.in_site
     return sorted(folder for folder in opened if in_site(folder) == in_site(node.location))
 
 
 def _padding(node: Node, edits: MachOEdits) -> int:
-    every = (node.edits or MachOEdits()).then(editing(node, edits).edits)
+    """The bytes left in the fullest header after these edits and the earlier ones."""
+    earlier = node.edits or MachOEdits()
+    combined = earlier.then(editing(node, edits).edits)
     assert isinstance(node.original, MachOBinary)
-    assert isinstance(every, MachOEdits)
-    return min(each.edited(every).padding for each in node.original.slices)
+    assert isinstance(combined, MachOEdits)
+    return min(part.edited(combined).padding for part in node.original.slices)
 
 
 def _fits(node: Node, edits: MachOEdits) -> bool:
@@ -182,7 +257,10 @@ def _has_new_name(node: Node) -> bool:
 
 
 def _short_name(node: Node) -> str:
-    """The long one has a hash of the content, unless the file keeps its own."""
+    """A hash of the file's path in the wheel.
+
+    That path has a hash of the content in it, unless the file keeps its own name.
+    """
     return hashlib.sha256(ascii(node.member).encode()).hexdigest()[:_SHORT_NAME]
 
 

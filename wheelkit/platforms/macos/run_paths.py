@@ -8,51 +8,52 @@ from wheelkit.analysis import Link, LoadModel, Node, Objection, Step
 from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
 from wheelkit.formats.macho.records import MachOEdits
+from wheelkit.platforms.links import links_below
 from wheelkit.platforms.macos.dyld import is_system_path
 from wheelkit.platforms.macos.files import (
-    EXECUTABLE_PATH,
     LOADER_PATH,
     RPATH,
     editing,
+    is_relative_to_binary,
     run_paths,
     under,
 )
 from wheelkit.platforms.macos.loadability import repeated_run_paths
 from wheelkit.rules import ABSOLUTE_RUN_PATH
 
-# Where users have what Homebrew, MacPorts and installers bring, as builders do.
+# Homebrew, MacPorts and installers put libraries here, on users' machines as on builders.
 _SHARED_FOLDER = re.compile(r"/(opt|usr|Library|Applications)(/|$)")
 
 
 def of_builder(model: LoadModel) -> Iterator[Objection]:
+    """Reports the files whose run paths name folders of the build machine."""
     for node in model.graph.nodes:
-        if entries := _fixed(node):
-            message = f"{node.member} looks for libraries in {_shown(entries)}."
+        entries = _fixed(node)
+        if not entries:
+            continue
+        message = f"{node.member} looks for libraries in {_shown(entries)}."
+        is_usual = all(map(_SHARED_FOLDER.match, entries))
+        objection = Objection(
+            ABSOLUTE_RUN_PATH, node, message, severity="note" if is_usual else None
+        )
+        if _needless(model, node):
             fix = "Use paths that start with @loader_path, or run `wheelkit repair` to drop these."
-            if not _needless(model, node):
-                fix = "Unless users are to have a library there, link without the path."
-            is_usual = all(map(_SHARED_FOLDER.match, entries))
-            found = Objection(
-                ABSOLUTE_RUN_PATH, node, message, fix, "", "note" if is_usual else None
-            )
-            yield found.cured_by() if _needless(model, node) else found
+            yield objection.with_fix(fix).cured_by()
+        else:
+            fix = "Unless users are to have a library there, link without the path."
+            yield objection.with_fix(fix)
 
 
 def tidy(model: LoadModel) -> Step:
+    """Drops the run paths that are repeated, or will be of no use on users' machines."""
     for node in model.graph.nodes:
         dropped = [] if model.options.no_sanitize_rpaths else _needless(model, node)
-        for link in _outside(model, node) if dropped else ():
-            message = (
-                f"{node.member} no longer looks for {link.name} in {_shown(dropped)}, a folder of"
-                " the build machine."
-            )
-            fix = "Pass --provided-by or --vendor, or keep the folder with --no-sanitize-rpaths."
-            yield Objection(ABSOLUTE_RUN_PATH, node, message, fix, link.name)
+        if dropped:
+            yield from _routes_lost(model, node, dropped)
         repeated = repeated_run_paths(node)
         if node.source:
-            # Of the folders that it knew, only its own has come along.
-            ways = ((entry, under(entry, LOADER_PATH)) for entry in run_paths(node))
-            dropped += (e for e, way in ways if way and posixpath.normpath(f".{way}") != ".")
+            # Of the folders near a bundled library on the host, only its own has come along.
+            dropped += [entry for entry in run_paths(node) if _leads_to_nearby_folder(entry)]
         elif dropped or repeated:
             twice = [f"a second {entry}" for entry in repeated if entry not in dropped]
             yield Action("drop-run-path", node.member, _shown([*dropped, *twice]))
@@ -60,28 +61,49 @@ def tidy(model: LoadModel) -> Step:
             yield editing(node, MachOEdits(drop_run_paths=tuple(dropped)))
 
 
+def _routes_lost(model: LoadModel, node: Node, dropped: list[str]) -> Iterator[Objection]:
+    """Warns of each library of the users' that the dropped entries may have led to."""
+    for link in _supplied_by_users(model, node):
+        message = (
+            f"{node.member} no longer looks for {link.name} in {_shown(dropped)}, a folder of"
+            " the build machine."
+        )
+        fix = "Pass --provided-by or --vendor, or keep the folder with --no-sanitize-rpaths."
+        yield Objection(ABSOLUTE_RUN_PATH, node, message, fix, link.name)
+
+
+def _leads_to_nearby_folder(entry: str) -> bool:
+    """Whether the entry is relative to its file, and means another folder than the file's own."""
+    way = under(entry, LOADER_PATH)
+    return bool(way) and posixpath.normpath(f".{way}") != "."
+
+
 def _fixed(node: Node) -> list[str]:
-    """The entries that are absolute, or relative to the current folder."""
-    return [
-        entry
-        for entry in run_paths(node)
-        if under(entry, LOADER_PATH) is None and under(entry, EXECUTABLE_PATH) is None
-        if not is_system_path(entry)
-    ]
+    """The entries that are absolute or relative to the current folder, other than the system's."""
+    entries = []
+    for entry in run_paths(node):
+        if not is_relative_to_binary(entry) and not is_system_path(entry):
+            entries.append(entry)
+    return entries
 
 
 def _needless(model: LoadModel, node: Node) -> list[str]:
+    """The fixed entries that lead to nothing on users' machines."""
     entries = _fixed(node)
-    is_in_use = bool(entries and _outside(model, node))
-    return [entry for entry in entries if not (is_in_use and _SHARED_FOLDER.match(entry))]
+    if entries and _supplied_by_users(model, node):
+        return [entry for entry in entries if not _SHARED_FOLDER.match(entry)]
+    return entries
 
 
-def _outside(model: LoadModel, node: Node) -> list[Link]:
-    """The links to libraries that users supply, and that the node's run paths may lead to."""
-    graph = model.graph
-    links = (link for each in graph.closure([node]) for link in graph.links_of(each))
-    unshipped = (k for k in links if not (k.provider or k.is_system) and under(k.name, RPATH))
-    return list({k.name: k for k in unshipped if not model.choices.providing_folder(k)}.values())
+def _supplied_by_users(model: LoadModel, node: Node) -> list[Link]:
+    """One link to each library that users supply, and that the node's run paths may lead to."""
+    by_name = {}
+    for link in links_below(model.graph, node):
+        if link.provider or link.is_system or not under(link.name, RPATH):
+            continue
+        if not model.choices.providing_folder(link):
+            by_name[link.name] = link
+    return list(by_name.values())
 
 
 def _shown(entries: list[str]) -> str:

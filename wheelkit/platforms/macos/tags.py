@@ -36,6 +36,8 @@ class Tag(NamedTuple):
 
 
 class Need(NamedTuple):
+    """The oldest macOS on which one slice of a file runs."""
+
     version: Version
     arch: str
     node: Node
@@ -47,68 +49,120 @@ class Need(NamedTuple):
 
 def parse_tag(text: str) -> Tag | None:
     match = _TAG.fullmatch(text.lower())
-    return Tag((int(match[1]), int(match[2])), match[3]) if match and match[3] in _ARCHES else None
+    if match is None:
+        return None
+    major, minor, machine = match.groups()
+    return Tag((int(major), int(minor)), machine) if machine in _ARCHES else None
 
 
 def floor(model: LoadModel) -> Version | None:
+    """The oldest macOS that the wheel's tags would name if they were true."""
     tags = _tags(model)
     return min((_raised(model, tag, tag.version).version for tag in tags), default=None)
 
 
 def too_old(model: LoadModel) -> Iterator[Objection]:
-    if (tags := _tags(model)) and not any(map(_is_installed, tags)):
+    """Reports tags that pip never takes, and tags that are older than the wheel's binaries."""
+    tags = _tags(model)
+    if tags and not any(map(_is_taken_by_pip, tags)):
         message = f"pip takes the tag {tags[0]} on no Mac."
         fix = f"Run `wheelkit repair` to make it {_raised(model, tags[0], tags[0].version)}."
         yield Objection(TAG_TOO_OLD, None, message, fix).cured_by()
-    for tag in _tags(model):
-        if not (needs := _above(model, tag, tag.version)):
-            continue
-        true = _raised(model, tag, tag.version)
-        # A file that an import loads speaks for the rest.
-        need = max(needs, key=lambda n: (_exceeds(n, tag), bool(model.starts(n.node)), n.version))
-        cause = f"{need}, but the tag is {tag}"
-        if others := len({each.node for each in needs}) - 1:
-            cause += f". {counted(others, 'more binary is', 'more binaries are')} too new for it"
-        fix = f"Build with MACOSX_DEPLOYMENT_TARGET={_dotted(tag.version)}"
-        fix += "." if true == tag else f", or take the tag {true}, as `wheelkit repair` does."
-        found = cannot_load(TAG_TOO_OLD, need.node, cause, fix)
-        if true != tag:
-            found = found.cured_by()
-        yield found if _exceeds(need, tag) else found.doubted("No tag can name a minor release.")
+    for tag in tags:
+        if needs := _needs_above(model, tag, tag.version):
+            yield _too_new_for(model, tag, needs)
+
+
+def _too_new_for(model: LoadModel, tag: Tag, needs: list[Need]) -> Objection:
+    """One objection for all the needs, which names the gravest."""
+
+    def gravity(need: Need) -> tuple[bool, bool, Version]:
+        is_imported = bool(model.starts(need.node))
+        return _exceeds(need, tag), is_imported, need.version
+
+    gravest = max(needs, key=gravity)
+    cause = f"{gravest}, but the tag is {tag}"
+    other_files = len({need.node for need in needs}) - 1
+    if other_files:
+        cause += f". {counted(other_files, 'more binary is', 'more binaries are')} too new for it"
+    rebuild = f"Build with MACOSX_DEPLOYMENT_TARGET={_dotted(tag.version)}"
+    true_tag = _raised(model, tag, tag.version)
+    if true_tag == tag:
+        objection = cannot_load(TAG_TOO_OLD, gravest.node, cause, f"{rebuild}.")
+    else:
+        fix = f"{rebuild}, or take the tag {true_tag}, as `wheelkit repair` does."
+        objection = cannot_load(TAG_TOO_OLD, gravest.node, cause, fix).cured_by()
+    if _exceeds(gravest, tag):
+        return objection
+    return objection.doubted("No tag can name a minor release.")
 
 
 def retag(model: LoadModel) -> Step:
-    wheel, options, old = model.wheel, model.options, _tags(model)
-    target = None
-    if options.require_target_macos_version:
-        major, minor, *_ = map(int, f"{options.require_target_macos_version}.0".split("."))
-        target = _FIRST_ON_ARM if (major, minor) == (10, 16) else (major, minor)
-        if needs := {need: None for tag in old for need in _above(model, tag, target)}:
-            fix = (
-                "Use a build for the older release, or set MACOSX_DEPLOYMENT_TARGET="
-                f"{_dotted(max(need.version for need in needs))}."
-            )
-            for need in needs:
-                message = f"{need}, but the target is {_dotted(target)}."
-                yield Objection(TAG_TOO_OLD, need.node, message, fix)
-            return
-    new = old
-    if not options.no_update_tags:
-        new = [_raised(model, tag, max(tag.version, target or tag.version)) for tag in old]
-    for tag in dict.fromkeys(new):
-        if left := _above(model, tag, tag.version):
-            need = max(left, key=lambda each: each.version)
-            message = f"{need}, but pip installs {tag} from {_dotted(tag.version)} on."
-            fix = f"Build it for {_dotted(tag.version)}, or tell users which release they need."
-            yield Objection(TAG_TOO_OLD, need.node, message, fix, severity="warning")
-    if new != old:
-        filename = wheel.filename.with_platforms(map(str, new))
-        text, was = with_tags(wheel.wheel_file, filename), ".".join(wheel.filename.platform_tags)
-        yield from (Retag(filename), Write(f"{wheel.dist_info}/WHEEL", text.encode()))
-        yield Action("tag", ".".join(filename.platform_tags), f"was {was}")
+    """Raises each tag to the oldest macOS that the binaries run on, or to the required target."""
+    old_tags = _tags(model)
+    target = _required_target(model)
+    if target and (misses := _target_misses(model, old_tags, target)):
+        yield from misses
+        return
+    if model.options.no_update_tags:
+        new_tags = old_tags
+    else:
+        new_tags = []
+        for tag in old_tags:
+            least = max(tag.version, target) if target else tag.version
+            new_tags.append(_raised(model, tag, least))
+    for tag in dict.fromkeys(new_tags):
+        yield from _still_too_new(model, tag)
+    if new_tags != old_tags:
+        yield from _write_tags(model, new_tags)
 
 
-def _is_installed(tag: Tag) -> bool:
+def _required_target(model: LoadModel) -> Version | None:
+    text = model.options.require_target_macos_version
+    if not text:
+        return None
+    major, minor, *_ = map(int, f"{text}.0".split("."))
+    # macOS 11 calls itself 10.16 to older programs.
+    return _FIRST_ON_ARM if (major, minor) == (10, 16) else (major, minor)
+
+
+def _target_misses(model: LoadModel, tags: list[Tag], target: Version) -> list[Objection]:
+    """An objection for each slice that needs a later macOS than the target."""
+    needs = []
+    for tag in tags:
+        needs += _needs_above(model, tag, target)
+    if not needs:
+        return []
+    newest = max(need.version for need in needs)
+    fix = f"Use a build for the older release, or set MACOSX_DEPLOYMENT_TARGET={_dotted(newest)}."
+    return [
+        Objection(TAG_TOO_OLD, need.node, f"{need}, but the target is {_dotted(target)}.", fix)
+        for need in dict.fromkeys(needs)
+    ]
+
+
+def _still_too_new(model: LoadModel, tag: Tag) -> Iterator[Objection]:
+    """Warns if the tag that the wheel gets lets pip install it on a macOS that is too old."""
+    needs = _needs_above(model, tag, tag.version)
+    if not needs:
+        return
+    newest = max(needs, key=lambda need: need.version)
+    message = f"{newest}, but pip installs {tag} from {_dotted(tag.version)} on."
+    fix = f"Build it for {_dotted(tag.version)}, or tell users which release they need."
+    yield Objection(TAG_TOO_OLD, newest.node, message, fix, severity="warning")
+
+
+def _write_tags(model: LoadModel, tags: list[Tag]) -> Step:
+    wheel = model.wheel
+    filename = wheel.filename.with_platforms(map(str, tags))
+    text = with_tags(wheel.wheel_file, filename)
+    was = ".".join(wheel.filename.platform_tags)
+    yield Retag(filename)
+    yield Write(f"{wheel.dist_info}/WHEEL", text.encode())
+    yield Action("tag", ".".join(filename.platform_tags), f"was {was}")
+
+
+def _is_taken_by_pip(tag: Tag) -> bool:
     is_before_arm = tag.machine == "arm64" and tag.version < _FIRST_ON_ARM
     return tag.version == _release(tag.version) and not is_before_arm
 
@@ -117,31 +171,36 @@ def _tags(model: LoadModel) -> list[Tag]:
     return list(filter(None, map(parse_tag, model.view.filename.platform_tags)))
 
 
-def _above(model: LoadModel, tag: Tag, version: Version) -> list[Need]:
-    """The slices of the tag's architectures that need a later macOS."""
-    return [
-        Need(each.minimum, each.arch, node)
-        for node in model.graph.nodes
-        for each in macho(node).slices
-        if each.arch in tag.arches
-        if each.minimum > (max(version, _FIRST_ON_ARM) if each.arch == "aarch64" else version)
-    ]
+def _needs_above(model: LoadModel, tag: Tag, version: Version) -> list[Need]:
+    """The slices of the tag's architectures that need a later macOS than `version`."""
+    needs = []
+    for node in model.graph.nodes:
+        for part in macho(node).slices:
+            oldest = max(version, _FIRST_ON_ARM) if part.arch == "aarch64" else version
+            if part.arch in tag.arches and part.minimum > oldest:
+                needs.append(Need(part.minimum, part.arch, node))
+    return needs
 
 
 def _exceeds(need: Need, tag: Tag) -> bool:
-    """By more than a minor release."""
+    """Whether the need is later than the tag by more than a minor release."""
     is_first = need.arch == "aarch64" and _release(need.version) == _FIRST_ON_ARM
     return _release(need.version) > tag.version and not is_first
 
 
 def _raised(model: LoadModel, tag: Tag, least: Version) -> Tag:
-    needs = (need.version for need in _above(model, tag, least) if _exceeds(need, tag))
-    first = [_FIRST_ON_ARM] if tag.machine == "arm64" else []
-    return tag._replace(version=_release(max([least, *first, *needs])))
+    """The tag with the oldest version, from `least` on, that the wheel's binaries allow."""
+    versions = [least]
+    if tag.machine == "arm64":
+        versions.append(_FIRST_ON_ARM)
+    for need in _needs_above(model, tag, least):
+        if _exceeds(need, tag):
+            versions.append(need.version)
+    return tag._replace(version=_release(max(versions)))
 
 
 def _release(version: Version) -> Version:
-    """From macOS 11 on, pip takes only tags that end in 0."""
+    """The version as a tag names it. From macOS 11 on, pip takes only tags that end in 0."""
     return (version[0], 0) if version[0] >= 11 else version
 
 
