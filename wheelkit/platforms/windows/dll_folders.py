@@ -16,13 +16,16 @@ from wheelkit.pysource.facts import names_folder
 from wheelkit.rules import UNREACHABLE_LIBRARY, UNREADABLE_PYTHON
 
 _BEFORE_PYTHON_3_8 = re.compile(r"cp(2\d|3[0-7])[dmu]*")
-
-
 _PLAIN_LOAD = re.compile(rb"winmode|LoadLibrary(Ex)?[AW]\b|win32api\.LoadLibrary")
 _FROM_PYTHON_3_10 = re.compile(r"[cp][py]3\d\d")
 
+# The folders that each Python file is to add, and whether each must also be on PATH.
+_Additions = dict[str, dict[str, bool]]
+
 
 class _Need(NamedTuple):
+    """A folder that Windows must search for a link when the entry is loaded."""
+
     entry: Node
     link: Link
     folder: str
@@ -31,17 +34,26 @@ class _Need(NamedTuple):
 
 
 def homes(model: LoadModel) -> dict[Node, str]:
-    """What can load with no `__init__.py` having run finds only the DLLs beside it."""
-    graph, owner = model.graph, model.code.packages.owner
-    alone = graph.closure(e for e in graph.entries if e.binary.executable or not owner(e.member))
-    return {node: node.folder if node in alone else model.libs_folder for node in graph.nodes}
+    """For each file, the folder in which to bundle the DLLs that it needs.
+
+    A file that can load before any `__init__.py` has run finds only the DLLs beside it.
+    """
+    graph = model.graph
+    owner = model.code.packages.owner
+    unpackaged = [
+        entry for entry in graph.entries if entry.binary.executable or not owner(entry.member)
+    ]
+    unaided = graph.closure(unpackaged)
+    return {node: node.folder if node in unaided else model.libs_folder for node in graph.nodes}
 
 
 def obstacles(model: LoadModel) -> Iterator[Objection]:
+    """Reports the folders that are needed, and that no package is in a position to add."""
     for entry, link, folder, _ in _needs(model):
         if _packages_for(model, entry) or folder.lower() == entry.folder.lower():
             continue
-        if (verdict := may_add(model, folder, entry)) == "surely":
+        verdict = may_add(model, folder, entry)
+        if verdict == "surely":
             continue
         # Whoever starts a program sets its PATH, and users import torch before its extensions.
         is_fatal = entry.is_module and link.provider is not None and not verdict
@@ -59,15 +71,12 @@ def obstacles(model: LoadModel) -> Iterator[Objection]:
 
 
 def reach(model: LoadModel) -> Step:
-    # By package and folder: whether the folder must also be on PATH.
-    additions: dict[str, dict[str, bool]] = defaultdict(lambda: defaultdict(bool))
-    for entry, _, folder, by_name in _needs(model):
-        for package in _packages_for(model, entry):
-            packages = model.code.packages.enclosing(entry.member) or [package]
-            own = added_before(model.code, entry, packages)
-            is_added = {False, by_name} <= {a.on_path for a in own if a.folder == folder.lower()}
-            if not (is_added and any(_spells(model, each, folder) for each in packages)):
-                additions[package][folder] |= by_name
+    """Patches Python files so that they add the folders that are needed."""
+    additions: _Additions = defaultdict(lambda: defaultdict(bool))
+    for need in _needs(model):
+        for package in _packages_for(model, need.entry):
+            if not _is_added_already(model, need, package):
+                additions[package][need.folder] |= need.by_name
     if model.options.include and model.libs_folder in model.graph.opened_folders:
         for package in _openers(model):
             additions[package][model.libs_folder] = True
@@ -77,8 +86,23 @@ def reach(model: LoadModel) -> Step:
         yield from _patch(model, member, folders)
 
 
+def _is_added_already(model: LoadModel, need: _Need, package: str) -> bool:
+    """Whether the wheel's own code surely adds the folder in time, and to PATH if need be."""
+    packages = model.code.packages.enclosing(need.entry.member) or [package]
+    earlier = added_before(model.code, need.entry, packages)
+    matching = [added for added in earlier if added.folder == need.folder.lower()]
+    if not any(not added.on_path for added in matching):
+        return False
+    if need.by_name and not any(added.on_path for added in matching):
+        return False
+    return any(_spells(model, enclosing, need.folder) for enclosing in packages)
+
+
 def _spells(model: LoadModel, package: str, folder: str) -> bool:
-    """Strict, since a needless patch does no harm and a missing one does."""
+    """Whether the package's source names the folder outright.
+
+    The test is strict, since a needless patch does no harm and a missing one does.
+    """
     way = posixpath.relpath(folder, posixpath.dirname(model.location_of(package)))
     source = model.code.read(package)
     return patching.is_patched(source) if way == "." else names_folder(source, way)
@@ -86,54 +110,60 @@ def _spells(model: LoadModel, package: str, folder: str) -> bool:
 
 def _needs(model: LoadModel) -> Iterator[_Need]:
     for entry in model.graph.entries:
-        loads = {(each.target, each.opened): None for each in model.load(entry)}
-        for node, opened in {(entry, entry): None} | loads:
+        # Each file that loads, and the file whose opening brings it in.
+        loads = [(entry, entry)]
+        loads += [(resolution.target, resolution.opened) for resolution in model.load(entry)]
+        for node, opened in dict.fromkeys(loads):
             for link in model.graph.links_of(node):
-                yield from _need(model, entry, opened, link)
+                yield from _needs_of_link(model, entry, opened, link)
 
 
-def _need(model: LoadModel, entry: Node, opened: Node, link: Link) -> Iterator[_Need]:
-    provider, delayed = link.provider, link.needed.delayed
+def _needs_of_link(model: LoadModel, entry: Node, opened: Node, link: Link) -> Iterator[_Need]:
+    provider = link.provider
+    is_delayed = link.needed.delayed
     is_plain = opens_plainly(model, entry)
     if is_plain and link.is_deferred and opened is entry:
-        yield _Need(entry, link, link.importer.folder, by_name=True)  # where its proxy will lie
+        # The link's proxy will lie beside its importer.
+        yield _Need(entry, link, link.importer.folder, by_name=True)
     if link.is_proxied or model.choices.is_users_to_reach(link):
         return
     if provider is None:
         if folder := model.choices.providing_folder(link):
-            yield _Need(entry, link, f"{model.platform.site}/{folder}", delayed)
-        return
-    # A linker's delay helper loads by name, and so does a GPU library with no hook for its parts.
-    has_parts = bool(link.library and link.library.companion_globs and not link.importer.source)
-    if provider.source and (delayed or has_parts or is_plain):
+            yield _Need(entry, link, f"{model.platform.site}/{folder}", by_name=is_delayed)
+    elif provider.source and (is_plain or _is_loaded_by_name(link)):
         yield _Need(entry, link, provider.folder, by_name=True)
-    elif not delayed and provider.folder.lower() != opened.folder.lower():
+    elif not is_delayed and provider.folder.lower() != opened.folder.lower():
         yield _Need(entry, link, provider.folder)
+
+
+def _is_loaded_by_name(link: Link) -> bool:
+    """A linker's delay helper loads by name, and so does a GPU library that opens its own parts."""
+    has_parts = bool(link.library and link.library.companion_globs and not link.importer.source)
+    return link.needed.delayed or has_parts
 
 
 def opens_plainly(model: LoadModel, entry: Node) -> bool:
     """Whether Python code may open the DLL so that Windows searches PATH, and not beside it."""
     if entry.is_module or entry.binary.executable:
         return False
-    return any(
-        _PLAIN_LOAD.search(text)
-        for text in model.code.having((b"winmode", b"LoadLibrary")).values()
-    )
+    return any(_plain_openers(model))
 
 
 def can_extend_path(model: LoadModel, entry: Node) -> bool:
     """Whether a package's `__init__.py` runs before any code that opens the DLL."""
-    openers = (
-        m
-        for m, text in model.code.having((b"winmode", b"LoadLibrary")).items()
-        if _PLAIN_LOAD.search(text)
-    )
-    return all(
-        model.code.packages.owner(member) in _packages_for(model, entry) for member in openers
-    )
+    owner = model.code.packages.owner
+    return all(owner(member) in _packages_for(model, entry) for member in _plain_openers(model))
+
+
+def _plain_openers(model: LoadModel) -> Iterator[str]:
+    """The Python files that may open a DLL with a plain LoadLibrary call."""
+    for member, source in model.code.having((b"winmode", b"LoadLibrary")).items():
+        if _PLAIN_LOAD.search(source):
+            yield member
 
 
 def _packages_for(model: LoadModel, entry: Node) -> list[str]:
+    """The `__init__.py` files that can add a folder before the entry loads."""
     if entry.binary.executable:
         return []
     if owner := model.code.packages.owner(entry.member):
@@ -142,24 +172,31 @@ def _packages_for(model: LoadModel, entry: Node) -> list[str]:
 
 
 def _openers(model: LoadModel) -> list[str]:
-    """The packages that may open a DLL which lies outside them all."""
+    """The packages that may open a DLL which lies outside them all.
+
+    They are those that have binaries of their own or, if none has, all of them.
+    """
     owner = model.code.packages.owner
     owners = {owner(node.member) for node in model.graph.nodes if not node.source} - {None}
-    sources = (member for member in model.wheel.members if member.endswith(".py"))
-    return sorted(filter(None, owners or set(map(owner, sources))))
+    if not owners:
+        owners = {owner(member) for member in model.wheel.members if member.endswith(".py")}
+    return sorted(filter(None, owners))
 
 
-def _at_markers(
-    model: LoadModel, additions: dict[str, dict[str, bool]]
-) -> dict[str, dict[str, bool]]:
-    needs = sorted(need for folders in additions.values() for need in folders.items())
+def _at_markers(model: LoadModel, additions: _Additions) -> _Additions:
+    """For `--custom-patch`, gives all the additions to each file that has a marker."""
+    folders: list[tuple[str, bool]] = []
+    for of_package in additions.values():
+        folders += of_package.items()
+    # True sorts last, so a folder goes on PATH if any package needs it there.
+    folders.sort()
     marked = [member for member, source in model.code.files() if patching.has_marker(source)]
-    if not marked and not all(may_add(model, folder, None) for folder, _ in needs):
+    if not marked and not all(may_add(model, folder, None) for folder, _ in folders):
         raise RefusedError(
             f"{model.wheel.path.name} has no line '# delvewheel: patch' for --custom-patch.",
             "Add one to a Python file, or drop the option.",
         )
-    return {member: dict(needs) for member in marked}
+    return {member: dict(folders) for member in marked}
 
 
 def _patch(model: LoadModel, member: str, folders: dict[str, bool]) -> Step:
@@ -167,13 +204,15 @@ def _patch(model: LoadModel, member: str, folders: dict[str, bool]) -> Step:
         message = f"{member} must add a DLL folder, and Python before 3.8 has no call for that."
         yield Objection(UNREACHABLE_LIBRARY, None, message, "Use delvewheel for it.")
         return
-    start, is_custom = posixpath.dirname(model.location_of(member)), model.options.custom_patch
+    start = posixpath.dirname(model.location_of(member))
     relative = [posixpath.relpath(folder, start) for folder in sorted(folders)]
     is_recent = all(map(_FROM_PYTHON_3_10.match, model.view.filename.python_tags))
     patch = patching.patch_text(
         relative, extend_path=any(folders.values()), old_conda=not is_recent
     )
-    insert = patching.patched_at_markers if is_custom else patching.patched_at_start
+    insert = (
+        patching.patched_at_markers if model.options.custom_patch else patching.patched_at_start
+    )
     try:
         yield Write(member, insert(model.wheel.read(member), patch))
     except ValueError as error:

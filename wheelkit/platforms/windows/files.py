@@ -8,8 +8,9 @@ from wheelkit.formats.pe.records import PeBinary
 
 class Machine(NamedTuple):
     tag: str
-    # As `platform.machine()` has it, and as Microsoft's tools and folders do.
+    # The name that `platform.machine()` gives.
     python: str
+    # The name in Microsoft's tools and folders.
     microsoft: str
 
 

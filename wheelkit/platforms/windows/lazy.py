@@ -1,10 +1,11 @@
-"""Lazy imports where each symbol names its DLL, but nothing says which are functions."""
+"""Lazy imports on Windows, where each symbol names its DLL but nothing says which are functions."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from wheelkit.analysis import Edit, Link, LoadModel, Objection, Step
+from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Step
 from wheelkit.analysis.nodes import SYSTEM_KINDS
+from wheelkit.core.binary import SymbolId
 from wheelkit.core.wording import listed
 from wheelkit.formats import naming
 from wheelkit.formats.pe import called_imports
@@ -26,51 +27,78 @@ from wheelkit.rules import DELAY_IMPORT_SEARCH
 
 
 def imports(model: LoadModel, links: list[Link], host: Reference) -> Iterator[LazyImport]:
+    """What one file takes from each of these links. A symbol that its code calls is a function."""
     node = links[0].importer
-    found = [settled(model, LazyImport(link, link.needed.symbols), host) for link in links]
+    lazy_imports = [settled(model, LazyImport(link, link.needed.symbols), host) for link in links]
+    in_doubt = set()
+    for lazy in lazy_imports:
+        if any(symbol.kind == "unproven" for symbol in lazy.symbols):
+            in_doubt.add(lazy.link.name.lower())
     # Reading the code is slow, and rarely needed for a library in the catalog.
-    in_doubt = {e.link.name.lower() for e in found for s in e.symbols if s.kind == "unproven"}
     with naming(node.member):
         called = called_imports(node.file, in_doubt) if in_doubt else set()
-    for lazy in found:
-        name = lazy.link.needed.name.lower()
-        symbols = (
-            replace(s, kind="function") if s.kind == "unproven" and (name, s.id) in called else s
-            for s in lazy.symbols
-        )
+    for lazy in lazy_imports:
+        library = lazy.link.needed.name.lower()
+        symbols = []
+        for symbol in lazy.symbols:
+            is_proven = symbol.kind == "unproven" and (library, symbol.id) in called
+            symbols.append(replace(symbol, kind="function") if is_proven else symbol)
         yield lazy._replace(symbols=tuple(symbols))
 
 
 def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Blocker]:
-    link, source = lazy.link, lazy.source
-    if pe(link.importer).hybrid:
+    importer = lazy.link.importer
+    if pe(importer).hybrid:
         yield Blocker("wheelkit has no hook for hybrid ARM64 code on Windows")
-    if any(
-        opens_plainly(model, e) and not can_extend_path(model, e)
-        for e in model.starts(link.importer)
-    ):
+    if any(_would_miss_proxy(model, entry) for entry in model.starts(importer)):
         yield Blocker(
             "Python code opens it in a way that would not find a proxy beside it",
             "Leave `winmode` out.",
         )
     functions = {symbol.id for symbol in lazy.symbols if symbol.kind == "function"}
-    # The hook would resolve a forwarder without the search that Python set up for the import.
-    for needed in source.binary.needed if source and not link.needed.delayed else ():
-        passed = [export for export, _ in needed.forwards if export in functions]
-        if passed and model.loader.classify(needed.name) not in SYSTEM_KINDS:
-            yield Blocker(f"the library forwards {listed(passed)} to {needed.name}")
-    if source is None:
-        # Where the library is missing, a jump to a variable's placeholder would crash.
-        variables = {symbol for symbol, known in variables_of(model, lazy).items() if not known}
-        with naming(link.importer.member):
-            jumped = variables and variables & jumped_imports(link.importer.file, link.needed.name)
-        if jumped and model.choices.is_optional(link):
-            cause = f"wheelkit cannot tell function from variable for {listed(sorted(jumped))}"
-            yield Blocker(cause, SHOW_LIBRARY)
+    if lazy.source is None:
+        yield from _jumps_to_variables(model, lazy)
+    elif not lazy.link.needed.delayed:
+        yield from _forwarders(model, lazy.source, functions)
+    yield from _compared_addresses(model, lazy, functions)
+
+
+def _would_miss_proxy(model: LoadModel, entry: Node) -> bool:
+    return opens_plainly(model, entry) and not can_extend_path(model, entry)
+
+
+def _jumps_to_variables(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
+    """Where an optional library is missing, a jump to a variable's placeholder would crash."""
+    link = lazy.link
+    placeholders = variables_of(model, lazy)
+    variables = {symbol for symbol, placeholder in placeholders.items() if not placeholder}
+    if not variables:
+        return
+    with naming(link.importer.member):
+        jumped = variables & jumped_imports(link.importer.file, link.needed.name)
+    if jumped and model.choices.is_optional(link):
+        cause = f"wheelkit cannot tell function from variable for {listed(sorted(jumped))}"
+        yield Blocker(cause, SHOW_LIBRARY)
+
+
+def _forwarders(model: LoadModel, library: Node, functions: set[SymbolId]) -> Iterator[Blocker]:
+    """The hook would resolve a forwarder without the search that Python set up for the import."""
+    for needed in library.binary.needed:
+        forwarded = [export for export, _ in needed.forwards if export in functions]
+        if forwarded and model.loader.classify(needed.name) not in SYSTEM_KINDS:
+            yield Blocker(f"the library forwards {listed(forwarded)} to {needed.name}")
+
+
+def _compared_addresses(
+    model: LoadModel, lazy: LazyImport, functions: set[SymbolId]
+) -> Iterator[Blocker]:
+    """Finds functions whose address the importer takes, as it would get the proxy's instead."""
+    link = lazy.link
+    source = lazy.source
     if link.library and link.library.builtin:
-        return  # none compares addresses
+        return  # No vendor's library compares addresses.
     if binds_at_import(model, lazy):
-        return  # the importer gets the real addresses
+        return  # The importer gets the real addresses.
     with naming(link.importer.member):
         taken = functions & addressed_imports(link.importer.file, link.needed.name)
     if taken and source:
@@ -81,7 +109,7 @@ def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Bl
 
 
 def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]]) -> Step:
-    """The proxy lies beside its importer, so no Python code has to change."""
+    """Points each import at its proxy. That lies beside the importer, so no Python code changes."""
     for lazy, proxy, _ in proxied:
         names = {lazy.link.needed.name: proxy.name}
         edits = PeEdits(redirect_delayed=names) if lazy.link.needed.delayed else PeEdits(names)
@@ -89,17 +117,22 @@ def redirect(model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]])
 
 
 def delay_imports(model: LoadModel) -> Iterator[Objection]:
-    """The linker's own helper does not look in the package."""
-    delayed = {k: k.provider for k in model.graph.links if k.provider and k.is_lazy and not k.proxy}
-    links = [link for link, provider in delayed.items() if {*model.starts(provider)} <= {provider}]
-    reasons = why_eager(model, filter(model.choices.is_lazy, links))
-    for link in links:
-        fix = "Load it by its full path before the first call."
-        yield Objection(
-            DELAY_IMPORT_SEARCH,
-            link.importer,
+    """Reports delay imports of the wheel's DLLs, where the linker's own helper will not look."""
+    providers = {}
+    for link in model.graph.links:
+        if link.provider is None or not link.is_lazy or link.proxy:
+            continue
+        is_loaded_anyway = any(start is not link.provider for start in model.starts(link.provider))
+        if not is_loaded_anyway:
+            providers[link] = link.provider
+    reasons = why_eager(model, filter(model.choices.is_lazy, providers))
+    for link, provider in providers.items():
+        message = (
             f"{link.importer.member} delay-loads {link.name} by name alone,"
-            f" so Windows will not look for it at {delayed[link].member}.",
-            reasons[link][1] if link in reasons and not reasons[link][0] else fix,
-            link.name,
+            f" so Windows will not look for it at {provider.member}."
         )
+        fix = "Load it by its full path before the first call."
+        reason = reasons.get(link)
+        if reason and not reason.cause:
+            fix = reason.fix  # Nothing blocks a proxy, so a repair can cure it.
+        yield Objection(DELAY_IMPORT_SEARCH, link.importer, message, fix, link.name)

@@ -24,12 +24,13 @@ _MICROSOFT_RUNTIME = re.compile(
 def classify(name: str) -> Kind:
     from delvewheel._dll_list import ignore_names
 
-    name, lists = name.lower(), {machine.name: names for machine, names in ignore_names.items()}
+    name = name.lower()
     if _MICROSOFT_RUNTIME.fullmatch(name):
         return "system" if _WITH_PYTHON.fullmatch(name) else "redistributable"
-    is_listed = any(name in each for each in lists.values()) and name not in _PRIVATE_TO_WINDOWS
-    if not (is_listed or _WITH_PYTHON.fullmatch(name)):
+    machines = {machine.name for machine, names in ignore_names.items() if name in names}
+    is_listed = bool(machines) and name not in _PRIVATE_TO_WINDOWS
+    if not is_listed and not _WITH_PYTHON.fullmatch(name):
         return "other"
     # The x64 list is Windows 7's. Since then it has gained names that projects use, as icuuc.dll.
-    is_new = name in lists["ARM64"] and name not in lists["AMD64"] and name not in _WINDOWS_8_CORE
+    is_new = "ARM64" in machines and "AMD64" not in machines and name not in _WINDOWS_8_CORE
     return "namesake" if is_new else "foundation"

@@ -16,21 +16,39 @@ _SECONDS_TO_ANSWER = 20
 
 
 def runtime_folders(name: str, arch: str) -> Iterator[str]:
-    if not _RUNTIME.fullmatch(name := name.lower()):
+    """The folders in which this machine's compilers may keep a DLL of MinGW's runtime."""
+    name = name.lower()
+    if not _RUNTIME.fullmatch(name):
         return
     target = f"{arch}-w64-mingw32"
-    # Debian installs one for each threading model, and CC or CXX says which one was used.
-    named = (os.environ.get(variable, "") for variable in ("CXX", "CC", "FC"))
-    known = (f"{target}-{tool}" for tool in ("g++", "gcc", "gfortran", "clang"))
-    native = ("g++", "gcc", "gfortran") if os.name == "nt" else ()
-    compilers = map(shutil.which, (*(each for each in named if target in each), *known, *native))
-    for compiler in dict.fromkeys(filter(None, compilers)):
-        with suppress(OSError, subprocess.SubprocessError):
-            command = [compiler, f"-print-file-name={name}"]
-            answer = subprocess.run(command, capture_output=True, timeout=_SECONDS_TO_ANSWER).stdout
-            if (path := Path(os.fsdecode(answer).strip())).is_absolute():
-                yield str(path.parent.resolve())
+    for compiler in _compilers(target):
+        if folder := _ask_for_folder(compiler, name):
+            yield folder
         # Other toolchains keep DLLs with the target's programs, where the linker does not look.
         root = Path(compiler).resolve().parents[1]
-        places = (root / target / "bin", root / target / "sys-root/mingw/bin")
-        yield from map(str, filter(Path.is_dir, places))
+        for place in (root / target / "bin", root / target / "sys-root/mingw/bin"):
+            if place.is_dir():
+                yield str(place)
+
+
+def _compilers(target: str) -> list[str]:
+    """The paths of the compilers for the target, likeliest first."""
+    # Debian installs one for each threading model, and CC or CXX says which one was used.
+    chosen = (os.environ.get(variable, "") for variable in ("CXX", "CC", "FC"))
+    commands = [command for command in chosen if target in command]
+    commands += [f"{target}-{tool}" for tool in ("g++", "gcc", "gfortran", "clang")]
+    if os.name == "nt":
+        commands += ["g++", "gcc", "gfortran"]
+    paths = filter(None, map(shutil.which, commands))
+    return list(dict.fromkeys(paths))
+
+
+def _ask_for_folder(compiler: str, name: str) -> str | None:
+    """The folder in which the compiler says that the file is. It echoes a name that it lacks."""
+    command = [compiler, f"-print-file-name={name}"]
+    with suppress(OSError, subprocess.SubprocessError):
+        answer = subprocess.run(command, capture_output=True, timeout=_SECONDS_TO_ANSWER).stdout
+        path = Path(os.fsdecode(answer).strip())
+        if path.is_absolute():
+            return str(path.parent.resolve())
+    return None

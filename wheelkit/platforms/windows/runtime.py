@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from wheelkit.analysis import Link, LoadModel, Objection, cannot_load
+from wheelkit.analysis import Link, LoadModel, Node, Objection, cannot_load
 from wheelkit.analysis.library_options import Precision
 from wheelkit.core.binary import Binary
 from wheelkit.core.results import Severity
@@ -26,8 +26,9 @@ _DEBUG_RUNTIME = (
 
 
 def absence(model: LoadModel, link: Link) -> Iterable[Objection] | None:
+    """The objections to a runtime that the wheel lacks, or None for any other library."""
     if _is_debug(link.name):
-        return ()  # among `debug_builds`
+        return ()  # `debug_builds` reports it.
     if link.kind != "redistributable":
         return None
     # An earlier repair leaves it outside for want of a copy, not on purpose.
@@ -43,7 +44,7 @@ def absence(model: LoadModel, link: Link) -> Iterable[Objection] | None:
 
 
 def redistributables(name: str, arch: str) -> Iterator[str]:
-    """Visual Studio keeps the runtime of every architecture it can build for."""
+    """Visual Studio's folders for the runtime. It has them for every architecture it builds for."""
     if not (_follows_toolset(name) and arch in MACHINES):
         return
     parts = f"{MACHINES[arch].microsoft}/Microsoft.VC*"
@@ -55,7 +56,10 @@ def redistributables(name: str, arch: str) -> Iterator[str]:
 
 
 def preference(model: LoadModel, name: str) -> Callable[[Path, Binary], object] | None:
-    """The newest copy that is new enough; PATH often leads with a JDK's stale one."""
+    """A key that ranks the host's copies of a runtime, or None for any other library.
+
+    It prefers one that is new enough, since PATH often leads with a JDK's stale one.
+    """
 
     def key(path: Path, runtime: Binary) -> object:
         assert isinstance(runtime, PeBinary)
@@ -67,49 +71,68 @@ def preference(model: LoadModel, name: str) -> Callable[[Path, Binary], object] 
 
 
 def too_old(model: LoadModel) -> Iterator[Objection]:
+    """Reports runtimes in the wheel that are older than the toolset that built their importer."""
     for link in model.graph.links:
-        if not (link.provider and _follows_toolset(unhashed(link.name))):
-            continue
-        node, source = link.importer, link.provider.source
-        toolset, runtime = pe(node).linker_version, pe(link.provider).linker_version
-        copy = source.path if source else link.provider.member
-        built, found = ("{}.{}".format(*version) for version in (toolset, runtime))
-        message = f"{node.member} was built with toolset {built}, but {copy} is from {found}."
-        is_cpp = re.fullmatch(_CPP_RUNTIME, unhashed(link.name))
-        if source and _is_too_old(pe(link.provider), pe(node)):
-            fix = f"Pass the folder of a newer copy to --add-path, or use --exclude {link.name}."
-            yield Objection(STALE_CPP_RUNTIME, node, message, fix, link.name)
-        elif is_cpp and (toolset[0], 0) <= runtime < toolset:
-            fix = "Bundle the runtime from the compiler's own redistributable folder."
-            crashes = runtime < _CONSTEXPR_MUTEX_TOOLSET <= toolset
-            severity: Severity = "warning" if crashes else "note"
-            yield Objection(STALE_CPP_RUNTIME, node, message, fix, link.name, severity)
+        if link.provider and _follows_toolset(unhashed(link.name)):
+            yield from _stale_runtime(link, link.provider)
+
+
+def _stale_runtime(link: Link, provider: Node) -> Iterator[Objection]:
+    node = link.importer
+    toolset = pe(node).linker_version
+    runtime = pe(provider).linker_version
+    copy = provider.source.path if provider.source else provider.member
+    message = (
+        f"{node.member} was built with toolset {_dotted(toolset)}, but {copy} is from"
+        f" {_dotted(runtime)}."
+    )
+    is_cpp = re.fullmatch(_CPP_RUNTIME, unhashed(link.name))
+    if provider.source and _is_too_old(pe(provider), pe(node)):
+        fix = f"Pass the folder of a newer copy to --add-path, or use --exclude {link.name}."
+        yield Objection(STALE_CPP_RUNTIME, node, message, fix, link.name)
+    elif is_cpp and (toolset[0], 0) <= runtime < toolset:
+        fix = "Bundle the runtime from the compiler's own redistributable folder."
+        crashes = runtime < _CONSTEXPR_MUTEX_TOOLSET <= toolset
+        severity: Severity = "warning" if crashes else "note"
+        yield Objection(STALE_CPP_RUNTIME, node, message, fix, link.name, severity)
+
+
+def _dotted(version: tuple[int, int]) -> str:
+    return "{}.{}".format(*version)
 
 
 def debug_builds(model: LoadModel) -> Iterator[Objection]:
-    for_debug_python = any(tag.endswith("d") for tag in model.view.filename.abi_tags)
+    """Reports files that link a debug runtime, unless they are meant for a debug Python."""
+    if any(tag.endswith("d") for tag in model.view.filename.abi_tags):
+        return
     for node in model.graph.nodes:
         links = [link for link in model.graph.links_of(node) if _is_debug(link.name)]
         # A debug Python imports foo_d.pyd in place of foo.pyd.
-        is_meant = for_debug_python or (node.is_module and re.search(r"_d\.[^/]+$", node.name))
-        if links and not (is_meant or _is_debug(node.name)):
-            cause = f"{node.member} is a debug build: it needs {listed(k.name for k in links)}"
-            fix = "Build in the Release configuration, with /MD."
-            if all(link.provider for link in links):
-                yield Objection(DEBUG_RUNTIME, node, f"{cause}.", fix, severity="warning")
-            else:
-                yield cannot_load(DEBUG_RUNTIME, node, cause, fix, links[0].name)
+        is_debug_module = node.is_module and re.search(r"_d\.[^/]+$", node.name)
+        if not links or is_debug_module or _is_debug(node.name):
+            continue
+        cause = f"{node.member} is a debug build: it needs {listed(link.name for link in links)}"
+        fix = "Build in the Release configuration, with /MD."
+        if all(link.provider for link in links):
+            yield Objection(DEBUG_RUNTIME, node, f"{cause}.", fix, severity="warning")
+        else:
+            yield cannot_load(DEBUG_RUNTIME, node, cause, fix, links[0].name)
 
 
 def _is_too_old(runtime: PeBinary, importer: PeBinary) -> bool:
-    """Only the tens count: Microsoft's 14.51 runtime, for one, is itself linked by 14.50."""
-    (major, minor), toolset = runtime.linker_version, importer.linker_version
-    # Other linkers put their own version in this field.
-    return toolset[0] == _VISUAL_CPP_MAJOR and (major, minor // 10) < (toolset[0], toolset[1] // 10)
+    """Whether the runtime is from an earlier series of toolsets than the importer.
+
+    Only the tens count: Microsoft's 14.51 runtime, for one, is itself linked by 14.50.
+    """
+    runtime_major, runtime_minor = runtime.linker_version
+    toolset_major, toolset_minor = importer.linker_version
+    if toolset_major != _VISUAL_CPP_MAJOR:
+        return False  # Other linkers put their own version in this field.
+    return (runtime_major, runtime_minor // 10) < (toolset_major, toolset_minor // 10)
 
 
 def _follows_toolset(name: str) -> bool:
-    """Older runtimes have one file name per release."""
+    """Whether the DLL keeps its name from toolset to toolset. Older runtimes do not."""
     is_runtime = classify(name) in ("redistributable", "system")
     return is_runtime and "140" in name and not name.lower().startswith("libomp")
 
