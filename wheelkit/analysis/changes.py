@@ -39,7 +39,7 @@ class Move(NamedTuple):
 
 
 class Swap(NamedTuple):
-    """Other bytes for a binary, which load as its own do."""
+    """Replaces a binary's bytes with others that load in the same way, such as a stripped copy."""
 
     node: Node
     file: Path
@@ -83,7 +83,7 @@ class Remove(NamedTuple):
 
 
 class Remember(NamedTuple):
-    """For one of the manifest's lists."""
+    """Adds items to one of the manifest's lists."""
 
     key: str
     items: frozenset[str]
@@ -116,7 +116,7 @@ Step = Iterable[Change | Action | Objection]
 
 
 class Intents(NamedTuple):
-    """What is decided, but no edit has brought about yet. Files and links go by their keys."""
+    """What has been decided but not yet carried out. Files and links are given by their keys."""
 
     providers: Mapping[object, object] = MappingProxyType({})
     deferred: tuple[Defer, ...] = ()
@@ -125,7 +125,7 @@ class Intents(NamedTuple):
 
 
 class WheelView(NamedTuple):
-    """The input, under an overlay."""
+    """The input wheel, as it will be with the changes so far."""
 
     wheel: Wheel
     filename: WheelName
@@ -138,12 +138,11 @@ class WheelView(NamedTuple):
     objections: tuple[Objection, ...] = ()
 
     def with_changes(self, step: Step) -> WheelView:
-        """Raises if the step writes one member in two ways."""
+        """The view after a step. Raises if the step writes one member in two ways."""
         nodes = {node.key: node for node in self.nodes}
         written: dict[str, Written] = {}
-        filename, (providers, deferred, unseen) = self.filename, self.intents
         bound: dict[object, object] = {}
-        removed, remembered, objections = self.removed, self.remembered, self.objections
+        view = self
         for change in step:
             match change:
                 case Write(member, content, executable):
@@ -152,45 +151,49 @@ class WheelView(NamedTuple):
                         raise VerificationError(f"The plan has two contents for {member}.")
                 case Add(node):
                     nodes[node.key] = node
-                    unseen |= {node.key} if node.source else set()
-                case Edit(node, more):
-                    node = nodes[node.key]
-                    edits = (node.edits or node.original.no_edits).then(more)
-                    nodes[node.key] = replace(node, edits=edits, edited=node.original.edited(edits))
-                case Move(node, member, location):
-                    moved = replace(nodes[node.key], member=member, location=location)
-                    nodes[node.key] = replace(moved, is_rewritten=True)
-                case Swap(node, file):
-                    nodes[node.key] = replace(nodes[node.key], file=file, is_rewritten=True)
+                case Edit() | Move() | Swap():
+                    key = change.node.key
+                    nodes[key] = _changed_node(nodes[key], change)
                 case Bind(link, provider):
                     bound[link.key] = provider.key
-                case Defer():
-                    deferred += (change,)
                 case Remove(member):
-                    removed |= {member}
                     nodes = {key: node for key, node in nodes.items() if node.member != member}
-                case Remember():
-                    remembered += (change,)
-                case Retag(name):
-                    filename = name
-                case ForgetIntents():
-                    providers, deferred, unseen = Intents()
-                case Objection():
-                    objections += (change,)
-        same = {name for name, new in written.items() if self.holds(name, new.content)}
-        intents = Intents({**providers, **bound}, deferred, unseen)
-        written = {**self.written, **written}
-        written = {name: new for name, new in written.items() if name not in same}
-        return WheelView(
-            self.wheel,
-            filename,
-            tuple(nodes.values()),
-            written,
-            intents,
-            removed,
-            remembered,
-            objections,
+            view = view._with_record_of(change)
+        return view._replace(
+            nodes=tuple(nodes.values()),
+            written=self._written_after(written),
+            intents=view.intents._replace(providers={**view.intents.providers, **bound}),
         )
+
+    def _with_record_of(self, change: Change | Action | Objection) -> WheelView:
+        """Applies what a change does other than to the files and to the links' providers."""
+        intents = self.intents
+        match change:
+            case Add(node) if node.source:
+                unseen = intents.unseen | {node.key}
+                return self._replace(intents=intents._replace(unseen=unseen))
+            case Defer():
+                deferred = (*intents.deferred, change)
+                return self._replace(intents=intents._replace(deferred=deferred))
+            case ForgetIntents():
+                return self._replace(intents=Intents())
+            case Remove(member):
+                return self._replace(removed=self.removed | {member})
+            case Remember():
+                return self._replace(remembered=(*self.remembered, change))
+            case Retag(filename):
+                return self._replace(filename=filename)
+            case Objection():
+                return self._replace(objections=(*self.objections, change))
+        return self
+
+    def _written_after(self, writes: Mapping[str, Written]) -> dict[str, Written]:
+        """All the members to write, except those to which these give the input's own content."""
+        written = {**self.written, **writes}
+        for member, new in writes.items():
+            if self.holds(member, new.content):
+                del written[member]
+        return written
 
     @property
     def metadata(self) -> str:
@@ -203,3 +206,15 @@ class WheelView(NamedTuple):
     def holds(self, member: str, content: bytes | Path) -> bool:
         """Whether the input has that content there already."""
         return member in self.wheel.members and self.wheel.read(member) == content
+
+
+def _changed_node(node: Node, change: Edit | Move | Swap) -> Node:
+    match change:
+        case Edit():
+            earlier_edits = node.edits or node.original.no_edits
+            edits = earlier_edits.then(change.edits)
+            return replace(node, edits=edits, edited=node.original.edited(edits))
+        case Move():
+            return replace(node, member=change.member, location=change.location, is_rewritten=True)
+        case Swap():
+            return replace(node, file=change.file, is_rewritten=True)

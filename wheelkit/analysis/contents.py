@@ -16,13 +16,14 @@ _LARGEST_PROXY = 64 << 20
 
 
 def may_be_binary(name: str, head: bytes) -> bool:
-    """The test to give `Wheel.unpack`."""
+    """Whether a member's name or first bytes suggest a binary. This suits `Wheel.unpack`."""
     return sniff(head) is not None or has_module_suffix(name)
 
 
 def read_node(member: str, location: str, file: Path, binary: Binary) -> Node:
     proxy = None
-    if NAME_MARK in location.rpartition("/")[2] and file.stat().st_size <= _LARGEST_PROXY:
+    file_name = location.rpartition("/")[2]
+    if NAME_MARK in file_name and file.stat().st_size <= _LARGEST_PROXY:
         with naming(member):
             proxy = read_table(file.read_bytes())
     return Node(member, location, file, binary, proxy)
@@ -34,11 +35,12 @@ def read_nodes(
     files: Mapping[str, Path],
     on_damage: Callable[[WheelkitError], None] | None = None,
 ) -> Iterator[Node]:
-    """With `on_damage`, a damaged binary is left out."""
+    """Reads each binary among the files. With `on_damage`, a damaged one is left out."""
     for member, file in sorted(files.items()):
         try:
             if binary := read_binary(member, file):
-                yield read_node(member, platform.location(wheel.installed(member)), file, binary)
+                location = platform.location(wheel.installed(member))
+                yield read_node(member, location, file, binary)
         except BadBinaryError as error:
             if on_damage is None:
                 raise

@@ -43,51 +43,93 @@ def breaks_import(model: LoadModel, node: Node, entries: Sequence[Node] = ()) ->
 
 
 def earlier(model: LoadModel, entry: Node) -> set[str]:
-    """The modules that may be imported before it, as `PythonFacts.may_precede` gives them."""
-    names = model.code.imports.may_precede(entry.member, in_order=True)
-    native = (m for m in model.importable if model.code.packages.module_name(m.member) in names)
-    # An extension module's own imports cannot be read.
-    is_unknown = any(s.id.name.startswith("PyImport_") for m in native for s in m.binary.imports)
-    return model.code.imports.may_precede(entry.member, in_order=False) if is_unknown else names
+    """The names of the modules that the package may import before this one."""
+    code = model.code
+    names = code.imports.may_precede(entry.member, in_order=True)
+    for module in model.importable:
+        # An extension module's own imports cannot be read, so the order is then unknown.
+        if code.packages.module_name(module.member) in names and _can_import(module):
+            return code.imports.may_precede(entry.member, in_order=False)
+    return names
+
+
+def _can_import(module: Node) -> bool:
+    return any(symbol.id.name.startswith("PyImport_") for symbol in module.binary.imports)
 
 
 def imported_earlier(
     model: LoadModel, entries: Iterable[Node], copies: Iterable[Node]
 ) -> Node | None:
-    """A module that finds a copy, if the package may import one before each entry."""
-    finders = (entry for copy in copies for entry in model.finders(copy) if entry.is_module)
-    modules = {model.code.packages.module_name(m.member): m for m in finders if m in model.imported}
-    helpers = [
-        [module for name, module in modules.items() if module is not entry and name in names]
-        for entry in entries
-        if modules and entry in model.imported
-        for names in [earlier(model, entry)]
-    ]
-    return helpers[-1][0] if helpers and all(helpers) else None
+    """A module that finds one of the copies, if the package may import one before every entry."""
+    finders = _modules_that_find(model, copies)
+    if not finders:
+        return None
+    helper = None
+    for entry in entries:
+        if entry not in model.imported:
+            continue
+        names = earlier(model, entry)
+        preceding = (module for name, module in finders.items() if name in names)
+        helper = next((module for module in preceding if module is not entry), None)
+        if helper is None:
+            return None
+    return helper
+
+
+def _modules_that_find(model: LoadModel, copies: Iterable[Node]) -> dict[str, Node]:
+    """The imported modules that load one of the copies, by their dotted names."""
+    modules = {}
+    for copy in copies:
+        for entry in model.finders(copy):
+            if entry.is_module and entry in model.imported:
+                modules[model.code.packages.module_name(entry.member)] = entry
+    return modules
 
 
 def _is_optional(model: LoadModel, entry: Node) -> bool:
     if entry.is_module:
         return model.code.is_optional(entry.member)
-    # Without modules, only a name tells a plugin: libcufile_rdma beside libcufile.
-    libraries = (node for node in (entry, *model.graph.nodes) if not node.binary.executable)
-    words = [re.split("[-_]", library_stem(node.name).lower()) for node in libraries]
-    is_extension = any(host[0] == words[0][0] and len(host) < len(words[0]) for host in words)
-    return is_extension and not (entry.binary.executable or model.code.opens(entry.name))
+    if entry.binary.executable:
+        return False
+    return _is_named_like_plugin(model, entry) and not model.code.opens(entry.name)
+
+
+def _is_named_like_plugin(model: LoadModel, library: Node) -> bool:
+    """Whether its name extends another library's, as libcufile_rdma does beside libcufile.
+
+    In a wheel without modules, nothing else shows that a library is a plugin.
+    """
+    words = _words_in_name(library)
+    hosts = (_words_in_name(node) for node in model.graph.nodes if not node.binary.executable)
+    return any(host[0] == words[0] and len(host) < len(words) for host in hosts)
+
+
+def _words_in_name(library: Node) -> list[str]:
+    return re.split("[-_]", library_stem(library.name).lower())
 
 
 def _excuse(model: LoadModel, node: Node, entries: Sequence[Node]) -> str | None:
-    starts, code = model.starts(node, entries), model.code
+    """A sentence on why the package may work although the file cannot load, if there is one."""
+    starts = model.starts(node, entries)
     if not breaks_import(model, node, entries):
         if any(entry.is_module for entry in starts):
             return "The package catches the ImportError."
         return "No import is known to load that file."
+    if node.is_module:
+        return None
     # The first copy loaded serves every importer, whatever lies beside them.
-    copies = [c for c in model.graph.named(node.name) if c is not node and not node.is_module]
+    copies = [copy for copy in model.graph.named(node.name) if copy is not node]
     if helper := imported_earlier(model, starts, copies):
         return f"It works only if {helper.member} is imported first, and loads its own copy."
-    for copy in copies if copies and code.opens(node.name) else ():
-        is_whole = all(link.where != "missing" for link in model.graph.links_of(copy))
-        if is_whole and not model.starts(copy) and code.opens_files_in(copy.folder):
-            return f"The package's Python code may load {copy.member} instead."
+    if copies and model.code.opens(node.name):
+        for copy in copies:
+            if _may_be_opened_instead(model, copy):
+                return f"The package's Python code may load {copy.member} instead."
     return None
+
+
+def _may_be_opened_instead(model: LoadModel, copy: Node) -> bool:
+    lacks_library = any(link.where == "missing" for link in model.graph.links_of(copy))
+    if lacks_library or model.starts(copy):
+        return False
+    return bool(model.code.opens_files_in(copy.folder))

@@ -9,8 +9,9 @@ from functools import cached_property
 from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.library_options import Choices
 from wheelkit.analysis.loader import Chain, Loader, Process
-from wheelkit.analysis.nodes import SYSTEM_KINDS, Link, Node, is_eager, lineage
+from wheelkit.analysis.nodes import SYSTEM_KINDS, Kind, Link, Node, is_eager, lineage
 from wheelkit.analysis.platform import Platform
+from wheelkit.catalog import Library
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
 from wheelkit.core.results import BinaryReport, ImportReport, Load, Role, Where
 from wheelkit.formats import naming, toolkit, unhashed
@@ -24,40 +25,61 @@ class Graph:
         self.platform = platform
         self.choices = choices
         self.by_key = {node.key: node for node in nodes}
-        native = [node for node in nodes if platform.runs(node.binary)]
         # The binaries that the platform can load, without wheelkit's proxies and hook.
-        self.nodes = [node for node in native if not node.is_wheelkits]
-        self.runtime = [node for node in native if node.is_wheelkits]
+        self.nodes: list[Node] = []
+        # wheelkit's proxies and hook.
+        self.runtime: list[Node] = []
         # Binaries of another format or architecture. Their links are not followed.
-        self.foreign = [node for node in nodes if not platform.runs(node.binary)]
-
+        self.foreign: list[Node] = []
         self._intents = intents
-        self._deferred = {each.link.key for each in intents.deferred}
+        self._deferred = {deferral.link.key for deferral in intents.deferred}
         self._by_name: dict[str, list[Node]] = defaultdict(list)
         self._by_soname: dict[str, list[Node]] = defaultdict(list)
-        for node in (each for each in native if each.key not in intents.unseen):
-            self._by_name[platform.key(node.name)].append(node)
-            self._by_soname[node.binary.soname].append(node)
+        for node in nodes:
+            self._add(node)
+
         # The links that their importer's own search satisfies, whatever loads it.
         self.unaided: set[Link] = set()
         self._links = {node: self._read_links(node) for node in self.nodes}
-        self.links = [link for links in self._links.values() for link in links]
-        # A C++ library's take tens of megabytes, so they last only as long as this graph.
+        self.links = self.links_of_all(self.nodes)
+        # A C++ library's exports take tens of megabytes, so they last only as long as this graph.
         self._exports: dict[Node, dict[SymbolId, SymbolKind]] = {}
+
+    def _add(self, node: Node) -> None:
+        if not self.platform.runs(node.binary):
+            self.foreign.append(node)
+            return
+        if node.is_wheelkits:
+            self.runtime.append(node)
+        else:
+            self.nodes.append(node)
+        if node.key not in self._intents.unseen:
+            self._by_name[self.platform.key(node.name)].append(node)
+            self._by_soname[node.binary.soname].append(node)
 
     def links_of(self, node: Node) -> Sequence[Link]:
         return self._links.get(node, ())
 
+    def links_of_all(self, nodes: Iterable[Node]) -> list[Link]:
+        links: list[Link] = []
+        for node in nodes:
+            links += self.links_of(node)
+        return links
+
     def named(self, name: str) -> Sequence[Node]:
-        return self._by_name.get(self.platform.key(name.rpartition("/")[2]), ())
+        """The wheel's files that have this file name, or that of this path."""
+        file_name = name.rpartition("/")[2]
+        return self._by_name.get(self.platform.key(file_name), ())
 
     def find(self, name: str, chain: Chain, process: Process) -> Node | None:
         """The first of the wheel's files that the loader's search comes to."""
         key = self.platform.key
-        if copies := {key(node.folder): node for node in reversed(self.named(name))}:
-            for folder in self.platform.part(Loader).search(name, chain, process):
-                if node := copies.get(key(posixpath.normpath(folder))):
-                    return node
+        by_folder = {key(node.folder): node for node in reversed(self.named(name))}
+        if not by_folder:
+            return None
+        for folder in self.platform.part(Loader).search(name, chain, process):
+            if node := by_folder.get(key(posixpath.normpath(folder))):
+                return node
         return None
 
     def exports(self, node: Node) -> dict[SymbolId, SymbolKind]:
@@ -89,23 +111,25 @@ class Graph:
 
     @cached_property
     def entries(self) -> list[Node]:
-        """What something outside the graph opens by path: modules first."""
-        linked = {*self.modules, *(link.provider for link in self.links)}
-        roots = [*self.modules, *(node for node in self.nodes if node not in linked)]
-        # ctypes may open any of the libraries that only link each other.
+        """The files that something outside the graph opens by path, with the modules first."""
+        linked = {link.provider for link in self.links}
+        unlinked = [node for node in self.nodes if node not in linked and not node.is_module]
+        roots = self.modules + unlinked
+        # ctypes may open any of the libraries that only link one another.
         led_to = self.closure(roots)
-        return [*roots, *(node for node in self.nodes if node not in led_to)]
+        return roots + [node for node in self.nodes if node not in led_to]
 
     @cached_property
     def reached(self) -> set[Node]:
-        """All but the plugins. A wheel without modules (ctypes, cffi) has none."""
+        """Every file except the plugins. A wheel without modules (ctypes, cffi) has no plugins."""
+        starts = self.modules or self.nodes
         # A framework's extension is opened by the framework, in place of an import.
-        extensions = (link.importer for link in self.links if link.is_framework)
-        return set(self.closure([*(self.modules or self.nodes), *extensions]))
+        extensions = [link.importer for link in self.links if link.is_framework]
+        return set(self.closure(starts + extensions))
 
     @property
     def opened_folders(self) -> set[str]:
-        """Those with a bundled library that something opens by its name."""
+        """The folders that hold a bundled library which something opens by its name."""
         return {node.folder for node in self.nodes if node.source and node.source.opened_by_name}
 
     def path_to(self, node: Node) -> list[Node]:
@@ -116,9 +140,12 @@ class Graph:
         """What other files reach in the link's library through its importer's exports."""
         if not link.needed.forwards:
             return []
-        users = (k for k in self.links if k.provider is link.importer)
-        # A forwarder that others forward to is taken to be used.
-        used = {s for k in users for s in (*k.wanted, *(to for _, to in k.needed.forwards))}
+        used: set[SymbolId] = set()
+        for user in self.links:
+            if user.provider is link.importer:
+                used.update(user.wanted)
+                # A forwarder that others forward to is taken to be used.
+                used.update(target for _, target in user.needed.forwards)
         return [target for export, target in link.needed.forwards if export in used]
 
     def is_dispensable(self, link: Link) -> bool:
@@ -129,69 +156,94 @@ class Graph:
         return needed.delayed or needed.indirect in ("auxiliary", "weak")
 
     def where(self, link: Link) -> Where:
+        """Where the library comes from. A missing one is external if the user accepts that."""
         is_accepted = link.where == "missing" and self.choices.is_left_outside(link)
         return "external" if is_accepted else link.where
 
     def describe(self, *, gpu_code: bool) -> tuple[BinaryReport, ...]:
-        def import_of(link: Link) -> ImportReport:
-            path = link.provider.member if link.provider else None
-            load: Load = "lazy" if link.is_lazy else "eager"
-            return ImportReport(link.name, self.where(link), load, path, link.is_optional)
+        nodes = sorted(self.nodes + self.foreign, key=lambda node: node.member)
+        return tuple(self._describe_binary(node, gpu_code=gpu_code) for node in nodes)
 
-        return tuple(
-            BinaryReport(
-                *(node.member, node.binary.format, node.binary.arch, self._role(node)),
-                tuple(map(import_of, self.links_of(node))),
-                gpu_architectures(node.file, node.binary.format) if gpu_code else (),
-            )
-            for node in sorted((*self.nodes, *self.foreign), key=lambda node: node.member)
+    def _describe_binary(self, node: Node, *, gpu_code: bool) -> BinaryReport:
+        binary = node.binary
+        return BinaryReport(
+            path=node.member,
+            format=binary.format,
+            arch=binary.arch,
+            role=self._role(node),
+            imports=tuple(self._describe_import(link) for link in self.links_of(node)),
+            gpu_architectures=gpu_architectures(node.file, binary.format) if gpu_code else (),
         )
 
+    def _describe_import(self, link: Link) -> ImportReport:
+        path = link.provider.member if link.provider else None
+        load: Load = "lazy" if link.is_lazy else "eager"
+        return ImportReport(link.name, self.where(link), load, path, link.is_optional)
+
     def link(self, importer: Node, needed: NeededLibrary) -> Link:
-        return self._link(importer, needed)[0]
+        link, _ = self._link(importer, needed)
+        return link
 
     def _link(self, importer: Node, needed: NeededLibrary) -> tuple[Link, bool]:
-        """With whether the importer's own search satisfies it."""
-        name, proxy = needed.linked_as or needed.name, None
+        """Makes a link, and tells whether the importer's own search satisfies it."""
+        name = needed.linked_as or needed.name
+        proxy = None
         provider, is_unaided = self._meant(importer, needed.name)
         if provider and provider.proxy:
-            name, proxy = needed.linked_as or provider.proxy.library, provider
+            proxy = provider
+            name = needed.linked_as or provider.proxy.library
             provider, _ = self._meant(importer, provider.proxy.library)
+
         library = self.choices.catalog.entry(name, self.platform.format)
         kind = self.platform.part(Loader).classify_for(importer, name)
-        where: Where = "missing"
-        builtin = library if library and library.builtin else None
-        is_python = kind == "python" and not importer.binary.executable
-        if builtin.system if builtin else kind in SYSTEM_KINDS:
-            where = "system"
+        where = _where_outside_wheel(importer, library, kind, has_proxy=proxy is not None)
+        if where == "system" and not is_unaided and not needed.linked_as:
             # A copy that the loader would not find does not displace the system's.
-            provider = provider if is_unaided or needed.linked_as else None
-        elif proxy or builtin or is_python or kind == "redistributable":
-            where = "external"
+            provider = None
 
         key = (importer.key, name, needed.delayed)
         if bound := self.by_key.get(self._intents.providers.get(key)):
-            provider, is_unaided = bound, is_unaided and (proxy is not None or bound is provider)
-        where = "wheel" if provider else where
+            if proxy is None and bound is not provider:
+                is_unaided = False
+            provider = bound
+        if provider:
+            where = "wheel"
         is_deferred = key in self._deferred
         link = Link(importer, needed, name, library, kind, where, provider, proxy, is_deferred)
-        if where == "system" and kind == "promised" and self.choices.is_provided(link):
-            link = replace(link, where="external")  # so that it has no say in the tag
-        return link, is_unaided
+        return self._with_options_applied(link), is_unaided
+
+    def _with_options_applied(self, link: Link) -> Link:
+        """Makes a promised library external if an option provides it, so the tag ignores it."""
+        is_promised = link.where == "system" and link.kind == "promised"
+        if is_promised and self.choices.is_provided(link):
+            return replace(link, where="external")
+        return link
 
     def _read_links(self, node: Node) -> list[Link]:
-        links = dict(self._link(node, needed) for needed in node.binary.needed)
-        self.unaided.update(link for link, is_unaided in links.items() if is_unaided)
-        # A delay import that has been redirected lives on beside the import of its proxy.
+        links = []
+        for needed in node.binary.needed:
+            link, is_unaided = self._link(node, needed)
+            links.append(link)
+            if is_unaided:
+                self.unaided.add(link)
+
         key = self.platform.key
         proxied = {key(unhashed(link.name)) for link in links if link.proxy}
-        delayed = (link for link in links if link.needed.delayed and not link.proxy)
-        replaced = {link for link in delayed if key(unhashed(link.name)) in proxied}
-        return [link for link in links if link not in replaced]
+
+        def is_replaced(link: Link) -> bool:
+            # A delay import that has been redirected lives on beside the import of its proxy.
+            return link.needed.delayed and not link.proxy and key(unhashed(link.name)) in proxied
+
+        return [link for link in links if not is_replaced(link)]
 
     def _meant(self, importer: Node, name: str) -> tuple[Node | None, bool]:
-        """The copy that the importer's own search finds, or else the nearest."""
-        copies = self.named(name) or (self._by_soname.get(name, ()) if name else ())
+        """The copy that a name means, and whether the importer's own search finds it.
+
+        If that search finds none, the nearest copy is taken to be meant.
+        """
+        copies = self.named(name)
+        if name and not copies:
+            copies = self._by_soname.get(name, ())
         if not copies:
             return None, False
         if found := self.find(name, [importer], Process()):
@@ -200,18 +252,37 @@ class Graph:
         def closeness(node: Node) -> int:
             return len(posixpath.commonpath([node.folder, importer.folder]))
 
-        others = (n for n in copies if n is not importer)
-        meant = (n for n in others if self.platform.part(Loader).may_mean(importer, name, n))
-        return max(meant, key=closeness, default=None), False
+        loader = self.platform.part(Loader)
+        others = (copy for copy in copies if copy is not importer)
+        candidates = (copy for copy in others if loader.may_mean(importer, name, copy))
+        return max(candidates, key=closeness, default=None), False
 
     def _role(self, node: Node) -> Role:
         if node.is_module:
             return "module"
         if node.binary.executable:
             return "program"
-        return "library" if node in self.reached or node not in self._links else "plugin"
+        is_foreign = node not in self._links
+        return "library" if node in self.reached or is_foreign else "plugin"
 
     @cached_property
     def _parents(self) -> dict[Node, Node | None]:
-        modules = self.modules
-        return self.closure(self.entries) | self.closure(modules) | self.closure(modules, is_eager)
+        """The file that leads to each file. Each kind of way here overrides the one before."""
+        parents = self.closure(self.entries)
+        parents |= self.closure(self.modules)
+        parents |= self.closure(self.modules, is_eager)
+        return parents
+
+
+def _where_outside_wheel(
+    importer: Node, library: Library | None, kind: Kind, *, has_proxy: bool
+) -> Where:
+    """Where a library comes from if the wheel does not provide it."""
+    if library and library.builtin:
+        return "system" if library.system else "external"
+    if kind in SYSTEM_KINDS:
+        return "system"
+    is_in_interpreter = kind == "python" and not importer.binary.executable
+    if has_proxy or is_in_interpreter or kind == "redistributable":
+        return "external"
+    return "missing"

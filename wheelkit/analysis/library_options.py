@@ -18,9 +18,13 @@ from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import listed, nearest
 from wheelkit.formats import FORMATS, for_format, library_stem, unhashed
 
+# The options that say when a library loads, and those that say where it comes from.
+_LOADING_OPTIONS = ("lazy", "needed", "optional", "eager")
+_PLACEMENT_OPTIONS = ("vendor", "exclude", "provided_by")
+
 
 class Precision(IntEnum):
-    """The more precise pattern wins."""
+    """How closely a pattern names a library. Of two that match, the more precise one wins."""
 
     DEFAULT = 0
     EARLIER_REPAIR = 1
@@ -40,7 +44,7 @@ class Choice(NamedTuple):
 
     @property
     def is_named(self) -> bool:
-        """Asked for by name or glob, so failing to do it is an error."""
+        """Whether the user asked by name or glob, which makes it an error not to comply."""
         return self.precision >= Precision.GLOB
 
 
@@ -55,22 +59,28 @@ class Choices(NamedTuple):
     presumed: frozenset[str] = frozenset()
 
     def leaving(self, name: str, folder: str, pattern: str, is_presumed: bool) -> Choices:
-        """With one more library left outside, as a repair has found that it must be."""
-        options = self.options
+        """These choices, with one more library left outside. `Leave` explains the arguments."""
         if is_presumed:
-            return self._replace(presumed=self.presumed | {name}).leaving(name, folder, "", False)
+            choices = self._replace(presumed=self.presumed | {name})
+            return choices.leaving(name, folder, pattern="", is_presumed=False)
         if pattern:
             return self._replace(by_path=self.by_path | {(pattern, name)})
+        options = self.options
         if folder:
-            return self._replace(
-                options=replace(options, provided_by=(*options.provided_by, (name, folder)))
-            )
-        return self._replace(options=replace(options, exclude=(*options.exclude, name)))
+            options = replace(options, provided_by=(*options.provided_by, (name, folder)))
+        else:
+            options = replace(options, exclude=(*options.exclude, name))
+        return self._replace(options=options)
 
     def vendor_of(self, link: Link) -> Library | None:
-        """The GPU library that makes this import. Except for a driver, that is its own business."""
-        itself = self.catalog.match(link.importer.name, link.importer.binary.format)
-        return itself if itself and itself.builtin and not link.is_driver else None
+        """The importer's catalog entry, if the importer is itself a known GPU library.
+
+        Such a library's imports are its own business, except for that of a driver.
+        """
+        importer = self.catalog.match(link.importer.name, link.importer.binary.format)
+        if importer and importer.builtin and not link.is_driver:
+            return importer
+        return None
 
     def loading(self, link: Link) -> Choice | None:
         """The choice for a link: lazy, needed, optional or eager. None leaves it as it is."""
@@ -80,26 +90,25 @@ class Choices(NamedTuple):
             defaults.append(Choice(Precision.DEFAULT, option="lazy"))
         if self._recorded(link, self.manifest.eager):
             defaults.append(Choice(Precision.EARLIER_REPAIR, option="eager"))
-        return max(
-            [*defaults, *self._matches(link, "lazy", "needed", "optional", "eager")], default=None
-        )
+        return max(defaults + self._matches(link, _LOADING_OPTIONS), default=None)
 
     def placement(self, link: Link) -> Choice | None:
         """The "vendor", "exclude" or "provided_by" choice for a link; None for the default."""
-        recorded = self._recorded(link, self.manifest.external)
-        defaults = [Choice(Precision.EARLIER_REPAIR, option="exclude")] if recorded else []
-        matches = self._matches(link, "vendor", "exclude", "provided_by")
+        matches = self._matches(link, _PLACEMENT_OPTIONS)
         if link.is_framework:
             # A second copy aborts the process, so only the library's own name asks for one.
-            asked = (
-                each
-                for each in matches
-                if each.precision == Precision.FILE_NAME or each.option != "vendor"
+            allowed = (
+                choice
+                for choice in matches
+                if choice.precision == Precision.FILE_NAME or choice.option != "vendor"
             )
-            return max(asked, default=Choice(Precision.DEFAULT, option="provided_by"))
-        return max([*defaults, *matches], default=None)
+            return max(allowed, default=Choice(Precision.DEFAULT, option="provided_by"))
+        if self._recorded(link, self.manifest.external):
+            matches.append(Choice(Precision.EARLIER_REPAIR, option="exclude"))
+        return max(matches, default=None)
 
     def providing_folder(self, link: Link) -> str | None:
+        """The folder under site-packages in which another wheel is said to ship the library."""
         choice = self.placement(link)
         if choice is None or choice.option != "provided_by":
             return None
@@ -125,7 +134,7 @@ class Choices(NamedTuple):
         return choice is not None and choice.option != "vendor" and choice.precision >= at_least
 
     def is_users_to_reach(self, link: Link) -> bool:
-        """Excluding a library that the wheel holds leaves the link to it as it is."""
+        """Whether the user excludes a library that the wheel holds, which leaves its link alone."""
         if link.provider is None or link.provider.source or link.importer.source:
             return False
         choice = self.placement(link)
@@ -138,36 +147,42 @@ class Choices(NamedTuple):
         return link.where == "external" or self.is_lazy(link)
 
     def unmatched(self, links: Iterable[Link]) -> Iterator[tuple[str, str]]:
-        """Raises for a pattern that matches nothing. A stale `exclude` gives a message and fix."""
+        """Yields a message and a fix for each `exclude` or `provided_by` that matches no link.
+
+        Raises for such a pattern of any other option.
+        """
         distinct = list({link.name: link for link in links}.values())
-        for option in ("lazy", "needed", "optional", "eager", "vendor", "exclude", "provided_by"):
+        for option in _LOADING_OPTIONS + _PLACEMENT_OPTIONS:
             for pattern in self._patterns(option):
-                if (
-                    pattern.lower() in self.catalog.groups
-                    or self.is_for_another_platform(pattern)
-                    or any(self._precision(pattern, link) for link in distinct)
-                ):
+                if pattern.lower() in self.catalog.groups or self.is_for_another_platform(pattern):
                     continue
-                message = (
-                    f"--{option.replace('_', '-')} {pattern} matches no library that is linked."
-                )
+                if any(self._precision(pattern, link) for link in distinct):
+                    continue
+                flag = "--" + option.replace("_", "-")
+                message = f"{flag} {pattern} matches no library that is linked."
                 fix = self._suggestion(pattern, distinct)
                 if option not in ("exclude", "provided_by"):
                     raise UsageError(message, fix)
                 yield message, fix
 
     def names(self, patterns: Iterable[str], node: Node) -> bool:
-        """Whether any of them matches a library of the wheel, by its file's name or its own."""
+        """Whether a pattern matches a library of the wheel, by its file name or its soname."""
         library = self.catalog.match(node.name, self.format)
-        files = filter(None, (node.name, node.binary.soname))
-        return any(self._precision_for(p, file, library) for file in files for p in patterns)
+        for name in (node.name, node.binary.soname):
+            if name and any(self._precision_for(pattern, name, library) for pattern in patterns):
+                return True
+        return False
 
     def is_for_another_platform(self, pattern: str) -> bool:
         library = self.catalog.named(pattern)
         return not for_format(library.files if library else [pattern], self.format)
 
     def _suggestion(self, pattern: str, links: list[Link]) -> str:
-        names = [each.name for link in links for each in (link, link.library) if each]
+        names = []
+        for link in links:
+            names.append(link.name)
+            if link.library:
+                names.append(link.library.name)
         if close := nearest(pattern, [*names, *self.catalog.groups], library_stem):
             return f"Did you mean {' or '.join(close)}?"
         outside = [link.name for link in links if link.where != "system"]
@@ -178,16 +193,19 @@ class Choices(NamedTuple):
         return key(link.name) in map(key, names)
 
     def _patterns(self, option: str) -> Iterable[str]:
+        if option == "provided_by":
+            return dict(self.options.provided_by).keys()
         patterns: Iterable[str] = getattr(self.options, option)
-        return dict(self.options.provided_by) if option == "provided_by" else patterns
+        return patterns
 
-    def _matches(self, link: Link, *options: str) -> list[Choice]:
-        return [
-            Choice(precision, len(pattern.replace("*", "")), option, pattern)
-            for option in options
-            for pattern in self._patterns(option)
-            if (precision := self._precision(pattern, link))
-        ]
+    def _matches(self, link: Link, options: Iterable[str]) -> list[Choice]:
+        matches = []
+        for option in options:
+            for pattern in self._patterns(option):
+                if precision := self._precision(pattern, link):
+                    length = len(pattern.replace("*", ""))
+                    matches.append(Choice(precision, length, option, pattern))
+        return matches
 
     def _precision(self, pattern: str, link: Link) -> Precision | None:
         return self._precision_for(pattern, link.name, link.library)
@@ -200,14 +218,23 @@ class Choices(NamedTuple):
             if library and library.in_group(word):
                 return Precision.ALL_GPU if word == "gpu" else Precision.GROUP
             return None
-        glob, name = map(FORMATS[self.format].key, (pattern, file))
-        names = {name, posixpath.basename(name), unhashed(name)}
-        if glob in names:
+        return self._precision_by_file_name(pattern, file)
+
+    def _precision_by_file_name(self, pattern: str, file: str) -> Precision | None:
+        key = FORMATS[self.format].key
+        glob = key(pattern)
+        name = key(file)
+        spellings = {name, posixpath.basename(name), unhashed(name)}
+        if glob in spellings:
             return Precision.FILE_NAME
-        is_match = (pattern, file) in self.by_path or any(fnmatchcase(n, glob) for n in names)
-        return Precision.GLOB if is_match or self.is_part_of(pattern, file) else None
+        if any(fnmatchcase(spelling, glob) for spelling in spellings):
+            return Precision.GLOB
+        if (pattern, file) in self.by_path or self.is_part_of(pattern, file):
+            return Precision.GLOB
+        return None
 
     def is_part_of(self, pattern: str, path: str) -> bool:
-        """Where links are paths, `exclude` also takes any part of one, as delocate's does."""
-        is_taken = FORMATS[self.format].links_by_path and pattern in self.options.exclude
-        return is_taken and pattern in path
+        """Whether an `exclude` pattern is a part of a link's path, which delocate accepts too."""
+        if not FORMATS[self.format].links_by_path:
+            return False
+        return pattern in self.options.exclude and pattern in path

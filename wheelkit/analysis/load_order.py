@@ -19,50 +19,99 @@ class Resolution(NamedTuple):
 
 
 def load(graph: Graph, entry: Node, process: Callable[[Node], Process]) -> Iterator[Resolution]:
-    """Each link to a file of the wheel, in the loader's order. It goes on past a failure."""
-    loader = graph.platform.part(Loader)
-    key = graph.platform.key
-    # A lazy library may count on what its importer loaded, but not on another lazy one.
-    openings: list[tuple[Node, dict[str, Node], dict[Node, Node | None]]] = [(entry, {}, {})]
+    """Resolves each link to a file of the wheel, in the loader's order, even after a failure."""
+    openings = deque([_Opening(graph, entry, process)])
     seen = {entry}
-    for opened, names_before, parents_before in openings:
-        names, parents = dict(names_before), {**parents_before, opened: None}
-        for name in loader.known_as(opened, None):
-            names.setdefault(key(name), opened)
-        queue, lazy, done = deque([opened]), [], set(parents_before)
-        done.discard(opened)
+    while openings:
+        opening = openings.popleft()
+        yield from opening.resolutions()
+        for link, provider in opening.lazy_links:
+            if provider not in seen and provider not in opening.parents:
+                seen.add(provider)
+                # A lazy library may count on what its importer loaded, but not on another lazy one.
+                openings.append(_Opening(graph, provider, process, after=opening))
+                yield Resolution(link, provider, is_found=True, opened=provider)
+
+
+class _Opening:
+    """The loader's state while it opens one file, and all that the file links."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        opened: Node,
+        process: Callable[[Node], Process],
+        after: "_Opening | None" = None,
+    ) -> None:
+        self._graph = graph
+        self._loader = graph.platform.part(Loader)
+        self._opened = opened
+        self._process = process
+        self._after = after
+        # The loaded files, by each name that they serve.
+        self._by_name: dict[str, Node] = {}
+        # The file that led to each loaded file.
+        self.parents: dict[Node, Node | None] = {}
+        # The lazy links to files of the wheel that were met, each with that file.
+        self.lazy_links: list[tuple[Link, Node]] = []
+
+    def resolutions(self) -> Iterator[Resolution]:
+        if self._after:
+            self._by_name.update(self._after._by_name)
+            self.parents.update(self._after.parents)
+        done = set(self.parents) - {self._opened}
+        self.parents[self._opened] = None
+        self._remember_names(self._opened, asked_for=None)
+
+        is_depth_first = self._loader.loads_depth_first
+        # Depth first, a file that is still in the queue is loaded by whatever needs it next.
+        not_to_queue = done if is_depth_first else self.parents
+        queue = deque([self._opened])
         while queue:
-            if (node := queue.popleft()) in done:
+            node = queue.popleft()
+            if node in done:
                 continue
             done.add(node)
             targets = []
-            for link in graph.links_of(node):
-                if link.provider and link.is_lazy:
-                    lazy.append((link, link.provider))
-                name, meant = link.needed.name, link.proxy or link.provider
-                copies = graph.named(name)
-                if not (meant or copies) or (link.is_lazy and not link.proxy):
-                    continue
-                found = names.get(key(name)) if loader.shares(name) else None
-                if found is None and link in graph.unaided and len(copies) == 1:
-                    found = meant
-                elif found is None:
-                    found = graph.find(name, lineage(node, parents), process(opened))
-                if (target := found or meant) is None:
-                    continue
-                yield Resolution(link, target, found is not None, opened)
-                # Each importer that does not find it has a fault of its own.
-                for known in loader.known_as(target, name) if found else ():
-                    names.setdefault(key(known), target)
-                if target not in (done if loader.loads_depth_first else parents):
-                    parents[target] = node
-                    targets.append(target)
-            if loader.loads_depth_first:
+            for resolution in self._resolve_links_of(node):
+                yield resolution
+                if resolution.target not in not_to_queue:
+                    self.parents[resolution.target] = node
+                    targets.append(resolution.target)
+            if is_depth_first:
                 queue.extendleft(reversed(targets))
             else:
                 queue.extend(targets)
-        for link, provider in lazy:
-            if provider not in seen and provider not in parents:
-                seen.add(provider)
-                openings.append((provider, names, parents))
-                yield Resolution(link, provider, True, provider)
+
+    def _resolve_links_of(self, node: Node) -> Iterator[Resolution]:
+        for link in self._graph.links_of(node):
+            if link.provider and link.is_lazy:
+                self.lazy_links.append((link, link.provider))
+            if link.is_lazy and not link.proxy:
+                continue
+            meant = link.proxy or link.provider
+            if found := self._find(link, meant):
+                self._remember_names(found, link.needed.name)
+                yield Resolution(link, found, is_found=True, opened=self._opened)
+            elif meant:
+                # Its names are not remembered, so each importer that misses it has its own fault.
+                yield Resolution(link, meant, is_found=False, opened=self._opened)
+
+    def _find(self, link: Link, meant: Node | None) -> Node | None:
+        """The file of the wheel that the loader takes for the link, if any."""
+        graph = self._graph
+        name = link.needed.name
+        copies = graph.named(name)
+        if not meant and not copies:
+            return None
+        loaded = self._by_name.get(graph.platform.key(name))
+        if loaded and self._loader.shares(name):
+            return loaded
+        if link in graph.unaided and len(copies) == 1:
+            return meant
+        chain = lineage(link.importer, self.parents)
+        return graph.find(name, chain, self._process(self._opened))
+
+    def _remember_names(self, node: Node, asked_for: str | None) -> None:
+        for name in self._loader.known_as(node, asked_for):
+            self._by_name.setdefault(self._graph.platform.key(name), node)

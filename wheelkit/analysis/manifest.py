@@ -15,7 +15,7 @@ FILE_NAME = "wheelkit.json"
 
 @dataclass(frozen=True)
 class Manifest:
-    """What the binaries tell too is not read back to decide anything."""
+    """What repairs have done. If the binaries show a fact too, decisions go by the binaries."""
 
     # Library file names.
     lazy: frozenset[str] = frozenset()
@@ -45,10 +45,12 @@ class Manifest:
             "wheelkit_version": __version__,
         }
         document |= {name: sorted(getattr(self, name)) for name in _LISTS}
-        return (json.dumps(document | dict(self.other), indent=2) + "\n").encode()
+        document.update(self.other)
+        text = json.dumps(document, indent=2) + "\n"
+        return text.encode()
 
 
-_LISTS = [each.name for each in fields(Manifest) if each.name != "other"]
+_LISTS = [declared.name for declared in fields(Manifest) if declared.name != "other"]
 
 
 def manifest_member(wheel: Wheel) -> str:

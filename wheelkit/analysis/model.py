@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from wheelkit.analysis.changes import Bind, Leave, Step, WheelView
 from wheelkit.analysis.graph import Graph
@@ -29,50 +29,83 @@ Result = TypeVar("Result")
 _PLUGIN_FOLDER = re.compile(r"(^|/)(plugins?|qml|stubs)/", re.I)
 
 
+class _Loads(NamedTuple):
+    """What happens when each entry is opened."""
+
+    # For each file, the entries that load it at once, and whether each of them finds it.
+    loaded_by: dict[Node, dict[Node, bool]]
+    failures: dict[Link, list[Resolution]]
+
+
 class LoadModel:
-    """It never changes. `after` gives the model of the wheel as a step would leave it."""
+    """A wheel's binaries, its Python code and the user's options, on one platform.
+
+    A model never changes. `after` gives the model of the wheel as a step would leave it.
+    """
 
     def __init__(
         self, view: WheelView, platform: Platform, choices: Choices, like: LoadModel | None = None
     ) -> None:
-        """What has not changed since `like` is taken from it."""
-        self.view, self.wheel = view, view.wheel
+        """Builds the model, and reuses whatever has not changed since the model `like`."""
+        self.view = view
+        self.wheel = view.wheel
         self.platform = platform
         self.loader = platform.part(Loader)
+        self.choices = choices
+        self.options = choices.options
+        self.catalog = choices.catalog
         self._worked_out: dict[object, object] = {}
-        self.choices, self.options, self.catalog = choices, choices.options, choices.catalog
-        written = ((member, each.content) for member, each in view.written.items())
-        self._patches = {
-            m: text
-            for m, text in written
-            if isinstance(text, bytes) and m.endswith((".py", ".pth"))
-        }
-        self.code: PythonFacts
-        if like and like._patches == self._patches:
-            self.code = like.code
-        else:
-            wheel, namespaces = self.wheel, self.options.namespace_pkg
-            installed = Installed(lambda m: platform.location(wheel.installed(m)), platform.markers)
-            earlier = like.code if like else None
-            self.code = PythonFacts(wheel, self._patches, namespaces, installed, earlier)
+        self._patches = _python_patches(view)
+        self.code: PythonFacts = self._read_code(like)
         self.graph: Graph
-        is_alike = like and (like.view.nodes, like.view.intents) == (view.nodes, view.intents)
-        if like and is_alike and like.choices is choices:
+        if like and self._has_graph_of(like):
             self.graph = like.graph
+        else:
+            self.graph = Graph(platform, view.nodes, choices, view.intents)
+            self._settle_doubtful_links()
+
+    def _read_code(self, like: LoadModel | None) -> PythonFacts:
+        if like and like._patches == self._patches:
+            return like.code
+        # Later models share these facts, so they must not hold on to this model.
+        wheel = self.wheel
+        platform = self.platform
+
+        def location_of(member: str) -> str:
+            return platform.location(wheel.installed(member))
+
+        installed = Installed(location_of, platform.markers)
+        earlier = like.code if like else None
+        return PythonFacts(wheel, self._patches, self.options.namespace_pkg, installed, earlier)
+
+    def _has_graph_of(self, other: LoadModel) -> bool:
+        return (
+            other.view.nodes == self.view.nodes
+            and other.view.intents == self.view.intents
+            and other.choices is self.choices
+        )
+
+    def _settle_doubtful_links(self) -> None:
+        """Where the graph only guessed among several copies, takes the one the loader finds."""
+        doubtful = {link for link in self.graph.links if self._has_choice(link)}
+        if not doubtful:
             return
-        self.graph = Graph(platform, view.nodes, choices, view.intents)
-        # Of several copies, the nearest is only a guess, and the loader may show which is meant.
-        if doubtful := set(filter(self._has_choice, self.graph.links)):
-            loads = (each for entry in self.graph.entries for each in self.load(entry))
-            taken = [Bind(r.link, r.target) for r in loads if r.is_found and r.link in doubtful]
-            intents = view.with_changes(reversed(taken)).intents
-            self.graph = Graph(platform, view.nodes, choices, intents)
+        bindings = []
+        for entry in self.graph.entries:
+            for resolution in self.load(entry):
+                if resolution.is_found and resolution.link in doubtful:
+                    bindings.append(Bind(resolution.link, resolution.target))
+        # They are reversed so that the first load of each link wins.
+        intents = self.view.with_changes(reversed(bindings)).intents
+        self.graph = Graph(self.platform, self.view.nodes, self.choices, intents)
 
     def after(self, step: Step) -> LoadModel:
-        step, choices = tuple(step), self.choices
-        for each in step:
-            choices = choices.leaving(*each) if isinstance(each, Leave) else choices
-        return LoadModel(self.view.with_changes(step), self.platform, choices, self)
+        changes = tuple(step)
+        choices = self.choices
+        for change in changes:
+            if isinstance(change, Leave):
+                choices = choices.leaving(*change)
+        return LoadModel(self.view.with_changes(changes), self.platform, choices, self)
 
     def with_options(self, options: Options) -> LoadModel:
         return LoadModel(self.view, self.platform, self.choices._replace(options=options), self)
@@ -96,15 +129,19 @@ class LoadModel:
         """Whether a library is someone else's. The hook and the proxies are wheelkit's."""
         if node.is_module or node.is_wheelkits or node.binary.executable:
             return False
+        has_hashed_name = unhashed(node.name) != node.name.replace(f"-{self.release_mark}", "")
         return bool(
             node.member in self.choices.manifest.bundled
-            or unhashed(node.name) != node.name.replace(f"-{self.release_mark}", "")
+            or has_hashed_name
             or node.folder.endswith((".libs", ".dylibs"))
             or self.catalog.match(node.name, node.binary.format)
         )
 
     def is_vendors(self, node: Node) -> bool:
-        """Its licence may forbid a change, and it may keep more GPU code where no tool looks."""
+        """Whether the file is a GPU vendor's library.
+
+        Its licence may forbid a change, and it may keep more GPU code where no tool looks.
+        """
         entry = self.catalog.entry(node.name, node.binary.format)
         return entry is not None and entry.gpu and not entry.framework
 
@@ -120,8 +157,12 @@ class LoadModel:
     def vendors_folders(self) -> list[str]:
         """Globs of where the vendors' wheels put libraries, outside this wheel's own packages."""
         folders = self.catalog.pip_folders(self.platform.format, self.platform.arch, None)
-        own = {path.partition("/")[0].partition(".")[0] for path in self.code.packages.site}
+        own = self.top_level_names()
         return [folder for folder in folders if folder.partition("/")[0] not in own]
+
+    def top_level_names(self) -> set[str]:
+        """The names that the wheel installs directly in site-packages, without their suffixes."""
+        return {path.partition("/")[0].partition(".")[0] for path in self.code.packages.site}
 
     def location_of(self, member: str) -> str:
         return self.platform.location(self.wheel.installed(member))
@@ -155,57 +196,85 @@ class LoadModel:
 
     @cached_property
     def imported(self) -> set[Node]:
-        """The entries that an import opens. Without modules, ctypes does, or a program runs."""
+        """The entries that an import opens.
+
+        In a wheel without modules, these are what ctypes may open and the programs.
+        """
         entries = self.importable
         if not self.graph.modules:
-            entries = [e for e in self.graph.entries if not _PLUGIN_FOLDER.search(e.member)]
+            entries = [
+                entry for entry in self.graph.entries if not _PLUGIN_FOLDER.search(entry.member)
+            ]
         return {entry for entry in entries if not self.code.is_test_data(entry.member)}
 
     def starts(self, node: Node, among: Sequence[Node] = ()) -> list[Node]:
-        """The entries of `imported` that load the file at once; of `among`, if any are given."""
-        entries = self._loads[0].get(node, ())
-        return [each for each in among or entries if each in entries and each in self.imported]
+        """The entries of `imported` that load the file at once. `among` narrows them, if given."""
+        loading = self._loads.loaded_by.get(node, {})
+        candidates = among or loading
+        return [entry for entry in candidates if entry in loading and entry in self.imported]
 
     def openers(self, node: Node) -> list[Node]:
         """The entries that load the file at once, other than plugins and test data."""
-        entries = (entry for entry in self._loads[0].get(node, ()) if entry in self.graph.reached)
-        usable = (e for e in entries if not e.is_module or e in self.importable)
-        return [entry for entry in usable if not self.code.is_test_data(entry.member)]
+        openers = []
+        for entry in self._loads.loaded_by.get(node, {}):
+            if entry not in self.graph.reached:
+                continue
+            is_usable = not entry.is_module or entry in self.importable
+            if is_usable and not self.code.is_test_data(entry.member):
+                openers.append(entry)
+        return openers
 
     def finders(self, node: Node) -> list[Node]:
         """The entries that load the file at once, and find it."""
-        return [entry for entry, is_found in self._loads[0].get(node, {}).items() if is_found]
+        loading = self._loads.loaded_by.get(node, {})
+        return [entry for entry, is_found in loading.items() if is_found]
 
     def failures(self, link: Link) -> Sequence[Resolution]:
         """Each time that the loader does not find the wheel's file."""
-        return () if link in self.graph.unaided else self._loads[1].get(link, ())
+        if link in self.graph.unaided:
+            return ()
+        return self._loads.failures.get(link, ())
 
     def is_found(self, link: Link) -> bool:
         """Whether the binaries alone, and what is sure to run before them, lead to the file."""
-        is_searched = link.proxy or not link.is_lazy
-        return link in self.graph.unaided or bool(is_searched and not self.failures(link))
+        if link in self.graph.unaided:
+            return True
+        is_searched = link.proxy is not None or not link.is_lazy
+        return is_searched and not self.failures(link)
 
     def is_ambiguous(self, link: Link) -> bool:
-        """The wheel has several copies and no path picks one, so at best Python code does."""
+        """Whether the wheel has several copies of the library, and no search path picks one."""
         return self._has_choice(link) and not self.is_found(link)
 
     def _has_choice(self, link: Link) -> bool:
         if link.provider is None or link.proxy or link in self.graph.unaided:
             return False
-        return link.provider in (copies := self.graph.named(link.needed.name)) and len(copies) > 1
+        copies = self.graph.named(link.needed.name)
+        return link.provider in copies and len(copies) > 1
 
     @cached_property
-    def _loads(self) -> tuple[dict[Node, dict[Node, bool]], dict[Link, list[Resolution]]]:
+    def _loads(self) -> _Loads:
         loaded_by: dict[Node, dict[Node, bool]] = defaultdict(dict)
         failures = defaultdict(list)
         seen = set(self.graph.entries)
         # A copy that another of its name displaces is loaded only if something opens it.
-        for entry in chain(self.graph.entries, (n for n in self.graph.nodes if n not in seen)):
+        # This is a generator so that it skips what the loop has seen by then.
+        displaced = (node for node in self.graph.nodes if node not in seen)
+        for entry in chain(self.graph.entries, displaced):
             loaded_by[entry][entry] = True
-            for each in self.load(entry):
-                seen.update((each.target, each.opened))
-                if each.opened is entry:
-                    loaded_by[each.target].setdefault(entry, each.is_found)
-                if not each.is_found:
-                    failures[each.link].append(each)
-        return loaded_by, failures
+            for resolution in self.load(entry):
+                seen.update((resolution.target, resolution.opened))
+                if resolution.opened is entry:
+                    loaded_by[resolution.target].setdefault(entry, resolution.is_found)
+                if not resolution.is_found:
+                    failures[resolution.link].append(resolution)
+        return _Loads(loaded_by, failures)
+
+
+def _python_patches(view: WheelView) -> dict[str, bytes]:
+    """The new content of each Python file that the repair writes."""
+    patches = {}
+    for member, written in view.written.items():
+        if isinstance(written.content, bytes) and member.endswith((".py", ".pth")):
+            patches[member] = written.content
+    return patches

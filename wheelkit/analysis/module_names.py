@@ -10,6 +10,8 @@ _CPYTHON_SUFFIX = re.compile(
     r"\.(?:cpython-|cp)(?P<python>\d+t?)[dmu]*(?:-(?P<platform>[^.]+))?\.(so|pyd)$", re.I
 )
 _PYPY_SUFFIX = re.compile(r"\.pypy[^.]+\.(so|pyd)$", re.I)
+_CPYTHON_TAG = re.compile(r"cp(\d\d+t?)[dmu]*")
+_INIT_PREFIXES = ("PyInit_", "PyModExport_", "HPyInit_", "init", "_cffi_pypyinit_")
 
 
 def import_path(member: str) -> str:
@@ -19,18 +21,20 @@ def import_path(member: str) -> str:
 
 
 def python_of_suffix(member: str) -> str | None:
-    """Such as "312" or "313t"; None for a suffix that any CPython takes."""
+    """The CPython that a module's suffix names, such as "312" or "313t". None if any will do."""
     match = _CPYTHON_SUFFIX.search(member)
     return match["python"].lower() if match else None
 
 
 def pythons_of_tag(filename: WheelName) -> set[str]:
-    """In the form of `python_of_suffix`. Empty if the tag is open-ended, as py3 and abi3 are."""
+    """The CPythons that a wheel's tag names, such as "312". Empty for py3 and abi3."""
     if is_abi3(filename):
         return set()
     for tags in (filename.abi_tags, filename.python_tags):
-        if found := {m[1] for tag in tags if (m := re.fullmatch(r"cp(\d\d+t?)[dmu]*", tag))}:
-            return found
+        matches = (_CPYTHON_TAG.fullmatch(tag) for tag in tags)
+        pythons = {match[1] for match in matches if match}
+        if pythons:
+            return pythons
     return set()
 
 
@@ -53,16 +57,23 @@ def suffix_fault(member: str, filename: WheelName, platform: Platform) -> str | 
     named = match["platform"]
     if named and not re.fullmatch(platform.in_module_suffix(match["python"]), named, re.I):
         return f"its suffix is for {named}"
-    pythons, python = pythons_of_tag(filename), python_of_suffix(member)
-    return f"its suffix is for cp{python}" if pythons and python not in pythons else None
+    tagged = pythons_of_tag(filename)
+    python = python_of_suffix(member)
+    if tagged and python not in tagged:
+        return f"its suffix is for cp{python}"
+    return None
 
 
 def init_names(member: str) -> set[str]:
     """The functions of which Python calls one to import the file."""
-    name = import_path(member).removesuffix("/__init__").rpartition("/")[2].replace("-", "_")
+    path = import_path(member).removesuffix("/__init__")
+    name = posixpath.basename(path).replace("-", "_")
     if not name.isascii():
         encoded = name.encode("punycode").decode().replace("-", "_")
         return {f"PyInitU_{encoded}", f"PyModExportU_{encoded}"}
-    # A debug Python on Windows imports foo_d.pyd as foo.
-    prefixes = ("PyInit_", "PyModExport_", "HPyInit_", "init", "_cffi_pypyinit_")
-    return {prefix + each for prefix in prefixes for each in (name, name.removesuffix("_d"))}
+    functions = set()
+    for prefix in _INIT_PREFIXES:
+        functions.add(prefix + name)
+        # A debug Python on Windows imports foo_d.pyd as foo.
+        functions.add(prefix + name.removesuffix("_d"))
+    return functions

@@ -54,6 +54,8 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Node:
+    """One binary of the wheel."""
+
     # Its path in the wheel, and once installed (see `Platform.site`).
     member: str
     location: str
@@ -136,7 +138,7 @@ class Link:
 
     @property
     def is_system(self) -> bool:
-        """Also when an option says not to count on the system's copy."""
+        """Whether the system has the library, even if an option says not to count on that."""
         return self.where == "system" or (self.kind == "promised" and not self.provider)
 
     @property
@@ -148,7 +150,7 @@ class Link:
 
     @property
     def cuda_major(self) -> int | None:
-        """What the library's name shows, if anything."""
+        """The CUDA major version that the library's name shows, if any."""
         return self.library.cuda_major(unhashed(self.name)) if self.library else None
 
     @property
@@ -171,8 +173,10 @@ def is_eager(link: Link) -> bool:
 def lineage(node: Node, parents: Mapping[Node, Node | None]) -> list[Node]:
     """The node, the one that led to it, and so on."""
     steps = [node]
-    while (parent := parents.get(steps[-1])) and parent not in steps:
+    parent = parents.get(node)
+    while parent and parent not in steps:
         steps.append(parent)
+        parent = parents.get(parent)
     return steps
 
 
@@ -199,18 +203,22 @@ class Objection(NamedTuple):
     remedy: tuple[str, ...] | None = None
 
     def cured_by(self, *options: str) -> Objection:
-        """With its remedy. No options at all means that a plain repair cures it."""
+        """A copy with these options as its remedy. With none, a plain repair cures it."""
         return self._replace(remedy=options)
 
     def with_fix(self, fix: str) -> Objection:
-        """With other advice, and so without the remedy that went with the old advice."""
+        """A copy with other advice, and so without the remedy that went with the old advice."""
         return self._replace(fix=fix, remedy=None)
 
     def doubted(self, doubt: str) -> Objection:
+        """A copy that is only a warning, with a sentence on why the file may load after all."""
         return self._replace(message=f"{self.message} {doubt}", severity="warning", blocks=False)
 
     def left_uncured(self) -> Objection:
-        """Bundling must not bring a fault in. One that the wheel came with is only reported."""
+        """A copy for a fault that the repair leaves in place.
+
+        It is an error if bundling brought it in, and a warning if the wheel came with it.
+        """
         is_new = self.node is not None and self.node.source is not None
         return self._replace(severity="error" if is_new else "warning", blocks=False)
 

@@ -16,25 +16,39 @@ _PLATFORM_FOLDER = re.compile(r"(x86|x64|amd64|arm|aarch|i[36]86|win|linux).*/",
 
 def foreign_binaries(model: LoadModel) -> Iterator[Objection]:
     graph = model.graph
-    importable = {import_path(node.member) for node in model.importable} if graph.foreign else ()
-    native = {node.name.partition(".")[0] for node in graph.nodes}
+    if not graph.foreign:
+        return
+    importable = {import_path(node.member) for node in model.importable}
+    native_stems = {_stem(node) for node in graph.nodes}
     for node in graph.foreign:
         if model.platform.is_portable(node.binary):
             continue
         # A wheel for several platforms has each one's build in a folder of its own.
-        has_twin = _PLATFORM_FOLDER.search(node.member) and node.name.partition(".")[0] in native
-        severity: Severity = "note"
-        if node.is_module:
-            if not (import_path(node.member) in importable or has_twin):
-                severity = if_unimportable(model, node.member)
-        elif not graph.nodes and not model.code.is_test_data(node.member):
-            is_emulated = node.binary.executable and model.platform.may_emulate(node.binary)
-            severity = "warning" if is_emulated else "error"
+        has_twin = _PLATFORM_FOLDER.search(node.member) and _stem(node) in native_stems
+        if not node.is_module:
+            severity = _severity_of_other_binary(model, node)
+        elif has_twin or import_path(node.member) in importable:
+            severity = "note"
+        else:
+            severity = if_unimportable(model, node.member)
         yield foreign(model, node)._replace(severity=severity)
 
 
+def _stem(node: Node) -> str:
+    return node.name.partition(".")[0]
+
+
+def _severity_of_other_binary(model: LoadModel, node: Node) -> Severity:
+    """How much a foreign library or program matters: little, if the wheel has native ones too."""
+    if model.graph.nodes or model.code.is_test_data(node.member):
+        return "note"
+    is_emulated = node.binary.executable and model.platform.may_emulate(node.binary)
+    return "warning" if is_emulated else "error"
+
+
 def foreign(model: LoadModel, node: Node) -> Objection:
-    binary, platform = node.binary, model.platform
+    binary = node.binary
+    platform = model.platform
     message = (
         f"{node.member} is for {FORMATS[binary.format].title} on {binary.arch}, but the"
         f" wheel is for {platform.title} on {platform.arch}."
@@ -44,8 +58,10 @@ def foreign(model: LoadModel, node: Node) -> Objection:
 
 def if_unimportable(model: LoadModel, member: str) -> Severity:
     """How much it matters that this module cannot be imported."""
-    code, wheel = model.code, model.wheel
-    in_a_package = all(part.isidentifier() for part in code.packages.module_name(member).split("."))
+    code = model.code
+    wheel = model.wheel
+    name = code.packages.module_name(member)
+    in_a_package = all(part.isidentifier() for part in name.split("."))
     if code.is_test_data(member) or wheel.installed(member).scheme != "site" or not in_a_package:
         return "note"
     has_fallback = f"{import_path(member)}.py" in wheel.members or code.is_optional(member)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from wheelkit.analysis.grading import breaks_import, imported_earlier
 from wheelkit.analysis.model import LoadModel
-from wheelkit.analysis.nodes import Link, Objection, cannot_load, is_eager
+from wheelkit.analysis.nodes import Link, Node, Objection, cannot_load, is_eager
 from wheelkit.core.wording import counted, listed
 from wheelkit.inspection.inspector import Inspector
 from wheelkit.proxy.spec import proxy_tag
@@ -16,40 +16,61 @@ _ELSEWHERE = "If something else provides it, pass --provided-by LIB=FOLDER or --
 
 
 def absent(model: LoadModel) -> Iterator[Objection]:
-    """The libraries that the wheel does not hold, other than those meant to be lazy."""
+    """Objects to the libraries that the wheel does not hold, other than those meant to be lazy."""
     # Where a library comes from is one question, however many binaries need it.
     alike: dict[tuple[str, str], list[Objection]] = defaultdict(list)
     for link in model.graph.links:
-        is_settled = link.provider or link.proxy or link.is_system or proxy_tag(link.name)
-        if is_settled or link.is_gpu or model.choices.is_lazy(link):
+        if _is_accounted_for(model, link):
             continue
-        special = model.platform.part(Inspector).absence(model, link)
-        for each in _absence(model, link) if special is None else special:
-            if each.blocks or link.needed.delayed:
-                yield each
+        objections = model.platform.part(Inspector).absence(model, link)
+        if objections is None:
+            objections = _absence(model, link)
+        for objection in objections:
+            if objection.blocks or link.needed.delayed:
+                yield objection
             else:
-                alike[model.platform.key(link.name), each.fix].append(each)
-    for first, *others in alike.values():
-        if others:
-            # A module that must load speaks for the rest.
-            first = max(first, *others, key=lambda o: bool(o.node and breaks_import(model, o.node)))
-            more = counted(len(others), "more binary needs", "more binaries need")
-            first = first._replace(message=f"{first.message} {more} it.")
-        yield first
+                alike[model.platform.key(link.name), objection.fix].append(objection)
+    for objections in alike.values():
+        yield _one_for_all(model, objections)
+
+
+def _is_accounted_for(model: LoadModel, link: Link) -> bool:
+    if link.provider or link.proxy or link.is_system or proxy_tag(link.name):
+        return True
+    return link.is_gpu or model.choices.is_lazy(link)
+
+
+def _one_for_all(model: LoadModel, objections: list[Objection]) -> Objection:
+    """Merges the objections about one library. A file that must load speaks for the rest."""
+    if len(objections) == 1:
+        return objections[0]
+
+    def must_load(objection: Objection) -> bool:
+        return objection.node is not None and breaks_import(model, objection.node)
+
+    chosen = max(objections, key=must_load)
+    more = counted(len(objections) - 1, "more binary needs", "more binaries need")
+    return chosen._replace(message=f"{chosen.message} {more} it.")
 
 
 def missing(model: LoadModel, link: Link) -> Objection:
-    state, name = "which is not in the wheel", link.name.rpartition("/")[2]
-    # Such as the text that a symbolic link becomes in some checkouts.
-    for member in filter(lambda each: each.endswith(f"/{name}"), model.wheel.members):
-        if not model.graph.named(name):
-            state = f"but {member} is no library that can be loaded"
-    for other in filter(lambda each: each.name.lower() == name.lower(), model.graph.foreign):
-        state = f"but {other.member} is for {other.binary.arch}"
-    cause = f"{link.importer.member} needs {link.name}, {state}"
+    cause = f"{link.importer.member} needs {link.name}, {_why_missing(model, link)}"
     fix = f"To bundle it, run `wheelkit repair --add-path DIR` with a copy's folder. {_ELSEWHERE}"
     objection = cannot_load(MISSING_LIBRARY, link.importer, cause, fix, link.name)
     return objection.cured_by("--add-path", "DIR")
+
+
+def _why_missing(model: LoadModel, link: Link) -> str:
+    """A clause that points to the wheel's unusable file of that name, if there is one."""
+    name = link.name.rpartition("/")[2]
+    for other in reversed(model.graph.foreign):
+        if other.name.lower() == name.lower():
+            return f"but {other.member} is for {other.binary.arch}"
+    # One may be the text that a symbolic link becomes in some checkouts.
+    namesakes = [member for member in model.wheel.members if member.endswith(f"/{name}")]
+    if namesakes and not model.graph.named(name):
+        return f"but {namesakes[-1]} is no library that can be loaded"
+    return "which is not in the wheel"
 
 
 def _absence(model: LoadModel, link: Link) -> Iterator[Objection]:
@@ -70,51 +91,68 @@ def _absence(model: LoadModel, link: Link) -> Iterator[Objection]:
 
 
 def out_of_reach(model: LoadModel) -> Iterator[Objection]:
-    """The libraries that the wheel holds, where the loader will not look."""
-    links = (link for link in model.graph.links if link.provider and is_eager(link))
-    return filter(None, (unreached(model, link) for link in links))
+    """Objects to the libraries that the wheel holds where the loader will not look."""
+    for link in model.graph.links:
+        if link.provider and is_eager(link):
+            objection = unreached(model, link)
+            if objection:
+                yield objection
 
 
 def unreached(model: LoadModel, link: Link) -> Objection | None:
-    node, provider, code = link.importer, link.provider, model.code
-    entries = tuple(dict.fromkeys(each.opened for each in model.failures(link)))
-    if not (provider and entries) or model.choices.is_provided(link):
+    """The objection that the loader will not find the wheel's copy of a library, if that is so."""
+    node = link.importer
+    provider = link.provider
+    entries = tuple(dict.fromkeys(failure.opened for failure in model.failures(link)))
+    if provider is None or not entries or model.choices.is_provided(link):
         return None
-    copies = model.graph.named(provider.name)
     is_plugin = model.imported.isdisjoint(entries) and not node.binary.executable
     # The host of a plugin has loaded its own libraries by then.
-    if is_plugin and any(map(model.starts, copies)):
+    if is_plugin and any(model.starts(copy) for copy in model.graph.named(provider.name)):
         return None
+
     cause = f"{node.member} needs {link.name}, but the loader will not look at {provider.member}"
     fix = "Run `wheelkit repair` to make it reachable."
-    plain = (
-        cannot_load(MISSING_LIBRARY, node, cause, fix, link.name)
-        ._replace(entries=entries)
-        .cured_by()
-    )
+    plain = cannot_load(MISSING_LIBRARY, node, cause, fix, link.name)
+    plain = plain._replace(entries=entries).cured_by()
     objection = model.platform.part(Inspector).unfound(model, link, plain)
     if objection is None or not objection.blocks:
         return objection
+    doubt = _why_it_may_load(model, link, provider, entries)
+    return objection.doubted(doubt) if doubt else objection
+
+
+def _why_it_may_load(model: LoadModel, link: Link, provider: Node, entries: Iterable[Node]) -> str:
+    """A sentence on how the importer may load although the loader misses the library, or ""."""
     if model.graph.is_dispensable(link):
-        return objection.doubted("Only the exports that are passed on to it are affected.")
-    if loader := code.opens(link.name):
-        return objection.doubted(f"{loader} may load it first.")
+        return "Only the exports that are passed on to it are affected."
+    if loader := model.code.opens(link.name):
+        return f"{loader} may load it first."
     if supplier := requirements_of(model).supplier(link):
-        return objection.doubted(f"The requirement {supplier} may load its own copy first.")
-    itself = provider if provider.is_module and code.may_import(provider.member) else None
-    if helper := itself or imported_earlier(model, entries, copies):
-        return objection.doubted(f"It works only if {helper.member} is imported first.")
-    # Code may open every file of a folder, or one file that needs this one.
-    openers = (entry for copy in copies for entry in model.finders(copy) if not entry.is_module)
-    is_opened = any(code.opens_files_in(copy.folder) for copy in copies)
-    if is_opened or any(code.opens(entry.name) for entry in openers):
-        return objection.doubted("The package's Python code may load it first.")
-    return objection
+        return f"The requirement {supplier} may load its own copy first."
+    if provider.is_module and model.code.may_import(provider.member):
+        return f"It works only if {provider.member} is imported first."
+    copies = model.graph.named(provider.name)
+    if helper := imported_earlier(model, entries, copies):
+        return f"It works only if {helper.member} is imported first."
+    if any(_may_be_loaded_by_python(model, copy) for copy in copies):
+        return "The package's Python code may load it first."
+    return ""
+
+
+def _may_be_loaded_by_python(model: LoadModel, library: Node) -> bool:
+    """Whether code opens every file of the library's folder, or one file that needs it."""
+    if model.code.opens_files_in(library.folder):
+        return True
+    return any(
+        model.code.opens(entry.name) for entry in model.finders(library) if not entry.is_module
+    )
 
 
 def lacking_symbols(model: LoadModel, links: Iterable[Link]) -> Iterator[Objection]:
     for link in links:
-        node, provider = link.importer, link.provider
+        node = link.importer
+        provider = link.provider
         # Of several copies out of the loader's reach, any may be the one that is loaded.
         if provider is None or model.is_ambiguous(link) or proxy_tag(link.name):
             continue

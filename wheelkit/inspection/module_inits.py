@@ -15,25 +15,36 @@ _LOADS_BY_PATH = (b"spec_from_file_location", b"ExtensionFileLoader", b"load_dyn
 
 
 def has_init(model: LoadModel, module: Node) -> bool:
-    names = list(map(SymbolId, init_names(module.member)))
-    scope = model.platform.part(Inspector).init_scope(model, module)
-    return any(name in model.graph.exports(node) for node in scope for name in names)
+    symbols = [SymbolId(name) for name in init_names(module.member)]
+    for node in model.platform.part(Inspector).init_scope(model, module):
+        exports = model.graph.exports(node)
+        if any(symbol in exports for symbol in symbols):
+            return True
+    return False
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
-    code, graph = model.code, model.graph
-    for module in (each for each in model.importable if not has_init(model, each)):
-        others = [s.name for s in graph.exports(module) if s.name.startswith("PyInit_")]
-        name = code.packages.module_name(module.member)
-        message = (
-            f"{module.member} has no PyInit_{name.rpartition('.')[2]}, so `import {name}` fails."
-        )
-        message += f" It has {listed(others)}." if others else ""
-        # Build tools give a plain library a module's suffix, for ctypes or another module to load.
-        is_linked = any(link.provider is module for link in graph.links)
-        is_loaded = code.having(_LOADS_BY_PATH) or (not others and (is_linked or code.opens_any()))
-        severity = if_unimportable(model, module.member)
-        if is_loaded and not code.is_required(module.member):
-            severity = "note"
-        fix = "Give the file and the module in its source the same name, and export the function."
-        yield Objection(NO_INIT_FUNCTION, module, message, fix, severity=severity)
+    for module in model.importable:
+        if not has_init(model, module):
+            yield _without_init(model, module)
+
+
+def _without_init(model: LoadModel, module: Node) -> Objection:
+    code = model.code
+    exports = model.graph.exports(module)
+    other_inits = [symbol.name for symbol in exports if symbol.name.startswith("PyInit_")]
+    name = code.packages.module_name(module.member)
+    short_name = name.rpartition(".")[2]
+    message = f"{module.member} has no PyInit_{short_name}, so `import {name}` fails."
+    if other_inits:
+        message += f" It has {listed(other_inits)}."
+
+    # Build tools give a plain library a module's suffix, for ctypes or another module to load.
+    is_linked = any(link.provider is module for link in model.graph.links)
+    is_plain_library = not other_inits and (is_linked or code.opens_any())
+    is_loaded_otherwise = is_plain_library or code.having(_LOADS_BY_PATH)
+    severity = if_unimportable(model, module.member)
+    if is_loaded_otherwise and not code.is_required(module.member):
+        severity = "note"
+    fix = "Give the file and the module in its source the same name, and export the function."
+    return Objection(NO_INIT_FUNCTION, module, message, fix, severity=severity)

@@ -35,17 +35,22 @@ def constants_among(node: Node, texts: Iterable[str]) -> list[str]:
 
 def words_among_constants(node: Node) -> list[str]:
     """A binary's strings that could be the name of a C function."""
+    words: set[str] = set()
     with _content_of(node) as content:
-        parts = (_IDENTIFIER.findall(content, p.start, p.stop) for p in _constants_of(node))
-        return sorted({word.decode() for words in parts for word in words})
+        for part in _constants_of(node):
+            words.update(
+                word.decode() for word in _IDENTIFIER.findall(content, part.start, part.stop)
+            )
+    return sorted(words)
 
 
 def whole_name(library: str) -> re.Pattern[bytes]:
+    """A pattern for the library's name where that is not the start of a longer name."""
     return re.compile(rb"%s(?![\w.])" % re.escape(os.fsencode(library)), re.I)
 
 
 def _constants_of(node: Node) -> list[range]:
-    """The whole file, if it has no sections to go by."""
+    """The ranges that hold a binary's constants, or the whole file if it has no known sections."""
     if sections_named(node.file, node.binary.format, (*_CONSTANTS, ".text", "__text")):
         return sections_named(node.file, node.binary.format, _CONSTANTS)
     return [range(node.file.stat().st_size)]
@@ -57,10 +62,13 @@ def _content_of(node: Node) -> mmap.mmap:
 
 
 def count_mentions(node: Node, pattern: re.Pattern[bytes]) -> int:
-    with _content_of(node) as data:
-        return sum(len(pattern.findall(data, p.start, p.stop)) for p in _constants_of(node))
+    count = 0
+    with _content_of(node) as content:
+        for part in _constants_of(node):
+            count += len(pattern.findall(content, part.start, part.stop))
+    return count
 
 
 def has_links_among_constants(node: Node) -> bool:
-    """A PE file keeps the names that it links among its other texts."""
+    """Whether the names that a file links lie among its other texts, as they do in a PE file."""
     return bool(sections_named(node.file, node.binary.format, (".rdata",)))

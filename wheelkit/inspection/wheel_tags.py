@@ -23,19 +23,21 @@ class Python(NamedTuple):
 
     def __str__(self) -> str:
         title = _TITLES.get(self.implementation, self.implementation)
-        return f"{title} 3.{self.minor}{'t' * self.free_threaded}"
+        suffix = "t" if self.free_threaded else ""
+        return f"{title} 3.{self.minor}{suffix}"
 
 
 def python_label(name: WheelName) -> str:
-    """Such as cp312, cp313t, cp39-abi3 or py3."""
-    python, abi = ".".join(name.python_tags), ".".join(name.abi_tags)
+    """A short name for the wheel's Pythons, such as cp312, cp313t, cp39-abi3 or py3."""
+    python = ".".join(name.python_tags)
+    abi = ".".join(name.abi_tags)
     if abi.startswith("abi3"):
         return f"{python}-{abi}"
-    return python + "t" * abi.endswith("t")
+    return f"{python}t" if abi.endswith("t") else python
 
 
 def platforms_of(name: WheelName) -> tuple[str, ...]:
-    """Without the system's version, such as "manylinux x86_64"."""
+    """The wheel's platforms without the system's version, such as "manylinux x86_64"."""
     found = []
     for tag in map(str.lower, name.platform_tags):
         if linux := parse_tag(tag):
@@ -48,29 +50,46 @@ def platforms_of(name: WheelName) -> tuple[str, ...]:
 
 
 def machines_of(name: WheelName) -> list[str]:
-    """Its platforms, with each architecture of a universal wheel on its own."""
-    return [each for platform in platforms_of(name) for each in _SLICES.get(platform, [platform])]
+    """The wheel's platforms, with each architecture of a universal wheel on its own."""
+    machines: list[str] = []
+    for platform in platforms_of(name):
+        machines += _SLICES.get(platform, [platform])
+    return machines
 
 
 def named_pythons(names: Iterable[WheelName]) -> set[Python]:
-    return {
-        Python("cp" if found[1] == "py" else found[1], abi.endswith("t"), int(found[2]))
-        for name in names
-        for found in map(_PYTHON.fullmatch, name.python_tags)
-        for abi in name.abi_tags
-        if found
-    }
+    """The Pythons whose versions the tags spell out. A tag such as py39 counts as CPython's."""
+    pythons = set()
+    for name in names:
+        for tag in name.python_tags:
+            found = _PYTHON.fullmatch(tag)
+            if found is None:
+                continue
+            implementation = "cp" if found[1] == "py" else found[1]
+            for abi in name.abi_tags:
+                pythons.add(Python(implementation, abi.endswith("t"), int(found[2])))
+    return pythons
 
 
 def serves(name: WheelName, python: Python) -> bool:
+    """Whether the wheel's Python and ABI tags let this Python install it."""
     for tag in name.python_tags:
         found = _PYTHON.fullmatch("py30" if tag == "py3" else tag)
-        if found is None or int(found[2]) > python.minor:
+        if found is None:
             continue
-        if found[1] == "py":
+        implementation = found[1]
+        minor = int(found[2])
+        if minor > python.minor:
+            continue
+        if implementation == "py":
             return True
-        for abi in name.abi_tags if found[1] == python.implementation else ():
-            is_of_its_build = abi == "none" or abi.endswith("t") == python.free_threaded
-            if is_of_its_build and (abi.startswith("abi3") or int(found[2]) == python.minor):
-                return True
+        has_abi = any(_abi_serves(abi, minor, python) for abi in name.abi_tags)
+        if implementation == python.implementation and has_abi:
+            return True
     return False
+
+
+def _abi_serves(abi: str, tagged_minor: int, python: Python) -> bool:
+    suits_build = abi == "none" or abi.endswith("t") == python.free_threaded
+    suits_version = abi.startswith("abi3") or tagged_minor == python.minor
+    return suits_build and suits_version
