@@ -1,4 +1,7 @@
-"""A wheel's `Requires-Dist`, and what each may supply. None is downloaded, so this is evidence."""
+"""A wheel's requirements, and the libraries that each may supply.
+
+No requirement is downloaded, so the answers rest on names and on the catalog, and are not proof.
+"""
 
 from __future__ import annotations
 
@@ -27,12 +30,13 @@ _SHARES_SYMBOLS = re.compile(
 )
 _PYTHON_MINORS = range(8, 20)
 _SHORTEST_PREFIX = 3
-# cupy_cuda12x, cumm_cu126, faiss_gpu_cu12
+_EXTRA_IN_MARKER = re.compile(r"""extra *== *["'](.*?)["']""")
+# The CUDA major in a name such as cupy_cuda12x, cumm_cu126 or faiss_gpu_cu12.
 _IN_PROJECT_NAME = re.compile(r"(?:^|_)cu(?:da)?(1\d)(?:\d|x)?(?:_|$)")
 
 
 def parse_requirement(text: str) -> Requirement | None:
-    """None for a malformed one, which is not wheelkit's to mend."""
+    """Parses a requirement. Returns None for a malformed one, which is not wheelkit's to mend."""
     from packaging.requirements import InvalidRequirement, Requirement
 
     try:
@@ -56,22 +60,37 @@ class Requirements:
 
     @cached_property
     def by_text(self) -> dict[str, Requirement]:
-        return {t: each for t in self._wheel.requirements if (each := parse_requirement(t))}
+        """The well-formed requirements, by their lines of `Requires-Dist`."""
+        parsed = {}
+        for text in self._wheel.requirements:
+            if requirement := parse_requirement(text):
+                parsed[text] = requirement
+        return parsed
 
     @cached_property
     def installed(self) -> list[Requirement]:
-        """Those that a plain install brings on the wheel's platform."""
+        """The requirements that a plain install brings on the wheel's platform."""
         return list(filter(self._applies, self.by_text.values()))
 
+    @cached_property
+    def installed_names(self) -> set[str]:
+        """The canonical names of the `installed` requirements."""
+        return {canonicalize_name(requirement.name) for requirement in self.installed}
+
     def with_any_extra(self) -> list[Requirement]:
-        extras = {
-            e for text in self.by_text for e in re.findall(r"""extra *== *["'](.*?)["']""", text)
-        }
-        return [r for r in self.by_text.values() if any(self._applies(r, e) for e in ("", *extras))]
+        """The requirements that apply on the wheel's platform, with or without an extra."""
+        extras = {""}
+        for text in self.by_text:
+            extras.update(_EXTRA_IN_MARKER.findall(text))
+        found = []
+        for requirement in self.by_text.values():
+            if any(self._applies(requirement, extra) for extra in extras):
+                found.append(requirement)
+        return found
 
     @cached_property
     def cuda_major(self) -> int | None:
-        """The one that the wheel was built for, by its links, its requirements or its name."""
+        """The CUDA major that the wheel was built for, by its links, requirements or name."""
         in_name = _IN_PROJECT_NAME.search(self._wheel.filename.distribution.lower())
         return (
             _only(link.cuda_major for link in self._graph.links)
@@ -80,7 +99,7 @@ class Requirements:
         )
 
     def cuda_major_for(self, link: Link) -> int | None:
-        """The nearest evidence wins, since one wheel can hold builds for several majors."""
+        """The CUDA major of a link. The nearest evidence wins, as a wheel may serve several."""
         return (
             link.cuda_major
             or self._graph.choices.options.cuda_major
@@ -90,52 +109,67 @@ class Requirements:
 
     def needed_to_load(self, requirement: Requirement) -> bool:
         """Whether it brings an eager library, or one that an eager library needs in turn."""
-        eager = (k.library for k in self._graph.links if not (k.provider or k.is_lazy))
-        needed = self._catalog.with_needs(filter(None, set(eager)))
+        catalog = self._catalog
+        outside = (link for link in self._graph.links if link.provider is None)
+        eager = {link.library for link in outside if link.library and not link.is_lazy}
+        needed = catalog.with_needs(eager)
         # What comes along with it matters only if no requirement names that library itself.
-        named = {lib for each in self.installed for lib in self._catalog.supplied_by(each)}
-        along = set(self._catalog.brought_by(requirement)) - named
-        return not needed.isdisjoint({*self._catalog.supplied_by(requirement), *along})
+        comes_along = set(catalog.brought_by(requirement))
+        for other in self.installed:
+            comes_along.difference_update(catalog.supplied_by(other))
+        brought = comes_along.union(catalog.supplied_by(requirement))
+        return not needed.isdisjoint(brought)
 
     def supplier(self, link: Link) -> str | None:
         """The name of a requirement that may supply the library."""
         if link.is_driver:
             return None
-        for requirement in self.installed:
-            if link.library and self._supplies_catalogued(requirement, link, link.library):
-                return requirement.name
-        if link.library and link.library.distributions:
-            return None
-        alike = [each.name for each in self.installed if self._resembles(each, link)]
-        # Qt6Core comes from PyQt6-Qt6 rather than PyQt6-sip.
+        if link.library:
+            for requirement in self.installed:
+                if self._supplies_catalogued(requirement, link, link.library):
+                    return requirement.name
+            if link.library.distributions:
+                return None
         stem = library_stem(link.name).lower()
-        return max(
-            alike, key=lambda name: canonicalize_name(name).split("-")[-1] in stem, default=None
-        )
+
+        def ends_like_library(name: str) -> bool:
+            # Qt6Core comes from PyQt6-Qt6 rather than PyQt6-sip.
+            last_word = canonicalize_name(name).rpartition("-")[2]
+            return last_word in stem
+
+        alike = [
+            requirement.name for requirement in self.installed if self._resembles(requirement, link)
+        ]
+        return max(alike, key=ends_like_library, default=None)
 
     def shipped_folder(self, link: Link) -> str:
         """Where under site-packages a requirement is known to put the library; "" if unknown."""
-        return next(filter(None, (shipped_in(each.name, link.name) for each in self.installed)), "")
+        for requirement in self.installed:
+            if folder := shipped_in(requirement.name, link.name):
+                return folder
+        return ""
 
     def named(self, distribution: str) -> Requirement | None:
-        return next(
-            (each for each in self.installed if canonicalize_name(each.name) == distribution), None
-        )
+        for requirement in self.installed:
+            if canonicalize_name(requirement.name) == distribution:
+                return requirement
+        return None
 
     def cuda_majors_of_framework(self, requirement: Requirement) -> set[int]:
-        """Empty if nothing shows them: a wheel with a local version is for another index."""
+        """The CUDA majors that a required framework is built for. Empty if nothing shows them."""
+        # A wheel with a local version is for another index, whose builds are unknown.
         is_local = "+" in self._wheel.filename.version
         system = "" if is_local else self._platform.name
         return supplier_named(requirement.name).cuda_majors(requirement, system)
 
     def may_share(self, symbols: Iterable[SymbolId]) -> bool:
         """Whether a requirement may put these symbols where a binary finds them unlinked."""
-        project = canonicalize_name(self._wheel.filename.distribution).partition("-")[0]
+        project = _first_word(self._wheel.filename.distribution)
         text = " ".join(symbol.name for symbol in symbols).lower()
-        for name in (canonicalize_name(each.name) for each in self.installed):
-            word = name.partition("-")[0]
-            is_named = len(word) >= _SHORTEST_PREFIX and word.removeprefix("py") in text
-            if _SHARES_SYMBOLS.search(name) or word == project or is_named:
+        for name in self.installed_names:
+            word = _first_word(name)
+            is_in_symbols = len(word) >= _SHORTEST_PREFIX and word.removeprefix("py") in text
+            if _SHARES_SYMBOLS.search(name) or word == project or is_in_symbols:
                 return True
         return False
 
@@ -144,9 +178,10 @@ class Requirements:
             return True
         environment = {"extra": extra, **self._platform.markers}
         tagged = re.fullmatch(r"python3\.(\d+)t?", self._platform.python)
+        minors = [int(tagged[1])] if tagged else _PYTHON_MINORS
         pythons = [
             {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.0"}
-            for minor in ([int(tagged[1])] if tagged else _PYTHON_MINORS)
+            for minor in minors
         ]
         try:
             return any(requirement.marker.evaluate(environment | python) for python in pythons)
@@ -156,50 +191,63 @@ class Requirements:
     def _supplies_catalogued(self, requirement: Requirement, link: Link, library: Library) -> bool:
         if library.framework:
             return library.framework == canonicalize_name(requirement.name)
-        if supplier_named(requirement.name).may_bring(
-            requirement, library.name, self._platform.name
-        ):
+        supplier = supplier_named(requirement.name)
+        if supplier.may_bring(requirement, library.name, self._platform.name):
             majors = self.cuda_majors_of_framework(requirement)
-            return not (link.cuda_major and majors) or link.cuda_major in majors
-        both = {self._catalog.cuda_major_of_requirement(requirement), link.cuda_major}
-        return library in self._catalog.brought_by(requirement) and len(both - {None}) < 2
+            is_unknown = not link.cuda_major or not majors
+            return is_unknown or link.cuda_major in majors
+        required_major = self._catalog.cuda_major_of_requirement(requirement)
+        known_majors = {required_major, link.cuda_major} - {None}
+        majors_agree = len(known_majors) <= 1
+        return majors_agree and library in self._catalog.brought_by(requirement)
 
     def _resembles(self, requirement: Requirement, link: Link) -> bool:
-        name, stem = canonicalize_name(requirement.name), library_stem(link.name).lower()
-        # A project's other wheel has libraries that are named after the project, or are pinned.
-        project = canonicalize_name(self._wheel.filename.distribution).partition("-")[0]
-        is_pinned = any(each.operator == "==" for each in requirement.specifier)
-        is_sibling = (
-            name.partition("-")[0] == project
-            and len(project) >= _SHORTEST_PREFIX
-            and (project in stem or (is_pinned and not link.is_gpu))
-        )
-        if is_sibling or shipped_in(name, link.name) is not None:
+        """Whether the names suggest that the requirement ships the library."""
+        name = canonicalize_name(requirement.name)
+        if self._is_from_sibling(requirement, link) or shipped_in(name, link.name) is not None:
             return True
         # libshiboken6 comes from shiboken6, and what is sought in PyQt6/ may come from PyQt6-Qt6.
+        words = [library_stem(link.name).lower()]
         site = self._platform.site + "/"
-        folders = [
-            f.removeprefix(site)
-            for f in self._platform.part(Loader).own_folders([link.importer])
-            if f.startswith(site)
-        ]
-        words = [stem, *(folder.partition("/")[0].removesuffix(".libs") for folder in folders)]
+        for folder in self._platform.part(Loader).own_folders([link.importer]):
+            if folder.startswith(site):
+                top = folder.removeprefix(site).partition("/")[0]
+                words.append(top.removesuffix(".libs"))
         return any(_share_a_start(name.removeprefix("lib"), word) for word in words)
+
+    def _is_from_sibling(self, requirement: Requirement, link: Link) -> bool:
+        """Whether the requirement is another wheel of this project, and may ship the library.
+
+        Either the library is named after the project, or the requirement is pinned.
+        """
+        project = _first_word(self._wheel.filename.distribution)
+        if _first_word(requirement.name) != project or len(project) < _SHORTEST_PREFIX:
+            return False
+        if project in library_stem(link.name).lower():
+            return True
+        is_pinned = any(specifier.operator == "==" for specifier in requirement.specifier)
+        return is_pinned and not link.is_gpu
 
 
 def requirements_of(model: LoadModel) -> Requirements:
     return model.once(Requirements)
 
 
+def _first_word(distribution: str) -> str:
+    return canonicalize_name(distribution).partition("-")[0]
+
+
 def _only(majors: Iterable[int | None]) -> int | None:
+    """The major on which all the known ones agree, if they do."""
     distinct = set(majors) - {None}
     return distinct.pop() if len(distinct) == 1 else None
 
 
 def _share_a_start(requirement: str, word: str) -> bool:
-    """Whether one is the other, but for a version number or further words."""
+    """Whether one name is the other, but for a version number or further words."""
+    requirement = re.sub(r"-cu(da)?\d+x?$", "", requirement)
     word = canonicalize_name(word).removeprefix("lib")
-    shorter, longer = sorted((re.sub(r"-cu(da)?\d+x?$", "", requirement), word), key=len)
-    return len(shorter) >= _SHORTEST_PREFIX and bool(
-        re.fullmatch(re.escape(shorter) + r"([-\d].*)?", longer)
-    )
+    shorter, longer = sorted((requirement, word), key=len)
+    if len(shorter) < _SHORTEST_PREFIX:
+        return False
+    return re.fullmatch(re.escape(shorter) + r"([-\d].*)?", longer) is not None

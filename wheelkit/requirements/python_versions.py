@@ -9,10 +9,12 @@ _PATCHES = range(30)
 
 
 def allows(requires_python: Iterable[str], minor: int) -> bool:
-    """Whether some patch release does. Installers ignore a specifier that is not valid."""
+    """Whether the first valid specifier allows some patch release of Python 3.`minor`."""
     for text in requires_python:
         from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+        # Installers ignore a specifier that is not valid.
         with suppress(InvalidSpecifier):
-            return any(map(SpecifierSet(text).contains, (f"3.{minor}.{n}" for n in _PATCHES)))
+            specifiers = SpecifierSet(text)
+            return any(specifiers.contains(f"3.{minor}.{patch}") for patch in _PATCHES)
     return True
