@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Link, Node
+from wheelkit.catalog import Library
 from wheelkit.core.binary import ImportedSymbol, StartupCalls
 from wheelkit.formats import naming, toolkit
 from wheelkit.inspection.strings import opens_by_name, words_among_constants
@@ -18,23 +19,26 @@ _STARTS_THREAD = ("pthread_create", "_ZNSt6thread15_M_start", "CreateThread", "_
 
 def startup_calls(model: LoadModel, node: Node) -> StartupCalls:
     """What the file calls during loading and shutdown, also on behalf of the files that link it."""
-    importers = defaultdict(list)
+    importers: dict[Node | None, list[Node]] = defaultdict(list)
     for link in model.graph.links:
         importers[link.provider].append(link.importer)
-    chain = [node]
-    for current in chain:
-        chain += (other for other in dict.fromkeys(importers[current]) if other not in chain)
+    # The list grows during the loop, until it has every file that leads to this one.
+    users = [node]
+    for user in users:
+        for importer in importers[user]:
+            if importer not in users:
+                users.append(importer)
 
+    # Files may link one another in a circle, so this repeats until it finds nothing new.
     found: dict[Node, StartupCalls] = {}
-    is_settled = False
-    while not is_settled:
+    while True:
         before = dict(found)
-        for current in reversed(chain):
-            called = _merged(found.get(other, StartupCalls()) for other in importers[current])
-            with naming(current.member):
-                found[current] = _read_calls(current.file, current.binary.format, called)
-        is_settled = found == before
-    return found[node]
+        for user in reversed(users):
+            called = _merged(found.get(importer, StartupCalls()) for importer in importers[user])
+            with naming(user.member):
+                found[user] = _read_calls(user.file, user.binary.format, called)
+        if found == before:
+            return found[node]
 
 
 def _merged(all_calls: Iterable[StartupCalls]) -> StartupCalls:
@@ -58,7 +62,7 @@ def called_among(
 
 
 def _is_registration(model: LoadModel, function: str) -> bool:
-    """Of any library, since a module may reach the HIP runtime through hipBLAS."""
+    """Whether any library registers kernels with it. A module may reach HIP through hipBLAS."""
     return any(library.registration(function) for library in model.catalog.libraries)
 
 
@@ -79,13 +83,13 @@ def reason_to_load_early(model: LoadModel, link: Link, symbols: Iterable[Importe
 
 
 def registers_kernels(link: Link, symbols: Iterable[ImportedSymbol]) -> bool:
-    """Such a module calls the library as it loads, so nothing is gained by waiting."""
+    """Whether the importer registers kernels with the library, which it does as it loads."""
     library = link.library
-    return library is not None and any(library.registration(s.id.name) for s in symbols)
+    return library is not None and any(library.registration(symbol.id.name) for symbol in symbols)
 
 
 def _shared_globally(model: LoadModel, link: Link) -> str:
-    """Other libraries may then use the library's symbols without linking it."""
+    """A clause on where RTLD_GLOBAL lets other files use the library without linking it, or ""."""
     code = model.code
     if not (model.platform.has_global_symbols and code.shares_symbols()):
         return ""
@@ -100,37 +104,46 @@ def _shared_globally(model: LoadModel, link: Link) -> str:
 
 
 def _opened_by_python(model: LoadModel, link: Link) -> str:
-    code, library, name = model.code, link.library, link.name.lower()
+    """A clause on where Python code counts on the library being loaded, or ""."""
+    code = model.code
     if model.options.defer_preloads or not code.opens_any():
         return ""
-    for (member, event, _), paths in code.openings:
-        for path in paths:
-            is_bare = texts.file_name_of(path) == path
-            if texts.says_nothing(path):
-                is_meant = is_bare and name in map(str.lower, code.texts_known_to(member))
-            else:
-                is_meant = texts.may_be(path.lower(), name) or f"{path.lower()}.dll" == name
-            if is_bare and is_meant:
-                return f"{member}:{event.line} opens it by name"
+    for site, paths in code.openings:
+        if any(_is_bare_name_of(model, link, site.member, path) for path in paths):
+            return f"{site.member}:{site.event.line} opens it by name"
+    return _looked_up_by_python(model, link.library) if link.library else ""
+
+
+def _is_bare_name_of(model: LoadModel, link: Link, member: str, path: str) -> bool:
+    """Whether a path that the member opens may be the library's name, without any folder."""
+    if texts.file_name_of(path) != path:
+        return False
+    name = link.name.lower()
+    if texts.says_nothing(path):
+        return any(text.lower() == name for text in model.code.texts_known_to(member))
+    return texts.may_be(path.lower(), name) or f"{path.lower()}.dll" == name
+
+
+def _looked_up_by_python(model: LoadModel, library: Library) -> str:
     # A module's handle also leads to the functions of the libraries that it links.
-    for member in dict.fromkeys(site.member for site, _ in code.openings):
-        for word in code.words_in(member) if library else ():
-            if library and library.is_known_function(word):
+    for member in dict.fromkeys(site.member for site, _ in model.code.openings):
+        for word in model.code.words_in(member):
+            if library.is_known_function(word):
                 return f"{member} may look up {word} through ctypes"
     return ""
 
 
 def _opened_by_binary(model: LoadModel, link: Link) -> str:
-    library = link.library
+    """A clause on which binary counts on the library being loaded, or ""."""
     for node in model.graph.nodes:
         if node is link.provider or model.is_vendors(node):
             continue
         if opens_by_name(node, link.name):
             return f"{node.name} opens it by name"
-    looks_up = any(symbol.id.name == "dlsym" for symbol in link.importer.binary.imports)
-    if library and looks_up and (found := _function_named_by(link)):
-        return f"{link.importer.name} may look up {found} with dlsym"
-    return ""
+    if not any(symbol.id.name == "dlsym" for symbol in link.importer.binary.imports):
+        return ""
+    function = _function_named_by(link)
+    return f"{link.importer.name} may look up {function} with dlsym" if function else ""
 
 
 def _function_named_by(link: Link) -> str | None:

@@ -20,9 +20,9 @@ _FIRST_GATE_MARK = b"Added by wheelkit, in front of the extension module of the 
 class Gate(NamedTuple):
     """What happens before one module loads. Paths are from the gate's own folder."""
 
-    # The import fails unless the system's loader would find the library of each of these proxies,
+    # The import fails unless the system's loader would find the library of each of these proxies.
     needed_as_built: list[str]
-    # and unless the hook finds those of these.
+    # It also fails unless the hook finds the library of each of these.
     needed: list[str]
     # The library of each of these is loaded first, if it is there.
     bound: list[str]
@@ -35,20 +35,27 @@ def has_package(model: LoadModel, module: Node) -> bool:
 
 
 def gate_member(model: LoadModel, module: Node) -> str:
-    """Without a package to import the wheel's gate, it is a package in front of the module."""
-    return f"{gate_name(model)}.py" if has_package(model, module) else _in_front_of(module)
+    """The path in the wheel of the module's gate.
+
+    The modules that are in packages share one. Any other gets a package in front of it.
+    """
+    if has_package(model, module):
+        return f"{gate_name(model)}.py"
+    return _in_front_of(module)
 
 
 def gate_name(model: LoadModel) -> str:
-    """It is a top-level module, so that code which lists a package's modules does not meet it."""
+    """The name of the shared gate. It is top-level, so that listing a package does not show it."""
     return GATE_MODULE + re.sub(r"\W", "_", model.wheel.filename.distribution)
 
 
 def read_gates(model: LoadModel, member: str) -> dict[str, Gate]:
-    """By the path of each module."""
+    """The table in a gate's source, by the path of each module. Empty if it cannot be read."""
     found = _TABLE.search(_content(model, member))
+    if found is None:
+        return {}
     try:
-        table = ast.literal_eval(found[1].decode().strip()) if found else {}
+        table = ast.literal_eval(found[1].decode().strip())
         return {str(path): Gate(*map(list, lists)) for path, lists in table.items()}
     except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError):
         return {}
@@ -79,19 +86,20 @@ def gated(model: LoadModel, module: Node) -> list[Link]:
 
 
 def load_time_links(model: LoadModel, entry: Node) -> list[Link]:
-    """Those that the linker left eager, whatever a repair has made of them."""
+    """The links that were followed when the entry loaded as built, even if they are lazy now."""
     key = model.platform.key
 
     def was_eager(link: Link) -> bool:
-        delayed = (each.name for each in link.importer.original.needed if each.delayed)
-        return key(unhashed(link.name)) not in (key(unhashed(name)) for name in delayed)
+        name = key(unhashed(link.name))
+        delayed = (needed for needed in link.importer.original.needed if needed.delayed)
+        return not any(key(unhashed(needed.name)) == name for needed in delayed)
 
     nodes = model.graph.closure([entry], was_eager)
-    return [link for node in nodes for link in model.graph.links_of(node) if was_eager(link)]
+    return [link for link in model.graph.links_of_all(nodes) if was_eager(link)]
 
 
 def _in_front_of(module: Node) -> str:
-    """Python prefers a package to a module of the same name beside it."""
+    """The `__init__.py` of a package with the module's name, which Python imports in its place."""
     return f"{import_path(module.member)}/__init__.py"
 
 

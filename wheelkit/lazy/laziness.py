@@ -50,31 +50,54 @@ def laziness(
     model: LoadModel, links: Iterable[Link], reference: Reference = lambda link: None
 ) -> dict[Link, list[LazyImport] | list[Blocked]]:
     """For each link, its own lazy import and those that must come with it, or what blocks it."""
+    linker = model.platform.part(LazyLinker)
     verdicts: dict[Link, list[LazyImport] | list[Blocked]] = {}
     by_library: dict[str, list[LazyImport]] = defaultdict(list)
-    for _, own in groupby(links, lambda link: link.importer):
-        for found in model.platform.part(LazyLinker).imports(model, list(own), reference):
+    for _, own_links in groupby(links, lambda link: link.importer):
+        for found in linker.imports(model, list(own_links), reference):
             lazy = _without_doubt(model, found)
             if blocked := _blocked(model, lazy, reference):
                 verdicts[lazy.link] = [blocked]
             else:
                 by_library[lazy.link.name].append(lazy)
     for imports in by_library.values():
-        # A file that uses a library without linking it loses it when another's link turns lazy.
-        borrowing = model.platform.part(LazyLinker).borrowers(model, imports[0].link, reference)
-        borrowers = [_without_doubt(model, each) for each in borrowing]
-        faults = list(filter(None, (_blocked(model, each, reference) for each in borrowers)))
-        for lazy in imports:
-            verdicts[lazy.link] = faults or [lazy, *(borrowers if lazy is imports[-1] else ())]
+        verdicts.update(_with_borrowers(model, imports, reference))
+    return verdicts
+
+
+def _with_borrowers(
+    model: LoadModel, imports: list[LazyImport], reference: Reference
+) -> dict[Link, list[LazyImport] | list[Blocked]]:
+    """The verdicts for one library's imports, given the files that use it without linking it.
+
+    Such a borrower loses the library when another file's link turns lazy, so it must turn lazy too.
+    """
+    found = model.platform.part(LazyLinker).borrowers(model, imports[0].link, reference)
+    borrowers = [_without_doubt(model, borrower) for borrower in found]
+    faults = []
+    for borrower in borrowers:
+        if blocked := _blocked(model, borrower, reference):
+            faults.append(blocked)
+    if faults:
+        return {lazy.link: faults for lazy in imports}
+    verdicts: dict[Link, list[LazyImport] | list[Blocked]] = {lazy.link: [lazy] for lazy in imports}
+    last = imports[-1]
+    verdicts[last.link] = [last, *borrowers]
     return verdicts
 
 
 def _without_doubt(model: LoadModel, lazy: LazyImport) -> LazyImport:
-    """An optional library's importer gets the real address of a symbol, whatever that holds."""
+    """Treats the unproven symbols of an optional library as variables.
+
+    That is safe, because the importer then gets each symbol's real address, whatever lies there.
+    """
     if not model.choices.is_optional(lazy.link):
         return lazy
-    symbols = (replace(s, kind="data") if s.kind == "unproven" else s for s in lazy.symbols)
-    return lazy._replace(symbols=tuple(symbols))
+    symbols = tuple(
+        replace(symbol, kind="data") if symbol.kind == "unproven" else symbol
+        for symbol in lazy.symbols
+    )
+    return lazy._replace(symbols=symbols)
 
 
 class WhyEager(NamedTuple):
@@ -106,25 +129,33 @@ def why_eager(model: LoadModel, links: Iterable[Link]) -> dict[Link, WhyEager]:
 
 
 def settled(model: LoadModel, lazy: LazyImport, reference: Reference) -> LazyImport:
-    """The library's own word on a symbol outranks what the importer suggests."""
+    """The import with each symbol's kind corrected by the library itself and by the catalog."""
     source = lazy.link.provider or reference(lazy.link)
-
-    def kind(symbol: ImportedSymbol) -> SymbolKind:
-        exported = source and model.graph.exports(source).get(symbol.id.unversioned)
-        if exported in ("data", "tls"):
-            return "tls" if exported == "tls" else "data"
-        library = owner_of(model, lazy.link, symbol.id.name)
-        if library and library.is_variable(symbol.id.name):
-            return "data"
-        if symbol.kind != "unproven":
-            return symbol.kind
-        if (mangled := kind_of_mangled(symbol.id.name)) != "unproven":
-            return mangled
-        is_declared = library is not None and library.is_known_function(symbol.id.name)
-        return "function" if exported == "function" or is_declared else "unproven"
-
-    symbols = tuple(replace(symbol, kind=kind(symbol)) for symbol in lazy.symbols)
+    symbols = tuple(
+        replace(symbol, kind=_settled_kind(model, lazy.link, source, symbol))
+        for symbol in lazy.symbols
+    )
     return lazy._replace(symbols=symbols, source=source)
+
+
+def _settled_kind(
+    model: LoadModel, link: Link, source: Node | None, symbol: ImportedSymbol
+) -> SymbolKind:
+    name = symbol.id.name
+    # The library's own word on a symbol outranks what the importer suggests.
+    exported = model.graph.exports(source).get(symbol.id.unversioned) if source else None
+    if exported == "data" or exported == "tls":
+        return exported
+    library = owner_of(model, link, name)
+    if library and library.is_variable(name):
+        return "data"
+    if symbol.kind != "unproven":
+        return symbol.kind
+    mangled = kind_of_mangled(name)
+    if mangled != "unproven":
+        return mangled
+    is_declared = library is not None and library.is_known_function(name)
+    return "function" if exported == "function" or is_declared else "unproven"
 
 
 def owner_of(model: LoadModel, link: Link, symbol: str) -> Library | None:
@@ -132,15 +163,18 @@ def owner_of(model: LoadModel, link: Link, symbol: str) -> Library | None:
     library = link.library
     if library is None or not library.needs or library.owns(symbol):
         return library
-    others = sorted(model.catalog.with_needs([library]), key=lambda each: each.name)
-    return next((each for each in others if each.owns(symbol)), library)
+    others = sorted(model.catalog.with_needs([library]), key=lambda other: other.name)
+    return next((other for other in others if other.owns(symbol)), library)
 
 
 def variables_of(model: LoadModel, lazy: LazyImport) -> dict[SymbolId, str | None]:
-    """Each with the placeholder that the catalog knows to be harmless, if it knows one."""
-    names = (symbol.id for symbol in lazy.symbols if symbol.kind == "data")
-    owners = {each: owner_of(model, lazy.link, each.name) for each in names}
-    return {each: owner.placeholder(each.name) if owner else None for each, owner in owners.items()}
+    """The imported variables, each with a harmless placeholder if the catalog knows one."""
+    placeholders = {}
+    for symbol in lazy.symbols:
+        if symbol.kind == "data":
+            owner = owner_of(model, lazy.link, symbol.id.name)
+            placeholders[symbol.id] = owner.placeholder(symbol.id.name) if owner else None
+    return placeholders
 
 
 def option_name(link: Link) -> str:
@@ -149,7 +183,7 @@ def option_name(link: Link) -> str:
 
 
 def is_left_to_wheelkit(model: LoadModel, link: Link) -> bool:
-    """Whether no option says when the library loads. A delay import was late as built."""
+    """Whether neither an option nor a delay import says when the library loads."""
     choice = model.choices.loading(link)
     if choice is None or link.needed.delayed:
         return False
@@ -160,8 +194,10 @@ def binds_variables(model: LoadModel, lazy: LazyImport) -> bool:
     """Whether the importer may read variables and weak symbols, which cannot wait for a call."""
     if _cannot_bind(model, lazy.link):
         return False
-    variables = variables_of(model, lazy)
-    return model.choices.is_optional(lazy.link) or (bool(variables) and all(variables.values()))
+    if model.choices.is_optional(lazy.link):
+        return True
+    placeholders = variables_of(model, lazy).values()
+    return bool(placeholders) and all(placeholders)
 
 
 def binds_at_import(model: LoadModel, lazy: LazyImport) -> bool:
@@ -180,41 +216,53 @@ def gains_nothing_by_waiting(lazy: LazyImport) -> bool:
 
 
 def is_best_left_linked(model: LoadModel, lazy: LazyImport) -> bool:
-    """A proxy gains nothing for a library that is always there and loads at import."""
+    """Whether a proxy would gain nothing, as the library is always there and loads at import."""
     link = lazy.link
     is_always_there = link.provider is not None and not may_be_absent(model, link)
     return is_always_there and is_left_to_wheelkit(model, link) and binds_at_import(model, lazy)
 
 
 def needing_entries(model: LoadModel, lazy: LazyImport) -> dict[Node, str]:
-    """The files that must go on failing to load without the library, though no option says so."""
-    link, choice = lazy.link, model.choices.loading(lazy.link)
+    """The files that must go on failing to load without the library, each with the reason.
+
+    This applies only where no option decides the matter.
+    """
+    link = lazy.link
+    choice = model.choices.loading(link)
     is_default = choice is not None and choice.precision == Precision.DEFAULT
     if not is_default or link.needed.delayed or not may_be_absent(model, link):
         return {}
-    fatal = [
-        str(s.id) for s in lazy.symbols if s.kind == "function" and _is_fatal(model, link, s.id)
-    ]
-    reasons = {
-        entry: reason_to_need(model, entry, link, lazy.symbols, fatal)
-        for entry in model.openers(link.importer)
-    }
-    return {entry: reason for entry, reason in reasons.items() if reason}
+    functions = (symbol.id for symbol in lazy.symbols if symbol.kind == "function")
+    fatal = [str(function) for function in functions if _is_fatal(model, link, function)]
+    reasons = {}
+    for entry in model.openers(link.importer):
+        if reason := reason_to_need(model, entry, link, lazy.symbols, fatal):
+            reasons[entry] = reason
+    return reasons
 
 
 def described(model: LoadModel, link: Link, symbol: SymbolId) -> LazyFunction:
     """What the catalog knows of a function."""
-    library, arch = owner_of(model, link, symbol.name), model.platform.arch
-    name = symbol.name or (library and library.name_of_ordinal(symbol.ordinal)) or str(symbol)
-    # Returning from a 32-bit function is safe only if we know what it takes off the stack.
-    popped = library.popped_bytes(name) if library and arch == "i686" else 0
-    if library is None or popped is None:
+    library = owner_of(model, link, symbol.name)
+    if library is None:
         return LazyFunction(symbol)
-    failure, registration = library.failure(name, arch), library.registration(name)
-    return LazyFunction(symbol, failure, registration, popped, handout=library.handout(name))
+    arch = model.platform.arch
+    name = symbol.name or library.name_of_ordinal(symbol.ordinal) or str(symbol)
+    # Returning from a 32-bit function is safe only if we know what it takes off the stack.
+    popped = library.popped_bytes(name) if arch == "i686" else 0
+    if popped is None:
+        return LazyFunction(symbol)
+    return LazyFunction(
+        symbol,
+        failure=library.failure(name, arch),
+        registration=library.registration(name),
+        popped=popped,
+        handout=library.handout(name),
+    )
 
 
 def _is_fatal(model: LoadModel, link: Link, symbol: SymbolId) -> bool:
+    """Whether a call of the function ends the process where the library is missing."""
     function = described(model, link, symbol)
     return function.failure is None and function.registration is None
 
@@ -224,6 +272,7 @@ def _is_program(node: Node) -> bool:
 
 
 def _cannot_bind(model: LoadModel, link: Link) -> bool:
+    """Whether there is no way to load the library as its importer loads."""
     if _is_program(link.importer):
         return True
     # A framework has loaded its own libraries by then.
@@ -234,89 +283,119 @@ def _cannot_bind(model: LoadModel, link: Link) -> bool:
 
 
 def searched_for(model: LoadModel, link: Link, major: int | None) -> Iterator[tuple[str, bool]]:
-    """Where the link's own files send the loader, and whether that is in the installation."""
-    platform, pip_folders = model.platform, model.catalog.pip_folders
-    every, own = (pip_folders(platform.format, platform.arch, each) for each in (None, major))
-    other_majors = {f"{platform.site}/{folder}" for folder in every if folder not in own}
+    """Each folder to which the binaries send the loader, and whether it is in the installation."""
+    platform = model.platform
+    of_any_major = model.catalog.pip_folders(platform.format, platform.arch, None)
+    of_this_major = model.catalog.pip_folders(platform.format, platform.arch, major)
+    of_other_majors = {
+        f"{platform.site}/{folder}" for folder in of_any_major if folder not in of_this_major
+    }
     chain = model.graph.path_to(link.importer)[::-1]
-    for folder in platform.part(Loader).search("", chain, Process(first=[chain[-1].folder])):
+    process = Process(first=[chain[-1].folder])
+    for folder in platform.part(Loader).search("", chain, process):
         if not folder.startswith(PREFIX):
             yield folder, False
-        elif (installed := posixpath.normpath(folder)) not in other_majors:
+            continue
+        installed = posixpath.normpath(folder)
+        if installed not in of_other_majors:
             yield installed, True
 
 
 def address_blocker(functions: Iterable[object], *, is_seen: bool) -> Blocker:
-    """The importer gets the proxy's address for a function, and the library has the real one."""
+    """The blocker for an importer that takes the addresses of these functions.
+
+    It would get the proxy's address for each, while the library has the real one.
+    """
     names = listed(sorted(map(str, functions)))
     cause = f"it takes the address of {names}, which the library may compare with its own"
     return Blocker(cause, "" if is_seen else SHOW_LIBRARY)
 
 
 def _blocked(model: LoadModel, lazy: LazyImport, reference: Reference) -> Blocked | None:
-    link = lazy.link
-    if not (found := list(_blockers(model, lazy, reference))):
+    """All the reasons why the import cannot be lazy, as one. None if it can be."""
+    blockers = list(_blockers(model, lazy, reference))
+    if not blockers:
         return None
-    causes = ["it uses the library without linking it"] * lazy.borrowed + [b.cause for b in found]
-    leave = f"Pass --eager {option_name(link)} to accept that."
-    is_deliberate = any(blocker.is_deliberate for blocker in found)
-    return Blocked(link, "; ".join(causes), f"{found[0].fix} {leave}".strip(), is_deliberate)
+    causes = [blocker.cause for blocker in blockers]
+    if lazy.borrowed:
+        causes.insert(0, "it uses the library without linking it")
+    fix = f"{blockers[0].fix} Pass --eager {option_name(lazy.link)} to accept that.".strip()
+    is_deliberate = any(blocker.is_deliberate for blocker in blockers)
+    return Blocked(lazy.link, "; ".join(causes), fix, is_deliberate)
 
 
 def _blockers(model: LoadModel, lazy: LazyImport, reference: Reference) -> Iterator[Blocker]:
-    link, platform = lazy.link, model.platform
-    if not has_hook(platform.system, platform.arch):
-        yield Blocker(f"wheelkit has no hook for {platform.arch} on {platform.title}")
-        return
-    if re.fullmatch(platform.essential, link.name):
-        yield Blocker("Python and the hook need it to run", "Narrow the --lazy pattern.")
-        return
-    if link.needed.indirect:
-        yield Blocker("it passes its own exports on to the library, which the loader must do")
+    link = lazy.link
+    if blocker := _outright_blocker(model, link):
+        yield blocker
         return
     yield from _timing_blockers(model, lazy)
     if "/" in link.name:
         yield Blocker("it is linked by path, not by name", "Give the library a soname and relink.")
     is_bound = binds_variables(model, lazy)
-    problems = {s.id: "weak" if s.weak and not is_bound else s.kind for s in lazy.symbols}
-    for problem, (noun, reason) in _SYMBOL_PROBLEMS.items():
-        if problem == "data" and is_bound:
-            continue
-        if names := [symbol for symbol, its in problems.items() if its == problem]:
-            fix = "Reach them through a function or dlsym, or move that code to its own module."
-            if problem == "data" and _is_program(link.importer):
-                reason += (
-                    "; nor can it be --optional, since a program copies variables at its start"
-                )
-            elif problem in ("data", "weak") and not _is_program(link.importer):
-                name = option_name(link)
-                fix = f"To bind them at import where the library is found, pass --optional {name}."
-            if problem == "unproven":
-                fix = "If they are functions, a direct call to each is proof."
-            if problem == "unproven" and not link.provider and not link.is_gpu:
-                fix = "If they are functions, pass the library's folder to --add-path."
-            plural = "s" if len(names) > 1 else ""
-            yield Blocker(f"it imports {noun}{plural} {listed(names, 20)}, and {reason}", fix)
-    if unknown := [
-        s.id
-        for s in lazy.symbols
-        if _is_unknown_registration(owner_of(model, link, s.id.name), s.id.name)
-    ]:
+    yield from _symbol_blockers(lazy, is_bound=is_bound)
+    if unknown := _unknown_registrations(model, lazy):
         yield Blocker(f"wheelkit cannot replay the load-time call {listed(unknown)}")
     if lazy.doubts:
+        names = listed(symbol.id for symbol in lazy.doubts)
         yield Blocker(
-            f"nothing shows which library provides {listed(s.id for s in lazy.doubts)}",
+            f"nothing shows which library provides {names}",
             "Pass the libraries' folder to --add-path, or list their `symbols` in the config.",
         )
     if not lazy.borrowed and model.is_ambiguous(link):
         yield Blocker("the wheel has several libraries of that name, and no path leads to one")
     if link.provider and not (lazy.symbols or link.is_gpu or is_bound):
         yield Blocker("it calls none of its functions, so the library would never load")
-    yield from platform.part(LazyLinker).blockers(model, lazy, reference)
+    yield from model.platform.part(LazyLinker).blockers(model, lazy, reference)
+
+
+def _outright_blocker(model: LoadModel, link: Link) -> Blocker | None:
+    """A reason that rules a proxy out, whatever the importer takes from the library."""
+    platform = model.platform
+    if not has_hook(platform.system, platform.arch):
+        return Blocker(f"wheelkit has no hook for {platform.arch} on {platform.title}")
+    if re.fullmatch(platform.essential, link.name):
+        return Blocker("Python and the hook need it to run", "Narrow the --lazy pattern.")
+    if link.needed.indirect:
+        return Blocker("it passes its own exports on to the library, which the loader must do")
+    return None
+
+
+def _symbol_blockers(lazy: LazyImport, *, is_bound: bool) -> Iterator[Blocker]:
+    """One blocker for each kind of imported symbol that a proxy cannot stand in for."""
+    kinds: dict[SymbolId, str] = {}
+    for symbol in lazy.symbols:
+        kinds[symbol.id] = "weak" if symbol.weak and not is_bound else symbol.kind
+    for problem in _SYMBOL_PROBLEMS:
+        if problem == "data" and is_bound:
+            continue
+        if symbols := [symbol for symbol, kind in kinds.items() if kind == problem]:
+            yield _symbol_blocker(lazy.link, problem, symbols)
+
+
+def _symbol_blocker(link: Link, problem: str, symbols: list[SymbolId]) -> Blocker:
+    noun, reason = _SYMBOL_PROBLEMS[problem]
+    if len(symbols) > 1:
+        noun += "s"
+    if problem == "data" and _is_program(link.importer):
+        reason += "; nor can it be --optional, since a program copies variables at its start"
+    cause = f"it imports {noun} {listed(symbols, 20)}, and {reason}"
+    return Blocker(cause, _fix_for_symbols(link, problem))
+
+
+def _fix_for_symbols(link: Link, problem: str) -> str:
+    if problem == "unproven":
+        if link.provider or link.is_gpu:
+            return "If they are functions, a direct call to each is proof."
+        return "If they are functions, pass the library's folder to --add-path."
+    if problem in ("data", "weak") and not _is_program(link.importer):
+        name = option_name(link)
+        return f"To bind them at import where the library is found, pass --optional {name}."
+    return "Reach them through a function or dlsym, or move that code to its own module."
 
 
 def _timing_blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
-    """Where only the link as built can fail the load, or load the library in time."""
+    """The blockers where only the link as built can fail the load, or load the library in time."""
     link = lazy.link
     if model.choices.is_needed(link):
         modules = [entry for entry in model.openers(link.importer) if entry.is_module]
@@ -327,15 +406,27 @@ def _timing_blockers(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
     override = f"To make it lazy all the same, pass --lazy {option_name(link)}."
     for entry, reason in needing_entries(model, lazy).items():
         if not has_package(model, entry) or model.code.survivor_of_opening(entry.location):
-            yield Blocker(f"{entry.name} must go on failing to load, as {reason}", override, True)
+            cause = f"{entry.name} must go on failing to load, as {reason}"
+            yield Blocker(cause, override, is_deliberate=True)
             return
     must_wait = is_left_to_wheelkit(model, link) and _cannot_bind(model, link)
-    if must_wait and (reason := reason_to_load_early(model, link, lazy.symbols)):
+    if not must_wait:
+        return
+    if reason := reason_to_load_early(model, link, lazy.symbols):
         yield Blocker(f"it must load with its importer, as {reason}", override)
 
 
-def _is_unknown_registration(library: Library | None, name: str) -> bool:
-    """A newer compiler's call would end the process during import if the runtime were missing."""
-    if not (library and library.gpu and _REGISTRATION.match(name)):
-        return False
-    return not (library.registration(name) or library.failure(name))
+def _unknown_registrations(model: LoadModel, lazy: LazyImport) -> list[SymbolId]:
+    """The imported functions that register kernels in a way that the catalog does not know.
+
+    Such a call, from a newer compiler, would end the process during import without the runtime.
+    """
+    unknown = []
+    for symbol in lazy.symbols:
+        name = symbol.id.name
+        if not _REGISTRATION.match(name):
+            continue
+        library = owner_of(model, lazy.link, name)
+        if library and library.gpu and not (library.registration(name) or library.failure(name)):
+            unknown.append(symbol.id)
+    return unknown

@@ -25,10 +25,11 @@ def may_be_absent(model: LoadModel, link: Link) -> bool:
     """Whether users supply the library, or anything that the wheel's own copy links."""
     if link.provider is None:
         return not link.is_system
-    links = load_time_links(model, link.provider)
-    return any(
-        not (k.provider or k.is_system or k.kind in ("python", "redistributable")) for k in links
-    )
+    return any(_is_left_to_users(further) for further in load_time_links(model, link.provider))
+
+
+def _is_left_to_users(link: Link) -> bool:
+    return not (link.provider or link.is_system or link.kind in ("python", "redistributable"))
 
 
 def reason_to_need(
@@ -48,13 +49,23 @@ def reason_to_need(
         return str(survivor)
     if host := host_of(model):
         return f"the wheel looks like a backend that {host} tries to load"
-    is_plugin = not entry.is_module and not model.graph.modules and entry not in model.imported
-    if is_plugin and not model.options.lazy_plugins:
+    if _is_plugin(model, entry) and not model.options.lazy_plugins:
         return "it is a plugin, and its host may do without it"
     if fatal:
         return f"{listed(fatal, 2)} cannot report an error"
     if site := use_during_import(model, link):
         return f"{site.member}:{site.event.line} calls the library during import"
+    return _native_use_during_import(model, link, symbols)
+
+
+def _is_plugin(model: LoadModel, entry: Node) -> bool:
+    return not entry.is_module and not model.graph.modules and entry not in model.imported
+
+
+def _native_use_during_import(
+    model: LoadModel, link: Link, symbols: Sequence[ImportedSymbol]
+) -> str:
+    """A clause on how merely loading the importer leads to a call that must not fail, or ""."""
     # If pip installs the library with the wheel, those calls already fail wherever there is no GPU.
     is_tried = requirements_of(model).supplier(link) and not link.is_framework
     calls = StartupCalls() if is_tried else startup_calls(model, link.importer)
@@ -100,12 +111,16 @@ def _is_fatal_to_package(model: LoadModel, node: Node, link: Link) -> bool:
 def _native_importer(model: LoadModel, entry: Node, link: Link) -> Survivor | None:
     """Another extension module that names this one. Its handlers cannot be read."""
     name = model.code.packages.module_name(entry.member)
-    for module in () if model.code.survival.is_essential(name) else model.importable:
-        can_import = any(s.id.name.startswith("PyImport_Import") for s in module.binary.imports)
+    if model.code.survival.is_essential(name):
+        return None
+    # A name without a dot may be part of any text, so it counts only as a whole string.
+    text = name if "." in name else f"\0{name}\0"
+    for module in model.importable:
+        imports = module.binary.imports
+        can_import = any(symbol.id.name.startswith("PyImport_Import") for symbol in imports)
         if not can_import or _loads(model, module, link.name):
             continue
-        names_it = constants_among(module, [name if "." in name else f"\0{name}\0"])
-        if names_it and not _is_fatal_to_package(model, module, link):
+        if constants_among(module, [text]) and not _is_fatal_to_package(model, module, link):
             return Survivor(module.member, 0, is_possible=True)
     return None
 
@@ -115,47 +130,73 @@ def _loads(model: LoadModel, module: Node, library: str) -> bool:
 
 
 def objections(model: LoadModel) -> Iterator[Objection]:
-    """About the modules of a wheel that has proxies."""
+    """Reports what the proxies change about importing each module where a library is missing."""
     if not any(link.proxy for link in model.graph.links):
         return
-    host, told = host_of(model), set[object]()
-    for module in (each for each in model.importable if each in model.imported):
-        links = load_time_links(model, module)
-        absent = [link for link in links if link.proxy and may_be_absent(model, link)]
-        kept = [link for link in gated(model, module) if link in absent]
-        free = [link for link in absent if link not in kept]
-        if kept:
-            yield from _still_failing(model, module, kept, is_backend=host is not None)
-        elif free and host and host not in told:
-            told.add(host)
+    host = host_of(model)
+    # Each host, handler and importer is reported only once.
+    reported: set[object] = set()
+    for module in model.importable:
+        if module not in model.imported:
+            continue
+        required, spared = _absent_links(model, module)
+        if required:
+            yield from _still_failing(model, module, required, is_backend=host is not None)
+        elif spared and host and host not in reported:
+            reported.add(host)
+            yield _misleads_host(module, host, spared)
+        yield from _unused_guards(model, module, spared, reported)
+        for link in spared:
+            if link.importer not in reported and _exits_on_error(link):
+                reported.add(link.importer)
+                yield _may_exit(link)
+
+
+def _absent_links(model: LoadModel, module: Node) -> tuple[list[Link], list[Link]]:
+    """The lazy links whose libraries may be missing: those that fail the import, and the rest."""
+    links = load_time_links(model, module)
+    absent = [link for link in links if link.proxy and may_be_absent(model, link)]
+    required = [link for link in gated(model, module) if link in absent]
+    spared = [link for link in absent if link not in required]
+    return required, spared
+
+
+def _misleads_host(module: Node, host: str, spared: Sequence[Link]) -> Objection:
+    message = (
+        f"The wheel looks like a backend of {host}, which may take a successful import of"
+        f" {module.member} to mean a GPU. That now imports without {_names(spared)}."
+    )
+    return Objection(GPU_BACKEND, module, message, _fix(spared))
+
+
+def _unused_guards(
+    model: LoadModel, module: Node, spared: Sequence[Link], reported: set[object]
+) -> Iterator[Objection]:
+    """Reports the code that handled a failure of the import, and adds it to `reported`."""
+    for link in spared:
+        survivor = survivor_of(model, module, link)
+        if survivor and survivor not in reported:
+            reported.add(survivor)
             message = (
-                f"The wheel looks like a backend of {host}, which may take a successful import of"
-                f" {module.member} to mean a GPU. That now imports without {_names(free)}."
+                f"{module.member} now imports without {_names(spared)}. It used to fail, and"
+                f" {survivor}."
             )
-            yield Objection(GPU_BACKEND, module, message, _fix(free))
-        for link in free:
-            if (survivor := survivor_of(model, module, link)) and survivor not in told:
-                told.add(survivor)
-                message = (
-                    f"{module.member} now imports without {_names(free)}. It used to fail, and"
-                    f" {survivor}."
-                )
-                yield Objection(IMPORT_GUARD, module, message, _fix(free))
-        for link in free:
-            if link.importer not in told and _exits_on_error(link):
-                told.add(link.importer)
-                message = (
-                    f"{link.importer.member} may end the process when a call to {link.name} fails,"
-                    " as it would on a machine without a GPU. It imports `exit`, and a function"
-                    " that describes errors."
-                )
-                yield Objection(EXITS_ON_GPU_ERROR, link.importer, message, _fix([link]), link.name)
+            yield Objection(IMPORT_GUARD, module, message, _fix(spared))
+
+
+def _may_exit(link: Link) -> Objection:
+    message = (
+        f"{link.importer.member} may end the process when a call to {link.name} fails,"
+        " as it would on a machine without a GPU. It imports `exit`, and a function"
+        " that describes errors."
+    )
+    return Objection(EXITS_ON_GPU_ERROR, link.importer, message, _fix([link]), link.name)
 
 
 def _still_failing(
     model: LoadModel, module: Node, links: Sequence[Link], *, is_backend: bool
 ) -> Iterator[Objection]:
-    """A module that the package can do without is doing what was asked of it."""
+    """Reports a module that fails without a library, unless the package can do without it."""
     code = model.code
     is_survived = any(survivor_of(model, module, link) for link in links)
     if is_backend or not is_survived or code.survival.is_insisted_on(module.member):
@@ -166,12 +207,13 @@ def _still_failing(
 
 
 def _exits_on_error(link: Link) -> bool:
+    """Whether the importer seems to describe a GPU library's error, and then exit."""
+    if not link.is_gpu:
+        return False
     # On Linux, a repair has given the library's functions longer names.
-    names = [symbol.id.name.partition(".lazy")[0] for symbol in link.importer.binary.imports]
-    describing = {s.name for s in link.wanted if s.name.endswith(_DESCRIBES_ERROR)}
-    return (
-        link.is_gpu and any(name in _EXITS for name in names) and not describing.isdisjoint(names)
-    )
+    imported = {symbol.id.name.partition(".lazy")[0] for symbol in link.importer.binary.imports}
+    describing = {symbol.name for symbol in link.wanted if symbol.name.endswith(_DESCRIBES_ERROR)}
+    return not imported.isdisjoint(_EXITS) and not imported.isdisjoint(describing)
 
 
 def _names(links: Sequence[Link]) -> str:

@@ -29,31 +29,45 @@ from wheelkit.rules import (
 
 
 def choose_lazy(model: LoadModel, reference: Reference) -> Step:
-    choices, wanted = model.choices, []
+    wanted = []
     in_plugins: dict[Node, dict[Link, Choice]] = defaultdict(dict)
     for link in model.graph.links:
-        if (choice := choices.loading(link)) is None:
+        choice = model.choices.loading(link)
+        if choice is None:
             continue
         if link.proxy:
             yield from _already_lazy(model, link, choice)
-        elif choice.option != "eager" and (choice.is_named or not choices.vendor_of(link)):
-            if not (link.is_gpu or choice.precision) and model.is_ambiguous(link):
-                continue  # Python code presumably chooses among the copies
+        elif _should_be_lazy(model, link, choice):
             if link.importer in model.graph.reached or model.options.lazy_plugins:
                 wanted.append(link)
             else:
                 in_plugins[link.importer][link] = choice
-    blocked: dict[Blocked, None] = {}
-
-    for link, verdict in laziness(model, wanted, reference).items():
-        for each in verdict:
-            if isinstance(each, Blocked):
-                blocked[each] = None
-            elif not is_best_left_linked(model, each):
-                yield from _deferral(model, link, each)
-
-    yield from _blocked_links(model, blocked)
+    yield from _make_lazy(model, wanted, reference)
     yield from _plugins(model, in_plugins)
+
+
+def _should_be_lazy(model: LoadModel, link: Link, choice: Choice) -> bool:
+    if choice.option == "eager":
+        return False
+    if not choice.is_named and model.choices.vendor_of(link):
+        return False
+    if link.is_gpu or choice.precision > Precision.DEFAULT:
+        return True
+    # Where no path picks one of several copies, Python code presumably chooses among them.
+    return not model.is_ambiguous(link)
+
+
+def _make_lazy(model: LoadModel, links: list[Link], reference: Reference) -> Step:
+    """Defers each of the links that can be lazy, and objects to the rest."""
+    blocked = []
+    for link, verdicts in laziness(model, links, reference).items():
+        for verdict in verdicts:
+            if isinstance(verdict, Blocked):
+                blocked.append(verdict)
+            elif not is_best_left_linked(model, verdict):
+                yield from _deferral(model, link, verdict)
+    # A borrower's fault comes up once for each link to its library.
+    yield from _blocked_links(model, dict.fromkeys(blocked))
 
 
 def _blocked_links(model: LoadModel, blocked: Iterable[Blocked]) -> Step:
@@ -68,7 +82,8 @@ def _blocked_links(model: LoadModel, blocked: Iterable[Blocked]) -> Step:
         message = f"{link.importer.member} cannot load {link.name} lazily: {cause}."
         yield Objection(rule, link.importer, message, fix, link.name)
     for (node, cause), links in on_purpose.items():
-        message = f"{node.member} keeps its link to {listed(k.name for k in links)}: {cause}."
+        names = listed(link.name for link in links)
+        message = f"{node.member} keeps its link to {names}: {cause}."
         pattern = option_name(links[0]) if len(links) == 1 else "gpu"
         fix = f"--lazy {pattern} overrides this, and --eager {pattern} accepts it."
         yield Objection(STAYS_EAGER, node, message, fix, links[0].name)
@@ -78,8 +93,8 @@ def _deferral(model: LoadModel, link: Link, lazy: LazyImport) -> Step:
     is_bound = binds_at_import(model, lazy)
     needed_by = tuple((entry.key, reason) for entry, reason in needing_entries(model, lazy).items())
     borrower = lazy.link.importer if lazy.borrowed else None
-    is_no_matter = link.needed.delayed or (is_bound and gains_nothing_by_waiting(lazy))
-    reason = "" if is_no_matter else reason_to_load_early(model, lazy.link, lazy.symbols)
+    needs_no_reason = link.needed.delayed or (is_bound and gains_nothing_by_waiting(lazy))
+    reason = "" if needs_no_reason else reason_to_load_early(model, lazy.link, lazy.symbols)
     yield Defer(link, lazy.symbols, borrower, is_bound, needed_by, reason)
     if reason and not is_bound:
         message = f"{link.name} loads on its first call, as asked, but {reason}."
@@ -88,7 +103,10 @@ def _deferral(model: LoadModel, link: Link, lazy: LazyImport) -> Step:
 
 
 def _plugins(model: LoadModel, in_plugins: dict[Node, dict[Link, Choice]]) -> Step:
-    elsewhere = {k.name for k in model.graph.links if k.importer not in in_plugins or k.proxy}
+    """Reports the plugins, whose links stay as they are without --lazy-plugins."""
+    elsewhere = {
+        link.name for link in model.graph.links if link.importer not in in_plugins or link.proxy
+    }
     for node, wanted in in_plugins.items():
         named = {link.name for link, choice in wanted.items() if choice.is_named}
         yield Objection(
@@ -103,14 +121,7 @@ def _plugins(model: LoadModel, in_plugins: dict[Node, dict[Link, Choice]]) -> St
 
 
 def _already_lazy(model: LoadModel, link: Link, choice: Choice) -> Step:
-    cannot_apply = choice.option == "eager" and choice.precision > Precision.EARLIER_REPAIR
-    can_be_bound = link.importer.is_module or not link.importer.binary.executable
-    cannot_apply |= choice.option == "optional" and can_be_bound and not link.is_optional
-    if choice.option == "needed" and link.proxy:
-        # Another release's hook may not know how to look for a library without loading it.
-        is_gated = any(link in gated(model, module) for module in model.importable)
-        cannot_apply = not is_gated and not has_current_hook(model, link.proxy)
-    if cannot_apply:
+    if _comes_too_late(model, link, choice):
         yield Objection(
             ALREADY_LAZY,
             link.importer,
@@ -118,5 +129,19 @@ def _already_lazy(model: LoadModel, link: Link, choice: Choice) -> Step:
             f" so --{choice.option} {choice.pattern} cannot apply.",
             "Repair the wheel as it was built.",
             link.name,
-            None if choice.is_named else "warning",
+            severity=None if choice.is_named else "warning",
         )
+
+
+def _comes_too_late(model: LoadModel, link: Link, choice: Choice) -> bool:
+    """Whether the choice asks for something that the link's existing proxy rules out."""
+    if choice.option == "eager":
+        return choice.precision > Precision.EARLIER_REPAIR
+    if choice.option == "optional":
+        can_be_bound = link.importer.is_module or not link.importer.binary.executable
+        return can_be_bound and not link.is_optional
+    if choice.option == "needed" and link.proxy:
+        # Another release's hook may not know how to look for a library without loading it.
+        is_gated = any(link in gated(model, module) for module in model.importable)
+        return not is_gated and not has_current_hook(model, link.proxy)
+    return False

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 from wheelkit.analysis import Link, LoadModel, Node, Objection, Step, Write
 from wheelkit.analysis.module_names import import_path
@@ -28,23 +29,18 @@ from wheelkit.rules import UNREADABLE_PYTHON
 def add_gates(model: LoadModel) -> Step:
     new_gates: dict[str, dict[str, Gate]] = defaultdict(dict)
     packages = set()
-    for module in (each for each in model.importable if not each.name.startswith("__init__.")):
+    for module in model.importable:
+        if module.name.startswith("__init__."):
+            continue
         links = [link for link in load_time_links(model, module) if link.proxy]
-        reasons, before = _reasons_to_need(model, module, links), gated(model, module)
-        # A driver is the likeliest to be missing, and needs nothing to be loaded for a message.
-        needed = sorted((k for k in reasons if k not in before), key=lambda k: not k.is_driver)
+        reasons = _reasons_to_need(model, module, links)
+        needed = _not_yet_gated(model, module, reasons)
         bound = _bound_from_python(model, module, links)
         if not (needed or bound):
             continue
         member = gate_member(model, module)
         path = path_from_gate(model, member, module)
-        earlier = read_gates(model, member).get(path, Gate([], [], []))
-        as_built = [link for link in needed if _is_needed_as_built(model, module, link)]
-        new_gates[member][path] = Gate(
-            earlier.needed_as_built + _proxies(model, member, as_built),
-            earlier.needed + _proxies(model, member, [k for k in needed if k not in as_built]),
-            earlier.bound + _proxies(model, member, bound),
-        )
+        new_gates[member][path] = _extended_gate(model, module, needed, bound)
         if needed:
             yield _action(module, needed, reasons)
         if package := model.code.packages.owner(module.member):
@@ -52,14 +48,43 @@ def add_gates(model: LoadModel) -> Step:
         else:
             yield from _stub_for_package(model, module, member)
     for member, gates in new_gates.items():
-        table = {path: tuple(gate) for path, gate in (read_gates(model, member) | gates).items()}
-        yield Write(member, filled("gate_template.py", model, {"_MODULES": table}))
+        yield _write_gates(model, member, gates)
     for package in sorted(packages):
         yield from _import_gate_from(model, package)
 
 
+def _not_yet_gated(model: LoadModel, module: Node, links: Iterable[Link]) -> list[Link]:
+    already_gated = gated(model, module)
+    new = [link for link in links if link not in already_gated]
+    # A driver comes first: it is the likeliest to be missing, and its message needs nothing loaded.
+    return sorted(new, key=lambda link: not link.is_driver)
+
+
+def _extended_gate(model: LoadModel, module: Node, needed: list[Link], bound: list[Link]) -> Gate:
+    """The module's gate from an earlier repair, if it has one, with these links added."""
+    member = gate_member(model, module)
+    path = path_from_gate(model, member, module)
+    earlier = read_gates(model, member).get(path, Gate([], [], []))
+    as_built = [link for link in needed if _is_needed_as_built(model, module, link)]
+    from_anywhere = [link for link in needed if link not in as_built]
+    return Gate(
+        needed_as_built=earlier.needed_as_built + _proxies(model, member, as_built),
+        needed=earlier.needed + _proxies(model, member, from_anywhere),
+        bound=earlier.bound + _proxies(model, member, bound),
+    )
+
+
+def _write_gates(model: LoadModel, member: str, new_gates: dict[str, Gate]) -> Write:
+    gates = read_gates(model, member) | new_gates
+    table = {path: tuple(gate) for path, gate in gates.items()}
+    return Write(member, filled("gate_template.py", model, {"_MODULES": table}))
+
+
 def _is_needed_as_built(model: LoadModel, module: Node, link: Link) -> bool:
-    """A fallback must also run where only some other package has installed the library."""
+    """Whether the import must fail unless the system's own loader would find the library.
+
+    A package's fallback must also run where only some other package has installed the library.
+    """
     options = model.options
     if model.choices.is_needed(link) or options.gpu_extra or options.add_gpu_requirements:
         return False
@@ -67,7 +92,10 @@ def _is_needed_as_built(model: LoadModel, module: Node, link: Link) -> bool:
 
 
 def _reasons_to_need(model: LoadModel, module: Node, links: list[Link]) -> dict[Link, str]:
-    """Empty where an option asks for it. What an earlier repair left plainly lazy stays so."""
+    """The links without which the module must fail to import, each with the reason.
+
+    The reason is empty where an option asks for it. What an earlier repair left lazy stays so.
+    """
     decided = {}
     for deferral in model.view.intents.deferred:
         importer = deferral.borrower or deferral.link.importer
@@ -103,15 +131,18 @@ def _action(module: Node, links: list[Link], reasons: dict[Link, str]) -> Action
 
 
 def _stub_for_package(model: LoadModel, module: Node, member: str) -> Step:
-    """Type checkers prefer the package too."""
+    """Copies the module's stub into the package in front of it, which type checkers prefer too."""
     stub = f"{import_path(module.member)}.pyi"
     if stub in model.wheel.members:
-        yield Write(f"{member}i", re.sub(rb"(?m)^(\s*from\s+)\.", rb"\1..", model.wheel.read(stub)))
+        # The copy lies one folder deeper, so its relative imports need one more dot.
+        content = re.sub(rb"(?m)^(\s*from\s+)\.", rb"\1..", model.wheel.read(stub))
+        yield Write(f"{member}i", content)
 
 
 def _import_gate_from(model: LoadModel, package: str) -> Step:
-    # A call binds no name in the package, as an import statement would.
-    source, statement = model.code.read(package), f"__import__({gate_name(model)!a})"
+    source = model.code.read(package)
+    # Unlike an import statement, a call binds no name in the package.
+    statement = f"__import__({gate_name(model)!a})"
     if statement.encode() in source:
         return
     try:

@@ -4,23 +4,19 @@ By default the code still loads a library that is there, and only its absence is
 `--defer-preloads`, a lazy library is not loaded at all until it is used.
 """
 
-import posixpath
 import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from packaging.utils import canonicalize_name
-
-from wheelkit.analysis import Link, LoadModel, Step, Write
+from wheelkit.analysis import LoadModel, Step, Write
 from wheelkit.catalog.patterns import matches
 from wheelkit.core.results import Action
 from wheelkit.core.wording import listed
-from wheelkit.formats import for_format
-from wheelkit.inspection.strings import opens_by_name
 from wheelkit.lazy import demands
-from wheelkit.lazy.stages.templates import filled, has_current_hook
-from wheelkit.pysource.events import CTYPES_OPENERS, LISTINGS
+from wheelkit.lazy.stages.preloads_helper import helper_source
+from wheelkit.pysource.events import CTYPES_OPENERS, LISTINGS, Event
 from wheelkit.pysource.expressions import PRELOADS_MODULE
 from wheelkit.pysource.sources import Site
 from wheelkit.pysource.statements import Span
@@ -40,35 +36,48 @@ _Wraps = dict[Span, Wrap]
 
 
 def edit_preloads(model: LoadModel) -> Step:
-    options = model.options
+    defers = model.options.defer_preloads
     by_member: dict[str, _Wraps] = defaultdict(dict)
-    if options.defer_preloads:
+    if defers:
         for member in _files_to_defer(model):
-            by_member[member] = {wrap.span: wrap for wrap in _deferring_wraps(model, member)}
-    forgiven = defaultdict(list)
-    if options.defer_preloads or not options.no_forgive_preloads:
-        for demand in demands.find_demands(model):
-            if demands.can_be_forgiven(model, demand):
-                forgiven[demand.site.member].append(demand)
-    for member, its_demands in forgiven.items():
-        sites = [demand.site for demand in its_demands]
-        by_member[member] |= {wrap.span: wrap for wrap in _forgiving_wraps(model, member, sites)}
+            by_member[member] = _by_span(_deferring_wraps(model, member))
+    forgiven = _demands_to_forgive(model)
+    for member, member_demands in forgiven.items():
+        sites = [demand.site for demand in member_demands]
+        by_member[member] |= _by_span(_forgiving_wraps(model, member, sites))
+    edited = {member: wraps for member, wraps in by_member.items() if wraps}
+    if not edited:
+        return
 
     helper = PRELOADS_MODULE + re.sub(r"\W", "_", model.wheel.filename.distribution)
-    edited = {member: wraps for member, wraps in by_member.items() if wraps}
     for member, wraps in edited.items():
         yield Write(member, wrapped(model.code.file(member), helper, wraps.values()))
-        if options.defer_preloads:
+        if defers:
             yield Action("defer-preloads", member, "opens lazy libraries only when they are used")
         else:
-            subjects = listed((name for demand in forgiven[member] for name in demand.subjects), 3)
+            subjects = listed(demands.all_subjects(forgiven[member]), 3)
             yield Action("forgive-preloads", member, f"carries on without {subjects}")
-    if edited:
-        yield Write(f"{helper}.py", _helper(model, forgiven.values()))
+    demanded = demands.all_subjects(chain.from_iterable(forgiven.values()))
+    yield Write(f"{helper}.py", helper_source(model, demanded))
+
+
+def _by_span(wraps: Iterable[Wrap]) -> _Wraps:
+    return {wrap.span: wrap for wrap in wraps}
+
+
+def _demands_to_forgive(model: LoadModel) -> dict[str, list[demands.Demand]]:
+    """The demands that the options allow to be edited, and that can be, by their files."""
+    if model.options.no_forgive_preloads and not model.options.defer_preloads:
+        return {}
+    by_member = defaultdict(list)
+    for demand in demands.find_demands(model):
+        if demands.can_be_forgiven(model, demand):
+            by_member[demand.site.member].append(demand)
+    return by_member
 
 
 def _forgiving_wraps(model: LoadModel, member: str, demanding: list[Site]) -> Iterator[Wrap]:
-    """The demands, and the steps of the same code that would fail once a demand is forgiven."""
+    """Wraps the demands, and the steps of the same code that would fail once they are forgiven."""
     for site in demanding:
         yield from _forgiving_wrap(model, site)
     words = ["raise", "assert", "find_spec", *LISTINGS]
@@ -101,6 +110,7 @@ def _forgiving_wrap(model: LoadModel, site: Site) -> Iterator[Wrap]:
 
 
 def _may_fail_next(model: LoadModel, site: Site) -> bool:
+    """Whether the event may fail because the code now carries on without a library."""
     event = site.event
     if event.kind == "raise":
         return "handling" not in event.marks
@@ -119,7 +129,7 @@ def _is_survived(model: LoadModel, site: Site) -> bool:
 
 
 def _wrapper_of_own_function(model: LoadModel, site: Site) -> str:
-    """By what its caller expects back: nothing, a handle or a path."""
+    """The wrapper that suits what the function's caller expects: nothing, a handle or a path."""
     call = site.event.caller
     if call is None or "dropped" in call.marks:
         return "setting_up"
@@ -128,37 +138,57 @@ def _wrapper_of_own_function(model: LoadModel, site: Site) -> str:
 
 
 def _files_to_defer(model: LoadModel) -> list[str]:
-    tops = (folder.partition("/")[0].partition("*")[0].encode() for folder in model.vendors_folders)
-    members = model.code.having((*demands.WORDS, b"load", *dict.fromkeys(tops)))
-    is_edited = PRELOADS_MODULE.encode()
-    return [m for m, text in members.items() if m.endswith(".py") and is_edited not in text]
+    """The Python files that may load a GPU library, and that no repair has edited yet."""
+    tops = (folder.partition("/")[0] for folder in model.vendors_folders)
+    vendor_words = dict.fromkeys(top.partition("*")[0].encode() for top in tops)
+    sources = model.code.having((*demands.WORDS, b"load", *vendor_words))
+    mark_of_edit = PRELOADS_MODULE.encode()
+    return [
+        member
+        for member, source in sources.items()
+        if member.endswith(".py") and mark_of_edit not in source
+    ]
 
 
 def _deferring_wraps(model: LoadModel, member: str) -> Iterator[Wrap]:
-    """Every call that may load a GPU library, also where a handler survives its failure."""
+    """Wraps every call that may load a GPU library, even where a handler survives its failure."""
     words = [word for word in model.code.words_in(member) if _FOREIGN_LOADER.search(word)]
     sites = demands.asking_sites(model, member, [*words, "import"])
-    foreign = _foreign_names(model, sites)
+    foreign_names = _foreign_names(model, sites)
     for site in sites:
         event = site.event
         if event.span is None or "passed" in event.marks:
             continue
-        is_foreign = bool(event.texts) and event.texts[0] in foreign
         if event.kind == "open" and event.name in CTYPES_OPENERS:
             yield Wrap(event.span, "opening", forgives=False)
-        elif event.kind == "import" and not event.name and _is_gpu_package(model, event.texts):
-            if not model.code.file(member).text[slice(*event.span)].endswith("*"):
+        elif _is_import_statement(event) and _is_gpu_package(model, event.texts):
+            if not demands.is_star_import(model, member, event.span):
                 yield from _wrap(site, forgives=False)
-        elif event.name == "load_library" or (is_foreign and _FOREIGN_LOADER.search(event.name)):
+        elif _calls_foreign_loader(event, foreign_names):
             is_fatal = demands.fails_import(model, site) and not _is_survived(model, site)
             yield Wrap(event.span, "delegating", forgives=is_fatal)
 
 
+def _is_import_statement(event: Event) -> bool:
+    return event.kind == "import" and not event.name
+
+
+def _calls_foreign_loader(event: Event, foreign_names: set[str]) -> bool:
+    """Whether the event calls another distribution's function that seems to load libraries."""
+    if event.name == "load_library":
+        return True
+    is_foreign = bool(event.texts) and event.texts[0] in foreign_names
+    return is_foreign and _FOREIGN_LOADER.search(event.name) is not None
+
+
 def _foreign_names(model: LoadModel, sites: list[Site]) -> set[str]:
     """The names that the file imports from other distributions."""
-    own, names = _own_names(model), set()
-    for _, event, _ in sites:
-        for module in event.texts if event.kind == "import" else ():
+    own = model.top_level_names()
+    names = set()
+    for site in sites:
+        if site.event.kind != "import":
+            continue
+        for module in site.event.texts:
             top = module.partition(".")[0]
             if top not in own and top not in sys.stdlib_module_names:
                 names |= {top, module.rpartition(".")[2]}
@@ -168,7 +198,7 @@ def _foreign_names(model: LoadModel, sites: list[Site]) -> set[str]:
 def _wrap(site: Site, *, forgives: bool) -> Iterator[Wrap]:
     event = site.event
     wrapper = _WRAPPERS[event.kind]
-    if event.kind == "import" and not event.name:
+    if _is_import_statement(event):
         wrapper = IMPORT_STATEMENT
     elif event.kind == "question":
         wrapper = {"find_spec": "importing", "find_library": "finding"}.get(event.name, wrapper)
@@ -176,85 +206,10 @@ def _wrap(site: Site, *, forgives: bool) -> Iterator[Wrap]:
         yield Wrap(event.span, wrapper, forgives)
 
 
-def _own_names(model: LoadModel) -> set[str]:
-    return {path.partition("/")[0].partition(".")[0] for path in model.code.packages.site}
-
-
 def _is_gpu_package(model: LoadModel, modules: tuple[str, ...]) -> bool:
-    tops = {folder.partition("/")[0] for folder in model.vendors_folders}
-    return any(matches(module.partition(".")[0], top) for module in modules for top in tops)
-
-
-def _helper(model: LoadModel, forgiven: Iterable[list[demands.Demand]]) -> bytes:
-    vendors = (each for each in model.catalog.libraries if each.gpu and not each.framework)
-    distributions = {
-        canonicalize_name(d.name) for library in vendors for d in library.distributions
-    }
-    libraries, defers = _libraries(model), model.options.defer_preloads
-    constants = {
-        "_DEFERS": defers,
-        "_LIBRARIES": libraries,
-        "_DEMANDED": _demanded(model, forgiven),
-        "_LOADING_PACKAGES": _loading_packages(model, libraries) if defers else [],
-        "_FOLDERS": model.vendors_folders,
-        "_DISTRIBUTIONS": sorted(distributions),
-    }
-    return filled("preloads_template.py", model, constants)
-
-
-def _demanded(model: LoadModel, forgiven: Iterable[list[demands.Demand]]) -> list[str]:
-    """The libraries that the import asks for, and those that come with the ones that are linked."""
-    names = (name for group in forgiven for demand in group for name in demand.subjects)
-    asked = (model.catalog.entry(name.rstrip("*."), model.platform.format) for name in names)
-    linked = (link.library for link in model.graph.links if link.is_gpu)
-    return sorted(each.name for each in model.catalog.with_needs(filter(None, [*asked, *linked])))
-
-
-def _loading_packages(model: LoadModel, libraries: list[tuple[str, str, str]]) -> list[str]:
-    """Such as tensorrt_libs, which loads all that it holds, where nvidia.cublas loads nothing."""
-    waiting = {name for _, name, route in libraries if route}
-    tops: dict[str, bool] = {}
-    for library in {link.library for link in model.graph.links if link.library}:
-        for top in library.pip_folders(model.platform.format, model.platform.arch, None):
-            tops[top] = tops.get(top, True) and library.name in waiting
-    return sorted(top for top, can_wait in tops.items() if can_wait and top.endswith("_libs"))
-
-
-def _can_wait(model: LoadModel, link: Link) -> bool:
-    """Another wheel's library may link it, and native code may open it by its bare name."""
-    graph = model.graph
-    outside = (k for k in graph.links if not (k.provider or k.is_system or k.is_lazy))
-    if any(k.kind == "other" and not (k.is_gpu or k.is_framework) for k in outside):
-        return False
-    is_askable = link.proxy is not None and has_current_hook(model, link.proxy)
-    return is_askable and not any(opens_by_name(node, link.name) for node in graph.nodes)
-
-
-def _libraries(model: LoadModel) -> list[tuple[str, str, str]]:
-    """For each GPU library outside the wheel: a glob, its name, and how it will be loaded.
-
-    That is a proxy's path, "+" if it comes with a lazy library, or "" if it cannot wait.
-    """
-    catalog, graph, platform = model.catalog, model.graph, model.platform
-    outside = [link for link in graph.links if link.library and link.is_gpu and not link.provider]
-    eager = catalog.with_needs(
-        link.library for link in outside if link.library and not link.is_lazy
-    )
-    lazy = {
-        link.library: link
-        for link in outside
-        if link.library and link.proxy and link.library not in eager and _can_wait(model, link)
-    }
-    brought = catalog.with_needs(lazy)
-    rows = [
-        (link.name, library.name, posixpath.relpath(link.proxy.location, platform.site))
-        for link in outside
-        if link.proxy and (library := link.library) and library in lazy
-    ]
-    shipped = {catalog.entry(node.name, platform.format) for node in graph.nodes}
-    for library in (each for each in catalog.libraries if each.gpu and each not in shipped):
-        rows += (
-            (glob, library.name, "+" if library in brought - eager else "")
-            for glob in for_format(library.files, platform.format)
-        )
-    return list(dict.fromkeys(rows))
+    globs = {folder.partition("/")[0] for folder in model.vendors_folders}
+    for module in modules:
+        package = module.partition(".")[0]
+        if any(matches(package, glob) for glob in globs):
+            return True
+    return False

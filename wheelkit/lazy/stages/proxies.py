@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wheelkit.analysis import Add, Defer, Link, LoadModel, Node, Objection, Step, Write
 from wheelkit.analysis.contents import read_node
 from wheelkit.archive.problems import writing
-from wheelkit.core.binary import NeededLibrary, SymbolId
+from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId
 from wheelkit.core.errors import VerificationError
 from wheelkit.core.results import Action
 from wheelkit.core.wording import counted, listed
@@ -40,55 +40,87 @@ class _Kind(NamedTuple):
     needing_importer: Node | None
 
 
+class _Planned(NamedTuple):
+    """A proxy, and the imports that it serves."""
+
+    spec: ProxySpec
+    imports: list[LazyImport]
+
+
+class _NewFile(NamedTuple):
+    """A proxy, an opener or the hook, which is to be added near its importer."""
+
+    importer: Node
+    file: Path
+    made_from: tuple[ProxySpec, Proxy] | None = None
+
+
 def add_proxies(model: LoadModel, scratch: Path) -> Step:
-    platform, asked = model.platform, model.options.cuda_major
+    linker = model.platform.part(LazyLinker)
     groups: dict[_Kind, list[LazyImport]] = defaultdict(list)
     for lazy, deferral in _deferred(model):
         groups[_kind_of(model, lazy, deferral)].append(lazy)
-    if groups and asked and (shown := requirements_of(model).cuda_major) not in (None, asked):
+    if groups:
+        yield from _contradicted_cuda_major(model)
+
+    planned: list[_Planned] = []
+    proxied: list[tuple[LazyImport, Proxy, str]] = []
+    files: dict[str, _NewFile] = {}
+    for kind, imports in groups.items():
+        link = imports[0].link
+        folder = kind.folder
+        openers = () if kind.bound_importer else linker.openers(model, link, folder)
+        spec = _specify(model, imports, kind, openers[-1].name if openers else "")
+        with naming(link.importer.member):
+            proxy = toolkit(model.platform.format).write_proxy(spec)
+        for new in (proxy, *openers):
+            file = scratch / new.name
+            with writing(f"a proxy for {spec.library}", scratch, "TMPDIR"):
+                file.write_bytes(new.content)
+            made_from = (spec, proxy) if new is proxy else None
+            files[f"{folder}/{new.name}"] = _NewFile(link.importer, file, made_from)
+        files[f"{folder}/{spec.hook.name}"] = _NewFile(link.importer, spec.hook.path)
+        planned.append(_Planned(spec, imports))
+        proxied.extend((lazy, proxy, folder) for lazy in imports)
+
+    for location, new_file in files.items():
+        yield from _add_file(model, location, new_file)
+    yield from linker.redirect(model, proxied)
+    yield from _describe(model, planned)
+    yield from _placeholders(model, planned)
+
+
+def _contradicted_cuda_major(model: LoadModel) -> Step:
+    asked = model.options.cuda_major
+    if not asked:
+        return
+    shown = requirements_of(model).cuda_major
+    if shown is not None and shown != asked:
         message = (
             f"--cuda-major {asked} contradicts the wheel, which shows CUDA {shown}."
             " It applies only to libraries whose names serve both."
         )
         yield Objection(UNUSED_PATTERN, None, message, "Drop the option.")
 
-    specs: list[tuple[ProxySpec, list[LazyImport]]] = []
-    proxied: list[tuple[LazyImport, Proxy, str]] = []
-    files: dict[str, tuple[Node, Path, tuple[ProxySpec, Proxy] | None]] = {}
-    for kind, imports in groups.items():
-        link, folder = imports[0].link, kind.folder
-        importer = link.importer
-        openers = (
-            () if kind.bound_importer else platform.part(LazyLinker).openers(model, link, folder)
-        )
-        spec = _specify(model, imports, kind, openers[-1].name if openers else "")
-        with naming(importer.member):
-            proxy = toolkit(platform.format).write_proxy(spec)
-        for new in (proxy, *openers):
-            with writing(f"a proxy for {spec.library}", scratch, "TMPDIR"):
-                (scratch / new.name).write_bytes(new.content)
-            made_from = (spec, proxy) if new is proxy else None
-            files[f"{folder}/{new.name}"] = importer, scratch / new.name, made_from
-        files[f"{folder}/{spec.hook.name}"] = importer, spec.hook.path, None
-        specs.append((spec, imports))
-        proxied += ((lazy, proxy, folder) for lazy in imports)
-    # They are read as any other binary is, so the model holds what the loader will see.
-    for location, (importer, file, made_from) in files.items():
-        member = model.member_at(location, importer)
-        yield Write(member, file.read_bytes())
-        if member not in model.wheel.members:
-            if (binary := read_binary(member, file)) is None:
-                raise VerificationError(f"{member} does not read back as a library.")
-            yield Add(replace(read_node(member, location, file, binary), made_from=made_from))
-    yield from platform.part(LazyLinker).redirect(model, proxied)
-    yield from _describe(model, specs)
-    yield from _placeholders(model, specs)
+
+def _add_file(model: LoadModel, location: str, new: _NewFile) -> Step:
+    member = model.member_at(location, new.importer)
+    yield Write(member, new.file.read_bytes())
+    if member in model.wheel.members:
+        return
+    # It is read as any other binary is, so that the model holds what the loader will see.
+    binary = read_binary(member, new.file)
+    if binary is None:
+        raise VerificationError(f"{member} does not read back as a library.")
+    node = read_node(member, location, new.file, binary)
+    yield Add(replace(node, made_from=new.made_from))
 
 
 def _deferred(model: LoadModel) -> Iterator[tuple[LazyImport, Defer]]:
     links = {link.key: link for link in model.graph.links}
     for deferral in model.view.intents.deferred:
-        link, borrower = links[deferral.link.key], deferral.borrower
+        link = links[deferral.link.key]
+        borrower = deferral.borrower
         if borrower:
             importer = model.graph.by_key[borrower.key]
             link = replace(link, importer=importer, needed=NeededLibrary(link.name))
@@ -96,115 +128,138 @@ def _deferred(model: LoadModel) -> Iterator[tuple[LazyImport, Defer]]:
 
 
 def _kind_of(model: LoadModel, lazy: LazyImport, deferral: Defer) -> _Kind:
-    link, platform = lazy.link, model.platform
-    folder = platform.part(LazyLinker).proxy_folder(model, link.importer)
+    link = lazy.link
+    linker = model.platform.part(LazyLinker)
+    folder = linker.proxy_folder(model, link.importer)
     is_cuda = link.library is not None and link.library.group == "cuda"
+    is_needed = deferral.needed_by or model.choices.is_needed(link)
     return _Kind(
-        folder,
-        platform.key(link.name),
-        link.provider,
-        requirements_of(model).cuda_major_for(link) if is_cuda else None,
-        platform.part(LazyLinker).run_path_for_proxy(model, link, folder),
-        link.importer if deferral.binds_at_import else None,
-        link.importer if deferral.needed_by or model.choices.is_needed(link) else None,
+        folder=folder,
+        library=model.platform.key(link.name),
+        provider=link.provider,
+        cuda_major=requirements_of(model).cuda_major_for(link) if is_cuda else None,
+        run_path=linker.run_path_for_proxy(model, link, folder),
+        bound_importer=link.importer if deferral.binds_at_import else None,
+        needing_importer=link.importer if is_needed else None,
     )
 
 
 def _specify(model: LoadModel, imports: list[LazyImport], kind: _Kind, opener: str) -> ProxySpec:
-    link, platform, project = imports[0].link, model.platform, model.wheel.filename
-    library, is_bound = link.library, kind.bound_importer is not None
-    symbols = {symbol.id: symbol for lazy in imports for symbol in lazy.symbols}
+    platform = model.platform
+    links = [lazy.link for lazy in imports]
+    link = links[0]
+    is_bound = kind.bound_importer is not None
+    symbols = _all_symbols(imports)
     variables = variables_of(model, imports[0])
-    functions = []
-    for symbol in sorted(symbols):
-        if symbol in variables:
-            functions.append(_variable(symbol, variables[symbol]))
-        elif symbols[symbol].kind == "runtime":
-            functions.append(LazyFunction(symbol, Failure(Throw()), is_of_runtime=True))
-        else:
-            functions.append(described(model, link, symbol))
+    functions = [_stand_in(model, link, symbol, variables) for symbol in symbols]
     # A library that is bound at import is called directly, so its companions cannot wait.
-    callers = None if is_bound else [symbol.name for symbol in sorted(symbols)]
-    search = search_for(
-        model, [lazy.link for lazy in imports], kind.folder, kind.cuda_major, callers
-    )
-    importers = listed((lazy.link.importer.member for lazy in imports), most=1)
-    if link.provider:
-        advice = f"reinstall {project.distribution}, which ships it"
-    elif library:
-        advice = install_command(model, library) or library.advice(kind.cuda_major)
-    else:
-        advice = ""
+    callers = None if is_bound else [symbol.id.name for symbol in symbols]
+    search = search_for(model, links, kind.folder, kind.cuda_major, callers)
     # The loader would fail the import if it found the wheel's copy without all that it links.
     may_be_incomplete = link.provider is not None and may_be_absent(model, link)
-    was_delayed = any(lazy.link.needed.delayed for lazy in imports)
+    was_delayed = any(other.needed.delayed for other in links)
     return ProxySpec(
         library=link.provider.name if link.provider else link.name,
         arch=platform.arch,
         hook=load_hook(platform.system, platform.arch),
         functions=tuple(functions),
         search=search._replace(opener=opener),
-        importer=f"{project.distribution} {project.version} ({importers})",
-        advice=advice,
-        versions=tuple(sorted({v for lazy in imports for v in lazy.link.needed.versions})),
+        importer=_importer_text(model, links),
+        advice=_advice(model, link, kind.cuda_major),
+        versions=_all_versions(links),
         handed_out=_handed_out(model, link, functions),
-        # Windows has a DirectML.dll too, which is often too old for a wheel that ships its own.
-        is_bundled=link.provider is not None and (was_delayed or link.provider.source is not None),
+        is_bundled=_must_use_own_copy(link, was_delayed=was_delayed),
         was_delayed=was_delayed,
         binds_at_import=is_bound,
-        is_final=bool(variables) or any(symbol.weak for symbol in symbols.values()),
+        is_final=bool(variables) or any(symbol.weak for symbol in symbols),
         is_linked_if_found=is_bound and not may_be_incomplete,
         run_path=kind.run_path,
     )
 
 
+def _all_symbols(imports: list[LazyImport]) -> list[ImportedSymbol]:
+    """The imports' distinct symbols, sorted."""
+    by_id = {}
+    for lazy in imports:
+        for symbol in lazy.symbols:
+            by_id[symbol.id] = symbol
+    return [by_id[symbol_id] for symbol_id in sorted(by_id)]
+
+
+def _all_versions(links: list[Link]) -> tuple[str, ...]:
+    versions: set[str] = set()
+    for link in links:
+        versions.update(link.needed.versions)
+    return tuple(sorted(versions))
+
+
+def _stand_in(
+    model: LoadModel, link: Link, symbol: ImportedSymbol, variables: dict[SymbolId, str | None]
+) -> LazyFunction:
+    """What the proxy offers in the symbol's place."""
+    if symbol.id in variables:
+        return _variable(symbol.id, variables[symbol.id])
+    if symbol.kind == "runtime":
+        return LazyFunction(symbol.id, Failure(Throw()), is_of_runtime=True)
+    return described(model, link, symbol.id)
+
+
+def _importer_text(model: LoadModel, links: list[Link]) -> str:
+    """How the hook's messages name what needs the library."""
+    project = model.wheel.filename
+    importers = listed((link.importer.member for link in links), most=1)
+    return f"{project.distribution} {project.version} ({importers})"
+
+
+def _advice(model: LoadModel, link: Link, cuda_major: int | None) -> str:
+    """What the hook tells a user to do if the library is missing."""
+    if link.provider:
+        return f"reinstall {model.wheel.filename.distribution}, which ships it"
+    if link.library:
+        return install_command(model, link.library) or link.library.advice(cuda_major)
+    return ""
+
+
+def _must_use_own_copy(link: Link, *, was_delayed: bool) -> bool:
+    if link.provider is None:
+        return False
+    # Windows has a DirectML.dll too, which is often too old for a wheel that ships its own.
+    return was_delayed or link.provider.source is not None
+
+
 def _handed_out(
     model: LoadModel, link: Link, functions: list[LazyFunction]
 ) -> tuple[LazyFunction, ...]:
-    """In the catalog's order, where a glob comes after the names that it would match too."""
-    handouts = (function.handout for function in functions if function.handout)
-    names = dict.fromkeys(name for handout in handouts for name in handout.functions)
-    handed_out = (described(model, link, SymbolId(name)) for name in names)
+    """The functions that these give out by name, as vkGetInstanceProcAddr does, and that can fail.
+
+    They keep the catalog's order, where a glob comes after the names that it would match too.
+    """
+    names: list[str] = []
+    for function in functions:
+        if function.handout:
+            names += function.handout.functions
+    handed_out = (described(model, link, SymbolId(name)) for name in dict.fromkeys(names))
     return tuple(function for function in handed_out if function.failure)
 
 
 def _variable(symbol: SymbolId, placeholder: str | None) -> LazyFunction:
+    # In the C++ ABI, these prefixes mark a type's information and a virtual table.
     by_abi = {"_ZTI": "type", "_ZTV": "object"}.get(symbol.name[:4])
     return LazyFunction(symbol, placeholder=by_abi or placeholder or "zeros")
 
 
-def _describe(model: LoadModel, proxies: list[tuple[ProxySpec, list[LazyImport]]]) -> Step:
-    importers: dict[str, set[Node]] = defaultdict(set)
-    functions: dict[str, set[LazyFunction]] = defaultdict(set)
-    external = set()
-    # Otherwise the import fails without the library, and no such call is made.
-    asked_for = {
-        spec.library
-        for spec, (lazy, *_) in proxies
-        if not is_left_to_wheelkit(model, lazy.link) or not model.openers(lazy.link.importer)
-    }
-    for spec, imports in proxies:
-        importers[spec.library].update(lazy.link.importer for lazy in imports)
-        functions[spec.library].update(spec.functions)
-        if imports[0].link.where not in ("wheel", "system") and not spec.was_delayed:
-            external.add(spec.library)
-    for library, used in sorted(functions.items()):
-        users = counted(len(importers[library]), "binary", "binaries")
-        is_bound = any(spec.binds_at_import for spec, _ in proxies if spec.library == library)
-        variables = sum(bool(each.placeholder) for each in used)
-        counts = [
-            counted(len(used) - variables, "function"),
-            *[counted(variables, "variable")] * bool(variables),
-            users,
-        ]
-        detail = ", ".join(counts)
-        if is_bound and (reason := _reason_for_binding(model, library)):
-            detail += f"; loads at import, as {reason}"
-        elif is_bound:
-            detail += "; loads at import if it is installed"
-        yield Action("optional" if is_bound else "lazy", library, detail)
-        fatal = sorted(f.id for f in used if not (f.failure or f.registration or f.placeholder))
-        if fatal and library in external and library in asked_for:
+def _describe(model: LoadModel, planned: list[_Planned]) -> Step:
+    """Tells the user of each lazy library, and of the calls that cannot fail gracefully."""
+    by_library = defaultdict(list)
+    for proxy in planned:
+        by_library[proxy.spec.library].append(proxy)
+    for library, proxies in sorted(by_library.items()):
+        used: set[LazyFunction] = set()
+        for proxy in proxies:
+            used.update(proxy.spec.functions)
+        yield _action(model, library, proxies, used)
+        fatal = sorted(function.id for function in used if _ends_process(function))
+        if fatal and _may_be_called_while_missing(model, proxies):
             message = (
                 f"Without {library}, a call to {listed(fatal, 4)} ends the process with a message."
             )
@@ -212,14 +267,57 @@ def _describe(model: LoadModel, proxies: list[tuple[ProxySpec, list[LazyImport]]
             yield Objection(NO_FAILURE_VALUE, None, message, fix)
 
 
+def _action(
+    model: LoadModel, library: str, proxies: list[_Planned], used: set[LazyFunction]
+) -> Action:
+    importers: set[Node] = set()
+    for proxy in proxies:
+        importers.update(lazy.link.importer for lazy in proxy.imports)
+    variables = [symbol for symbol in used if symbol.placeholder]
+    counts = [counted(len(used) - len(variables), "function")]
+    if variables:
+        counts.append(counted(len(variables), "variable"))
+    counts.append(counted(len(importers), "binary", "binaries"))
+    detail = ", ".join(counts)
+
+    if not any(proxy.spec.binds_at_import for proxy in proxies):
+        return Action("lazy", library, detail)
+    if reason := _reason_for_binding(model, library):
+        return Action("optional", library, f"{detail}; loads at import, as {reason}")
+    return Action("optional", library, f"{detail}; loads at import if it is installed")
+
+
+def _ends_process(function: LazyFunction) -> bool:
+    return not (function.failure or function.registration or function.placeholder)
+
+
+def _may_be_called_while_missing(model: LoadModel, proxies: list[_Planned]) -> bool:
+    is_external = False
+    loads_without_it = False
+    for spec, imports in proxies:
+        link = imports[0].link
+        if link.where not in ("wheel", "system") and not spec.was_delayed:
+            is_external = True
+        # Where wheelkit decides, it has the import fail without the library, so no call is made.
+        if not is_left_to_wheelkit(model, link) or not model.openers(link.importer):
+            loads_without_it = True
+    return is_external and loads_without_it
+
+
 def _reason_for_binding(model: LoadModel, library: str) -> str:
-    deferrals = (each for each in model.view.intents.deferred if each.link.name == library)
-    return next((each.early_because for each in deferrals if each.early_because), "")
+    for deferral in model.view.intents.deferred:
+        if deferral.link.name == library and deferral.early_because:
+            return deferral.early_because
+    return ""
 
 
-def _placeholders(model: LoadModel, proxies: list[tuple[ProxySpec, list[LazyImport]]]) -> Step:
-    for spec, (lazy, *_) in proxies:
-        if unknown := [each for each, known in variables_of(model, lazy).items() if not known]:
+def _placeholders(model: LoadModel, planned: list[_Planned]) -> Step:
+    """Warns of the variables for which the catalog knows no harmless placeholder."""
+    for spec, imports in planned:
+        lazy = imports[0]
+        variables = variables_of(model, lazy)
+        unknown = [variable for variable, placeholder in variables.items() if not placeholder]
+        if unknown:
             message = (
                 f"Without {spec.library}, {lazy.link.importer.member} reads zeros from"
                 f" {listed(unknown, 4)}."

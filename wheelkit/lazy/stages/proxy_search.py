@@ -2,9 +2,11 @@
 
 import posixpath
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import TypeVar
 
 from wheelkit.analysis import Link, LoadModel
+from wheelkit.catalog import Library
 from wheelkit.formats import for_format, unhashed
 from wheelkit.lazy.laziness import searched_for
 from wheelkit.proxy.spec import Search
@@ -19,40 +21,96 @@ def search_for(
     major: int | None,
     functions: Sequence[str] | None,
 ) -> Search:
-    """For a proxy in `folder` that serves these links to one library.
+    """Where the hook is to look, for a proxy in `folder` that serves these links to one library.
 
     `functions` are those whose first calls reach the hook, or None if the library loads at import.
     """
-    link, platform, catalog = links[0], model.platform, model.catalog
-    library, format, arch = link.library, platform.format, platform.arch
+    link = links[0]
+    library = link.library
     itself = [library] if library else []
-    group = library and library.group
-    relatives = itself + [each for each in catalog.libraries if group and each.group == group]
-    provided = list(filter(None, [model.choices.providing_folder(link)]))
-    run_path = _distinct(*(searched_for(model, each, major) for each in links))
-    advice = {
-        glob: each.advice(major) for each in relatives for glob in for_format(each.files, format)
-    }
-    callers = tuple(name for name in functions or () if library and library.needs_companions(name))
-    is_partial = len(callers) < len(functions or ())
-    companions = library.companions(unhashed(link.name), format, major) if library else ()
+    relatives = itself + _group_of(model, library)
+    companions, callers = _companions(model, link, major, functions or ())
+    is_from_system = library is not None and (library.driver or library.system)
     return Search(
-        driver=bool(library and (library.driver or library.system) and not link.provider),
+        driver=is_from_system and not link.provider,
         family=f"{library.family} {major or ''}" if library and library.family else "",
-        site=posixpath.relpath(platform.site, folder),
+        site=posixpath.relpath(model.platform.site, folder),
         shipped_in=posixpath.relpath(link.provider.folder, folder) if link.provider else "",
-        run_path=tuple(posixpath.relpath(to, folder) if own else to for to, own in run_path),
-        pip_folders=_distinct(
-            provided, *(each.pip_folders(format, arch, major) for each in itself)
-        ),
-        other_folders=_distinct(provided, *(e.pip_folders(format, arch, major) for e in relatives)),
-        homes=_distinct(*(each.homes for each in relatives)),
-        companions=() if is_partial and not callers else companions,
-        companion_callers=callers if is_partial else (),
-        drivers=for_format(_distinct(*(e.files for e in catalog.libraries if e.driver)), format),
-        relatives=tuple(advice.items()),
+        run_path=_run_path(model, links, folder, major),
+        pip_folders=_pip_folders(model, link, itself, major),
+        other_folders=_pip_folders(model, link, relatives, major),
+        homes=_distinct(relative.homes for relative in relatives),
+        companions=companions,
+        companion_callers=callers,
+        drivers=_driver_files(model),
+        relatives=_advice_by_glob(model, relatives, major),
     )
 
 
-def _distinct(*groups: Iterable[_Item]) -> tuple[_Item, ...]:
-    return tuple(dict.fromkeys(item for group in groups for item in group))
+def _group_of(model: LoadModel, library: Library | None) -> list[Library]:
+    """The catalog's libraries that are in the same group, such as all of CUDA."""
+    if library is None or not library.group:
+        return []
+    return [other for other in model.catalog.libraries if other.group == library.group]
+
+
+def _run_path(
+    model: LoadModel, links: Sequence[Link], proxy_folder: str, major: int | None
+) -> tuple[str, ...]:
+    """The folders that the importers search. Those in the installation start from the proxy."""
+    places = _distinct(searched_for(model, link, major) for link in links)
+    return tuple(
+        posixpath.relpath(folder, proxy_folder) if is_installed else folder
+        for folder, is_installed in places
+    )
+
+
+def _pip_folders(
+    model: LoadModel, link: Link, libraries: list[Library], major: int | None
+) -> tuple[str, ...]:
+    """The folder that an option names for the link, then those in which pip puts the libraries."""
+    groups = []
+    if provided := model.choices.providing_folder(link):
+        groups.append([provided])
+    for library in libraries:
+        groups.append(list(library.pip_folders(model.platform.format, model.platform.arch, major)))
+    return _distinct(groups)
+
+
+def _companions(
+    model: LoadModel, link: Link, major: int | None, functions: Sequence[str]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The files that the library opens by itself, and the functions that need them.
+
+    No function is named if all of them do.
+    """
+    library = link.library
+    if library is None:
+        return (), ()
+    companions = library.companions(unhashed(link.name), model.platform.format, major)
+    callers = tuple(name for name in functions if library.needs_companions(name))
+    if len(callers) == len(functions):
+        return companions, ()
+    if not callers:
+        return (), ()
+    return companions, callers
+
+
+def _driver_files(model: LoadModel) -> tuple[str, ...]:
+    globs = _distinct(library.files for library in model.catalog.libraries if library.driver)
+    return for_format(globs, model.platform.format)
+
+
+def _advice_by_glob(
+    model: LoadModel, libraries: list[Library], major: int | None
+) -> tuple[tuple[str, str], ...]:
+    advice = {}
+    for library in libraries:
+        for glob in for_format(library.files, model.platform.format):
+            advice[glob] = library.advice(major)
+    return tuple(advice.items())
+
+
+def _distinct(groups: Iterable[Iterable[_Item]]) -> tuple[_Item, ...]:
+    """The items of all the groups in order, without repeats."""
+    return tuple(dict.fromkeys(chain.from_iterable(groups)))

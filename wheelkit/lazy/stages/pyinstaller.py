@@ -40,64 +40,110 @@ for name, folders in {outside!a}:
 
 
 def add_pyinstaller_hooks(model: LoadModel) -> Step:
-    graph, wheel = model.graph, model.wheel
-    package, hooks = "__pyinstaller_" + re.sub(r"\W", "_", wheel.filename.distribution), {}
+    wheel = model.wheel
+    package = "__pyinstaller_" + re.sub(r"\W", "_", wheel.filename.distribution)
+    hooks = {}
     for module in model.importable:
-        links = [link for node in graph.closure([module]) for link in graph.links_of(node)]
-        files, outside = _own_files(model, module, links), _outside_libraries(model, links)
         member = f"{package}/hook-{model.code.packages.module_name(module.member)}.py"
-        is_new = any(k.proxy and k.proxy.made_from for k in links)
-        is_new |= gate_member(model, module) in model.view.written
-        if (files or outside) and is_new and member not in wheel.members:
-            has_gate = is_gated(model, module) and has_package(model, module)
-            modules = [gate_name(model)] if has_gate else []
-            hooks[member] = _HOOK.format(files=files, modules=modules, outside=outside)
-    member = f"{wheel.dist_info}/entry_points.txt"
-    text = wheel.read(member) if member in wheel.members else b""
+        source = _hook_source(model, module)
+        if source and member not in wheel.members:
+            hooks[member] = source
+    entry_points_member = f"{wheel.dist_info}/entry_points.txt"
+    entry_points = wheel.read(entry_points_member) if entry_points_member in wheel.members else b""
+    if not hooks:
+        return
+
     entry = f"[pyinstaller40]\nhook-dirs = {package}:hook_dirs\n".encode()
-    if hooks and b"[pyinstaller40]" in text and entry not in text:
-        # The name can stand only once.
-        message = "The wheel has PyInstaller hooks of its own, so none is added for its lazy files."
-        fix = "Have yours collect every library of the wheel, with `collect_dynamic_libs`."
-        yield Objection(FROZEN_APPS, None, message, fix)
-    elif hooks:
-        yield from (Write(name, hook.encode()) for name, hook in hooks.items())
-        yield Write(f"{package}/__init__.py", _INIT.encode())
-        yield Write(member, text if entry in text else text + b"\n\n" * bool(text) + entry)
-        yield Action("pyinstaller", package, "so that frozen apps still get the libraries")
+    if entry not in entry_points:
+        # The group's name can stand only once.
+        if b"[pyinstaller40]" in entry_points:
+            yield _has_own_hooks()
+            return
+        if entry_points:
+            entry_points += b"\n\n"
+        entry_points += entry
+    for member, source in hooks.items():
+        yield Write(member, source.encode())
+    yield Write(f"{package}/__init__.py", _INIT.encode())
+    yield Write(entry_points_member, entry_points)
+    yield Action("pyinstaller", package, "so that frozen apps still get the libraries")
+
+
+def _has_own_hooks() -> Objection:
+    message = "The wheel has PyInstaller hooks of its own, so none is added for its lazy files."
+    fix = "Have yours collect every library of the wheel, with `collect_dynamic_libs`."
+    return Objection(FROZEN_APPS, None, message, fix)
+
+
+def _hook_source(model: LoadModel, module: Node) -> str | None:
+    """The module's hook, or None if this repair hides none of its files from PyInstaller."""
+    links = model.graph.links_of_all(model.graph.closure([module]))
+    has_new_proxy = any(link.proxy and link.proxy.made_from for link in links)
+    has_new_gate = gate_member(model, module) in model.view.written
+    if not (has_new_proxy or has_new_gate):
+        return None
+    files = _own_files(model, module, links)
+    outside = _outside_libraries(model, links)
+    if not (files or outside):
+        return None
+    has_shared_gate = is_gated(model, module) and has_package(model, module)
+    modules = [gate_name(model)] if has_shared_gate else []
+    return _HOOK.format(files=files, modules=modules, outside=outside)
 
 
 def _own_files(model: LoadModel, module: Node, links: list[Link]) -> list[tuple[str, str]]:
-    """Each file's path under site-packages, and its folder in the frozen app."""
-    graph, platform = model.graph, model.platform
-    hidden = [link.provider for link in links if link.provider and link.proxy]
-    # What is opened by name lies with the bundled libraries.
-    folders = {node.folder for node in hidden if node.source}
-    hidden += (
-        n for n in graph.nodes if n.source and n.source.opened_by_name and n.folder in folders
-    )
-    # A frozen app's top folder is on the system's search path, wherever its proxies end up.
-    files = {(node.location, platform.site) for node in hidden if platform.in_site(node.location)}
-
-    # A gate names these files by their paths.
+    """The wheel's files to collect: each one's path in site-packages, and its folder in the app."""
+    platform = model.platform
+    files = set()
+    for library in _hidden_libraries(model, links):
+        if platform.in_site(library.location):
+            # A frozen app's top folder is on the system's search path, wherever its proxies end up.
+            files.add((library.location, platform.site))
     if is_gated(model, module):
-        proxies = [link.proxy for link in links if link.proxy]
-        beside = {proxy.folder for proxy in proxies}
-        in_place = [*proxies, *(n for n in graph.runtime if not n.proxy and n.folder in beside)]
-        in_place += [] if has_package(model, module) else [module]
-        files |= {(node.location, node.folder) for node in in_place}
+        for node in _named_by_gate(model, module, links):
+            files.add((node.location, node.folder))
     return sorted((_in_site(model, path), _in_site(model, folder)) for path, folder in files)
 
 
+def _hidden_libraries(model: LoadModel, links: list[Link]) -> list[Node]:
+    """The wheel's libraries that are behind proxies, and those that they open by name."""
+    hidden = [link.provider for link in links if link.provider and link.proxy]
+    # What is opened by name lies with the bundled libraries.
+    folders = {library.folder for library in hidden if library.source}
+    for node in model.graph.nodes:
+        if node.source and node.source.opened_by_name and node.folder in folders:
+            hidden.append(node)
+    return hidden
+
+
+def _named_by_gate(model: LoadModel, module: Node, links: list[Link]) -> list[Node]:
+    """The files that must keep their places, because the module's gate names them by path."""
+    files = [link.proxy for link in links if link.proxy]
+    folders = {proxy.folder for proxy in files}
+    for node in model.graph.runtime:
+        if not node.proxy and node.folder in folders:
+            files.append(node)
+    if not has_package(model, module):
+        files.append(module)
+    return files
+
+
 def _outside_libraries(model: LoadModel, links: list[Link]) -> list[tuple[str, list[str]]]:
-    """PyInstaller collected these from the wheel as it was built. Drivers stay the user's."""
+    """The lazy libraries outside the wheel, each with the folders in which to look for it.
+
+    PyInstaller collected these from the wheel as it was built. Drivers stay the user's.
+    """
     found = {}
     for link in links:
+        if not link.proxy or link.provider or link.is_driver or link.is_framework:
+            continue
         # ldd, which PyInstaller runs, lists a library that the loader binds at import.
-        is_listed = link.is_optional and not model.platform.loads_from_python
-        if link.proxy and not (link.provider or link.is_driver or link.is_framework or is_listed):
-            places = searched_for(model, link, None)
-            found[link.name] = [_in_site(model, f) if is_own else f for f, is_own in places]
+        if link.is_optional and not model.platform.loads_from_python:
+            continue
+        found[link.name] = [
+            _in_site(model, folder) if is_installed else folder
+            for folder, is_installed in searched_for(model, link, None)
+        ]
     return sorted(found.items())
 
 

@@ -17,30 +17,41 @@ def add_status_module(model: LoadModel) -> Step:
         return
     path = name.replace(".", "/")
     member = _free_member(model, name, path)
-    if not all(has_current_hook(model, node) for node in model.graph.runtime if node.proxy):
-        if member in model.wheel.members and not any(n.made_from for n in model.graph.runtime):
-            return  # the module that came with those proxies still serves
+    runtime = model.graph.runtime
+    if not all(has_current_hook(model, node) for node in runtime if node.proxy):
+        has_new_proxy = any(node.made_from for node in runtime)
+        if member in model.wheel.members and not has_new_proxy:
+            # The module that came with those proxies still serves.
+            return
         raise RefusedError(
             f"Another release of wheelkit made the proxies of {model.wheel.path.name}, so"
             f" {name} could not ask about them.",
             "Repair the wheel as it was built.",
         )
     folder = posixpath.dirname(f"{model.platform.site}/{path}")
-    proxies = [(node.proxy.library, node.location) for node in model.graph.runtime if node.proxy]
-
-    table: dict[str, tuple[str, list[str]]] = {}
-    for library, location in sorted(set(proxies)):
-        entry = model.catalog.entry(library, model.platform.format)
-        row = table.setdefault(library, (entry.name if entry else library, []))
-        row[1].append(posixpath.relpath(location, folder))
-    source = filled("status_template.py", model, {"_LIBRARIES": table})
+    source = filled("status_template.py", model, {"_LIBRARIES": _library_table(model, folder)})
     if not model.view.holds(member, source):
-        yield from (Write(member, source), Action("status-module", member, f"import {name}"))
+        yield Write(member, source)
+        yield Action("status-module", member, f"import {name}")
+
+
+def _library_table(model: LoadModel, folder: str) -> dict[str, tuple[str, list[str]]]:
+    """For each lazy library, its name in the catalog and the paths of its proxies from `folder`."""
+    proxies = {(node.proxy.library, node.location) for node in model.graph.runtime if node.proxy}
+    table: dict[str, tuple[str, list[str]]] = {}
+    for library, location in sorted(proxies):
+        entry = model.catalog.entry(library, model.platform.format)
+        name = entry.name if entry else library
+        _, paths = table.setdefault(library, (name, []))
+        paths.append(posixpath.relpath(location, folder))
+    return table
 
 
 def _free_member(model: LoadModel, name: str, path: str) -> str:
     """The module's path in the wheel, beside the rest of its package."""
-    wheel, package = model.wheel, posixpath.dirname(path)
+    wheel = model.wheel
+    package = posixpath.dirname(path)
+    # What comes before the package's path in the wheel. It is None until the package is found.
     root = None if package else ""
     for installed, member in model.code.packages.site.items():
         if root is None and installed.startswith(package + "/"):

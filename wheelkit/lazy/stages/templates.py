@@ -15,7 +15,7 @@ def hook_name(model: LoadModel) -> str:
 
 
 def has_current_hook(model: LoadModel, proxy: Node) -> bool:
-    """Only then can these modules ask about the proxy."""
+    """Whether the proxy links this release's hook. The added modules can ask about no other."""
     return any(needed.name == hook_name(model) for needed in proxy.binary.needed)
 
 

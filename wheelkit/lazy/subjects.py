@@ -1,0 +1,161 @@
+"""Which GPU libraries, packages or folders an event of Python code is about."""
+
+import fnmatch
+import re
+from collections.abc import Iterable
+
+from packaging.utils import canonicalize_name
+
+from wheelkit.analysis.model import LoadModel
+from wheelkit.formats import for_format
+from wheelkit.pysource import events, texts
+from wheelkit.pysource.events import Event
+from wheelkit.pysource.sources import Site
+
+# RAPIDS' library wheels have this, and the packages that require them call it as they import.
+CALLED_BY_DEPENDENTS = "load_library"
+_WORD = re.compile(r"[\w+-]+(?:\.[\w+-]+)*")
+_GPU_WORD = re.compile(r"(?i)cuda|cudnn|cublas|nvidia|rocm|opencl|vulkan")
+_TOOLKIT_FOLDER = "NVIDIA GPU Computing Toolkit"
+
+
+def subjects_of(model: LoadModel, site: Site) -> list[str]:
+    """The GPU libraries, or their packages, that the event needs and the wheel does not hold."""
+    event = site.event
+    if event.kind == "raise":
+        return _named_in_error(model, event)
+    if event.kind == "variable":
+        # In a branch, the condition has usually asked whether the variable is set.
+        return _toolkit_variables(model, event.texts) if event.is_certain else []
+    if not _may_need_library(event):
+        return []
+    names = sorted(model.code.imports.texts_of(site))
+    if event.kind == "import":
+        return _gpu_packages(model, names)
+    if _may_be_any_library(model, event, names):
+        names += model.code.texts_known_to(site.member)
+    if event.kind == "folder":
+        return gpu_folders(model, names)
+    if event.kind == "lookup":
+        return _gpu_distributions(model, names)
+    if event.name == "load_nvidia_dynamic_lib":
+        names = _file_names_in_catalog(model, names)
+    return gpu_libraries(model, names)
+
+
+def _may_need_library(event: Event) -> bool:
+    opens_module = event.name in events.MODULE_OPENERS and event.name != CALLED_BY_DEPENDENTS
+    if opens_module:
+        return False
+    if event.kind == "question":
+        return "required" in event.marks
+    return event.kind in ("import", "folder", "lookup", "open", "use")
+
+
+def _may_be_any_library(model: LoadModel, event: Event, paths: list[str]) -> bool:
+    """Whether the name is unknown, so that only the rest of the file can tell what is meant."""
+    # Code asks whether all sorts of files exist. If it is a library, a later call opens it.
+    if event.kind == "question" and event.name != "find_library":
+        return False
+    file_names = {texts.file_name_of(path) for path in paths}
+    names_own_file = any(node.name in file_names for node in model.graph.nodes)
+    return any(map(texts.says_nothing, file_names)) and not names_own_file
+
+
+def _named_in_error(model: LoadModel, event: Event) -> list[str]:
+    """What code says that it has not found. An error in a handler has its own cause."""
+    if "handling" in event.marks or "tested" in event.marks:
+        return []
+    words = words_of(event)
+    if "required" in event.marks:
+        gpu_words = [word for word in words if _GPU_WORD.match(word)]
+        return gpu_libraries(model, words) or gpu_words[:1]
+    return gpu_libraries(model, words) if event.caller else []
+
+
+def words_of(event: Event) -> list[str]:
+    """The words of the event's texts. A file name such as libcuda.so.1 is one word."""
+    words = []
+    for text in event.texts:
+        words += _WORD.findall(text)
+    return words
+
+
+def _toolkit_variables(model: LoadModel, names: Iterable[str]) -> list[str]:
+    """Those of the environment variables that point to a toolkit, such as CUDA_HOME."""
+    homes: set[str] = set()
+    for library in model.catalog.libraries:
+        homes.update(library.homes)
+    return [name for name in names if name in homes]
+
+
+def _gpu_distributions(model: LoadModel, names: Iterable[str]) -> list[str]:
+    known = set()
+    for library in model.catalog.libraries:
+        if library.gpu:
+            for distribution in library.distributions:
+                known.add(canonicalize_name(distribution.name))
+    return [name for name in names if canonicalize_name(name) in known]
+
+
+def _file_names_in_catalog(model: LoadModel, names: Iterable[str]) -> list[str]:
+    """A file name for each of the catalog's names among these, such as "cublas"."""
+    file_names = []
+    for name in names:
+        library = model.catalog.named(name)
+        if library is None:
+            continue
+        if globs := for_format(library.files, model.platform.format):
+            file_names.append(globs[0].rstrip("*"))
+    return file_names
+
+
+def gpu_libraries(model: LoadModel, paths: Iterable[str]) -> list[str]:
+    """The file names of the GPU libraries among the paths, except those that the wheel holds."""
+    catalog = model.catalog
+    format = model.platform.format
+    linked = [link.name for link in model.graph.links if link.is_gpu]
+    shipped = {catalog.entry(node.name, format) for node in model.graph.nodes}
+    found = []
+    for path in paths:
+        for name in for_format(_meanings_of(texts.file_name_of(path), linked), format):
+            entry = catalog.entry(name.rstrip("*."), format)
+            if entry and entry.gpu and entry not in shipped:
+                found.append(name)
+    return found
+
+
+def _meanings_of(glob: str, linked: list[str]) -> list[str]:
+    """The file names that a text may stand for. `libcublas.so.*` means the link that it matches."""
+    if texts.says_nothing(glob):
+        return []
+    if texts.UNKNOWN in glob:
+        return fnmatch.filter(linked, glob) or [glob]
+    return [glob]
+
+
+def _gpu_packages(model: LoadModel, modules: Iterable[str]) -> list[str]:
+    """The modules that are, or lead to, a vendor's folder of libraries, such as nvidia.cublas."""
+    folders = [f"{folder}/" for folder in model.vendors_folders]
+    packages = []
+    for module in dict.fromkeys(modules):
+        known_start = module.partition(texts.UNKNOWN)[0].strip(".")
+        path = known_start.replace(".", "/") + "/"
+        if known_start and any(folder.startswith(path) for folder in folders):
+            packages.append(known_start)
+    return packages
+
+
+def gpu_folders(model: LoadModel, paths: Iterable[str]) -> list[str]:
+    """The parts of the paths that name a GPU toolkit's folder, or that of a vendor's package."""
+    tops = sorted({folder.partition("/")[0] for folder in model.vendors_folders})
+    found = []
+    for path in paths:
+        parts = re.split(r"[/\\]+", path)
+        if _TOOLKIT_FOLDER in parts:
+            found.append(_TOOLKIT_FOLDER)
+        for top in tops:
+            if top in parts:
+                start = parts.index(top)
+                found.append("/".join(parts[start:]))
+    return found
