@@ -14,6 +14,8 @@ from typing import Any, Literal
 from wheelkit.core.results import SCHEMA_VERSION, Release, WheelReport
 from wheelkit.rules.registry import RULES, explanations
 
+from .json_types import json_types
+
 ROOT = Path(__file__).parents[2]
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 _RULES_HEAD = """\
@@ -71,7 +73,8 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
     required = [
         name
         for name in properties
-        if name not in {"optional", "sizes", "companions", "own_outcome", "kept", "releases"}
+        if name
+        not in {"optional", "sizes", "companions", "own_outcome", "kept", "releases", "remedy"}
     ]
     return {"type": "object", "required": required, "properties": properties}
 
@@ -86,8 +89,7 @@ def _schema_of(hint: Any, definitions: dict[str, Any]) -> dict[str, Any]:
         return {"anyOf": [_schema_of(each, definitions) for each in arguments]}
     if not (isinstance(hint, type) and dataclasses.is_dataclass(hint)):
         return {"type": _SCALARS[hint]}
-    hints = typing.get_type_hints(hint)
-    hints.pop("error", None)  # JSON has it as a finding
+    hints = json_types(hint)
     definitions[hint.__name__] = _object(
         {name: _schema_of(each, definitions) for name, each in hints.items()}
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -11,8 +11,9 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import tomli
 
 from wheelkit.analysis.manifest import Manifest
-from wheelkit.core.results import Report, WheelReport
+from wheelkit.core.results import Report
 
+from .json_types import json_types
 from .markdown import code, table
 
 MEANINGS = Path(__file__).with_name("meanings.toml")
@@ -25,8 +26,7 @@ def report() -> str:
 
     def describe(hint: Any) -> str:
         if isinstance(hint, type) and is_dataclass(hint):
-            hints = get_type_hints(hint)
-            records.setdefault(hint.__name__, {name: hints[name] for name in _json_fields(hint)})
+            records.setdefault(hint.__name__, json_types(hint))
             return f"[{hint.__name__}](#{hint.__name__.lower()})"
         if get_origin(hint) is tuple:
             return f"list of {describe(get_args(hint)[0])}"
@@ -41,12 +41,6 @@ def report() -> str:
         rows = [[code(field), describe(hint), meanings[field]] for field, hint in hints.items()]
         sections.append(f"### {name}\n\n" + table(["Field", "Type", "Meaning"], rows))
     return "\n".join(sections)
-
-
-def _json_fields(record: Any) -> list[str]:
-    if record is WheelReport:
-        return list(Report((WheelReport(""),)).to_json()["wheels"][0])
-    return [field.name for field in fields(record)]
 
 
 def manifest() -> str:

@@ -47,7 +47,7 @@ def check_run(
         executable = python and python.executable
         report = wheelkit.check(wheel, run=True, run_code=code, python=executable, **options)
     (data,) = report.to_json()["wheels"]
-    ours = {rule.id for rule in RULES.values() if rule.option == "run"}
+    ours = {rule.id for rule in RULES.values() if rule.option == "run"} | {"demands-gpu"}
     findings = [each for each in data["findings"] if each["rule"] in ours]
     return Checked(report.exit_code, data["execution"], findings)
 

@@ -39,7 +39,7 @@ def report_with(text: str) -> Report:
     execution = Execution(
         executed=True,
         python_version="3.12.1",
-        outcome="raised",
+        own_outcome="raised",
         output=text,
         gpu_libraries_mapped=(text,),
         not_hidden=(text,),

@@ -1,10 +1,12 @@
 """The requirements hold on each host, including those where a package has no wheel."""
 
+import importlib.metadata
 import sys
 
 import pytest
 import tomli
 from packaging.requirements import Requirement
+from packaging.version import Version
 
 from tests.shipping.checkout import ROOT
 from tests.support.processes import run
@@ -38,6 +40,14 @@ def _required(requirements: list[str], system: str, machine: str, python: str) -
 def test_accelerators_are_required_only_where_they_have_wheels(system, machine, python, has_wheels):
     required = _required(PROJECT["dependencies"], system, machine, python)
     assert required & ACCELERATORS == (ACCELERATORS if has_wheels else set())
+
+
+@pytest.mark.parametrize("peer", ["auditwheel", "delvewheel"])
+def test_no_later_release_of_a_peer_is_taken_than_the_tests_have_met(peer):
+    (requirement,) = (r for r in map(Requirement, PROJECT["dependencies"]) if r.name == peer)
+    major, minor, patch = Version(importlib.metadata.version(peer)).release
+    later = [f"{major}.{minor}.{patch + 1}", f"{major}.{minor + 1}", f"{major + 1}.0"]
+    assert list(requirement.specifier.filter(later)) == []
 
 
 def test_the_suite_is_collected_with_the_packages_of_windows_on_arm():

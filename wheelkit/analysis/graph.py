@@ -13,7 +13,7 @@ from wheelkit.analysis.nodes import SYSTEM_KINDS, Kind, Link, Node, is_eager, li
 from wheelkit.analysis.platform import Platform
 from wheelkit.catalog import Library
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary, SymbolId, SymbolKind
-from wheelkit.core.results import BinaryReport, ImportReport, Load, Role, Where
+from wheelkit.core.results import BinaryReport, ImportReport, Role, Timing, Where
 from wheelkit.formats import naming, toolkit, unhashed
 from wheelkit.formats.kernels import gpu_architectures
 
@@ -177,8 +177,10 @@ class Graph:
 
     def _describe_import(self, link: Link) -> ImportReport:
         path = link.provider.member if link.provider else None
-        load: Load = "lazy" if link.is_lazy else "eager"
-        return ImportReport(link.name, self.where(link), load, path, link.is_optional)
+        timing: Timing = "lazy" if link.is_lazy else "eager"
+        if link.is_optional:
+            timing = "optional"
+        return ImportReport(link.name, self.where(link), timing, path)
 
     def link(self, importer: Node, needed: NeededLibrary) -> Link:
         link, _ = self._link(importer, needed)

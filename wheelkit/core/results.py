@@ -1,18 +1,21 @@
-"""What every command returns. The JSON output is these records, field for field."""
+"""What every command returns. `json_fields` says what the JSON output has of each record."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, ClassVar, Literal
 
 from wheelkit.core.errors import WheelkitError
 
 SCHEMA_VERSION = 1
+_NOT_IN_JSON = {"in_json": False}
 
 Severity = Literal["error", "warning", "note"]
 Where = Literal["system", "wheel", "external", "missing"]
 Load = Literal["eager", "lazy"]
+# An optional library has a proxy, and yet loads with its importer wherever it is installed.
+Timing = Literal["eager", "lazy", "optional"]
 Role = Literal["module", "library", "plugin", "program"]
 Status = Literal["passed", "warned", "failed"]
 Outcome = Literal["passed", "raised", "exited", "crashed", "timed-out"]
@@ -41,11 +44,19 @@ class Finding:
 class ImportReport:
     library: str
     where: Where
-    load: Load
+    timing: Timing = field(metadata=_NOT_IN_JSON)
     # Its path in the wheel, when `where` is "wheel".
     path: str | None = None
-    # It is lazy, but loads with its importer if it is there.
-    optional: bool = False
+
+    DERIVED: ClassVar = ("load", "optional")
+
+    @property
+    def load(self) -> Load:
+        return "eager" if self.timing == "eager" else "lazy"
+
+    @property
+    def optional(self) -> bool:
+        return self.timing == "optional"
 
 
 @dataclass(frozen=True)
@@ -99,6 +110,8 @@ class ModuleRun:
 
     name: str
     outcome: Outcome
+    # Whether its failure counts as that of the whole run.
+    is_fatal: bool = field(default=False, metadata=_NOT_IN_JSON)
 
 
 @dataclass(frozen=True)
@@ -111,7 +124,8 @@ class Execution:
     interpreter: str | None = None
     python_version: str | None = None
     under_wine: bool = False
-    outcome: Outcome | None = None
+    # How the code, or else the import of the packages, ended.
+    own_outcome: Outcome | None = None
     # What the code printed, on both streams; the end of it, if it is long.
     output: str = ""
     # Paths: under site-packages if a wheel ships the library, otherwise absolute.
@@ -123,8 +137,17 @@ class Execution:
     import_seconds: float | None = None
     resident_bytes: int | None = None
     modules: tuple[ModuleRun, ...] = ()
-    # Of the code or the packages alone, where `outcome` counts the modules too.
-    own_outcome: Outcome | None = None
+
+    DERIVED: ClassVar = ("outcome",)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """How the run ended, counting each extension module that the package cannot do without."""
+        if self.own_outcome == "passed":
+            for module in self.modules:
+                if module.is_fatal:
+                    return module.outcome
+        return self.own_outcome
 
 
 @dataclass(frozen=True)
@@ -165,7 +188,7 @@ class WheelReport:
     # The findings that `ignore` took out of `findings`.
     waived: tuple[Finding, ...] = ()
     # What stopped the work on this wheel, if anything did. JSON has it as the one finding.
-    error: WheelkitError | None = field(default=None, compare=False)
+    error: WheelkitError | None = field(default=None, compare=False, metadata=_NOT_IN_JSON)
     # None unless `--sizes` was asked for.
     sizes: Sizes | None = None
     # The other wheels that `--split` wrote.
@@ -225,20 +248,26 @@ class Report:
         return self.exit_code == 0
 
     def to_json(self) -> dict[str, Any]:
-        wheels, releases = (
-            [asdict(each, dict_factory=_json_object) for each in records]
-            for records in (self.wheels, self.releases)
-        )
-        head = {"schema_version": SCHEMA_VERSION, "ok": self.ok}
-        return {**head, "wheels": wheels, "releases": releases}
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "ok": self.ok,
+            "wheels": _as_json(self.wheels),
+            "releases": _as_json(self.releases),
+        }
 
 
-def _json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {
-        name: list(value) if isinstance(value, tuple) else value
-        for name, value in fields
-        if name != "error"
-    }
+def json_fields(record: Any) -> list[str]:
+    """A record's fields, other than those kept out of JSON, and the properties in its DERIVED."""
+    stored = [item.name for item in fields(record) if item.metadata.get("in_json", True)]
+    return [*stored, *getattr(record, "DERIVED", ())]
+
+
+def _as_json(value: object) -> Any:
+    if isinstance(value, tuple):
+        return [_as_json(item) for item in value]
+    if is_dataclass(value):
+        return {name: _as_json(getattr(value, name)) for name in json_fields(value)}
+    return value
 
 
 def attempt(path: str, work: Callable[[], WheelReport]) -> WheelReport:

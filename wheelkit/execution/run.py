@@ -155,16 +155,9 @@ def _run(
     imported = list(import_modules(model, run_import))
     # Code that passes says what the project wants to work.
     faults = [(run, each) for run, each in imported if each and task.code is None]
-    fatal = [
-        run.outcome
-        for run, each in faults
-        if each.severity == "error" and execution.outcome == "passed"
-    ]
-    execution = replace(
-        execution,
-        outcome=fatal[0] if fatal else execution.outcome,
-        modules=tuple(run for run, _ in imported),
-    )
+    fatal = {run.name for run, finding in faults if finding.severity == "error"}
+    modules = tuple(replace(run, is_fatal=run.name in fatal) for run, _ in imported)
+    execution = replace(execution, modules=modules)
     told = {each.message for each in findings}
     findings += (each for _, each in faults if each.message not in told)
     return Run(execution, findings, processes, error)
@@ -181,7 +174,6 @@ def _report(
     execution = replace(
         _record(interpreter, None),
         executed=True,
-        outcome=outcome,
         own_outcome=outcome,
         output=session.transcript.output,
         gpu_libraries_mapped=mapped,

@@ -17,6 +17,7 @@ from wheelkit.archive import Wheel, with_requirements
 from wheelkit.core.errors import RefusedError
 from wheelkit.core.results import Action
 from wheelkit.core.wording import in_megabytes, listed
+from wheelkit.formats import unhashed
 from wheelkit.rules import SPLIT_WHEEL
 from wheelkit.size.renaming import is_only_linked
 
@@ -135,7 +136,9 @@ def _can_leave(model: LoadModel, node: Node) -> bool:
         has_old_proxy = link.proxy is not None and link.proxy.made_from is None
         if link.needed.forwards or link.needed.delayed or has_old_proxy:
             return False
-    return is_only_linked(model, node)
+    # A library that this repair has bundled under a new name has only its links to go by.
+    is_renamed = node.source is not None and unhashed(node.name) != node.name
+    return is_renamed or is_only_linked(model, node)
 
 
 def _packed(

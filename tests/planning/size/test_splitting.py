@@ -9,7 +9,7 @@ import pytest
 import wheelkit
 from tests.support.acceptance import assert_records_describe_the_files
 from tests.support.compilers import extension, library
-from tests.support.parts import RUN, ext, package
+from tests.support.parts import RUN, package, stem
 from tests.support.processes import run
 from tests.support.rig import BESIDE, trips
 from tests.support.targets import HOST
@@ -18,19 +18,36 @@ from tests.support.wheels import build_wheel, pip, read_members, unpack
 LIMIT = 60_000
 
 
+def noise(seed):
+    """A variable that does not compress."""
+    numbers = ",".join(map(str, random.Random(seed).randbytes(40_000)))
+    return f"EXPORT const char noise_{seed}[] = {{{numbers}}};"
+
+
+def calling(function, value, links):
+    """No function has a library's own name, which would look like a text to open it by."""
+    callees = [f"{stem(link)}_value" for link in links]
+    declarations = "".join(f"IMPORT int {callee}(void);" for callee in callees)
+    total = " + ".join([str(value), *(f"{callee}()" for callee in callees)])
+    return f"{declarations} EXPORT int {function}(void) {{ return {total}; }}"
+
+
 def heavy(target, name, *links):
-    noise = ",".join(map(str, random.Random(name).randbytes(40_000)))
-    source = f"EXPORT const char noise_{name}[] = {{{noise}}};"
-    source += "IMPORT int inner(void);" * bool(links)
-    source += f"EXPORT int {name}(void) {{ return {'inner() + ' * bool(links)}1; }}"
+    source = noise(name) + calling(f"{name}_value", 1, links)
     flags = target.pick(elf=BESIDE, pe=[])
     return library(target, target.library_name(name), source, links=links, ldflags=flags)
 
 
+def module_using(target, *links):
+    flags = target.pick(elf=BESIDE, pe=[])
+    return extension(target, calling("run", 0, links), links=links, ldflags=flags)
+
+
 def stock(folder, target, **options):
     inner = heavy(target, "inner")
-    outer, third = heavy(target, "outer", inner), heavy(target, "third")
-    module = ext(target, outer, third, ldflags=target.pick(elf=BESIDE, pe=[]))
+    outer = heavy(target, "outer", inner)
+    third = heavy(target, "third")
+    module = module_using(target, outer, third)
     return package(folder, target, module, inner, outer, third, **options)
 
 
@@ -103,7 +120,7 @@ def test_a_file_over_the_limit_is_named(bench, target):
 
 def test_bundled_libraries_leave_under_the_names_that_the_records_have(bench, target, python):
     first, second = heavy(target, "first"), heavy(target, "second")
-    wheel = package(bench.folder, target, ext(target, first, second))
+    wheel = package(bench.folder, target, module_using(target, first, second))
     parts = split(wheel, bench.folder / "out", add_path=bench.host(first, second))
     assert len(parts) == 2
     for part in parts:
@@ -119,10 +136,7 @@ def test_a_lazy_library_can_leave(target, python, tmp_path):
 
 
 def test_modules_stay_since_an_upgrade_would_lose_them(bench, target):
-    modules = []
-    for name in ("one", "two"):
-        noise = ",".join(map(str, random.Random(name).randbytes(40_000)))
-        modules.append(extension(target, f"EXPORT const char noise[] = {{{noise}}};", name=name))
+    modules = [extension(target, noise(name), name=name) for name in ("one", "two")]
     wheel = build_wheel(bench.folder, target, {f"pkg/{file.name}": file for file in modules})
     refusal = bench.refusal(wheel, split=f"{LIMIT}B")
     assert "must stay, since an upgrade with pip loses" in refusal.report.findings[0].message

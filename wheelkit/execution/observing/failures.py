@@ -93,7 +93,10 @@ def _fix_for(model: LoadModel, link: Link | None) -> tuple[str, tuple[str, ...] 
     if objection := unreached(model, link):
         return objection.fix, objection.remedy
     if link.proxy or link.provider or not model.choices.is_lazy(link):
-        return "Bundle it, or require the wheel that ships it. If it is a GPU's, make it lazy.", None
+        return (
+            "Bundle it, or require the wheel that ships it. If it is a GPU's, make it lazy.",
+            None,
+        )
     answer = why_eager(model, [link])[link]
     return answer.fix, answer.remedy
 

@@ -143,7 +143,8 @@ class _Sorter:
         for link in self.unreadable:
             if link.library is None:
                 continue
-            for dependency in catalog.with_needs([link.library]) - linked:
+            dependencies = catalog.with_needs([link.library]) - linked
+            for dependency in sorted(dependencies, key=lambda library: library.name):
                 self._claim(link, partial(self._is_from_dependency, dependency))
 
     def doubt_unknown_functions(self) -> None:
