@@ -60,7 +60,7 @@ def _blockers_for_entry(
 
 def _orders_without(
     model: LoadModel, link: Link, entry: Node, host: Reference
-) -> set[tuple[Node, ...]]:
+) -> list[tuple[Node, ...]]:
     """The entry's lookup order if only this link becomes lazy, and if all that may do so."""
 
     def stays(other: Link) -> bool:
@@ -71,10 +71,9 @@ def _orders_without(
             return False
         return not model.choices.is_lazy(other) or bool(model.choices.vendor_of(other))
 
-    return {
-        tuple(lookup_order(model, entry, host, stays)),
-        tuple(lookup_order(model, entry, host, stays_in_any_case)),
-    }
+    alone = tuple(lookup_order(model, entry, host, stays))
+    together = tuple(lookup_order(model, entry, host, stays_in_any_case))
+    return [alone] if alone == together else [alone, together]
 
 
 def _unlinked_uses(
