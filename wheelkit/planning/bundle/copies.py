@@ -3,27 +3,43 @@
 from dataclasses import replace
 from pathlib import Path
 
-from wheelkit.analysis import Add, LoadModel, Node
+from wheelkit.analysis import Add, Link, LoadModel, Node
 from wheelkit.analysis.nodes import Placed, Source
 from wheelkit.catalog import Library
-from wheelkit.host.search import Host, HostLibrary
+from wheelkit.host.search import Host, HostLibrary, HostSearch
 from wheelkit.host.snapshots import Snapshots
 from wheelkit.requirements.declared import requirements_of
+from wheelkit.stages.bundling import BundlingRules
 
 
 class Copies:
-    """For one stage. `added` is that stage's own result."""
+    """The bundled libraries during one stage. `added` collects those that the stage adds."""
 
     def __init__(self, model: LoadModel, host: Host, snapshots: Snapshots) -> None:
-        self.model, self.host, self._snapshots = model, host, snapshots
+        self.model = model
+        self.host = host
+        self._snapshots = snapshots
         self.bundled = {node.key: (node, node.source) for node in model.graph.nodes if node.source}
         self.added: list[Add] = []
 
     def chain(self, node: Node | None) -> tuple[Placed, ...]:
-        """A file that is only in the wheel lies nowhere on the host."""
-        if node is None or node.source:
-            return node.source.chain if node and node.source else ()
-        return tuple(Placed(step.original, None) for step in self.model.graph.path_to(node)[::-1])
+        """Returns the file and those that load it, nearest first, with their host folders."""
+        if node is None:
+            return ()
+        if node.source:
+            return node.source.chain
+        # A file that is only in the wheel has no folder on the host.
+        loaders = reversed(self.model.graph.path_to(node))
+        return tuple(Placed(loader.original, None) for loader in loaders)
+
+    def search(self, link: Link) -> HostSearch:
+        """Looks on the host for the linked library. The best copy comes first."""
+        rank = self.model.platform.part(BundlingRules).preference(self.model, link.name)
+        folders = self.folders(link.name, link.library, link.importer)
+        search = self.host.search(link.name, folders, every_copy=bool(rank))
+        if rank:
+            search.found.sort(key=lambda copy: rank(copy.path, copy.binary), reverse=True)
+        return search
 
     def folders(self, name: str, library: Library | None, importer: Node | None) -> list[Path]:
         major = self.cuda_major(name, library) if library else None
@@ -40,7 +56,12 @@ class Copies:
     def add(
         self, copy: HostLibrary, home: str, importer: Node | None, *, by_name: bool = False
     ) -> Node:
-        location, node = f"{home}/{copy.path.name}", self.existing(copy, home)
+        """Bundles the copy in the folder `home`, unless it is there, and returns its node.
+
+        `by_name` says that code opens the library by its name, which it must therefore keep.
+        """
+        location = f"{home}/{copy.path.name}"
+        node = self.existing(copy, home)
         # Wheels hold no links, so each name that is opened needs a file of its own.
         if node is None or (by_name and node.location != location):
             file, sha256 = self._snapshots.of(copy)
@@ -50,28 +71,33 @@ class Copies:
             source = Source(copy.path, copy.real_path, file, sha256, chain, by_name)
             member = self.model.member_at(location, importer)
             node = Node(member, location, file, copy.binary, source=source, is_rewritten=True)
-        elif by_name and not (source := self.bundled[node.key][1]).opened_by_name:
-            node = replace(node, source=(source := source._replace(opened_by_name=True)))
         else:
-            return node
+            _, source = self.bundled[node.key]
+            if not by_name or source.opened_by_name:
+                return node
+            source = source._replace(opened_by_name=True)
+            node = replace(node, source=source)
         self.bundled[node.key] = node, source
         self.added.append(Add(node))
         return node
 
     def outside(self, copy: HostLibrary, importer: Node) -> Node:
-        """A file that is read where it lies. Its member is its location, as no other node's is."""
+        """Returns a node for a file that stays on the host. Its path serves as its member."""
         chain = (Placed(copy.binary, str(copy.path.parent)), *self.chain(importer))
-        source, path = Source(copy.path, copy.real_path, copy.path, "", chain), copy.path.as_posix()
+        source = Source(copy.path, copy.real_path, copy.path, "", chain)
+        path = copy.path.as_posix()
         return Node(path, path, copy.path, copy.binary, source=source)
 
     def existing(self, copy: HostLibrary | Source, home: str) -> Node | None:
-        """The same file, and if possible by the same name."""
-        here = (each for each in self.bundled.values() if each[0].folder == home)
-        same = {source.path: node for node, source in here if source.real_path == copy.real_path}
+        """Returns the node that bundles this file in `home`, preferring one of the same name."""
+        same = {}
+        for node, source in self.bundled.values():
+            if node.folder == home and source.real_path == copy.real_path:
+                same[source.path] = node
         return same.get(copy.path) or next(iter(same.values()), None)
 
     def is_driver(self, copy: HostLibrary | Source) -> bool:
-        """Under any of its names."""
+        """Whether the file's name, its link's target or its SONAME is that of a driver."""
         binary = copy.chain[0].binary if isinstance(copy, Source) else copy.binary
         names = (copy.path.name, copy.real_path.name, binary.soname)
         entries = (self.model.catalog.entry(name, binary.format) for name in names)

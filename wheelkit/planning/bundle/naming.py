@@ -3,7 +3,7 @@
 import hashlib
 import posixpath
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 
 from wheelkit.analysis import Edit, LoadModel, Move, Node, Objection, Step
 from wheelkit.analysis.nodes import Source
@@ -16,35 +16,25 @@ _HASH_LENGTH = 16
 
 
 def name_bundled(model: LoadModel) -> Step:
-    """Loaders share libraries by name, so the hash covers all that a library goes on to load."""
-    graph, key = model.graph, model.platform.key
-    project = f"{model.wheel.filename.distribution} {model.wheel.filename.version}"
+    """The stage that puts a hash in the name of each bundled library that can be renamed.
+
+    Loaders share libraries by name, so the hash covers all that a library goes on to load.
+    """
+    graph = model.graph
+    key = model.platform.key
     bundled = {node: node.source for node in graph.nodes if node.source}
+    if not bundled:
+        return
     kept = {node for node, source in bundled.items() if _keeps_name(model, node, source)}
-
-    @cache
-    def fingerprint(node: Node) -> bytes:
-        # A proxy searches on behalf of one project.
-        links = [
-            (
-                link.name,
-                link.where,
-                link.is_deferred and project,
-                model.choices.providing_folder(link),
-            )
-            for link in graph.links_of(node)
-        ]
-        edits = (links, node in kept, model.platform.part(BundlingRules).fingerprint(node))
-        return hashlib.sha256(ascii((_digest(node), edits)).encode()).digest()
-
-    taken = {key(member) for member in model.wheel.members} if bundled else set()
+    fingerprint = cache(partial(_fingerprint, model, kept))
+    taken = {key(member) for member in model.wheel.members}
     first_at: dict[str, Node] = {}
     for node, source in bundled.items():
-        name, member = None, node.member
+        name = None
+        member = node.member
         if node not in kept:
-            tag = hashlib.sha256(b"".join(map(fingerprint, graph.closure([node])))).hexdigest()
-            stem, dot, rest = node.name.partition(".")
-            name = f"{stem}-{tag[:_HASH_LENGTH]}{dot}{rest}"
+            fingerprints = b"".join(map(fingerprint, graph.closure([node])))
+            name = _hashed_name(node.name, fingerprints)
             member = posixpath.join(posixpath.dirname(member), name)
             yield Move(node, member, f"{node.folder}/{name}")
         other = first_at.setdefault(key(member), node)
@@ -60,39 +50,74 @@ def name_bundled(model: LoadModel) -> Step:
         yield from model.platform.part(BundlingRules).name_bundled(model, node, name)
 
 
+def _hashed_name(name: str, fingerprints: bytes) -> str:
+    tag = hashlib.sha256(fingerprints).hexdigest()[:_HASH_LENGTH]
+    stem, dot, suffixes = name.partition(".")
+    return f"{stem}-{tag}{dot}{suffixes}"
+
+
+def _fingerprint(model: LoadModel, kept: set[Node], node: Node) -> bytes:
+    """Hashes a binary's content together with all that decides how it will be edited."""
+    project = f"{model.wheel.filename.distribution} {model.wheel.filename.version}"
+    links = []
+    for link in model.graph.links_of(node):
+        # A proxy searches on behalf of one project.
+        deferred_for = link.is_deferred and project
+        links.append((link.name, link.where, deferred_for, model.choices.providing_folder(link)))
+    edits = (links, node in kept, model.platform.part(BundlingRules).fingerprint(node))
+    return hashlib.sha256(ascii((_digest(node), edits)).encode()).digest()
+
+
 def rename_links(model: LoadModel) -> Step:
-    """Also where a library of the wheel's own is linked by a name that is not its file's."""
+    """The stage that makes each link name the file that provides it.
+
+    That includes a library of the wheel's own that is linked by a name other than its file's.
+    """
+    if model.platform.links_by_path:
+        return
     key = model.platform.key
-    for link in () if model.platform.links_by_path else model.graph.links:
-        provider, name = link.provider, link.needed.name
-        if provider and not link.is_proxied and key(provider.name) != key(name):
-            is_reached = not (provider.source or link.importer.source) and model.is_found(link)
-            if not (is_reached or model.choices.is_users_to_reach(link)):
-                yield Edit(link.importer, Edits({name: provider.name}))
+    for link in model.graph.links:
+        provider = link.provider
+        if not provider or link.is_proxied or key(provider.name) == key(link.needed.name):
+            continue
+        involves_bundled = provider.source or link.importer.source
+        is_reached = not involves_bundled and model.is_found(link)
+        if not (is_reached or model.choices.is_users_to_reach(link)):
+            yield Edit(link.importer, Edits({link.needed.name: provider.name}))
 
 
 def _keeps_name(model: LoadModel, node: Node, source: Source) -> bool:
-    """GPU libraries open their own parts by name."""
-    library, key = model.catalog.match(node.name, node.binary.format), model.platform.key
+    library = model.catalog.match(node.name, node.binary.format)
     # A forwarder's text has no room for a longer name.
     if any(link.needed.forwards and link.provider is node for link in model.graph.links):
         return True
     if model.options.no_mangle_all or source.opened_by_name:
         return True
+    # GPU libraries open their own parts by name.
     if library and library.builtin and not _would_lose_to_a_namesake(model, node):
         return True
-    return any(
-        fnmatchcase(key(node.name), key(pattern))
-        or (library and (pattern == library.name or library.in_group(pattern)))
-        for pattern in model.options.no_mangle
-    )
+    key = model.platform.key
+    for pattern in model.options.no_mangle:
+        if fnmatchcase(key(node.name), key(pattern)):
+            return True
+        if library and (pattern == library.name or library.in_group(pattern)):
+            return True
+    return False
 
 
 def _would_lose_to_a_namesake(model: LoadModel, node: Node) -> bool:
-    """The loader takes any loaded copy for a link by name. Only the hook can open one by path."""
-    links = (k for k in model.graph.links if k.provider is node and not model.choices.vendor_of(k))
-    bound = {each.link.key for each in model.view.intents.deferred if each.binds_at_import}
-    return any(not link.is_lazy or link.key in bound for link in links)
+    """Whether another loaded library of this name could serve a link in place of this one.
+
+    The loader takes any loaded copy for a link by name. Only the hook can open one by path.
+    """
+    deferrals = model.view.intents.deferred
+    bound_at_import = {deferral.link.key for deferral in deferrals if deferral.binds_at_import}
+    for link in model.graph.links:
+        if link.provider is not node or model.choices.vendor_of(link):
+            continue
+        if not link.is_lazy or link.key in bound_at_import:
+            return True
+    return False
 
 
 def _digest(node: Node) -> str:

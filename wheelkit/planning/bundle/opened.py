@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import filterfalse
+from pathlib import Path
 
 from wheelkit.analysis import LoadModel, Node, Objection
 from wheelkit.analysis.library_options import Precision
@@ -10,51 +10,84 @@ from wheelkit.core.binary import NeededLibrary
 from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import listed, nearest
 from wheelkit.formats import library_stem
+from wheelkit.host.search import HostLibrary, HostSearch
 from wheelkit.planning.bundle.copies import Copies
 from wheelkit.rules import MISSING_LIBRARY, VENDORED_DRIVER, VENDORED_SYSTEM_LIBRARY
 
 
 def add_included(copies: Copies, homes: list[str]) -> Iterator[Objection]:
-    model, host = copies.model, copies.host
-    for pattern in filterfalse(model.choices.is_for_another_platform, model.options.include):
+    """Bundles what `--include` names in each folder of `homes`, and objects where it cannot."""
+    model = copies.model
+    for pattern in model.options.include:
+        if model.choices.is_for_another_platform(pattern):
+            continue
         if pattern.lower() in model.catalog.groups:
             raise UsageError(
                 f"--include {pattern} names a whole group.",
                 f"Name the libraries, or pass --vendor {pattern} for those that are linked.",
             )
-        library = model.catalog.named(pattern)
-        entry = library or model.catalog.match(pattern, model.platform.format)
-        if entry and entry.driver:
-            yield never_bundled(pattern, None, is_driver=True)
-            continue
-        globs = library.files if library else (pattern,)
-        openers = (*model.graph.entries, None)
-        folders = [folder for each in openers for folder in copies.folders(pattern, entry, each)]
-        searches = [host.search_glob(glob, folders) for glob in globs]
-        found = next((each.found for each in searches if each.found), [])
-        if not found and not any(_is_in_wheel(model, glob) for glob in globs):
-            close = nearest(
-                pattern, (n for f in folders for n in host.listing(f).values()), library_stem
-            )
-            message = f"--include {pattern} matches nothing in the wheel or in {searches[0]}"
-            hint = f"The nearest names are {listed(close)}. " if close else ""
-            yield Objection(MISSING_LIBRARY, None, message, f"{hint}Pass its folder to --add-path.")
-        for copy in found:
-            if copies.is_driver(copy) or model.loader.classify(copy.path.name) == "foundation":
-                yield never_bundled(copy.path.name, None, is_driver=copies.is_driver(copy))
-            elif not _is_in_wheel(model, copy.path.name):
-                for home in homes:
-                    copies.add(copy, home, None, by_name=True)
+        yield from _include_pattern(copies, pattern, homes)
+
+
+def _include_pattern(copies: Copies, pattern: str, homes: list[str]) -> Iterator[Objection]:
+    model = copies.model
+    library = model.catalog.named(pattern)
+    entry = library or model.catalog.match(pattern, model.platform.format)
+    if entry and entry.driver:
+        yield never_bundled(pattern, None, is_driver=True)
+        return
+    globs = library.files if library else (pattern,)
+    folders = []
+    for opener in (*model.graph.entries, None):
+        folders += copies.folders(pattern, entry, opener)
+    searches = [copies.host.search_glob(glob, folders) for glob in globs]
+    for search in searches:
+        if search.found:
+            yield from _include_copies(copies, search.found, homes)
+            return
+    if not any(_is_in_wheel(model, glob) for glob in globs):
+        yield _matches_nothing(copies, pattern, folders, searches[0])
+
+
+def _include_copies(
+    copies: Copies, found: list[HostLibrary], homes: list[str]
+) -> Iterator[Objection]:
+    model = copies.model
+    for copy in found:
+        name = copy.path.name
+        is_driver = copies.is_driver(copy)
+        if is_driver or model.loader.classify(name) == "foundation":
+            yield never_bundled(name, None, is_driver=is_driver)
+        elif not _is_in_wheel(model, name):
+            for home in homes:
+                copies.add(copy, home, None, by_name=True)
+
+
+def _matches_nothing(
+    copies: Copies, pattern: str, folders: list[Path], search: HostSearch
+) -> Objection:
+    names: list[str] = []
+    for folder in folders:
+        names += copies.host.listing(folder).values()
+    close = nearest(pattern, names, library_stem)
+    message = f"--include {pattern} matches nothing in the wheel or in {search}"
+    hint = f"The nearest names are {listed(close)}. " if close else ""
+    return Objection(MISSING_LIBRARY, None, message, f"{hint}Pass its folder to --add-path.")
 
 
 def add_companions(copies: Copies, node: Node) -> None:
-    """Its own parts must lie beside it; other libraries may be anywhere."""
-    model, format = copies.model, node.binary.format
-    library = node.source and model.catalog.match(node.name, format)
-    if not (node.source and library and library.companion_globs):
+    """Bundles the libraries that a bundled GPU library opens at run time."""
+    if node.source is None:
+        return
+    model = copies.model
+    format = node.binary.format
+    library = model.catalog.match(node.name, format)
+    if not (library and library.companion_globs):
         return
     for glob in library.companions(node.name, format, copies.cuda_major(node.name, library)):
-        other, folders = model.catalog.match(glob, format), [node.source.path.parent]
+        # The library's own parts must lie beside it. Other libraries may be anywhere.
+        folders = [node.source.path.parent]
+        other = model.catalog.match(glob, format)
         if other and other is not library:
             folders += copies.folders(glob, other, node)
         for copy in copies.host.search_glob(glob, folders).found:
@@ -65,14 +98,19 @@ def add_companions(copies: Copies, node: Node) -> None:
 
 
 def never_bundled(name: str, importer: Node | None, *, is_driver: bool) -> Objection:
-    cause, fix = "it is part of the operating system", "Leave it out of --vendor and --include"
+    """Returns the objection to bundling a driver, or else a part of the operating system."""
     if is_driver:
+        rule = VENDORED_DRIVER
         cause = "a driver must match the user's kernel module"
-        fix += ", and link it by its own name"
-    rule = VENDORED_DRIVER if is_driver else VENDORED_SYSTEM_LIBRARY
-    return Objection(rule, importer, f"{name} cannot be bundled: {cause}.", f"{fix}.", name)
+        fix = "Leave it out of --vendor and --include, and link it by its own name."
+    else:
+        rule = VENDORED_SYSTEM_LIBRARY
+        cause = "it is part of the operating system"
+        fix = "Leave it out of --vendor and --include."
+    return Objection(rule, importer, f"{name} cannot be bundled: {cause}.", fix, name)
 
 
 def _is_in_wheel(model: LoadModel, glob: str) -> bool:
     key = model.platform.key
-    return any(fnmatchcase(key(n.name), key(glob)) for n in model.graph.nodes if not n.source)
+    own_names = (node.name for node in model.graph.nodes if not node.source)
+    return any(fnmatchcase(key(name), key(glob)) for name in own_names)

@@ -1,6 +1,7 @@
 """Adds the SBOM and the licence texts to a plan."""
 
 import re
+from collections.abc import Mapping
 
 from wheelkit.analysis import LoadModel, Objection, Step, Write
 from wheelkit.core.results import Action
@@ -18,20 +19,37 @@ def record_provenance(model: LoadModel) -> Step:
     libraries = counted(len({node.member for node in sources}), "library", "libraries")
     yield Action("sbom", sbom_member(model), libraries)
 
-    folder = f"{model.wheel.dist_info}/licenses/bundled"
-    licensed = {package: texts for package in owners.values() if (texts := _licences(package))}
-    files = {f"{_portable(p.name)}/{n}": text for p in licensed for n, text in licensed[p].items()}
-    yield from (Write(f"{folder}/{name}", text) for name, text in files.items())
+    licensed = {}
+    for package in owners.values():
+        if texts := _licences(package):
+            licensed[package] = texts
     if licensed:
-        yield Action("licences", folder, f"of {listed(sorted(each.name for each in licensed))}")
-    unknown = [s.path.name for s in sources.values() if owners.get(s.real_path) not in licensed]
+        yield from _write_licences(model, licensed)
+    unknown = [
+        source.path.name
+        for source in sources.values()
+        if owners.get(source.real_path) not in licensed
+    ]
     if unknown:
         message = f"No package manager has a licence text for {listed(unknown)}."
         fix = "If their terms ask for one, add it to your project's license-files."
         yield Objection(NO_LICENCE_TEXT, None, message, fix)
 
 
+def _write_licences(model: LoadModel, licensed: Mapping[Package, Mapping[str, bytes]]) -> Step:
+    folder = f"{model.wheel.dist_info}/licenses/bundled"
+    files = {}
+    for package, texts in licensed.items():
+        for name, text in texts.items():
+            files[f"{folder}/{_portable(package.name)}/{name}"] = text
+    for member, text in files.items():
+        yield Write(member, text)
+    names = sorted(package.name for package in licensed)
+    yield Action("licences", folder, f"of {listed(names)}")
+
+
 def _licences(package: Package) -> dict[str, bytes]:
+    """Returns the package's licence texts, each under a file name of its own."""
     texts: dict[str, bytes] = {}
     for file in package.licence_files:
         try:

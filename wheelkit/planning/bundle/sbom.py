@@ -21,17 +21,17 @@ def sbom_member(model: LoadModel) -> str:
 def render_sbom(
     model: LoadModel, sources: Mapping[Node, Source], owners: Mapping[Path, Package]
 ) -> bytes:
-    """It has no time or serial number, so that a repair can be reproduced."""
-    name, version = (
-        canonicalize_name(model.wheel.filename.distribution),
-        model.wheel.filename.version,
-    )
+    """Returns the SBOM as JSON, with no time or serial number, so that it is reproducible."""
+    name = canonicalize_name(model.wheel.filename.distribution)
+    version = model.wheel.filename.version
     project = purl("pypi", "", name, version, {})
     components, needs = _earlier(model)
     for node, source in sources.items():
         components[node.member] = _component(node, source, owners.get(source.real_path))
         providers = (link.provider for link in model.graph.links_of(node))
-        needs[node.member] = sorted({each.member for each in providers if each and each.source})
+        needs[node.member] = sorted(
+            {provider.member for provider in providers if provider and provider.source}
+        )
     needs[project] = sorted(components)
     document = {
         "bomFormat": "CycloneDX",
@@ -65,7 +65,7 @@ def _component(node: Node, source: Source, package: Package | None) -> dict[str,
         component |= {"name": package.name, "version": package.version, "purl": package.purl}
         if package.licence:
             component["licenses"] = [{"license": {"name": package.licence}}]
-    # Of the file as it was published, which is how databases know it.
+    # The hash is that of the file before any edit, which is how databases know it.
     component["hashes"] = [{"alg": "SHA-256", "content": source.sha256}]
     component["evidence"] = {"occurrences": [{"location": node.member}]}
     return component
@@ -79,8 +79,8 @@ def _earlier(model: LoadModel) -> tuple[dict[str, Any], dict[str, list[str]]]:
     try:
         document = json.loads(model.wheel.read(member))
         return (
-            {str(each["bom-ref"]): each for each in document["components"]},
-            {str(each["ref"]): each["dependsOn"] for each in document["dependencies"]},
+            {str(entry["bom-ref"]): entry for entry in document["components"]},
+            {str(entry["ref"]): entry["dependsOn"] for entry in document["dependencies"]},
         )
     except (ValueError, RecursionError, KeyError, TypeError):
         raise BadWheelError(

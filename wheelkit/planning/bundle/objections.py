@@ -1,0 +1,109 @@
+"""Says why a library could not be bundled, or why the copy that serves a link is doubtful."""
+
+import os
+from collections.abc import Iterator
+from itertools import filterfalse
+
+from wheelkit.analysis import Link, LoadModel, Objection
+from wheelkit.analysis.library_options import Precision
+from wheelkit.analysis.nodes import Source
+from wheelkit.host.search import DAMAGED, HostSearch
+from wheelkit.inspection.inspector import Inspector
+from wheelkit.planning.bundle.copies import Copies
+from wheelkit.planning.bundle.opened import never_bundled
+from wheelkit.planning.bundle.selection import is_wanted
+from wheelkit.proxy.hook import has_hook
+from wheelkit.requirements.providers import requirements_folder
+from wheelkit.rules import ALREADY_LAZY, DOUBTFUL_PROVIDER, MISSING_LIBRARY
+
+
+def bundling_objections(copies: Copies, link: Link) -> Iterator[Objection]:
+    """Yields what is wrong with one link once the bundling is done."""
+    if is_wanted(copies, link):
+        yield from _not_found(copies.model, link, copies.search(link))
+    elif link.provider:
+        if link.provider.source:
+            yield from _doubtful_copy(copies, link, link.provider.source)
+    elif folder := copies.model.choices.providing_folder(link):
+        yield from _doubtful_folder(copies, link, folder)
+    else:
+        yield from _cannot_vendor(copies.model, link)
+
+
+def _doubtful_copy(copies: Copies, link: Link, source: Source) -> Iterator[Objection]:
+    """Objects if the bundled file is a driver, or was taken in place of a damaged one."""
+    if copies.is_driver(source):
+        yield never_bundled(link.name, link.importer, is_driver=True)
+        return
+    for rejection in copies.search(link).rejected:
+        if rejection.endswith(f"{DAMAGED}."):
+            message = f"{rejection} So {source.path} is bundled instead."
+            fix = "Mend or remove that copy."
+            yield Objection(DOUBTFUL_PROVIDER, link.importer, message, fix, link.name)
+
+
+def _doubtful_folder(copies: Copies, link: Link, folder: str) -> Iterator[Objection]:
+    """Objects if a requirement has the library elsewhere than `--provided-by` says."""
+    for copy in copies.search(link).found:
+        real = requirements_folder(copies.model, copy.path)
+        if real not in (None, folder):
+            message = f"{link.name} is expected in {folder}, but a requirement has it in {real}."
+            fix = "Correct --provided-by."
+            yield Objection(DOUBTFUL_PROVIDER, link.importer, message, fix, link.name)
+
+
+def _cannot_vendor(model: LoadModel, link: Link) -> Iterator[Objection]:
+    """Objects if `--vendor` asks for a library that cannot be bundled."""
+    placement = model.choices.placement(link)
+    if placement is None or placement.option != "vendor":
+        return
+    if link.is_driver or link.kind == "foundation":
+        # A broader pattern is not taken to mean this library.
+        least_precision = Precision.GLOB if link.is_driver else Precision.CATALOG_NAME
+        if placement.precision >= least_precision:
+            yield never_bundled(link.name, link.importer, is_driver=link.is_driver)
+    elif link.proxy:
+        yield Objection(
+            ALREADY_LAZY,
+            link.importer,
+            f"An earlier repair made {link.name} lazy and external for {link.importer.member},"
+            " so --vendor cannot apply.",
+            "Repair the wheel as it was built.",
+            link.name,
+            None if placement.is_named else "warning",
+        )
+
+
+def _not_found(model: LoadModel, link: Link, search: HostSearch) -> Iterator[Objection]:
+    is_asked = bool(model.choices.placement(link))
+    if link.kind == "redistributable" and not is_asked:
+        for objection in model.platform.part(Inspector).absence(model, link) or ():
+            yield objection._replace(message=" ".join([objection.message, *search.rejected]))
+        return
+    is_waived = model.options.ignore_missing_dependencies and not search.rejected
+    is_mild = (is_waived or model.graph.is_dispensable(link)) and not is_asked
+    yield Objection(
+        MISSING_LIBRARY,
+        link.importer,
+        f"{link.importer.member} needs {link.name}, which is neither in the wheel nor in {search}",
+        _fix_for_missing(model, link.name),
+        link.name,
+        "warning" if is_mild else None,
+    )
+
+
+def _fix_for_missing(model: LoadModel, name: str) -> str:
+    """Names the likely slips in the options, and then the general ways out."""
+    fix = ""
+    for folder in filterfalse(os.path.isdir, model.options.add_path):
+        fix += f"--add-path {folder} is not a folder. "
+    for pattern in model.options.exclude:
+        if name.startswith((f"{pattern}.", f"{pattern}-")):
+            fix += f"--exclude {pattern} does not match it, but '{pattern}*' would. "
+    fix += (
+        "Pass the folder of a copy for the wheel's platform to --add-path. If"
+        " something else provides it, use --exclude or --provided-by"
+    )
+    if has_hook(model.platform.system, model.platform.arch):
+        return f"{fix}; if it is optional, --lazy."
+    return f"{fix}."
