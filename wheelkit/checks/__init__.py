@@ -30,68 +30,86 @@ _OF_LOADING: tuple[Check, ...] = (
     gpu.eager_imports,
 )
 _OF_BINARIES: tuple[Check, ...] = (
-    *(libraries.duplicates, libraries.identical, libraries.second_copies, providers.objections),
-    *(
-        frameworks.requirements,
-        scripts.first_lines,
-        gpu.drivers,
-        gpu.mixed_majors,
-        needed.objections,
-        demands.objections,
-    ),
-    *(foreign_binaries, modules.wrong_pythons, module_inits.objections, abi3.violations),
+    libraries.duplicates,
+    libraries.identical,
+    libraries.second_copies,
+    providers.objections,
+    frameworks.requirements,
+    scripts.first_lines,
+    gpu.drivers,
+    gpu.mixed_majors,
+    needed.objections,
+    demands.objections,
+    foreign_binaries,
+    modules.wrong_pythons,
+    module_inits.objections,
+    abi3.violations,
 )
 
 
 def judge(
     model: LoadModel, unread_modules: Collection[str], *, private_index: bool
 ) -> Iterator[Finding]:
-    """`unread_modules` are named like extension modules, but are of no format that is known."""
-    platform, manifest = model.platform, model.choices.manifest
-    if manifest.companion_of or manifest.companions:
-        pass  # its binaries are judged where the main wheel has all its companions
-    elif platform.format:
-        inspector = platform.part(Inspector)
-        yield from _run(model, *_OF_LOADING, *_OF_BINARIES)
-        yield from _run(model, *inspector.load_checks, *inspector.slow_checks)
-        yield from (*modules.suffixes(model, unread_modules), *debug_information.findings(model))
-    elif model.wheel.filename.is_pure:
-        yield from (*modules.in_pure_wheel(model), *_run(model, scripts.first_lines))
-    else:
-        message = f"The binaries were not inspected: only {readable_systems()} ones can be."
-        yield UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
-    yield from (
-        *member_names.findings(model.wheel, platform),
-        *distribution.findings(model.wheel, model.code),
-        *installing.findings(model.wheel),
-    )
+    """Yields the findings about a wheel's binaries, names and metadata.
+
+    `unread_modules` are named like extension modules, but are of no known format.
+    """
+    manifest = model.choices.manifest
+    # The binaries of a split wheel are judged once its parts have been joined.
+    if not (manifest.companion_of or manifest.companions):
+        yield from _judge_binaries(model, unread_modules)
+    yield from member_names.findings(model.wheel, model.platform)
+    yield from distribution.findings(model.wheel, model.code)
+    yield from installing.findings(model.wheel)
     if not private_index:
         yield from metadata.findings(model.wheel)
 
 
+def _judge_binaries(model: LoadModel, unread_modules: Collection[str]) -> Iterator[Finding]:
+    if model.platform.format:
+        inspector = model.platform.part(Inspector)
+        yield from _run(model, *_OF_LOADING, *_OF_BINARIES)
+        yield from _run(model, *inspector.load_checks, *inspector.slow_checks)
+        yield from modules.suffixes(model, unread_modules)
+        yield from debug_information.findings(model)
+    elif model.wheel.filename.is_pure:
+        yield from modules.in_pure_wheel(model)
+        yield from _run(model, scripts.first_lines)
+    else:
+        message = f"The binaries were not inspected: only {readable_systems()} ones can be."
+        yield UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
+
+
 def judge_part(model: LoadModel) -> Iterator[Finding]:
-    """One platform's binaries in a wheel tagged `any`. Unless code loads them, they are data."""
+    """Yields the findings about one platform's binaries in a wheel that is tagged `any`.
+
+    Unless some code loads them, they are only data, and their errors become warnings.
+    """
     is_loaded = model.code.opens_any() or any(
-        model.code.is_required(m.member) for m in model.graph.modules
+        model.code.is_required(module.member) for module in model.graph.modules
     )
-    for each in _run(model, *_OF_LOADING):
-        if each.rule == MISSING_LIBRARY.id:
-            each = replace(
-                each, fix="Build a wheel for each platform, and repair those.", remedy=None
-            )
-        yield each if is_loaded or each.severity != "error" else replace(each, severity="warning")
+    for finding in _run(model, *_OF_LOADING):
+        if finding.rule == MISSING_LIBRARY.id:
+            fix = "Build a wheel for each platform, and repair those."
+            finding = replace(finding, fix=fix, remedy=None)
+        if finding.severity == "error" and not is_loaded:
+            finding = replace(finding, severity="warning")
+        yield finding
 
 
 def _run(model: LoadModel, *checks: Check) -> Iterator[Finding]:
     for check in checks:
         try:
-            yield from (graded(model, each) for each in check(model))
-        except BadBinaryError as error:  # in a table that is read only on demand
+            yield from (graded(model, objection) for objection in check(model))
+        except BadBinaryError as error:  # Some tables are read only when a check needs them.
             yield damage(model, error)
 
 
 def damage(model: LoadModel, error: WheelkitError) -> Finding:
-    """A file that cannot be read. Test data is often damaged on purpose."""
+    """Returns the finding for a file that cannot be read.
+
+    Test data is often damaged on purpose, so it gets only a warning.
+    """
     is_test_data = error.file is not None and model.code.is_test_data(error.file)
     finding = Finding.of_error(error)
     return replace(finding, severity="warning") if is_test_data else finding

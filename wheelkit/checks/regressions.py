@@ -23,7 +23,8 @@ from wheelkit.rules import (
 )
 from wheelkit.size.weights import Weights
 
-_NOTABLE_RATIO, _NOTABLE_BYTES = 1.2, 100 << 10
+_NOTABLE_RATIO = 1.2
+_NOTABLE_BYTES = 100 << 10
 _Binaries = Sequence[BinaryReport]
 _IF_MEANT = "If that is meant, say so in the release notes."
 
@@ -31,10 +32,10 @@ _IF_MEANT = "If that is meant, say so in the release notes."
 def counterpart(
     name: WheelName, candidates: Iterable[Path], platform_for: Callable[[WheelName], Platform]
 ) -> Path | None:
-    """The wheel of the same platform, and if possible of the same Python."""
+    """Returns the candidate for the same platform, and if possible for the same Python."""
 
-    def platform(each: WheelName) -> object:
-        known = platform_for(each)
+    def platform(wheel: WheelName) -> object:
+        known = platform_for(wheel)
         return (known.system, known.arch) if known.format else None
 
     def likeness(path: Path) -> tuple[bool, ...]:
@@ -55,72 +56,99 @@ def counterpart(
 
 def findings(old: LoadModel, new: LoadModel) -> Iterator[Finding]:
     version = old.wheel.filename.version
-    binaries = [each.graph.describe(gpu_code=True) for each in (old, new)]
-    yield from _libraries(version, *binaries)
-    before, after = (each.platform.part(Inspector).floor(each) for each in (old, new))
-    if before and after and after > before:
-        message = "The wheel needs {} {}.{}; {} needed {}.{}.".format(
-            new.platform.system, *after, version, *before
-        )
-        yield LIBC_FLOOR_RAISED.finding(None, message, "Build in the same image as before.")
-    yield from _gpu_architectures(version, *binaries)
+    old_binaries = old.graph.describe(gpu_code=True)
+    new_binaries = new.graph.describe(gpu_code=True)
+    yield from _libraries(version, old_binaries, new_binaries)
+    yield from _floor(old, new)
+    yield from _gpu_architectures(version, old_binaries, new_binaries)
     yield from _modules(old, new)
     yield from _size(old, new)
 
 
+def _floor(old: LoadModel, new: LoadModel) -> Iterator[Finding]:
+    """Yields a finding if the wheel needs a newer system than it did."""
+    before = old.platform.part(Inspector).floor(old)
+    after = new.platform.part(Inspector).floor(new)
+    if before and after and after > before:
+        message = (
+            f"The wheel needs {new.platform.system} {after[0]}.{after[1]};"
+            f" {old.wheel.filename.version} needed {before[0]}.{before[1]}."
+        )
+        yield LIBC_FLOOR_RAISED.finding(None, message, "Build in the same image as before.")
+
+
 def _imports(binaries: _Binaries) -> Iterator[tuple[str, BinaryReport, ImportReport]]:
+    """Yields the imports of non-system libraries, each after a key that outlasts releases."""
     for binary in binaries:
-        for each in binary.imports:
-            if each.where != "system":
-                yield unhashed(each.library).lower(), binary, each
+        for imported in binary.imports:
+            if imported.where != "system":
+                yield unhashed(imported.library).lower(), binary, imported
 
 
 def _libraries(version: str, old: _Binaries, new: _Binaries) -> Iterator[Finding]:
-    known = {(key, each.where == "wheel") for key, _, each in _imports(old)}
-    loads = {(key, each.load, _stem(binary.path)) for key, binary, each in _imports(old)}
-    eager = {key for key, load, _ in loads if load == "eager"}
-    lazy = {key for key, load, _ in loads if load == "lazy"}
+    """Yields a finding for each library that is newly needed, or is no longer lazy."""
+    known = set()  # Each library, with whether it was bundled.
+    loads: dict[str, set[str]] = {}
+    lazy_importers = set()
+    for key, binary, imported in _imports(old):
+        known.add((key, imported.where == "wheel"))
+        loads.setdefault(key, set()).add(imported.load)
+        if imported.load == "lazy":
+            lazy_importers.add((key, _stem(binary.path)))
+
     # An eager import comes first, as it decides how much a new library matters.
-    for key, binary, each in sorted(_imports(new), key=lambda item: item[2].load):
-        bundled, chain = each.where == "wheel", (binary.path, each.library)
-        was_lazy = key in lazy - eager or (key, "lazy", _stem(binary.path)) in loads
-        if each.load == "eager" and was_lazy:
-            message = f"{binary.path} needs {each.library} to load; in {version} that was lazy."
-            yield TURNED_EAGER.finding(
-                binary.path, message, "Run `wheelkit repair`.", chain, remedy=()
-            )
-        elif (key, bundled) not in known and (key, False) not in known:
-            known.add((key, bundled))
-            place = "in the wheel" if bundled else "from outside the wheel"
-            was_bundled = not bundled and (key, True) in known
-            before = "bundled it" if was_bundled else "did not"
-            is_mild = bundled or (each.load == "lazy" and not was_bundled)
-            yield LIBRARY_ADDED.finding(
-                binary.path,
-                f"{binary.path} needs {each.library} {place}; {version} {before}.",
-                _IF_MEANT,
-                chain,
-                severity="note" if is_mild else "warning",
-            )
+    for key, binary, imported in sorted(_imports(new), key=lambda item: item[2].load):
+        is_bundled = imported.where == "wheel"
+        was_lazy = loads.get(key) == {"lazy"} or (key, _stem(binary.path)) in lazy_importers
+        if imported.load == "eager" and was_lazy:
+            yield _turned_eager(version, binary, imported)
+        elif (key, is_bundled) not in known and (key, False) not in known:
+            was_bundled = (key, True) in known
+            known.add((key, is_bundled))
+            yield _library_added(version, binary, imported, was_bundled)
+
+
+def _turned_eager(version: str, binary: BinaryReport, imported: ImportReport) -> Finding:
+    message = f"{binary.path} needs {imported.library} to load; in {version} that was lazy."
+    chain = (binary.path, imported.library)
+    return TURNED_EAGER.finding(binary.path, message, "Run `wheelkit repair`.", chain, remedy=())
+
+
+def _library_added(
+    version: str, binary: BinaryReport, imported: ImportReport, was_bundled: bool
+) -> Finding:
+    is_bundled = imported.where == "wheel"
+    place = "in the wheel" if is_bundled else "from outside the wheel"
+    before = "bundled it" if was_bundled else "did not"
+    is_mild = is_bundled or (imported.load == "lazy" and not was_bundled)
+    return LIBRARY_ADDED.finding(
+        binary.path,
+        f"{binary.path} needs {imported.library} {place}; {version} {before}.",
+        _IF_MEANT,
+        (binary.path, imported.library),
+        severity="note" if is_mild else "warning",
+    )
 
 
 def _stem(member: str) -> str:
     """What stays of a path when the version, the Python or a library's hash changes."""
     folder, file = posixpath.split(re.sub(r"^[^/]+\.(data|dist-info)/", r"\1/", member))
-    return posixpath.join(
-        folder, unhashed(file).partition(".")[0] if has_library_suffix(file) else file
-    )
+    if has_library_suffix(file):
+        file = unhashed(file).partition(".")[0]
+    return posixpath.join(folder, file)
 
 
 def _gpu_architectures(version: str, old: _Binaries, new: _Binaries) -> Iterator[Finding]:
     successors = {_stem(binary.path): binary for binary in new}
-    anywhere = {name for binary in new for name in binary.gpu_architectures}
+    anywhere: set[str] = set()
+    for binary in new:
+        anywhere.update(binary.gpu_architectures)
     for binary in old:
         successor = successors.get(_stem(binary.path))
         # Kernels may have moved to another file.
-        kept = (
-            successor.gpu_architectures if successor and successor.gpu_architectures else anywhere
-        )
+        kept = anywhere
+        if successor and successor.gpu_architectures:
+            kept = set(successor.gpu_architectures)
         if dropped := [name for name in binary.gpu_architectures if name not in kept]:
             yield GPU_ARCHITECTURE_DROPPED.finding(
                 successor.path if successor else None,
@@ -130,51 +158,69 @@ def _gpu_architectures(version: str, old: _Binaries, new: _Binaries) -> Iterator
 
 
 def _module_files(release: LoadModel) -> dict[str, str]:
-    wheel, code = release.wheel, release.code.packages
+    """Maps each module's name to its file. An extension module wins over a .py file."""
+    wheel = release.wheel
+    packages = release.code.packages
     native = {node.member for node in release.view.nodes if node.is_module}
-    return {
-        code.module_name(member): member
-        for member in sorted(wheel.members, key=lambda member: not member.endswith(".py"))
-        if member.endswith(".py") or member in native or has_module_suffix(member)
-        if wheel.installed(member).scheme == "site" and not code.is_in_test_folder(member)
-    }
+    files = {}
+    for member in sorted(wheel.members, key=lambda member: not member.endswith(".py")):
+        if not (member.endswith(".py") or member in native or has_module_suffix(member)):
+            continue
+        if wheel.installed(member).scheme == "site" and not packages.is_in_test_folder(member):
+            files[packages.module_name(member)] = member
+    return files
 
 
 def _modules(old: LoadModel, new: LoadModel) -> Iterator[Finding]:
-    before, after = _module_files(old), _module_files(new)
+    before = _module_files(old)
+    after = _module_files(new)
     for name, member in sorted(before.items()):
-        is_native, parent = not member.endswith(".py"), name.rpartition(".")[0]
+        is_native = not member.endswith(".py")
         if name in after and not (is_native and after[name].endswith(".py")):
             continue
-        if is_native or parent not in before or parent in after:
-            yield MODULE_REMOVED.finding(
-                member,
-                f"The {'extension ' * is_native}module {name} of"
-                f" {old.wheel.filename.version} is gone.",
-                _IF_MEANT,
-                severity="warning" if is_native or "._" not in f".{name}" else "note",
-            )
+        parent = name.rpartition(".")[0]
+        went_with_its_package = parent in before and parent not in after
+        if went_with_its_package and not is_native:
+            continue
+        kind = "extension module" if is_native else "module"
+        is_public = "._" not in f".{name}"
+        yield MODULE_REMOVED.finding(
+            member,
+            f"The {kind} {name} of {old.wheel.filename.version} is gone.",
+            _IF_MEANT,
+            severity="warning" if is_native or is_public else "note",
+        )
 
 
-def _size(was: LoadModel, now: LoadModel) -> Iterator[Finding]:
-    old, new = was.wheel, now.wheel
-    before, after = old.source.size, new.source.size
+def _size(old: LoadModel, new: LoadModel) -> Iterator[Finding]:
+    before = old.wheel.source.size
+    after = new.wheel.source.size
     if after <= max(before * _NOTABLE_RATIO, before + _NOTABLE_BYTES):
         return
-    sizes = {_stem(name): member.compressed_size for name, member in old.members.items()}
-    growth = {n: m.compressed_size - sizes.get(_stem(n), 0) for n, m in new.members.items()}
+    message = (
+        f"The wheel has grown from {sized(before)} in {old.wheel.filename.version}"
+        f" to {sized(after)}, most in {listed(_members_that_grew(old, new))}."
+    )
+    if kinds := _kinds_that_grew(old, new, after - before):
+        message += f" By content: {listed(kinds)}."
+    fix = "`wheelkit show --sizes` says where the bytes go, and what would shrink it."
+    yield SIZE_GROWTH.finding(None, message, fix)
+
+
+def _members_that_grew(old: LoadModel, new: LoadModel) -> list[str]:
+    """Describes the three that grew most, except any that grew under a tenth of the first."""
+    old_sizes = {_stem(name): member.compressed_size for name, member in old.wheel.members.items()}
+    growth = {}
+    for name, member in new.wheel.members.items():
+        growth[name] = member.compressed_size - old_sizes.get(_stem(name), 0)
     most = sorted(growth, key=lambda name: -growth[name])[:3]
     notable = [name for name in most if growth[name] * 10 >= growth[most[0]]]
-    yield SIZE_GROWTH.finding(
-        None,
-        f"The wheel has grown from {sized(before)} in {old.filename.version} to {sized(after)},"
-        f" most in {listed(f'{name} (+{sized(growth[name])})' for name in notable)}."
-        f"{_kinds_that_grew(was, now, after - before)}",
-        "`wheelkit show --sizes` says where the bytes go, and what would shrink it.",
-    )
+    return [f"{name} (+{sized(growth[name])})" for name in notable]
 
 
-def _kinds_that_grew(old: LoadModel, new: LoadModel, growth: int) -> str:
-    before, after = (Weights(each, no_progress).by_label() for each in (old, new))
-    grown = [(label, n) for label, n in (after - before).most_common(4) if 10 * n >= growth]
-    return f" By content: {listed(f'{label} (+{sized(n)})' for label, n in grown)}." * bool(grown)
+def _kinds_that_grew(old: LoadModel, new: LoadModel, growth: int) -> list[str]:
+    """Describes up to four kinds of content that each make up a tenth of the growth or more."""
+    before = Weights(old, no_progress).by_label()
+    after = Weights(new, no_progress).by_label()
+    most = (after - before).most_common(4)
+    return [f"{label} (+{sized(size)})" for label, size in most if 10 * size >= growth]

@@ -25,31 +25,49 @@ def _minor_that_added() -> dict[str, int]:
 
 def violations(model: LoadModel) -> Iterator[Objection]:
     filename = model.wheel.filename
-    minors = [int(m[1]) for tag in filename.python_tags if (m := re.fullmatch(r"cp3(\d+)", tag))]
-    if is_abi3(filename) and minors:
-        # A module named for one Python is never loaded by another.
-        modules = (each for each in model.importable if not python_of_suffix(each.member))
-        for node in model.graph.closure(modules):
-            yield from _violations(model, node, min(minors))
+    matches = (re.fullmatch(r"cp3(\d+)", tag) for tag in filename.python_tags)
+    minors = [int(match[1]) for match in matches if match]
+    if not is_abi3(filename) or not minors:
+        return
+    # A module named for one Python is never loaded by another.
+    modules = (module for module in model.importable if not python_of_suffix(module.member))
+    for node in model.graph.closure(modules):
+        yield from _links_to_one_python(model, node)
+        symbols = model.platform.part(Inspector).python_api(model, node)
+        imported = [name for name in symbols if _C_API.match(name)]
+        yield from _newer_symbols(model, node, imported, min(minors))
+        yield from _unstable_symbols(model, node, imported)
 
 
-def _violations(model: LoadModel, node: Node, oldest: int) -> Iterator[Objection]:
-    graph, added = model.graph, _minor_that_added()
-    for link in graph.links_of(node):
+def _links_to_one_python(model: LoadModel, node: Node) -> Iterator[Objection]:
+    for link in model.graph.links_of(node):
         if model.platform.python_of_library(link.name):
             cause = f"{node.member} needs {link.name}, which only one Python has, not python3.dll"
             yield cannot_load(ABI3_VIOLATION, node, cause, _FIX, link.name)
-    imported = list(filter(_C_API.match, model.platform.part(Inspector).python_api(model, node)))
-    if newer := [f"{name} (3.{added[name]})" for name in imported if added.get(name, 0) > oldest]:
-        cause = f"{node.member} uses {listed(newer)}, which the stable ABI of 3.{oldest} lacks"
-        found = cannot_load(ABI3_VIOLATION, node, cause, _FIX)
-        yield (
-            found
-            if model.platform.enforces_abi3
-            else found._replace(severity="warning", blocks=False)
-        )
-    others = (name for name in imported if name not in added)
-    unstable = [n for n in others if not any(SymbolId(n) in graph.exports(e) for e in graph.nodes)]
+
+
+def _newer_symbols(
+    model: LoadModel, node: Node, imported: list[str], oldest: int
+) -> Iterator[Objection]:
+    """Objects to symbols that joined the stable ABI after the oldest Python of the tag."""
+    added = _minor_that_added()
+    newer = [f"{name} (3.{added[name]})" for name in imported if added.get(name, 0) > oldest]
+    if not newer:
+        return
+    cause = f"{node.member} uses {listed(newer)}, which the stable ABI of 3.{oldest} lacks"
+    objection = cannot_load(ABI3_VIOLATION, node, cause, _FIX)
+    if not model.platform.enforces_abi3:
+        objection = objection._replace(severity="warning", blocks=False)
+    yield objection
+
+
+def _unstable_symbols(model: LoadModel, node: Node, imported: list[str]) -> Iterator[Objection]:
+    stable = _minor_that_added()
+    unstable = [name for name in imported if name not in stable and not _is_in_wheel(model, name)]
     if unstable:
         message = f"{node.member} uses {listed(unstable)}, which is not in the stable ABI."
         yield Objection(ABI3_VIOLATION, node, message, _FIX, severity="warning")
+
+
+def _is_in_wheel(model: LoadModel, symbol: str) -> bool:
+    return any(SymbolId(symbol) in model.graph.exports(node) for node in model.graph.nodes)

@@ -18,35 +18,41 @@ def requirements(model: LoadModel) -> Iterator[Objection]:
     for name, links in by_framework.items():
         yield from _abi(model, name, links)
         yield from _cuda_major(model, name)
-        loaded = (f"import {name}".encode(), f"from {name}".encode())
-        for link in (k for k in links if not k.is_lazy and not model.code.having(loaded)):
-            folders = model.loader.own_folders(model.graph.path_to(link.importer)[::-1])
-            folder = f"{model.platform.site}/{model.choices.providing_folder(link)}"
-            if folder not in folders and not model.code.having((b"add_dll_directory",)):
-                message = (
-                    f"{link.importer.member} needs {link.name}, so it loads only after `import"
-                    f" {name}`."
-                )
-                provider = f"{link.name}={model.choices.providing_folder(link)}"
-                fix = f"Import {name} first, or run `wheelkit repair --provided-by {provider}`."
-                found = Objection(
-                    MISSING_LIBRARY, link.importer, message, fix, link.name, "warning"
-                )
-                yield found.cured_by("--provided-by", provider)
-                break
+        yield from _import_order(model, name, links)
+
+
+def _import_order(model: LoadModel, name: str, links: list[Link]) -> Iterator[Objection]:
+    """Objects to the first link that resolves only if the user has imported the framework."""
+    import_statements = (f"import {name}".encode(), f"from {name}".encode())
+    for link in links:
+        if link.is_lazy or model.code.having(import_statements):
+            continue
+        searched = model.loader.own_folders(model.graph.path_to(link.importer)[::-1])
+        folder = model.choices.providing_folder(link)
+        is_searched = f"{model.platform.site}/{folder}" in searched
+        if is_searched or model.code.having((b"add_dll_directory",)):
+            continue
+        importer = link.importer
+        message = f"{importer.member} needs {link.name}, so it loads only after `import {name}`."
+        provider = f"{link.name}={folder}"
+        fix = f"Import {name} first, or run `wheelkit repair --provided-by {provider}`."
+        objection = Objection(MISSING_LIBRARY, importer, message, fix, link.name, "warning")
+        yield objection.cured_by("--provided-by", provider)
+        return
 
 
 def _abi(model: LoadModel, name: str, links: list[Link]) -> Iterator[Objection]:
-    supplier, requirement = supplier_named(name), requirements_of(model).named(name)
-    admitted = releases(requirement) if requirement else None
-    nodes = {link.importer: [s.id.name for s in link.importer.binary.imports] for link in links}
-    stated = (
-        f"the wheel requires {name}{requirement.specifier}"
-        if requirement
-        else f"the wheel does not require {name}"
-    )
-    for node, symbols in nodes.items():
-        if (admitted is None or len(admitted) > 1) and any(map(supplier.is_unstable, symbols)):
+    """Objects to the first binary that some admitted release of the framework cannot serve."""
+    supplier = supplier_named(name)
+    admitted = None
+    stated = f"the wheel does not require {name}"
+    if requirement := requirements_of(model).named(name):
+        admitted = releases(requirement)
+        stated = f"the wheel requires {name}{requirement.specifier}"
+    admits_several = admitted is None or len(admitted) > 1
+    for node in dict.fromkeys(link.importer for link in links):
+        symbols = [imported.id.name for imported in node.binary.imports]
+        if admits_several and any(map(supplier.is_unstable, symbols)):
             message = (
                 f"{node.member} uses {name}'s C++ interface, which changes with each minor"
                 f" release, but {stated}."
@@ -57,34 +63,35 @@ def _abi(model: LoadModel, name: str, links: list[Link]) -> Iterator[Objection]:
             )
             yield Objection(LOOSE_REQUIREMENT, node, message, fix)
             return
-        first, symbol = max(
-            ((supplier.first_with(each), each) for each in symbols), default=((), "")
-        )
+        arrivals = ((supplier.first_with(symbol), symbol) for symbol in symbols)
+        first, newest = max(arrivals, default=((), ""))
         if admitted and admitted[0] < first:
             release = ".".join(map(str, first))
             message = (
-                f"{node.member} uses {symbol}, which came with {name} {release}, but {stated}."
+                f"{node.member} uses {newest}, which came with {name} {release}, but {stated}."
             )
             yield Objection(LOOSE_REQUIREMENT, node, message, f"Require {name}>={release}.")
             return
 
 
 def _cuda_major(model: LoadModel, name: str) -> Iterator[Objection]:
-    requirement = requirements_of(model).named(name)
-    majors = requirements_of(model).cuda_majors_of_framework(requirement) if requirement else set()
-    for link in model.graph.links if requirement and majors else ():
-        if link.cuda_major not in (None, *majors) and not (
-            link.provider or requirements_of(model).supplier(link)
-        ):
-            message = (
-                f"{link.importer.member} needs {link.name} of CUDA {link.cuda_major}, but"
-                f" {requirement} brings CUDA {listed(sorted(majors))}."
-            )
-            yield Objection(
-                MIXED_CUDA_MAJORS,
-                link.importer,
-                message,
-                f"Build with the CUDA major of that {name}.",
-                link.name,
-            )
-            return
+    """Objects to the first link to a CUDA major that the required framework does not bring."""
+    declared = requirements_of(model)
+    requirement = declared.named(name)
+    if requirement is None:
+        return
+    majors = declared.cuda_majors_of_framework(requirement)
+    if not majors:
+        return
+    for link in model.graph.links:
+        if link.cuda_major is None or link.cuda_major in majors:
+            continue
+        if link.provider or declared.supplier(link):
+            continue
+        message = (
+            f"{link.importer.member} needs {link.name} of CUDA {link.cuda_major}, but"
+            f" {requirement} brings CUDA {listed(sorted(majors))}."
+        )
+        fix = f"Build with the CUDA major of that {name}."
+        yield Objection(MIXED_CUDA_MAJORS, link.importer, message, fix, link.name)
+        return

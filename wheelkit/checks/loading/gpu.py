@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wheelkit.analysis import LoadModel, Node, Objection
+from wheelkit.analysis import Link, LoadModel, Node, Objection
 from wheelkit.analysis.grading import breaks_import
 from wheelkit.catalog import Library
 from wheelkit.core.binary import SymbolId
@@ -18,37 +18,48 @@ _LARGEST_STUB = 4 << 20
 
 
 def eager_imports(model: LoadModel) -> Iterator[Objection]:
-    outside = (k for k in model.graph.links if not (k.is_lazy or k.provider or k.is_system))
-    needed = (
-        k
-        for k in outside
-        if model.choices.is_lazy(k) and (k.is_framework or not model.choices.providing_folder(k))
-    )
-    for link, (cause, fix, remedy) in why_eager(model, needed).items():
-        severity: Severity = "warning"
-        if not model.starts(link.importer):
-            severity, rest = "note", "No import is known to load that file."
-        elif all(start.is_module for start in model.starts(link.importer)) and not breaks_import(
-            model, link.importer
-        ):
-            rest = "The package catches the ImportError."
-        elif link.library and link.library.framework:
-            rest = f"It fails beside a build of {link.library.framework} without GPU support."
-        elif supplier := requirements_of(model).supplier(link):
-            rest = f"The requirement {supplier} supplies it, so every user has to download it."
-        elif cause:
-            rest = f"The import fails without it, and it cannot be lazy: {cause}."
-        else:
-            severity, rest = "error", "The import fails on a machine without it."
-        message = f"{link.importer.member} needs {link.name} in order to load. {rest}"
+    links = (link for link in model.graph.links if _should_be_lazy(model, link))
+    for link, (cause, fix, remedy) in why_eager(model, links).items():
+        severity, consequence = _consequence(model, link, cause)
+        message = f"{link.importer.member} needs {link.name} in order to load. {consequence}"
         yield Objection(
             EAGER_GPU_IMPORT, link.importer, message, fix, link.name, severity, remedy=remedy
         )
 
 
+def _should_be_lazy(model: LoadModel, link: Link) -> bool:
+    """Whether this is an eager link to an outside library that the options would make lazy."""
+    if link.is_lazy or link.provider or link.is_system or not model.choices.is_lazy(link):
+        return False
+    return link.is_framework or not model.choices.providing_folder(link)
+
+
+def _consequence(model: LoadModel, link: Link, cause: str | None) -> tuple[Severity, str]:
+    """Says how much an eager link matters. `cause` is what keeps it eager, if anything does."""
+    starts = model.starts(link.importer)
+    if not starts:
+        return "note", "No import is known to load that file."
+    if all(start.is_module for start in starts) and not breaks_import(model, link.importer):
+        return "warning", "The package catches the ImportError."
+    if link.library and link.library.framework:
+        framework = link.library.framework
+        return "warning", f"It fails beside a build of {framework} without GPU support."
+    if supplier := requirements_of(model).supplier(link):
+        return (
+            "warning",
+            f"The requirement {supplier} supplies it, so every user has to download it.",
+        )
+    if cause:
+        return "warning", f"The import fails without it, and it cannot be lazy: {cause}."
+    return "error", "The import fails on a machine without it."
+
+
 def drivers(model: LoadModel) -> Iterator[Objection]:
+    """Objects to each copy of a driver, and each link stub, that is in the wheel."""
     for node in (*model.graph.nodes, *model.graph.foreign):
-        library = None if node.is_module or node.binary.executable else _identify(model, node)
+        if node.is_module or node.binary.executable:
+            continue
+        library = _identify(model, node)
         if library is None:
             continue
         if library.driver:
@@ -64,6 +75,7 @@ def drivers(model: LoadModel) -> Iterator[Objection]:
 
 
 def _identify(model: LoadModel, node: Node) -> Library | None:
+    """Finds the binary in the catalog, by its names or else by what it exports."""
     for name in (node.name, node.binary.soname):
         if library := model.catalog.entry(name, node.binary.format):
             return library
@@ -78,35 +90,51 @@ def _identify(model: LoadModel, node: Node) -> Library | None:
 
 
 def mixed_majors(model: LoadModel) -> Iterator[Objection]:
-    graph, catalog = model.graph, model.catalog
-    all_majors = {link: major for link in graph.links if (major := link.cuda_major)}
+    links = [link for link in model.graph.links if link.cuda_major]
+    if len({link.cuda_major for link in links}) > 1:
+        yield from _majors_loaded_together(model)
+    outside = {link.name: link for link in links if not link.provider}
+    for link in outside.values():
+        yield from _requirements_of_another_major(model, link)
+
+
+def _majors_loaded_together(model: LoadModel) -> Iterator[Objection]:
+    graph = model.graph
+    major_of = {link: link.cuda_major for link in graph.links if link.cuda_major}
     reported: set[frozenset[str]] = set()
-    for entry in graph.entries if len(set(all_majors.values())) > 1 else ():
-        links = (link for node in graph.closure([entry]) for link in graph.links_of(node))
-        majors = {link.name: all_majors[link] for link in links if link in all_majors}
+    for entry in graph.entries:
+        majors = {}
+        for node in graph.closure([entry]):
+            for link in graph.links_of(node):
+                if link in major_of:
+                    majors[link.name] = major_of[link]
         if len(set(majors.values())) > 1 and frozenset(majors) not in reported:
             reported.add(frozenset(majors))
             names = listed(f"{name} (CUDA {major})" for name, major in majors.items())
-            message, fix = f"{entry.member} needs {names}.", "Build every part with one toolkit."
-            yield Objection(MIXED_CUDA_MAJORS, entry, message, fix)
-    for link in {link.name: link for link in all_majors if not link.provider}.values():
-        requirements = requirements_of(model)
-        offers = {
-            each: catalog.cuda_major_of_requirement(each)
-            for each in requirements.with_any_extra()
-            if link.library in catalog.supplied_by(each)
-        }
-        # Extras for several majors are a choice, and one of them must fit.
-        fits = requirements.supplier(link) or (
-            link.cuda_major in offers.values() and offers.keys().isdisjoint(requirements.installed)
-        )
-        for requirement, other in () if fits else offers.items():
-            if other and other != link.cuda_major:
-                yield Objection(
-                    MIXED_CUDA_MAJORS,
-                    link.importer,
-                    f"{link.importer.member} needs {link.name} of CUDA {link.cuda_major},"
-                    f" but the requirement {requirement.name} is for CUDA {other}.",
-                    f"Require the distribution for CUDA {link.cuda_major}.",
-                    link.name,
-                )
+            message = f"{entry.member} needs {names}."
+            yield Objection(MIXED_CUDA_MAJORS, entry, message, "Build every part with one toolkit.")
+
+
+def _requirements_of_another_major(model: LoadModel, link: Link) -> Iterator[Objection]:
+    requirements = requirements_of(model)
+    if requirements.supplier(link):
+        return
+    offers = {
+        requirement: model.catalog.cuda_major_of_requirement(requirement)
+        for requirement in requirements.with_any_extra()
+        if link.library in model.catalog.supplied_by(requirement)
+    }
+    # Extras for several majors are a choice, so it is enough that one of them fits.
+    are_all_extras = offers.keys().isdisjoint(requirements.installed)
+    if are_all_extras and link.cuda_major in offers.values():
+        return
+    for requirement, major in offers.items():
+        if major and major != link.cuda_major:
+            yield Objection(
+                MIXED_CUDA_MAJORS,
+                link.importer,
+                f"{link.importer.member} needs {link.name} of CUDA {link.cuda_major},"
+                f" but the requirement {requirement.name} is for CUDA {major}.",
+                f"Require the distribution for CUDA {link.cuda_major}.",
+                link.name,
+            )

@@ -12,14 +12,16 @@ from wheelkit.inspection.inspector import Inspector
 from wheelkit.requirements.declared import requirements_of
 from wheelkit.rules import DUPLICATE_LIBRARY, IDENTICAL_BINARIES
 
+_NOTABLE_BYTES = 1 << 20
+
 
 def unfound(model: LoadModel) -> Iterator[Objection]:
     yield from libraries.absent(model)
     if objections := list(libraries.out_of_reach(model)):
         # Where repair could not help, it knows what would.
         fixes = {
-            (each.node, each.library): each.fix
-            for each in model.platform.part(Inspector).obstacles(model)
+            (obstacle.node, obstacle.library): obstacle.fix
+            for obstacle in model.platform.part(Inspector).obstacles(model)
         }
         for objection in objections:
             fix = fixes.get((objection.node, objection.library))
@@ -32,15 +34,18 @@ def symbols(model: LoadModel) -> Iterator[Objection]:
 
 
 def duplicates(model: LoadModel) -> Iterator[Objection]:
+    """Objects to different libraries that are linked by one name."""
     key = model.platform.key
     linked = {key(link.name) for link in model.graph.links if link.provider}
     by_name: dict[str, dict[tuple[int, int], Node]] = defaultdict(dict)
     for node in model.graph.nodes:
-        name, member = key(node.binary.soname or node.name), model.wheel.members[node.member]
+        name = key(node.binary.soname or node.name)
+        member = model.wheel.members[node.member]
         if name in linked:
             by_name[name].setdefault((member.size, member.crc), node)
     for name, by_content in by_name.items():
-        if len(copies := list(by_content.values())) > 1:
+        copies = list(by_content.values())
+        if len(copies) > 1:
             yield Objection(
                 DUPLICATE_LIBRARY,
                 copies[-1],
@@ -51,7 +56,7 @@ def duplicates(model: LoadModel) -> Iterator[Objection]:
 
 
 def identical(model: LoadModel) -> Iterator[Objection]:
-    """A wheel holds no links, so each name of a library has become a file."""
+    """Objects to one file under several names, which is what symbolic links become."""
     alike: dict[tuple[int, int], list[Node]] = defaultdict(list)
     for node in model.graph.nodes:
         member = model.wheel.members[node.member]
@@ -66,24 +71,26 @@ def identical(model: LoadModel) -> Iterator[Objection]:
                 f" {sized(wasted)} installed,"
                 " and each copy that is loaded has a state of its own.",
                 "Ship it once, under the name by which it is linked. `--dedupe` may be able to.",
-                severity=None if wasted >> 20 else "note",
+                severity=None if wasted >= _NOTABLE_BYTES else "note",
             )
 
 
 def second_copies(model: LoadModel) -> Iterator[Objection]:
-    """A renamed copy loads beside the requirement's own."""
-    for node in (each for each in model.graph.nodes if unhashed(each.name) != each.name):
-        owners = (
-            r.name
-            for r in requirements_of(model).installed
-            if shipped_in(r.name, node.name) is not None
-        )
-        if owner := next(owners, None):
+    """Objects to a renamed copy of a requirement's library, since both would be loaded."""
+    for node in model.graph.nodes:
+        original_name = unhashed(node.name)
+        if original_name == node.name:
+            continue
+        if owner := _requirement_that_ships(model, node.name):
             message = (
                 f"{node.member} is a copy of a library that the requirement {owner} loads too."
             )
-            fix = (
-                "Repair the wheel as it was built, with --provided-by"
-                f" {unhashed(node.name)}=FOLDER."
-            )
+            fix = f"Repair the wheel as it was built, with --provided-by {original_name}=FOLDER."
             yield Objection(DUPLICATE_LIBRARY, node, message, fix)
+
+
+def _requirement_that_ships(model: LoadModel, library: str) -> str | None:
+    for requirement in requirements_of(model).installed:
+        if shipped_in(requirement.name, library) is not None:
+            return requirement.name
+    return None

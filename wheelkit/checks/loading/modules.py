@@ -32,12 +32,17 @@ def in_pure_wheel(model: LoadModel) -> Iterator[Finding]:
 
 
 def suffixes(model: LoadModel, unread: Collection[str]) -> Iterator[Finding]:
-    filename, platform = model.wheel.filename, model.platform
-    modules, tag = {node.member for node in model.graph.modules}, filename.joined_tags
+    """Yields a finding for each module that the Pythons of the wheel's tag cannot import."""
+    filename = model.wheel.filename
+    platform = model.platform
+    tag = filename.joined_tags
+    modules = {node.member for node in model.graph.modules}
     for builds in _by_import_path(sorted({*modules, *unread})):
         faults = {member: suffix_fault(member, filename, platform) for member in builds}
         fitting = [member for member in builds if member in modules and not faults[member]]
-        for member in (each for each in builds if each not in fitting):
+        for member in builds:
+            if member in fitting:
+                continue
             severity = "note" if fitting else if_unimportable(model, member)
             if member in modules:
                 message = f"No Python that takes {tag} imports {member}: {faults[member]}."
@@ -50,9 +55,12 @@ def suffixes(model: LoadModel, unread: Collection[str]) -> Iterator[Finding]:
 
 
 def _too_few_pythons(model: LoadModel, builds: list[str]) -> Iterator[Finding]:
+    """Yields a finding if a module's builds serve fewer Pythons than the tag promises."""
     filename = model.wheel.filename
-    served, promised = set(map(python_of_suffix, builds)), pythons_of_tag(filename)
-    if not builds or None in served or (promised and promised <= served):
+    served = set(map(python_of_suffix, builds))
+    promised = pythons_of_tag(filename)
+    has_plain_suffix = None in served
+    if not builds or has_plain_suffix or (promised and promised <= served):
         return
     severity = if_unimportable(model, builds[0])
     # Requires-Python may close a range that the tag leaves open.
@@ -68,17 +76,23 @@ def _too_few_pythons(model: LoadModel, builds: list[str]) -> Iterator[Finding]:
 
 
 def wrong_pythons(model: LoadModel) -> Iterator[Objection]:
+    """Objects to a link to the library of a Python that the wheel is not for."""
     promised = pythons_of_tag(model.wheel.filename)
-    for link in model.graph.links if promised else ():
-        node, python = link.importer, link.is_system and model.platform.python_of_library(link.name)
-        if python and python not in promised and model.starts(node):
-            tags = listed(sorted(f"cp{each}" for each in promised))
-            cause = f"{node.member} needs {link.name}, but the wheel is for {tags}"
+    if not promised:
+        return
+    tags = listed(sorted(f"cp{python}" for python in promised))
+    for link in model.graph.links:
+        if not link.is_system:
+            continue
+        python = model.platform.python_of_library(link.name)
+        if python and python not in promised and model.starts(link.importer):
+            cause = f"{link.importer.member} needs {link.name}, but the wheel is for {tags}"
             fix = "Build with the Python that the wheel is for."
-            yield cannot_load(WRONG_PYTHON_DLL, node, cause, fix, link.name)
+            yield cannot_load(WRONG_PYTHON_DLL, link.importer, cause, fix, link.name)
 
 
 def _by_import_path(members: Iterable[str]) -> Iterable[list[str]]:
+    """Groups the files that are builds of one module."""
     builds = defaultdict(list)
     for member in members:
         builds[import_path(member)].append(member)

@@ -3,7 +3,7 @@
 import filecmp
 from collections.abc import Iterator
 
-from wheelkit.analysis import Link, LoadModel, Objection, cannot_load
+from wheelkit.analysis import Link, LoadModel, Node, Objection, cannot_load
 from wheelkit.analysis.loader import Process
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.wording import listed
@@ -16,11 +16,15 @@ _FIX = "Repair the wheel again as it was built, and change no binary afterwards.
 
 def damaged(model: LoadModel) -> Iterator[Objection]:
     for link in model.graph.links:
-        if proxy_tag(link.needed.name) and (fault := _fault(model, link)):
+        if not proxy_tag(link.needed.name):
+            continue
+        if fault := _fault(model, link):
             cause = f"{link.importer.member} imports the proxy {link.needed.name}, {fault}"
             yield cannot_load(DAMAGED_PROXY, link.importer, cause, _FIX, link.needed.name)
     system, arch = model.platform.system, model.platform.arch
-    for node in model.graph.runtime if has_hook(system, arch) else ():
+    if not has_hook(system, arch):
+        return
+    for node in model.graph.runtime:
         own = load_hook(system, arch)
         if own.name == node.name and not filecmp.cmp(own.path, node.file, shallow=False):
             message = f"{node.member} is not the hook that wheelkit put there."
@@ -28,7 +32,8 @@ def damaged(model: LoadModel) -> Iterator[Objection]:
 
 
 def _fault(model: LoadModel, link: Link) -> str | None:
-    graph, proxy = model.graph, link.proxy
+    """Returns a clause that says what is wrong with the link's proxy, or None if nothing is."""
+    proxy = link.proxy
     if proxy is None:
         return "which has lost its table" if link.provider else "which is missing or unreadable"
     if not model.is_found(link):
@@ -36,12 +41,19 @@ def _fault(model: LoadModel, link: Link) -> str | None:
     mark = f".lazy{proxy_tag(link.needed.name)}"
     renamed = [symbol for symbol in link.importer.binary.unattributed if mark in symbol.id.name]
     wanted = [symbol.id.unversioned for symbol in (*link.needed.symbols, *renamed)]
-    if lacking := [symbol for symbol in wanted if symbol not in graph.exports(proxy)]:
+    if lacking := [symbol for symbol in wanted if symbol not in model.graph.exports(proxy)]:
         return f"which lacks {listed(lacking)}"
-    hook_name = next((n.name for n in proxy.binary.needed if is_hook_name(n.name)), None)
+    return _hook_fault(model, proxy)
+
+
+def _hook_fault(model: LoadModel, proxy: Node) -> str | None:
+    graph = model.graph
+    names = (needed.name for needed in proxy.binary.needed)
+    hook_name = next(filter(is_hook_name, names), None)
     if hook_name is None:
         return "which does not import the hook"
-    if (hook := graph.find(hook_name, [proxy], Process())) is None:
+    hook = graph.find(hook_name, [proxy], Process())
+    if hook is None:
         return f"whose hook {hook_name} is missing or unreadable"
     if SymbolId(entry_symbol(hook_name)) not in graph.exports(hook):
         return f"whose hook {hook.member} lacks its entry point"

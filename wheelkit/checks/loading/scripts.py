@@ -11,18 +11,20 @@ _LARGEST_SCRIPT = 1 << 20
 
 
 def first_lines(model: LoadModel) -> Iterator[Objection]:
-    wheel, code = model.wheel, model.code
     if model.platform.program_suffix:
-        return  # the system goes by a file's name
+        return  # This system goes by a file's suffix, and ignores its first line.
+    wheel = model.wheel
     binaries = {node.member for node in model.view.nodes}
     for name, member in wheel.members.items():
         is_script = wheel.installed(name).scheme == "scripts"
         # Nothing starts a module, whatever its first line says.
         may_run = is_script or (member.mode & 0o111 and not name.endswith((".py", "/")))
         is_text = name not in binaries and member.size <= _LARGEST_SCRIPT
-        text = code.read(name) if may_run and is_text and not code.is_test_data(name) else b""
-        if found := re.match(rb"#! *(\S+)([^\n]*)", text):
-            yield from _first_line(name, found[1].decode(errors="replace"), found[2], is_script)
+        if not may_run or not is_text or model.code.is_test_data(name):
+            continue
+        if shebang := re.match(rb"#! *(\S+)([^\n]*)", model.code.read(name)):
+            program = shebang[1].decode(errors="replace")
+            yield from _first_line(name, program, shebang[2], is_script)
 
 
 def _first_line(name: str, program: str, rest: bytes, is_script: bool) -> Iterator[Objection]:

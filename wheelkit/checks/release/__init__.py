@@ -6,24 +6,29 @@ from pathlib import Path
 
 from wheelkit.checks.release import agreement, losses, sdists
 from wheelkit.checks.release.files import File, read_files
-from wheelkit.core.results import Release, ReleaseFile
+from wheelkit.core.results import Finding, Release, ReleaseFile
 from wheelkit.inspection.wheel_tags import platforms_of, python_label
 
 
 def judge_releases(paths: Iterable[Path], previous: Iterable[Path]) -> Iterator[Release]:
-    """One for each project."""
+    """Yields a judged release for each project that has files among `paths`."""
     earlier = _by_project(read_files(previous, whole=False))
     for project, files in _by_project(read_files(paths, whole=True)).items():
         current = agreement.of_main_version(files)
-        findings = (
-            *(each.fault for each in files if each.fault),
-            *agreement.mixed_versions(files, current),
-            *agreement.duplicates(current),
-            *agreement.metadata(current),
-            *(each for file in current for each in sdists.findings(file, current)),
-            *losses.findings(earlier.get(project, []), current),
-        )
+        findings = tuple(_findings(files, current, earlier.get(project, [])))
         yield Release(project, current[0].version, tuple(map(_placed, files)), findings)
+
+
+def _findings(files: list[File], current: list[File], earlier: list[File]) -> Iterator[Finding]:
+    for file in files:
+        if file.fault:
+            yield file.fault
+    yield from agreement.mixed_versions(files, current)
+    yield from agreement.duplicates(current)
+    yield from agreement.metadata(current)
+    for file in current:
+        yield from sdists.findings(file, current)
+    yield from losses.findings(earlier, current)
 
 
 def _by_project(files: Iterable[File]) -> dict[str, list[File]]:
@@ -34,6 +39,7 @@ def _by_project(files: Iterable[File]) -> dict[str, list[File]]:
 
 
 def _placed(file: File) -> ReleaseFile:
+    """Returns the file's record, with its place in the grid of Pythons and platforms."""
     size = file.path.stat().st_size
     if file.wheel is None:
         return ReleaseFile(str(file.path), size, "", ())

@@ -27,7 +27,9 @@ def of_main_version(files: Sequence[File]) -> list[File]:
 
 
 def mixed_versions(files: Sequence[File], current: Sequence[File]) -> Iterator[Finding]:
-    for file in (each for each in files if each not in current):
+    for file in files:
+        if file in current:
+            continue
         yield MIXED_VERSIONS.finding(
             file.name,
             f"{file.name} is of version {file.version}, beside files of {current[0].version}.",
@@ -42,13 +44,14 @@ def duplicates(files: Sequence[File]) -> Iterator[Finding]:
         if taken := [tag for tag in tags if tag in owners]:
             other = owners[taken[0]]
             names = (file.path, other.path) if file.name == other.name else (file.name, other.name)
-            message = "{} and {} are both for {}.".format(*names, taken[0])
+            message = f"{names[0]} and {names[1]} are both for {taken[0]}."
             yield DUPLICATE_TAG.finding(file.name, message, "Keep one.")
-        owners = dict.fromkeys(tags, file) | owners
+        for tag in tags:
+            owners.setdefault(tag, file)
 
 
 def _modern(tag: str) -> str:
-    """manylinux2014 is another name for manylinux_2_17."""
+    """Returns the tag in its modern spelling, such as manylinux_2_17 for manylinux2014."""
     python, _, platform = tag.lower().rpartition("-")
     if linux := parse_tag(platform):
         platform = "{}_{}_{}_{}".format(linux.family, *linux.libc_version, linux.arch)
@@ -56,7 +59,7 @@ def _modern(tag: str) -> str:
 
 
 def usual_wheel(files: Sequence[File]) -> File | None:
-    """One with the metadata that most wheels have."""
+    """Returns a wheel with the metadata that most of the wheels have."""
     alike = defaultdict(list)
     for file in files:
         if file.wheel and file.fields:
@@ -66,12 +69,16 @@ def usual_wheel(files: Sequence[File]) -> File | None:
 
 def metadata(files: Sequence[File]) -> Iterator[Finding]:
     usual = usual_wheel(files)
+    if not (usual and usual.fields):
+        return
+    others = comparable(usual.fields)
     for file in files:
-        if usual and usual.fields and file.wheel and file.fields:
-            own, others = comparable(file.fields), comparable(usual.fields)
-            if found := "; ".join(differences(own, others, {*own, *others})):
-                yield METADATA_DIFFERS.finding(
-                    file.name,
-                    f"The metadata of {file.name} is not that of {usual.name}: {found}.",
-                    "State the same for all in pyproject.toml, with markers for what varies.",
-                )
+        if not (file.wheel and file.fields):
+            continue
+        own = comparable(file.fields)
+        if found := "; ".join(differences(own, others, {*own, *others})):
+            yield METADATA_DIFFERS.finding(
+                file.name,
+                f"The metadata of {file.name} is not that of {usual.name}: {found}.",
+                "State the same for all in pyproject.toml, with markers for what varies.",
+            )

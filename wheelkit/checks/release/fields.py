@@ -28,7 +28,8 @@ def parsed(text: str | bytes) -> Fields:
     message = HeaderParser(policy=compat32).parsestr(re.sub(r"\r+\n?", "\n", text))
     fields: dict[str, set[str]] = {}
     for name, value in (*message.items(), ("description", message.get_payload())):
-        name, value = name.lower(), " ".join(str(value).split())
+        name = name.lower()
+        value = " ".join(str(value).split())
         with suppress(ValueError):  # invalid-metadata reports it
             value = _CANONICAL.get(name, str)(value)
         if value not in ("", "UNKNOWN"):
@@ -61,12 +62,15 @@ def comparable(fields: Fields) -> Fields:
 
 
 def differences(own: Fields, usual: Fields, names: Iterable[str]) -> Iterator[str]:
-    """Such as "Requires-Dist has 'numpy>=2' but lacks 'numpy'"."""
+    """Describes each field that differs, as in "Requires-Dist has 'numpy>=2' but lacks 'numpy'"."""
     for name in sorted(names):
-        ours, theirs = (each.get(name, frozenset()) for each in (own, usual))
+        ours = own.get(name, frozenset())
+        theirs = usual.get(name, frozenset())
         if any(len(value) > _LONGEST_QUOTE for value in ours ^ theirs):
             yield f"{name.title()} differs"
         elif ours != theirs:
-            parts = {"has": ours - theirs, "lacks": theirs - ours}
-            told = (f"{verb} {listed(map(repr, sorted(v)), 3)}" for verb, v in parts.items() if v)
-            yield f"{name.title()} {' but '.join(told)}"
+            clauses = []
+            for verb, values in (("has", ours - theirs), ("lacks", theirs - ours)):
+                if values:
+                    clauses.append(f"{verb} {listed(map(repr, sorted(values)), 3)}")
+            yield f"{name.title()} {' but '.join(clauses)}"

@@ -34,7 +34,7 @@ class File(NamedTuple):
 
 
 def read_files(paths: Iterable[Path], *, whole: bool) -> Iterator[File]:
-    """Unless `whole`, an sdist is known by its name alone."""
+    """Reads each wheel and sdist. Unless `whole`, an sdist is known by its name alone."""
     for path in paths:
         if is_sdist(path):
             yield _sdist(path, whole)

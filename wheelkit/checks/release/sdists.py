@@ -1,7 +1,7 @@
 """Whether an sdist is the source of the release's wheels, and nothing more."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from packaging.utils import canonicalize_version
 
@@ -15,7 +15,8 @@ from wheelkit.rules import BUILD_PRODUCTS, SDIST_DIFFERS, SDIST_NAME
 
 _BY_NAME = re.compile(r"\.(py[co]|whl|egg)$|(^|/)(CMakeCache\.txt|\.ninja_log)$")
 # Static libraries, and the objects of Microsoft's compilers for x64, ARM64 and x86.
-_ARCHIVE, _COFF = b"!<arch>\n", (b"\x64\x86", b"\x64\xaa", b"\x4c\x01")
+_ARCHIVE = b"!<arch>\n"
+_COFF = (b"\x64\x86", b"\x64\xaa", b"\x4c\x01")
 _TEST_DATA = re.compile(r"(^|/)(\w*[-_])?(test(s|ing|data|[-_ ]\w+)?|fixtures?)/", re.I)
 _REQUIREMENTS = {"requires-dist", "provides-extra"}
 
@@ -27,7 +28,11 @@ def findings(file: File, release: Sequence[File]) -> Iterator[Finding]:
     wheel = usual_wheel(release)
     if wheel and wheel.fields:
         yield from _metadata(file, file.fields, wheel, wheel.fields)
-    products = sorted(name for name, head in file.sdist.heads.items() if _is_product(name, head))
+    yield from _build_products(file, file.sdist.heads)
+
+
+def _build_products(file: File, heads: Mapping[str, bytes]) -> Iterator[Finding]:
+    products = sorted(name for name, head in heads.items() if _is_product(name, head))
     left_over = [name for name in products if "__pycache__/" in name or not _TEST_DATA.search(name)]
     if products:
         yield BUILD_PRODUCTS.finding(
@@ -48,11 +53,15 @@ def _is_product(name: str, head: bytes) -> bool:
 
 
 def _name(file: File, fields: Fields) -> Iterator[Finding]:
-    named = {"name": {file.project}, "version": {canonicalize_version(file.version)}}
-    for found in differences(fields, {k: frozenset(v) for k, v in named.items()}, named):
+    from_name: Fields = {
+        "name": frozenset([file.project]),
+        "version": frozenset([canonicalize_version(file.version)]),
+    }
+    for found in differences(fields, from_name, from_name.keys()):
         message = f"The PKG-INFO of {file.name} does not fit the file's name: {found}."
         yield SDIST_DIFFERS.finding(file.name, message, "Build it again, and do not rename it.")
-    if file.name != (expected := f"{file.project.replace('-', '_')}-{file.version}.tar.gz"):
+    expected = f"{file.project.replace('-', '_')}-{file.version}.tar.gz"
+    if file.name != expected:
         message = f"PyPI takes {file.name} only as {expected}."
         yield SDIST_NAME.finding(file.name, message, "Build it with a current backend.")
 
@@ -64,24 +73,35 @@ def _edited_by_repair(wheel: File) -> frozenset[str]:
     return parsed(lines).get("requires-dist", frozenset())
 
 
+def _promised_fields(stated: Fields, built: Fields) -> set[str]:
+    """Returns the names of the fields in which an sdist and its wheels have to agree."""
+    names = set(comparable(stated))
+    if stated.get("metadata-version", frozenset()) <= {"1.0", "1.1", "1.2", "2.1"}:
+        names &= {"requires-python", *_REQUIREMENTS}
+    else:
+        # From Metadata 2.2 on, an sdist promises every field that it does not call dynamic.
+        names |= set(comparable(built))
+    return names - {"name", "version", *stated.get("dynamic", ())}
+
+
 def _metadata(file: File, stated: Fields, wheel: File, built: Fields) -> Iterator[Finding]:
-    """From Metadata 2.2 on, an sdist promises every field that it does not call dynamic."""
-    own, others = comparable(stated), dict(comparable(built))
-    is_promise = not stated.get("metadata-version", frozenset()) <= {"1.0", "1.1", "1.2", "2.1"}
-    names = {*own, *others} if is_promise else own.keys() & {"requires-python", *_REQUIREMENTS}
-    names -= {"name", "version", *stated.get("dynamic", ())}
+    """Compares the metadata that the sdist states with that of a built wheel."""
+    names = _promised_fields(stated, built)
+    own = comparable(stated)
+    others = dict(comparable(built))
     # Whoever builds from source gets a wheel that is not split.
     pins = tuple(f"{name}==" for name in wheel.manifest.companions)
     required = others.get("requires-dist", ())
-    others["requires-dist"] = frozenset(each for each in required if not each.startswith(pins))
-    if found := "; ".join(differences(own, others, names)):
+    others["requires-dist"] = frozenset(text for text in required if not text.startswith(pins))
+    found = "; ".join(differences(own, others, names))
+    if not found:
+        return
+    message = f"The metadata of {file.name} is not that of {wheel.name}: {found}."
+    differing = others["requires-dist"] ^ own.get("requires-dist", set())
+    rest_agrees = not any(differences(own, others, names - _REQUIREMENTS))
+    if rest_agrees and differing and differing <= _edited_by_repair(wheel):
+        fix = "`repair` changed the wheels' requirements. State those in pyproject.toml."
+        yield SDIST_DIFFERS.finding(file.name, message, fix, severity="warning")
+    else:
         fix = "Build the sdist and the wheels from one commit."
-        differing = others["requires-dist"] ^ own.get("requires-dist", set())
-        others_agree = not any(differences(own, others, names - _REQUIREMENTS))
-        is_repairs = others_agree and bool(differing) and differing <= _edited_by_repair(wheel)
-        if is_repairs:
-            fix = "`repair` changed the wheels' requirements. State those in pyproject.toml."
-        message = f"The metadata of {file.name} is not that of {wheel.name}: {found}."
-        yield SDIST_DIFFERS.finding(
-            file.name, message, fix, severity="warning" if is_repairs else None
-        )
+        yield SDIST_DIFFERS.finding(file.name, message, fix)

@@ -19,7 +19,9 @@ _ONLY_PYPI_MINDS = (
 
 def findings(problems: Iterable[Problem], *, private_index: bool) -> Iterator[Finding]:
     for problem in problems:
-        kind, member, message = problem.kind, problem.member, problem.message
+        kind = problem.kind
+        member = problem.member
+        message = problem.message
         if kind in _UNREADABLE:
             yield UNREADABLE_WHEEL.finding(member, message, problem.fix)
         elif kind is Kind.DIST_INFO_SPELLING:

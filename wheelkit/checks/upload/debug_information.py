@@ -37,7 +37,10 @@ def _sizes_in_binaries(model: LoadModel) -> dict[str, int]:
 
 
 def _sizes_of_pdb_files(model: LoadModel) -> dict[str, int]:
-    """Only those beside a binary of their name: chemists' Protein Data Bank files end so too."""
+    """Returns the size of each .pdb file that lies beside a binary of the same name.
+
+    Others may be Protein Data Bank files, which have the same suffix.
+    """
     sizes = {}
     for name, member in model.wheel.members.items():
         if member.size and name.lower().endswith(".pdb"):

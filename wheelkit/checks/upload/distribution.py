@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from wheelkit.archive import Wheel
 from wheelkit.archive.wheel.metadata import field_values
@@ -32,15 +33,17 @@ _ACCEPTED_TAG = re.compile(
     r"|ios_\d+_\d+_(arm64|x86_64)_iphone(os|simulator)"
     r"|android_\d+_(armeabi_v7a|arm64_v8a|x86(_64)?)|pyemscripten_\d+_\d+_wasm32"
 )
-_DEFAULT_LIMIT, _HIGHEST_LIMIT = 100 << 20, 1 << 30
-# Spelled so that this file does not match.
+_DEFAULT_LIMIT = 100 << 20
+_HIGHEST_LIMIT = 1 << 30
+# These marks are spelled so that this file does not match them.
 _PYARMOR = re.compile(rb"__pyarmor_(_\(__name__, __file__,|(enter|exit|assert|bcc)__)")
 _SOURCEDEFENDER = [b"---%s PYE FILE---" % edge for edge in (b"BEGIN", b"END")]
 
 
 def findings(wheel: Wheel, code: PythonFacts) -> Iterator[Finding]:
     name = wheel.filename
-    if refused := [tag for tag in name.platform_tags if not _ACCEPTED_TAG.fullmatch(tag.lower())]:
+    refused = [tag for tag in name.platform_tags if not _ACCEPTED_TAG.fullmatch(tag.lower())]
+    if refused:
         is_plain_linux = refused[0].startswith("linux_")
         fix = (
             "Run `wheelkit repair` to set a portable tag." if is_plain_linux else "Retag the wheel."
@@ -64,11 +67,11 @@ def findings(wheel: Wheel, code: PythonFacts) -> Iterator[Finding]:
 
 
 def _name_faults(wheel: Wheel) -> Iterator[Finding]:
-    from packaging.version import InvalidVersion, Version
-
-    name, fix = wheel.filename, "Build with a current build backend, and do not rename the wheel."
+    name = wheel.filename
+    fix = "Build with a current build backend, and do not rename the wheel."
     for project in field_values(wheel.metadata, "Name")[:1]:
-        if name.distribution != (expected := canonicalize_name(project).replace("-", "_")):
+        expected = canonicalize_name(project).replace("-", "_")
+        if name.distribution != expected:
             message = f"The file name must start with {expected}, not {name.distribution}."
             yield WHEEL_NAME.finding(None, message, fix)
     for version in field_values(wheel.metadata, "Version")[:1]:
@@ -90,7 +93,10 @@ def _name_faults(wheel: Wheel) -> Iterator[Finding]:
 
 
 def _expanded(tag: str) -> set[str]:
-    """Some backends write the compressed form of the file name. No real one has 16 of a kind."""
+    """Expands a compressed tag such as py2.py3-none-any, which some backends write in WHEEL.
+
+    No real tag has 16 alternatives in one part, so the splitting stops there.
+    """
     parts = (part.split(".", 16) for part in tag.lower().split("-", 2))
     return set(map("-".join, product(*parts)))
 

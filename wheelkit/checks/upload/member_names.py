@@ -14,6 +14,7 @@ from wheelkit.rules import NAME_COLLISION, PATH_TOO_LONG, WINDOWS_NAME
 _NOT_ON_WINDOWS = re.compile(
     r'[<>:"|?*]|[. ](/|$)|(^|/)(con|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\.|/|$)', re.I
 )
+# Windows allows 259 characters, of which the path of site-packages takes about 80.
 _LONGEST_PATH = 259 - 80
 _LONGEST_PART = 255
 
@@ -39,7 +40,7 @@ def _collisions(wheel: Wheel, ignores_case: bool) -> Iterator[Finding]:
         everywhere = len({wheel.installed(member) for member in members}) < len(members)
         severity: Severity = "note"
         if everywhere or ignores_case:
-            contents = {(wheel.members[each].size, wheel.members[each].crc) for each in members}
+            contents = {(wheel.members[name].size, wheel.members[name].crc) for name in members}
             severity = "error" if len(contents) > 1 else "warning"
         where = "" if everywhere else " where case is ignored"
         message = f"{listed(members)} install to one file{where}."

@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from packaging.metadata import RawMetadata
 
 
-_LONGEST_SUMMARY, _LONGEST_URL_LABEL = 512, 32
-# Only what no validator accepts: PyPI's is stricter.
+_LONGEST_SUMMARY = 512
+_LONGEST_URL_LABEL = 32
+# This rejects only what no validator accepts. PyPI's own is stricter.
 _EMAIL = re.compile(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)+")
 _FIX = "Correct the project's metadata, and build again."
 
@@ -41,7 +42,8 @@ def findings(wheel: Wheel) -> Iterator[Finding]:
     for fault in (*_specification_faults(raw), *_pypi_faults(raw), *_classifier_faults(raw)):
         yield INVALID_METADATA.finding(member, f"METADATA: {fault.rstrip('.')}.", _FIX)
     for file in raw.get("license_files", []):
-        if (path := f"{wheel.dist_info}/licenses/{file}") not in wheel.members:
+        path = f"{wheel.dist_info}/licenses/{file}"
+        if path not in wheel.members:
             message = f"METADATA names the License-File {file}, but there is no {path}."
             yield MISSING_LICENSE_FILE.finding(member, message, "Build with a current backend.")
     if complaint := _description_fault(raw):
@@ -63,6 +65,7 @@ def _specification_faults(raw: RawMetadata) -> Iterator[str]:
 
 
 def _pypi_faults(raw: RawMetadata) -> Iterator[str]:
+    """Yields what PyPI refuses although the specification allows it."""
     from email.utils import parseaddr
 
     if len(raw.get("summary", "")) > _LONGEST_SUMMARY:
@@ -70,19 +73,30 @@ def _pypi_faults(raw: RawMetadata) -> Iterator[str]:
     if raw.get("license") and raw.get("license_expression"):
         yield "License and License-Expression are both given"
     for field in (raw.get("author_email"), raw.get("maintainer_email")):
-        if (address := parseaddr(field or "")[1]) and not _EMAIL.fullmatch(address):
+        _, address = parseaddr(field or "")
+        if address and not _EMAIL.fullmatch(address):
             yield f"{address!r} is not an email address"
+    yield from _url_faults(raw)
+    yield from _direct_url_faults(raw)
+
+
+def _url_faults(raw: RawMetadata) -> Iterator[str]:
     labelled = raw.get("project_urls", {})
     for label in labelled:
         if not 0 < len(label) <= _LONGEST_URL_LABEL:
             yield f"the URL label {label!r} must have 1 to {_LONGEST_URL_LABEL} characters"
-    for url in (*filter(None, [raw.get("home_page"), raw.get("download_url")]), *labelled.values()):
+    unlabelled = [url for url in (raw.get("home_page"), raw.get("download_url")) if url]
+    for url in (*unlabelled, *labelled.values()):
         if not _is_web_address(url):
             yield f"{url!r} is not an http or https URL"
-    requirements = (raw.get("requires_dist"), raw.get("provides_dist"), raw.get("obsoletes_dist"))
-    for text in (text for field in requirements for text in field or () if "@" in text):
-        if (requirement := parse_requirement(text)) and requirement.url:
-            yield f"the requirement {requirement.name} has a direct URL"
+
+
+def _direct_url_faults(raw: RawMetadata) -> Iterator[str]:
+    for field in (raw.get("requires_dist"), raw.get("provides_dist"), raw.get("obsoletes_dist")):
+        for text in field or ():
+            requirement = parse_requirement(text) if "@" in text else None
+            if requirement and requirement.url:
+                yield f"the requirement {requirement.name} has a direct URL"
 
 
 def _is_web_address(url: str) -> bool:
@@ -115,7 +129,8 @@ def _description_fault(raw: RawMetadata) -> str | None:
             return None
     except RecursionError:
         return "it is nested too deeply."
-    return complaints.getvalue().partition("\n")[0].replace("<string>:", "line ") or "it is empty."
+    first_complaint = complaints.getvalue().partition("\n")[0]
+    return first_complaint.replace("<string>:", "line ") or "it is empty."
 
 
 def _entry_point_faults(wheel: Wheel, member: str) -> Iterator[str]:
@@ -135,5 +150,6 @@ def _entry_point_faults(wheel: Wheel, member: str) -> Iterator[str]:
         yield f"is not an INI file: {' '.join(str(error).split()).rstrip('.')}"
     else:
         for section in filter(parser.has_section, ("console_scripts", "gui_scripts")):
-            names = (name for name in parser[section] if not re.fullmatch(r"[\w.-]+", name))
-            yield from (f"has the script name {name!r}" for name in names)
+            for name in parser[section]:
+                if not re.fullmatch(r"[\w.-]+", name):
+                    yield f"has the script name {name!r}"
