@@ -10,23 +10,26 @@ from wheelkit.core.errors import UsageError
 
 
 def expand(arguments: PathLike | Iterable[PathLike], *, sdists: bool = False) -> list[Path]:
-    """Windows shells leave globs to the program. An existing name is never read as one."""
+    """Returns the files that the arguments name, each of them once.
+
+    Windows shells leave globs to the program. A name that exists is never read as a glob.
+    """
     given = [arguments] if isinstance(arguments, str | os.PathLike) else list(arguments)
     if not given:
         raise UsageError("No wheel was given.", "Pass a wheel, a folder of wheels or a glob.")
+    suffixes = (".whl", ".tar.gz", ".zip") if sdists else (".whl",)
     paths: dict[str, Path] = {}
     for argument in given:
-        for path in _matches(
-            os.fspath(argument), (".whl", ".tar.gz", ".zip") if sdists else (".whl",)
-        ):
+        for path in _matches(os.fspath(argument), suffixes):
             paths.setdefault(os.path.realpath(path), path)
     return list(paths.values())
 
 
 def _matches(argument: str, suffixes: tuple[str, ...]) -> list[Path]:
     if os.path.isdir(argument):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
+        inside = Path(argument).glob("*")
         found = sorted(
-            p for p in Path(argument).glob("*") if p.name.endswith(suffixes) and not p.is_dir()
+            path for path in inside if path.name.endswith(suffixes) and not path.is_dir()
         )
         cause = f"The folder {argument} holds no wheel."
     elif os.path.lexists(argument):

@@ -1,9 +1,10 @@
 """Prints the model of a wheel, or of one binary."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from wheelkit.analysis import Graph
+from wheelkit.analysis import Graph, LoadModel
 from wheelkit.analysis.changes import Intents
 from wheelkit.analysis.contents import read_node
 from wheelkit.analysis.grading import graded
@@ -14,9 +15,10 @@ from wheelkit.analysis.nodes import Placed
 from wheelkit.archive import open_wheel
 from wheelkit.commands.reading import describe, read_model, read_parts
 from wheelkit.config import Settings
+from wheelkit.core.binary import Binary
 from wheelkit.core.errors import BadBinaryError
 from wheelkit.core.progress import Progress
-from wheelkit.core.results import Report, WheelReport, attempt
+from wheelkit.core.results import Finding, Report, WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
 from wheelkit.formats import read_binary, readable_systems, sniff
 from wheelkit.host.search import Host
@@ -31,9 +33,8 @@ def show_all(
     paths: list[Path], settings: Settings, progress: Progress, *, sizes: bool = False
 ) -> Report:
     work = _show_sizes if sizes else _show
-    return Report(
-        tuple(attempt(str(path), partial(work, path, settings, progress)) for path in paths)
-    )
+    wheels = [attempt(str(path), partial(work, path, settings, progress)) for path in paths]
+    return Report(tuple(wheels))
 
 
 def _show_sizes(path: Path, settings: Settings, progress: Progress) -> WheelReport:
@@ -54,19 +55,21 @@ def _show(path: Path, settings: Settings, progress: Progress) -> WheelReport:
     ):
         model = read_model(wheel, settings, scratch, progress, verify=False)
         if model.platform.format or wheel.filename.is_pure:
-            # The tree says "wheel" also of a library that the loader will not find there.
-            unfound = (o._replace(severity="warning", blocks=False) for o in out_of_reach(model))
-            findings = tuple(graded(model, each) for each in unfound)
-            return WheelReport(
-                str(path), None, describe(model, *read_parts(model, settings, scratch)), findings
-            )
+            findings = tuple(_unreachable(model))
+            binaries = describe(model, *read_parts(model, settings, scratch))
+            return WheelReport(str(path), binaries=binaries, findings=findings)
     message = f"No binary in this wheel was read: only {readable_systems()} ones can be."
     note = UNSUPPORTED_PLATFORM.finding(None, message, severity="note")
     return WheelReport(str(path), findings=(note,))
 
 
-def _lone_binary(path: Path, settings: Settings) -> Graph:
-    """It is installed already, so its libraries are looked for on this machine."""
+def _unreachable(model: LoadModel) -> Iterator[Finding]:
+    """Warns of libraries that the tree shows in the wheel, but that the loader will not find."""
+    for objection in out_of_reach(model):
+        yield graded(model, objection._replace(severity="warning", blocks=False))
+
+
+def _read_lone_binary(path: Path) -> Binary:
     try:
         with path.open("rb") as file:
             binary = read_binary(str(path), path) if sniff(file.read(4)) else None
@@ -77,19 +80,26 @@ def _lone_binary(path: Path, settings: Settings) -> Graph:
             f"{path} is not a wheel, nor an ELF, PE or Mach-O library or program.",
             "Pass a .whl, .so, .pyd, .dll, .dylib or executable file.",
         )
+    return binary
+
+
+def _lone_binary(path: Path, settings: Settings) -> Graph:
+    """Returns the graph of an installed binary, whose libraries are looked for on this machine."""
+    binary = _read_lone_binary(path)
     platform = platform_of(binary)
     options = settings.options_for(platform.name)
     nodes = [read_node(str(path), f"{platform.site}/{path.name}", path, binary)]
-    host, chain = Host(platform, options, nodes), [Placed(binary, str(path.absolute().parent))]
-    found = set()
-    for name in (needed.name for needed in binary.needed):
+    host = Host(platform, options, nodes)
+    chain = [Placed(binary, str(path.absolute().parent))]
+    external = set()
+    for needed in binary.needed:
+        name = needed.name
         for copy in host.search(name, host.folders(name, chain)).found:
             other = read_node(name, f"{platform.site}/{name}", copy.path, copy.binary)
-            nodes += [other] if other.proxy else []
-            found |= (
-                {name} if platform.part(Loader).classify(name) in ("other", "python") else set()
-            )
-    manifest = Manifest(external=frozenset(found))
-    return Graph(
-        platform, nodes, Choices(options, settings.catalog, manifest, binary.format), Intents()
-    )
+            if other.proxy:
+                nodes.append(other)
+            if platform.part(Loader).classify(name) in ("other", "python"):
+                external.add(name)
+    manifest = Manifest(external=frozenset(external))
+    choices = Choices(options, settings.catalog, manifest, binary.format)
+    return Graph(platform, nodes, choices, Intents())

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from wheelkit.core.results import Report
-from wheelkit.report.causes import grouped
+from wheelkit.report.causes import Group, grouped
 from wheelkit.report.grid import by_file
 from wheelkit.report.terminal import printable
 
@@ -12,25 +12,34 @@ _MOST_REPEATS = 10
 
 
 def workflow_commands(report: Report) -> str:
-    """One per group of findings, as GitHub shows only ten of each level for a step."""
+    """Returns one command for each group of findings.
+
+    They are grouped because GitHub shows only ten annotations of each level for a step.
+    """
     commands = []
     for wheel in by_file(report):
         path = PurePath(wheel.output or wheel.path)
-        for severity, rule, fix, shown, hidden in grouped(wheel.findings, _MOST_REPEATS):
-            lines = []
-            for cause in shown:
-                lines.append(cause.first.message)
-                lines += ["Chain: " + " -> ".join(cause.chain)] if cause.chain else []
-                lines += [f"Also {cause.others}."] if cause.others else []
-            lines += [f"And {hidden:,} more like these."] if hidden else []
-            lines += [f"Fix: {fix}"] if fix else []
-            properties = (
-                f"file={_property(path.as_posix())},title={_property(f'{rule}: {path.name}')}"
-            )
-            commands.append(
-                f"::{_COMMANDS[severity]} {properties}::{'%0A'.join(map(_data, lines))}\n"
-            )
+        file = _property(path.as_posix())
+        for group in grouped(wheel.findings, _MOST_REPEATS):
+            title = _property(f"{group.rule}: {path.name}")
+            text = "%0A".join(map(_data, _lines(group)))
+            commands.append(f"::{_COMMANDS[group.severity]} file={file},title={title}::{text}\n")
     return "".join(commands)
+
+
+def _lines(group: Group) -> list[str]:
+    lines = []
+    for cause in group.shown:
+        lines.append(cause.first.message)
+        if cause.chain:
+            lines.append("Chain: " + " -> ".join(cause.chain))
+        if cause.others:
+            lines.append(f"Also {cause.others}.")
+    if group.hidden:
+        lines.append(f"And {group.hidden:,} more like these.")
+    if group.fix:
+        lines.append(f"Fix: {group.fix}")
+    return lines
 
 
 def _data(text: str) -> str:

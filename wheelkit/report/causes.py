@@ -13,6 +13,8 @@ _FILES_NAMED = 3
 
 
 class Cause(NamedTuple):
+    """Findings that differ only in the file that they are about."""
+
     findings: list[Finding]
 
     @property
@@ -21,16 +23,17 @@ class Cause(NamedTuple):
 
     @property
     def chain(self) -> tuple[str, ...]:
-        """Empty where the message has all of it."""
+        """The first finding's chain, or nothing if it is so short that the message has it all."""
         return self.first.chain if len(self.first.chain) > 2 else ()
 
     @property
     def others(self) -> str:
-        """Such as "227 more files: a, b, c and 224 more"; empty if there are none."""
-        files = dict.fromkeys(each.file for each in self.findings if each.file)
+        """Names the other files, as in "227 more files: a, b, c and 224 more", or is empty."""
+        files = dict.fromkeys(finding.file for finding in self.findings if finding.file)
         others = [file for file in files if file != self.first.file]
-        named = listed(others, _FILES_NAMED)
-        return named and f"{counted(len(others), 'more file')}: {named}"
+        if not others:
+            return ""
+        return f"{counted(len(others), 'more file')}: {listed(others, _FILES_NAMED)}"
 
 
 class Group(NamedTuple):
@@ -66,15 +69,19 @@ def _without_file(text: str, finding: Finding) -> str:
 
 
 def grouped(findings: Iterable[Finding], most: int) -> Iterator[Group]:
+    """Groups the causes by rule and fix, and shows about `most` of each group."""
     groups: dict[tuple[Severity, str, str], list[Cause]] = defaultdict(list)
     for cause in causes(findings):
         groups[cause.first.severity, cause.first.rule, cause.first.fix].append(cause)
     for key, group in groups.items():
+        # "And 1 more" would take as much room as the cause itself.
         shown = group if len(group) <= most + 1 else group[:most]
         yield Group(*key, shown, len(group) - len(shown))
 
 
 def tally(findings: Iterable[Finding], waived: int = 0) -> str:
+    """Counts the causes, as in "1 error, 2 notes, 3 waived"."""
     counts = Counter(cause.first.severity for cause in causes(findings))
     parts = [counted(counts[severity], severity) for severity in SEVERITIES if counts[severity]]
-    return ", ".join([*(parts or ["no findings"]), *[f"{waived:,} waived"] * bool(waived)])
+    text = ", ".join(parts) or "no findings"
+    return f"{text}, {waived:,} waived" if waived else text

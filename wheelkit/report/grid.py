@@ -12,12 +12,15 @@ MARKS = {"passed": "ok", "warned": "warning", "failed": "FAILED"}
 
 
 def wheels_of(release: Release, report: Report) -> list[WheelReport]:
-    paths = {each.path for each in release.files}
+    paths = {file.path for file in release.files}
     return [wheel for wheel in report.wheels if wheel.path in paths]
 
 
 def findings_of(release: Release, report: Report) -> list[Finding]:
-    return [*release.findings, *(f for wheel in wheels_of(release, report) for f in wheel.findings)]
+    findings = list(release.findings)
+    for wheel in wheels_of(release, report):
+        findings += wheel.findings
+    return findings
 
 
 def headline(release: Release, report: Report) -> str:
@@ -30,30 +33,38 @@ def headline(release: Release, report: Report) -> str:
 
 
 def rows(release: Release) -> list[list[str]]:
-    """The first has the Pythons, and each other starts with a platform."""
+    """Returns the grid. The first row names the Pythons; the others start with a platform."""
     cells = defaultdict(list)
     for file in release.files:
         for platform in file.platforms or ["source"]:
             cells[platform, file.python].append(f"{in_megabytes(file.size)} {MARKS[file.status]}")
     pythons = sorted({python for _, python in cells if python}, key=_by_number) or [""]
     platforms = sorted({platform for platform, python in cells if python})
-    found = [["", *pythons]]
-    found += ([k, *(", ".join(cells.get((k, p), "-")) for p in pythons)] for k in platforms)
+    grid = [["", *pythons]]
+    for platform in platforms:
+        row = [", ".join(cells.get((platform, python), ["-"])) for python in pythons]
+        grid.append([platform, *row])
     if sdists := cells.get(("source", "")):
-        found.append(["sdist", ", ".join(sdists), *[""] * (len(pythons) - 1)])
-    return found
+        padding = [""] * (len(pythons) - 1)
+        grid.append(["sdist", ", ".join(sdists), *padding])
+    return grid
 
 
 def _by_number(label: str) -> str:
+    """Returns a sort key that puts cp39 before cp310."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(4), label)
 
 
 def by_file(report: Report) -> list[WheelReport]:
-    """For the formats that tie each finding to a path. One about no file goes to its folder."""
+    """Returns a report for each path, for the formats that tie every finding to one.
+
+    A release's finding that is about no single file goes to the release's folder.
+    """
     placed = defaultdict(list)
     for release in report.releases:
-        paths = {PurePath(each.path).name: each.path for each in release.files}
+        paths = {PurePath(file.path).name: file.path for file in release.files}
         folder = str(PurePath(release.files[0].path).parent)
         for finding in release.findings:
             placed[paths.get(finding.file or "", folder)].append(finding)
-    return [*(WheelReport(p, findings=tuple(f)) for p, f in placed.items()), *report.wheels]
+    of_releases = [WheelReport(path, findings=tuple(findings)) for path, findings in placed.items()]
+    return [*of_releases, *report.wheels]

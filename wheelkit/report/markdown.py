@@ -23,22 +23,31 @@ _STARTS_A_BLOCK = re.compile(r"^\d*(?=[-+.)=])")
 
 
 def markdown(report: Report) -> str:
-    blocks = [block for release in report.releases for block in _release(release, report)]
-    blocks += (block for wheel in report.wheels for block in _blocks(wheel))
+    blocks: list[str] = []
+    for release in report.releases:
+        blocks += _release(release, report)
+    for wheel in report.wheels:
+        blocks += _blocks(wheel)
     return "\n".join(f"{block}\n" for block in blocks)
 
 
 def escaped(text: str) -> str:
     """Text that renders as itself, on one line."""
     text = _SYNTAX.sub(r"\\\g<0>", printable(text).strip())
-    return _STARTS_A_BLOCK.sub(r"\g<0>\\", _LINKED_LATER.sub(rf"\g<0>{_WORD_JOINER}", text), 1)
+    text = _LINKED_LATER.sub(rf"\g<0>{_WORD_JOINER}", text)
+    return _STARTS_A_BLOCK.sub(r"\g<0>\\", text, count=1)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(escaped, cells))} |"
 
 
 def _release(release: Release, report: Report) -> Iterator[str]:
     yield f"## {escaped(f'{release.project} {release.version}')}"
     yield f"**{'Passed' if release.ok else 'Failed'}:** {escaped(grid.headline(release, report))}."
-    heading, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in grid.rows(release))
-    yield "\n".join([heading, "|---" * len(grid.rows(release)[0]) + "|", *rows])
+    heading, *rows = grid.rows(release)
+    rule = "|---" * len(heading) + "|"
+    yield "\n".join([_row(heading), rule, *map(_row, rows)])
     yield from _findings(release.findings)
 
 
@@ -52,7 +61,9 @@ def _findings(findings: Iterable[Finding]) -> Iterator[str]:
                 lines.append(f"  - Chain: {' &rarr; '.join(map(escaped, cause.chain))}")
             if cause.others:
                 lines.append(f"  - Also {escaped(cause.others)}")
-        yield "\n".join([*lines, *([f"- And {hidden:,} more like these."] if hidden else [])])
+        if hidden:
+            lines.append(f"- And {hidden:,} more like these.")
+        yield "\n".join(lines)
         if fix:
             yield f"**Fix:** {escaped(fix)}"
 
@@ -80,20 +91,24 @@ def _blocks(wheel: WheelReport) -> Iterator[str]:
     if graph := import_graph(wheel):
         yield f"```mermaid\n{graph}\n```"
     yield from _execution(wheel.execution)
-    yield from _sizes(wheel.sizes) if wheel.sizes else ()
+    if wheel.sizes:
+        yield from _sizes(wheel.sizes)
 
 
 def _sizes(sizes: Sizes) -> Iterator[str]:
     yield f"### Size: {in_megabytes(sizes.total)}"
     for title, shares in tables(sizes):
-        rows = (f"| {escaped(s.name)} | {in_megabytes(s.size)} | {bar(s, sizes)} |" for s in shares)
-        yield "\n".join([f"| {title} | Compressed | |", "|---|---:|---|", *rows])
+        lines = [f"| {title} | Compressed | |", "|---|---:|---|"]
+        for share in shares:
+            size = in_megabytes(share.size)
+            lines.append(f"| {escaped(share.name)} | {size} | {bar(share, sizes)} |")
+        yield "\n".join(lines)
     if sizes.remedies:
-        rows = (
-            f"| {escaped(' '.join(r.options))} | {in_megabytes(r.saving)} | {escaped(r.cost)} |"
-            for r in sizes.remedies
-        )
-        yield "\n".join(["| Options | Save | Cost |", "|---|---:|---|", *rows])
+        lines = ["| Options | Save | Cost |", "|---|---:|---|"]
+        for remedy in sizes.remedies:
+            options = escaped(" ".join(remedy.options))
+            lines.append(f"| {options} | {in_megabytes(remedy.saving)} | {escaped(remedy.cost)} |")
+        yield "\n".join(lines)
 
 
 def _execution(execution: Execution | None) -> Iterator[str]:
@@ -106,5 +121,7 @@ def _execution(execution: Execution | None) -> Iterator[str]:
     if facts:
         yield "\n".join(f"- {label}: {escaped(value)}" for label, value in facts)
     if output := "\n".join(map(printable, output_tail(execution))):
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", output))])
+        # The fence has to be longer than any run of backticks inside it.
+        longest_run = max(map(len, re.findall("`+", output)), default=0)
+        fence = "`" * max(3, longest_run + 1)
         yield f"{fence}text\n{output}\n{fence}"

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from wheelkit.core.results import BinaryReport, ImportReport, WheelReport
 from wheelkit.core.wording import counted
+from wheelkit.report.summary import imported_paths
 from wheelkit.report.terminal import printable
 
 # A larger graph is unreadable, and Mermaid refuses one of 500 edges.
@@ -18,7 +19,10 @@ _STYLES = {
 
 
 def import_graph(wheel: WheelReport) -> str:
-    """Without system libraries; empty if that leaves nothing. A dotted arrow is a lazy import."""
+    """Returns a flowchart of the non-system imports, or "" if there are none.
+
+    A dotted arrow is a lazy import.
+    """
     edges = _edges(wheel.binaries)
     # What the wheel lacks matters most, so that is cut last.
     edges.sort(key=lambda edge: edge[1].where == "wheel")
@@ -27,33 +31,45 @@ def import_graph(wheel: WheelReport) -> str:
 
     def node(label: str, where: str) -> str:
         if (label, where) not in names:
-            name = names[label, where] = f"n{len(names)}"
-            outside = where in _STYLES
-            text = _label(f"{label}, {where}" if outside else label)
-            lines.append(f'{name}["{text}"]' + (f":::{where}" if outside else ""))
+            name = f"n{len(names)}"
+            names[label, where] = name
+            lines.append(_declaration(name, label, where))
         return names[label, where]
 
-    for importer, each in edges[:_MOST_EDGES]:
-        start, end = node(importer, "wheel"), node(each.path or each.library, each.where)
-        lines.append(f"{start} {'-. lazy .->' if each.load == 'lazy' else '-->'} {end}")
+    for importer, imported in edges[:_MOST_EDGES]:
+        start = node(importer, "wheel")
+        end = node(imported.path or imported.library, imported.where)
+        arrow = "-. lazy .->" if imported.load == "lazy" else "-->"
+        lines.append(f"{start} {arrow} {end}")
     if len(edges) > _MOST_EDGES:
         node(f"and {counted(len(edges) - _MOST_EDGES, 'more import')}", "wheel")
     styles = [f"classDef {where} {style}" for where, style in _STYLES.items()]
     return "\n  ".join(["flowchart LR", *lines, *styles]) if lines else ""
 
 
+def _declaration(name: str, label: str, where: str) -> str:
+    if where not in _STYLES:
+        return f'{name}["{_label(label)}"]'
+    text = _label(f"{label}, {where}")
+    return f'{name}["{text}"]:::{where}'
+
+
 def _edges(binaries: tuple[BinaryReport, ...]) -> list[tuple[str, ImportReport]]:
-    """Many modules with the same imports become one node."""
-    imported = {each.path for binary in binaries for each in binary.imports}
+    """Pairs each importer's label with each import. Many alike modules share one label."""
+    targets = imported_paths(binaries)
     alike: dict[tuple[str, tuple[ImportReport, ...]], list[str]] = defaultdict(list)
     for binary in binaries:
-        imports = tuple(each for each in binary.imports if each.where != "system")
-        alike[binary.path if binary.path in imported else "", imports].append(binary.path)
+        imports = tuple(imported for imported in binary.imports if imported.where != "system")
+        # A file that an arrow points at needs a node of its own.
+        identity = binary.path if binary.path in targets else ""
+        alike[identity, imports].append(binary.path)
     edges = []
     for (_, imports), paths in alike.items():
-        folded = [f"{paths[0]} and {len(paths) - 1:,} more"]
-        labels = folded if len(paths) > _MOST_ALIKE else paths
-        edges += [(label, each) for label in labels for each in imports]
+        labels = paths
+        if len(paths) > _MOST_ALIKE:
+            labels = [f"{paths[0]} and {len(paths) - 1:,} more"]
+        for label in labels:
+            edges += [(label, imported) for imported in imports]
     return edges
 
 

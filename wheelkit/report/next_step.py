@@ -23,7 +23,10 @@ _HOST = {"darwin": "macos", "win32": "windows"}.get(sys.platform, "linux")
 
 
 def command(*words: str, paths: Sequence[str] = ()) -> str:
-    words = ("wheelkit", *words, *(f"./{p}" if p.startswith("-") else p for p in paths))
+    """Returns a wheelkit command line, quoted for this machine's shell."""
+    # A path that starts with a dash would be read as an option.
+    safe_paths = [f"./{path}" if path.startswith("-") else path for path in paths]
+    words = ("wheelkit", *words, *safe_paths)
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
@@ -37,13 +40,16 @@ def for_findings(
     found = [cause.first for cause in causes(findings) if cause.first.severity != "note"]
     if not found:
         return None
+    explain = command("check", "--explain", found[0].rule)
+    if not paths:
+        return explain
     gravest = [finding for finding in found if finding.severity == found[0].severity]
-    for finding in gravest if paths else ():
+    for finding in gravest:
         if finding.remedy is not None:
             return command("repair", *options, *finding.remedy, paths=paths)
         if finding.rule in _ABOUT_SIZE:
             return command("show", "--sizes", paths=paths)
-    return command("check", "--explain", found[0].rule)
+    return explain
 
 
 def after_repair(wheel: WheelReport, options: Sequence[str]) -> str | None:
@@ -58,16 +64,15 @@ def after_check(wheel: WheelReport) -> str | None:
     path = wheel.output or wheel.path
     if wheel.exit_code or wheel.execution:
         return for_findings(wheel.findings, [path])
-    if all(FORMATS[each.format].system == _HOST for each in wheel.binaries):
+    if all(FORMATS[binary.format].system == _HOST for binary in wheel.binaries):
         return command("check", "--run", paths=[path])
     return command("check", "--release", paths=[str(PurePath(path).parent)])
 
 
 def after_refusal(wheel: WheelReport, options: Sequence[str] = ()) -> str | None:
-    """`options` are those with which a kept wheel was to be repaired."""
-    if wheel.kept:
-        lacks_library = any(each.rule == MISSING_LIBRARY.id for each in wheel.findings)
-        return command(
-            "repair", *options, *["--add-path", "DIR"] * lacks_library, paths=[wheel.kept]
-        )
-    return None if wheel.exit_code > 1 else for_findings(wheel.findings, ())
+    """A repair of the wheel that was kept, with `options`, or else an explanation of the rule."""
+    if not wheel.kept:
+        return None if wheel.exit_code > 1 else for_findings(wheel.findings, ())
+    if any(finding.rule == MISSING_LIBRARY.id for finding in wheel.findings):
+        options = [*options, "--add-path", "DIR"]
+    return command("repair", *options, paths=[wheel.kept])

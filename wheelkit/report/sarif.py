@@ -27,10 +27,13 @@ Json = dict[str, Any]
 def sarif_log(report: Report) -> Json:
     # GitHub shows a suppressed result like any other, so waived findings are left out.
     files = by_file(report)
-    used = sorted({each.rule for wheel in files for each in wheel.findings})
+    located = []
+    for wheel in files:
+        located += [(wheel, finding) for finding in wheel.findings]
+    used = sorted({finding.rule for _, finding in located})
     rules = [_rule(RULES[rule]) if rule in RULES else {"id": rule} for rule in used]
     seen = Counter[str]()
-    results = [_result(wheel, each, used, seen) for wheel in files for each in wheel.findings]
+    results = [_result(wheel, finding, used, seen) for wheel, finding in located]
     run = {
         "tool": {"driver": {"name": "wheelkit", "version": __version__, "rules": rules}},
         "invocations": [
@@ -55,7 +58,10 @@ def _rule(rule: Rule) -> Json:
 
 
 def _uri(wheel: WheelReport) -> str:
-    """GitHub tells alerts apart by path, so it has no version, and is relative where it can be."""
+    """Returns the wheel's path without its version, and relative where it can be.
+
+    GitHub tells alerts apart by their path, so it has to stay the same between releases.
+    """
     path = Path(wheel.output or wheel.path)
     if path.is_absolute():
         path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else Path(path.name)
@@ -63,6 +69,7 @@ def _uri(wheel: WheelReport) -> str:
 
 
 def _unversioned(wheel: WheelReport, text: str) -> str:
+    """Returns the text without the wheel's version or a bundled library's hash."""
     name = Path(wheel.output or wheel.path).name.removesuffix(".tar.gz").split("-")
     has_version = len(name) > 4 or (wheel.path.endswith(".tar.gz") and len(name) == 2)
     return unhashed(text.replace(f"-{name[1]}", "") if has_version else text)
@@ -77,6 +84,26 @@ def _artifact(wheel: WheelReport) -> Json:
 
 
 def _result(wheel: WheelReport, finding: Finding, rules: list[str], seen: Counter[str]) -> Json:
+    """Returns one finding as a result. `seen` counts the earlier results by their line hash."""
+    chain = f"Chain: {' -> '.join(finding.chain)}." if len(finding.chain) > 2 else ""
+    text = " ".join(filter(None, [finding.message, chain, finding.fix]))
+    line_hash = _line_hash(wheel, finding)
+    seen[line_hash] += 1
+    return {
+        "ruleId": finding.rule,
+        "ruleIndex": rules.index(finding.rule),
+        "level": finding.severity,
+        "message": {"text": _message(text)},
+        "locations": [_location(wheel, finding)],
+        "partialFingerprints": {
+            "primaryLocationLineHash": f"{line_hash}:{seen[line_hash]}",
+            "wheelkit/v1": _fingerprint(wheel, finding),
+        },
+        "properties": {"chain": [printable(step) for step in finding.chain]},
+    }
+
+
+def _location(wheel: WheelReport, finding: Finding) -> Json:
     # GitHub wants a region, though an archive has no lines.
     physical = {"artifactLocation": {"uri": _uri(wheel)}, "region": {"startLine": 1}}
     location: Json = {"physicalLocation": physical}
@@ -84,34 +111,26 @@ def _result(wheel: WheelReport, finding: Finding, rules: list[str], seen: Counte
         location["logicalLocations"] = [
             {"fullyQualifiedName": printable(finding.file), "kind": "module"}
         ]
-    chain = f"Chain: {' -> '.join(finding.chain)}." if len(finding.chain) > 2 else ""
-    # Without the version, so that a finding stays the same one from release to release.
-    name = Path(wheel.output or wheel.path).name.split("-")
-    identity = repr(
-        (name[0], name[-3:], finding.rule, finding.file, finding.chain or finding.message)
-    )
+    return location
+
+
+def _fingerprint(wheel: WheelReport, finding: Finding) -> str:
+    """Hashes the finding with the wheel's project and tags, but not its version."""
+    parts = Path(wheel.output or wheel.path).name.split("-")
+    project = parts[0]
+    tags = parts[-3:]
+    identity = (project, tags, finding.rule, finding.file, finding.chain or finding.message)
+    return hashlib.sha256(repr(identity).encode()).hexdigest()
+
+
+def _line_hash(wheel: WheelReport, finding: Finding) -> str:
+    """Returns the hash by which GitHub knows a finding again in a later release."""
     subject = finding.chain[-1] if len(finding.chain) > 1 else re.sub(r"\d+", "", finding.message)
     parts = (_uri(wheel), finding.rule, finding.file or "", subject)
-    digest = hashlib.sha256(
-        ascii([_unversioned(wheel, each) for each in parts]).encode()
-    ).hexdigest()[:16]
-    seen[digest] += 1
-    return {
-        "ruleId": finding.rule,
-        "ruleIndex": rules.index(finding.rule),
-        "level": finding.severity,
-        "message": {
-            "text": _message(" ".join(filter(None, [finding.message, chain, finding.fix])))
-        },
-        "locations": [location],
-        "partialFingerprints": {
-            "primaryLocationLineHash": f"{digest}:{seen[digest]}",
-            "wheelkit/v1": hashlib.sha256(identity.encode()).hexdigest(),
-        },
-        "properties": {"chain": [printable(step) for step in finding.chain]},
-    }
+    stable_parts = [_unversioned(wheel, part) for part in parts]
+    return hashlib.sha256(ascii(stable_parts).encode()).hexdigest()[:16]
 
 
 def _message(text: str) -> str:
-    """In SARIF's plain text, brackets make a link and braces a placeholder."""
+    """Escapes text for SARIF, in which brackets make a link and braces a placeholder."""
     return re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text)).replace("{", "{{").replace("}", "}}")

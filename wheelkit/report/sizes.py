@@ -7,17 +7,21 @@ from wheelkit.core.results import Sizes, SizeShare, WheelReport
 from wheelkit.core.wording import counted, in_megabytes
 from wheelkit.report.terminal import Terminal
 
-_WIDTH, _MOST_MEMBERS = 24, 10
+_WIDTH = 24
+_MOST_MEMBERS = 10
 
 
 def tables(sizes: Sizes) -> Iterator[tuple[str, Sequence[SizeShare]]]:
-    members, rest = list(sizes.members[:_MOST_MEMBERS]), sizes.members[_MOST_MEMBERS:]
-    if rest:
-        members.append(SizeShare(counted(len(rest), "other file"), sum(e.size for e in rest)))
+    """Yields the title and the rows of each table."""
+    members = list(sizes.members[:_MOST_MEMBERS])
+    if rest := sizes.members[_MOST_MEMBERS:]:
+        members.append(
+            SizeShare(counted(len(rest), "other file"), sum(share.size for share in rest))
+        )
     yield "By file", members
     if sizes.gpu_architectures:
         yield "By GPU architecture", sizes.gpu_architectures
-    if kinds := [each for each in sizes.kinds if each.size]:
+    if kinds := [kind for kind in sizes.kinds if kind.size]:
         yield "Not needed to run", kinds
 
 
@@ -26,14 +30,16 @@ def bar(share: SizeShare, sizes: Sizes, block: str = "█") -> str:
 
 
 def write_sizes(terminal: Terminal, wheel: WheelReport) -> None:
-    if (sizes := wheel.sizes) is None:
+    sizes = wheel.sizes
+    if sizes is None:
         return
+    block = "█" if terminal.is_unicode else "#"
     terminal.line((wheel.path, "bold"), f"  {in_megabytes(sizes.total)}")
     for title, shares in tables(sizes):
         terminal.line((title, "dim"))
-        for each in shares:
-            drawn = bar(each, sizes, "█" if terminal.is_unicode else "#").ljust(_WIDTH)
-            terminal.line(f"  {in_megabytes(each.size):>9} ", (drawn, "cyan"), " ", each.name)
+        for share in shares:
+            drawn = bar(share, sizes, block).ljust(_WIDTH)
+            terminal.line(f"  {in_megabytes(share.size):>9} ", (drawn, "cyan"), " ", share.name)
     terminal.line(
         ("Options of `wheelkit repair`" if sizes.remedies else "No option would shrink it", "dim")
     )

@@ -14,7 +14,10 @@ _WORKFLOW_COMMAND = re.compile(r"^(\s*:)(?=:)|(##)(?=\[)")
 
 
 def printable(text: str) -> str:
-    """Names come from wheels. None may move the cursor, start a line or command a CI runner."""
+    """Escapes whatever could move the cursor, start a line or command a CI runner.
+
+    Names in a report come from wheels, so they cannot be trusted.
+    """
     text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
     return _WORKFLOW_COMMAND.sub(lambda match: match[0] + "\\", text)
 
@@ -30,9 +33,10 @@ class Terminal:
         self.is_unicode = (stream.encoding or "").lower().startswith("utf")
 
     def line(self, *pieces: Piece) -> None:
-        styled = [
-            (printable(p), "") if isinstance(p, str) else (printable(p[0]), p[1]) for p in pieces
-        ]
+        styled = []
+        for piece in pieces:
+            text, style = (piece, "") if isinstance(piece, str) else piece
+            styled.append((printable(text), style))
         if self._console:
             from rich.text import Text
 

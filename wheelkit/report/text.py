@@ -18,7 +18,7 @@ _MOST_REPEATS = 5
 def write_findings(
     terminal: Terminal, findings: Iterable[Finding], where: Callable[[Cause], str] | None = None
 ) -> None:
-    """`where` names the wheels, if the findings are of several."""
+    """Writes the findings by cause. If they are of several wheels, `where` names those."""
     for severity, rule, fix, shown, hidden in grouped(findings, _MOST_REPEATS):
         for cause in shown:
             label = (f"{severity}[{rule}]", SEVERITY_STYLES[severity])
@@ -36,7 +36,8 @@ def write_findings(
 
 def write_execution(terminal: Terminal, execution: Execution) -> None:
     for number, (label, value) in enumerate(execution_facts(execution)):
-        terminal.line((f"{'  ' if number else ''}{label}: ", "dim"), value)
+        indent = "  " if number else ""
+        terminal.line((f"{indent}{label}: ", "dim"), value)
     for line in output_tail(execution):
         terminal.line(("  | ", "dim"), line)
 
@@ -63,7 +64,7 @@ def write_check(terminal: Terminal, wheel: WheelReport) -> None:
 
 
 def write_failure(terminal: Terminal, wheel: WheelReport, options: Sequence[str] = ()) -> None:
-    """Of work that came to no result."""
+    """Writes the errors of a command that produced no wheel."""
     errors = [finding for finding in wheel.findings if finding.severity == "error"]
     subject = f"{tally(errors)} in {wheel.path}"
     _write_verdict(terminal, False, subject, next_step.after_refusal(wheel, options))
@@ -77,7 +78,7 @@ def write_failure(terminal: Terminal, wheel: WheelReport, options: Sequence[str]
 def write_repair(
     terminal: Terminal, wheel: WheelReport, *, is_checked: bool = False, options: Sequence[str] = ()
 ) -> None:
-    """`options` are those of this repair, for a next command that repeats it."""
+    """Writes what a repair did. A next command that repeats it starts from `options`."""
     for path in filter(None, (wheel.output, *wheel.companions)):
         terminal.line(("Wrote", "green"), " ", (path, "bold"))
     if wheel.output is None:
@@ -102,11 +103,10 @@ def write_repair(
 
 def write_releases(terminal: Terminal, report: Report) -> None:
     if len(report.releases) > 1:
-        failed = [each.project for each in report.releases if not each.ok]
+        failed = [release.project for release in report.releases if not release.ok]
         projects = counted(len(report.releases), "project")
-        _write_verdict(
-            terminal, report.ok, f"{listed(failed)}, of {projects}" if failed else projects, None
-        )
+        subject = f"{listed(failed)}, of {projects}" if failed else projects
+        _write_verdict(terminal, report.ok, subject, None)
         terminal.line()
     for number, release in enumerate(report.releases):
         if number:
@@ -115,49 +115,59 @@ def write_releases(terminal: Terminal, report: Report) -> None:
 
 
 def _write_release(terminal: Terminal, release: Release, report: Report) -> None:
-    wheels, findings = grid.wheels_of(release, report), grid.findings_of(release, report)
-    owners = defaultdict(list)
-    for wheel in wheels:
-        for finding in wheel.findings:
-            owners[finding].append(wheel.path)
-    failed = [wheel for wheel in wheels if wheel.exit_code]
-    command = next_step.for_findings(findings, ())
-    if failed and not any(each.severity == "error" for each in release.findings):
-        command = next_step.for_findings(failed[0].findings, [failed[0].path])
+    wheels = grid.wheels_of(release, report)
+    command = _next_for_release(release, report)
     _write_verdict(terminal, release.ok, grid.headline(release, report), command)
     _write_grid(terminal, grid.rows(release))
-
-    def where(cause: Cause) -> str:
-        paths = dict.fromkeys(path for each in cause.findings for path in owners.get(each, ()))
-        if len(paths) == len(wheels) > 1:
-            return "every wheel"
-        return listed((PurePath(path).name for path in paths), 2)
-
-    write_findings(terminal, findings, where)
+    write_findings(terminal, grid.findings_of(release, report), _wheel_namer(wheels))
     if runs := [wheel.execution for wheel in wheels if wheel.execution]:
-        count = sum(each.executed for each in runs)
+        count = sum(run.executed for run in runs)
         terminal.line(("Executed: ", "dim"), f"{count} of {counted(len(wheels), 'wheel')}")
     else:
         terminal.line(("Not executed: ", "dim"), "pass --run to import the wheels")
 
 
+def _next_for_release(release: Release, report: Report) -> str | None:
+    """The command for the first failed wheel, unless the release as a whole has an error."""
+    failed = [wheel for wheel in grid.wheels_of(release, report) if wheel.exit_code]
+    if failed and not any(finding.severity == "error" for finding in release.findings):
+        return next_step.for_findings(failed[0].findings, [failed[0].path])
+    return next_step.for_findings(grid.findings_of(release, report), ())
+
+
+def _wheel_namer(wheels: Sequence[WheelReport]) -> Callable[[Cause], str]:
+    """Returns a function that says which of these wheels a cause is found in."""
+    owners = defaultdict(list)
+    for wheel in wheels:
+        for finding in wheel.findings:
+            owners[finding].append(wheel.path)
+
+    def where(cause: Cause) -> str:
+        paths: list[str] = []
+        for finding in cause.findings:
+            paths += owners.get(finding, ())
+        if len(wheels) > 1 and len(set(paths)) == len(wheels):
+            return "every wheel"
+        return listed((PurePath(path).name for path in paths), 2)
+
+    return where
+
+
 def _write_grid(terminal: Terminal, rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-
-    def style(cell: str) -> Style:
-        return (
-            "red"
-            if grid.MARKS["failed"] in cell
-            else "yellow"
-            if grid.MARKS["warned"] in cell
-            else ""
-        )
-
     terminal.line()
     for row in rows:
         cells = [f"  {cell.ljust(width)}" for cell, width in zip(row, widths, strict=True)]
         while len(cells) > 1 and cells[-1].isspace():
             cells.pop()
         cells[-1] = cells[-1].rstrip()
-        terminal.line(*((cell, style(cell)) for cell in cells))
+        terminal.line(*((cell, _cell_style(cell)) for cell in cells))
     terminal.line()
+
+
+def _cell_style(cell: str) -> Style:
+    if grid.MARKS["failed"] in cell:
+        return "red"
+    if grid.MARKS["warned"] in cell:
+        return "yellow"
+    return ""
