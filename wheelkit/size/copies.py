@@ -17,6 +17,7 @@ def copy_of(node: Node, scratch: Path) -> Path:
 
 
 def swapped(node: Node, copy: Path) -> Step:
+    """Puts the edited copy in the binary's place, after checking that it links as before."""
     toolkit(node.binary.format).reseal(copy)
     if read_binary(node.member, copy) != node.original:
         raise VerificationError(f"{node.member} would no longer load as it did.")

@@ -25,20 +25,26 @@ def copies(model: LoadModel) -> Iterator[list[Node]]:
 
 
 def spare_copies(model: LoadModel) -> Iterator[tuple[Node, Node]]:
-    """Each that nothing can be asking for, with the copy beside it that is linked."""
+    """Yields each copy that nothing can be asking for, with the linked copy beside it."""
     linked = {link.provider for link in model.graph.links}
-    # Other projects then link it, as -lfoo, by its shortest name.
     has_headers = any(map(_HEADER.search, model.wheel.members))
     for group in copies(model):
-        for node in (each for each in group if each not in linked):
-            beside = (each for each in group if each in linked and each.folder == node.folder)
-            kept = next(beside, None)
-            if kept is None or node.name == node.binary.soname:
+        candidates = [node for node in group if node in linked]
+        for node in group:
+            if node in linked:
                 continue
-            if has_headers and len(node.name) < len(kept.name):
-                continue
-            if filecmp.cmp(node.file, kept.file, shallow=False) and is_only_linked(model, node):
+            kept = next((other for other in candidates if other.folder == node.folder), None)
+            if kept and _is_spare(model, node, kept, has_headers):
                 yield node, kept
+
+
+def _is_spare(model: LoadModel, node: Node, kept: Node, has_headers: bool) -> bool:
+    if node.name == node.binary.soname:
+        return False
+    # Other projects link a library that has headers by its shortest name, as in -lfoo.
+    if has_headers and len(node.name) < len(kept.name):
+        return False
+    return filecmp.cmp(node.file, kept.file, shallow=False) and is_only_linked(model, node)
 
 
 def drop_copies(model: LoadModel) -> Step:
@@ -46,7 +52,8 @@ def drop_copies(model: LoadModel) -> Step:
         return
     spare = dict(spare_copies(model))
     for group in copies(model):
-        if len(left := [node.member for node in group if node not in spare]) > 1:
+        left = [node.member for node in group if node not in spare]
+        if len(left) > 1:
             message = f"{listed(left)} are the same file, but each may be asked for by its name."
             yield Objection(
                 IDENTICAL_BINARIES,

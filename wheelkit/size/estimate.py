@@ -1,7 +1,7 @@
 """A wheel's size under other options, without writing it."""
 
 from functools import cached_property, partial
-from itertools import accumulate
+from typing import NamedTuple
 
 from wheelkit.analysis import LoadModel, Node
 from wheelkit.archive.deflate.compress import deflated_size
@@ -21,62 +21,97 @@ _SAMPLES = 48
 _ZEROS_PER_BYTE = 900
 
 
+class _Sample(NamedTuple):
+    node: Node
+    entry: Entry
+    # How many of the `_SAMPLES` steps fall in this entry.
+    weight: int
+
+
 class Estimator:
     def __init__(self, model: LoadModel, progress: Progress) -> None:
-        self._model, self.kernels = model, inventory.kernels_of(model)
+        self._model = model
+        self.kernels = inventory.kernels_of(model)
         self.spare = {node for node, _ in spare_copies(model)}
         self.weights = Weights(model, progress)
 
     def estimate(self, options: Options) -> int:
-        model, keeps = self._model, inventory.keeping(options)
-        size, members = float(model.wheel.source.size), model.wheel.members
+        """Returns about how many bytes the wheel would have after a repair with these options."""
+        members = self._model.wheel.members
         gone = self.spare if options.dedupe else set()
+        size = float(self._model.wheel.source.size)
         size -= sum(members[node.member].compressed_size for node in gone)
-        for node, weights in (each for each in self.weights.of.items() if each[0] not in gone):
-            is_ours, new = not model.is_vendors(node), {}
-            for label, weight in weights.items():
-                zeros = sum(map(len, self.weights.extents[node][label])) / _ZEROS_PER_BYTE
-                if label in STRIPPED:
-                    new[label] = 0.0 if options.strip else weight
-                elif label and is_ours and not keeps(label):
-                    new[label] = zeros
-                elif is_ours and options.compress_kernels and inventory.is_compressible(label):
-                    new[label] = self._ratio * weight + (1 - self._ratio) * zeros
-            if any(new[label] != weights[label] for label in new):
-                size += sum({**weights, **new}.values()) - members[node.member].compressed_size
+        for node, weights in self.weights.of.items():
+            if node in gone:
+                continue
+            new = {label: self._new_weight(node, label, options) for label in weights}
+            if any(new[label] != weights[label] for label in weights):
+                size += sum(new.values()) - members[node.member].compressed_size
         return round(size)
+
+    def _new_weight(self, node: Node, label: str, options: Options) -> float:
+        """Returns the compressed size that one kind of a binary's content would have."""
+        weight = self.weights.of[node][label]
+        if label in STRIPPED:
+            return 0.0 if options.strip else weight
+        if not label or self._model.is_vendors(node):
+            return weight
+        # The room that GPU code gives up is filled with zeros.
+        as_zeros = sum(map(len, self.weights.extents[node][label])) / _ZEROS_PER_BYTE
+        keeps = inventory.keeping(options)
+        if not keeps(label):
+            return as_zeros
+        if options.compress_kernels and inventory.is_compressible(label):
+            return self._ratio * weight + (1 - self._ratio) * as_zeros
+        return weight
 
     @cached_property
     def _ratio(self) -> float:
-        """What zstd leaves, by entries picked at even steps through all their bytes."""
-        entries = [
-            (node, entry)
-            for node, containers in inventory.own(self._model, self.kernels).items()
-            for each in containers
-            for entry in each.entries
-            if each.is_editable and inventory.is_compressible(entry.name)
-        ]
-        entries.sort(key=lambda each: len(each[1].extent))
-        ends = list(accumulate(len(entry.extent) for _, entry in entries))
-        marks = [0, *(round(end * _SAMPLES / ends[-1]) for end in ends)]
-        level = self._model.options.kernel_compression_level or inventory.DEFAULT_LEVEL
-        samples = [
-            (after - before, partial(_shares, node, entry, level), len(entry.extent) > _LARGE_ENTRY)
-            for (node, entry), before, after in zip(entries, marks, marks[1:], strict=False)
-            if after > before
-        ]
+        """The share of the kernels' download size that is left after `--compress-kernels`."""
+        samples = _samples(self._compressible_entries())
+        if not samples:
+            return 1.0
+        options = self._model.options
+        level = options.kernel_compression_level or inventory.DEFAULT_LEVEL
+        small = [sample for sample in samples if len(sample.entry.extent) <= _LARGE_ENTRY]
+        large = [sample for sample in samples if len(sample.entry.extent) > _LARGE_ENTRY]
+        with Workers(min(options.jobs or 2, 2)) as pool:
+            futures = [pool.submit(partial(_shares, sample, level)) for sample in small]
+            shares = [future.result() for future in futures]
         # A thread holds its entry several times over, so the large ones take turns on this one.
-        with Workers(min(self._model.options.jobs or 2, 2)) as pool:
-            small = [(n, pool.submit(work)) for n, work, is_large in samples if not is_large]
-            shares = [(n, future.result()) for n, future in small]
-        shares += ((n, work()) for n, work, is_large in samples if is_large)
-        old, new = (sum(n * each[i] for n, each in shares) for i in (0, 1))
-        return new / old if samples else 1.0
+        shares += [_shares(sample, level) for sample in large]
+        return sum(after for _, after in shares) / sum(before for before, _ in shares)
+
+    def _compressible_entries(self) -> list[tuple[Node, Entry]]:
+        found = []
+        for node, containers in inventory.own(self._model, self.kernels).items():
+            editable = (container for container in containers if container.is_editable)
+            for entry in inventory.entries_in(editable):
+                if inventory.is_compressible(entry.name):
+                    found.append((node, entry))
+        return found
 
 
-def _shares(node: Node, entry: Entry, level: int) -> tuple[float, float]:
-    """What each of its bytes weighs in a wheel, before and after."""
-    old = b"".join(content_of(node, [entry.extent]))
-    with naming(node.member):
+def _samples(entries: list[tuple[Node, Entry]]) -> list[_Sample]:
+    """Picks entries at even steps through all their bytes, from the smallest to the largest."""
+    total = sum(len(entry.extent) for _, entry in entries)
+    samples = []
+    position = 0
+    steps_taken = 0
+    for node, entry in sorted(entries, key=lambda pair: len(pair[1].extent)):
+        position += len(entry.extent)
+        steps = round(position * _SAMPLES / total)
+        if steps > steps_taken:
+            samples.append(_Sample(node, entry, steps - steps_taken))
+        steps_taken = steps
+    return samples
+
+
+def _shares(sample: _Sample, level: int) -> tuple[float, float]:
+    """Returns what a byte of the sample takes in a wheel, before and after, times its weight."""
+    old = b"".join(content_of(sample.node, [sample.entry.extent]))
+    with naming(sample.node.member):
         new = cuda.recompressed(old, level)
-    return deflated_size([old]) / len(old), deflated_size([new]) / len(old)
+    before = deflated_size([old]) / len(old)
+    after = deflated_size([new]) / len(old)
+    return sample.weight * before, sample.weight * after

@@ -7,7 +7,7 @@ from wheelkit.analysis import LoadModel, Node
 from wheelkit.config import Options
 from wheelkit.formats.kernels import in_order, read_containers
 from wheelkit.formats.kernels.edit import Keeps
-from wheelkit.formats.kernels.records import Container
+from wheelkit.formats.kernels.records import Container, Entry
 from wheelkit.requirements.declared import requirements_of
 
 DEFAULT_LEVEL = 9
@@ -20,8 +20,8 @@ def kernels_of(model: LoadModel) -> Kernels:
 
 
 def own(model: LoadModel, kernels: Kernels) -> Kernels:
-    """Without the vendors' libraries, which are never edited and choose their kernels by GPU."""
-    return {node: its for node, its in kernels.items() if not model.is_vendors(node)}
+    """Leaves out the vendors' libraries, which are never edited and choose kernels by GPU."""
+    return {node: containers for node, containers in kernels.items() if not model.is_vendors(node)}
 
 
 def is_compressible(name: str) -> bool:
@@ -29,6 +29,8 @@ def is_compressible(name: str) -> bool:
 
 
 def keeping(options: Options) -> Keeps:
+    """Returns a test of whether `--keep-arch` and `--drop-arch` keep an architecture."""
+
     def keeps(name: str) -> bool:
         is_machine_code = name.startswith(("sm_", "gfx"))
         if options.keep_arch and is_machine_code and not _matches(name, options.keep_arch):
@@ -39,37 +41,50 @@ def keeping(options: Options) -> Keeps:
 
 
 def pruned(model: LoadModel, kernels: Kernels, keeps: Keeps) -> Kernels:
-    """As they would be."""
-    return {
-        node: [
-            each._replace(entries=tuple(e for e in each.entries if keeps(e.name)))
-            if each.is_editable and not model.is_vendors(node)
-            else each
-            for each in containers
-        ]
-        for node, containers in kernels.items()
-    }
+    """Returns the containers as they would be with only the entries that `keeps` accepts."""
+    after = dict(kernels)
+    for node, containers in own(model, kernels).items():
+        after[node] = [_pruned_container(container, keeps) for container in containers]
+    return after
+
+
+def _pruned_container(container: Container, keeps: Keeps) -> Container:
+    if not container.is_editable:
+        return container
+    kept = tuple(entry for entry in container.entries if keeps(entry.name))
+    return container._replace(entries=kept)
 
 
 def emptied(before: Iterable[Container], after: Iterable[Container]) -> list[Container]:
-    def can_run(container: Container) -> bool:
-        return any(e.name and not e.name.startswith("lto_") for e in container.entries)
+    """Returns the containers that pruning would leave empty, or with nothing that can run."""
+    lost = []
+    for old, new in zip(before, after, strict=True):
+        if (_can_run(old) and not _can_run(new)) or (old.entries and not new.entries):
+            lost.append(old)
+    return lost
 
-    pairs = zip(before, after, strict=True)
-    return [a for a, b in pairs if (can_run(a) and not can_run(b)) or (a.entries and not b.entries)]
+
+def _can_run(container: Container) -> bool:
+    return any(entry.name and not entry.name.startswith("lto_") for entry in container.entries)
 
 
 def every(kernels: Kernels) -> Iterator[Container]:
-    return (each for containers in kernels.values() for each in containers)
+    for containers in kernels.values():
+        yield from containers
+
+
+def entries_in(containers: Iterable[Container]) -> Iterator[Entry]:
+    for container in containers:
+        yield from container.entries
 
 
 def names_in(containers: Iterable[Container]) -> tuple[str, ...]:
-    return in_order(entry.name for each in containers for entry in each.entries)
+    return in_order(entry.name for entry in entries_in(containers))
 
 
 def costs_nothing(model: LoadModel, kernels: Kernels) -> bool:
     """Whether the wheel needs a driver that reads zstd in any case."""
-    has_zstd = any(entry.is_zstd for each in every(kernels) for entry in each.entries)
+    has_zstd = any(entry.is_zstd for entry in entries_in(every(kernels)))
     return has_zstd or (requirements_of(model).cuda_major or 0) >= 13
 
 

@@ -38,26 +38,46 @@ from wheelkit.size.inventory import (
     pruned,
 )
 
-# The first that reads zstd, with CUDA 12.4. Windows' is 551.61.
+# The first driver that reads zstd came with CUDA 12.4. On Windows it is 551.61.
 OLDEST_DRIVER = "550.54.14"
 _UNPROVEN = "No edited kernel has been launched on a GPU by wheelkit's tests, so test this wheel."
 
 
 def edit_kernels(model: LoadModel, scratch: Path, progress: Progress) -> Step:
-    options, before = model.options, kernels_of(model)
+    """The stage that drops GPU architectures and recompresses kernels."""
+    options = model.options
+    before = kernels_of(model)
     after = pruned(model, before, keeping(options))
-    objections = [*_unused(model, names_in(every(own(model, before)))), *_emptied(before, after)]
+    own_names = names_in(every(own(model, before)))
+    objections = [*_unused(model, own_names), *_emptied(before, after)]
     yield from objections
-    if any(each.is_error for each in objections):
+    if any(objection.is_error for objection in objections):
         return
     yield from _untouched(model, before)
-    wanted = [
-        node
+    has_recompressed = yield from _edit_binaries(model, before, after, scratch, progress)
+    if after != before:
+        yield _coverage(own(model, before), own(model, after))
+    if options.kernel_compression_level and not options.compress_kernels:
+        message = "--kernel-compression-level does nothing without --compress-kernels."
+        yield Objection(UNUSED_PATTERN, None, message, "Pass both, or neither.")
+    if has_recompressed:
+        yield Remember("needs_driver", frozenset([OLDEST_DRIVER]))
+        yield _driver_notice(model, before)
+
+
+def _edit_binaries(
+    model: LoadModel, before: Kernels, after: Kernels, scratch: Path, progress: Progress
+) -> Generator[Change | Action | Objection, None, bool]:
+    """Edits each binary that needs it, and returns whether any kernel was recompressed."""
+    options = model.options
+    wanted = {
+        node: containers
         for node, containers in before.items()
         if after[node] != containers or (options.compress_kernels and not model.is_vendors(node))
-    ]
-    level, recompressed = options.kernel_compression_level or DEFAULT_LEVEL, []
-    total = sum(len(each.extent) for node in wanted for each in before[node])
+    }
+    total = sum(len(container.extent) for container in every(wanted))
+    level = options.kernel_compression_level or DEFAULT_LEVEL
+    has_recompressed = False
     pool = ThreadPoolExecutor(options.jobs or usable_cores(), "wheelkit")
     try:
         with progress("Editing GPU code", total) as advance:
@@ -68,49 +88,50 @@ def edit_kernels(model: LoadModel, scratch: Path, progress: Progress) -> Step:
                 advance=Tally(advance).advance,
             )
             for node in wanted:
-                dropped = set(names_in(before[node])) - set(names_in(after[node]))
-                count = yield from _edit(node, edit, after[node] != before[node], scratch)
-                if after[node] != before[node]:
+                is_pruned = after[node] != before[node]
+                count = yield from _edit(node, edit, is_pruned, scratch)
+                if is_pruned:
+                    dropped = set(names_in(before[node])) - set(names_in(after[node]))
                     yield Action("drop-arch", node.member, ", ".join(in_order(dropped)))
                     yield Remember("dropped_architectures", frozenset(dropped))
                 if count:
-                    recompressed.append(node.member)
+                    has_recompressed = True
                     detail = f"{counted(count, 'entry', 'entries')}, zstd level {level}"
                     yield Action("compress-kernels", node.member, detail)
     finally:
         pool.shutdown(cancel_futures=True)
-    if after != before:
-        yield _coverage(own(model, before), own(model, after))
-    if options.kernel_compression_level and not options.compress_kernels:
-        message = "--kernel-compression-level does nothing without --compress-kernels."
-        yield Objection(UNUSED_PATTERN, None, message, "Pass both, or neither.")
-    if recompressed:
-        yield Remember("needs_driver", frozenset([OLDEST_DRIVER]))
-        message = (
-            f"The recompressed kernels need NVIDIA driver {OLDEST_DRIVER} (CUDA 12.4) or later."
-        )
-        is_free = costs_nothing(model, before)
-        message += " The wheel needed that already." * is_free
-        fix = f"{'Say so in the release notes. ' * (not is_free)}{_UNPROVEN}"
-        yield Objection(
-            KERNELS_RECOMPRESSED, None, message, fix, severity="note" if is_free else None
-        )
+    return has_recompressed
+
+
+def _driver_notice(model: LoadModel, kernels: Kernels) -> Objection:
+    message = f"The recompressed kernels need NVIDIA driver {OLDEST_DRIVER} (CUDA 12.4) or later."
+    if costs_nothing(model, kernels):
+        message += " The wheel needed that already."
+        return Objection(KERNELS_RECOMPRESSED, None, message, _UNPROVEN, severity="note")
+    fix = f"Say so in the release notes. {_UNPROVEN}"
+    return Objection(KERNELS_RECOMPRESSED, None, message, fix)
 
 
 def _edit(
     node: Node, edit: Callable[..., int], is_pruned: bool, scratch: Path
 ) -> Generator[Change | Action | Objection, None, int]:
+    """Edits a copy of one binary, and returns how many entries were recompressed."""
     with naming(node.member), writing(node.member, scratch, "TMPDIR"):
-        count = edit(node.file, copy := copy_of(node, scratch), node.binary.format)
+        copy = copy_of(node, scratch)
+        count = edit(node.file, copy, node.binary.format)
         if count or is_pruned:
             yield from swapped(node, copy)
     return count
 
 
 def _unused(model: LoadModel, names: tuple[str, ...]) -> Iterator[Objection]:
-    options, known = model.options, (*names, *model.choices.manifest.dropped_architectures)
+    """Objects to each pattern that matches no architecture that the wheel has or once had."""
+    options = model.options
+    known = (*names, *model.choices.manifest.dropped_architectures)
     for flag, patterns in (("--drop-arch", options.drop_arch), ("--keep-arch", options.keep_arch)):
-        for pattern in (p for p in patterns if not any(fnmatchcase(name, p) for name in known)):
+        for pattern in patterns:
+            if any(fnmatchcase(name, pattern) for name in known):
+                continue
             message = f"{flag} {pattern} matches none of the wheel's GPU code."
             fix = f"It has {listed(names, 40)}." if names else "Drop the option."
             # A slip there would remove what was meant to stay.
@@ -136,7 +157,7 @@ def _untouched(model: LoadModel, kernels: Kernels) -> Iterator[Objection]:
         if model.is_vendors(node):
             message = f"{node.member} is the GPU vendor's own library, so its code is left alone."
             yield Objection(KERNELS_UNTOUCHED, node, message, "Require it instead of bundling it.")
-        elif unknown := sum(not each.is_editable for each in containers):
+        elif unknown := sum(not container.is_editable for container in containers):
             message = (
                 f"{node.member} has {counted(unknown, 'container')} of GPU code in a layout that"
                 " wheelkit does not know, which are left alone."
@@ -145,11 +166,14 @@ def _untouched(model: LoadModel, kernels: Kernels) -> Iterator[Objection]:
 
 
 def _coverage(before: Kernels, after: Kernels) -> Objection:
-    was, now = coverage(every(before)), coverage(every(after))
+    """Says which GPUs the wheel served before pruning, and which it serves now."""
+    was = coverage(every(before))
+    now = coverage(every(after))
     lost = losses(was, now)
     message = f"Pruning {lost}." if lost else "Every GPU still has code, if for an older chip."
     message += f" The wheel ran on {described(was)}."
-    message += f" It now runs on {described(now)}." * (described(now) != described(was))
+    if described(now) != described(was):
+        message += f" It now runs on {described(now)}."
     fix = f"Say so in the release notes. {_UNPROVEN}"
     return Objection(
         GPU_ARCHITECTURE_DROPPED, None, message, fix, severity=None if lost else "note"

@@ -18,6 +18,7 @@ from wheelkit.inspection.gpu_coverage import coverage, losses
 from wheelkit.size import inventory
 from wheelkit.size.duplicates import copies
 from wheelkit.size.estimate import Estimator
+from wheelkit.size.inventory import Kernels
 from wheelkit.size.shrinking import Shrinker
 from wheelkit.size.weights import STRIPPED
 from wheelkit.stages.output import changes_for
@@ -28,74 +29,111 @@ _SMALL = 8 << 20
 
 
 def sizes_of(model: LoadModel, scratch: Path, progress: Progress, steps: int = 3) -> Sizes:
-    """`steps` limits how many generations of GPUs the remedies drop."""
-    wheel, estimator = model.wheel, Estimator(model, progress)
-    members = sorted(wheel.members.values(), key=lambda each: (-each.compressed_size, each.name))
+    """Returns where the wheel's bytes go, and which options would save some.
+
+    `steps` limits how many generations of GPUs the remedies drop.
+    """
+    wheel = model.wheel
+    estimator = Estimator(model, progress)
+    members = sorted(
+        wheel.members.values(), key=lambda member: (-member.compressed_size, member.name)
+    )
     labels = estimator.weights.by_label()
     kinds = {label: labels.pop(label, 0) for label in STRIPPED}
-    repeated = (node for group in copies(model) for node in group[1:])
-    kinds["duplicates"] = sum(wheel.members[node.member].compressed_size for node in repeated)
+    has_symbols = any(kinds.values())
+    kinds["duplicates"] = _size_of_duplicates(model)
 
+    is_small = estimator.weights.plain_bytes <= _SMALL
     remedies = []
-    for options, cost in _candidates(model, estimator, any(map(kinds.get, STRIPPED)), steps):
-        is_small = estimator.weights.plain_bytes <= _SMALL
+    for options, cost in _candidates(model, estimator, has_symbols, steps):
         size = _tried(model, options, scratch) if is_small else estimator.estimate(options)
         if size < wheel.source.size:
             arguments = tuple(as_arguments(options))
             remedies.append(Remedy(arguments, wheel.source.size - size, size, cost))
     return Sizes(
         wheel.source.size,
-        tuple(SizeShare(each.name, each.compressed_size) for each in members),
+        tuple(SizeShare(member.name, member.compressed_size) for member in members),
         tuple(SizeShare(name, labels[name]) for name in in_order(labels)),
-        tuple(SizeShare(*each) for each in kinds.items()),
+        tuple(SizeShare(kind, size) for kind, size in kinds.items()),
         tuple(remedies),
     )
+
+
+def _size_of_duplicates(model: LoadModel) -> int:
+    size = 0
+    for _, *repeats in copies(model):
+        size += sum(model.wheel.members[node.member].compressed_size for node in repeats)
+    return size
 
 
 def _candidates(
     model: LoadModel, estimator: Estimator, has_symbols: bool, steps: int
 ) -> Iterator[tuple[Options, str]]:
-    """Each alone, the cheapest first, and then together."""
-    code, is_spare = estimator.kernels, bool(estimator.spare)
-    ours = inventory.own(model, code)
-    names = inventory.names_in(each for each in inventory.every(ours) if each.is_editable)
-    symbols = "debuggers and profilers lose their symbols"
-    driver = "" if inventory.costs_nothing(model, code) else "needs driver 550"
-    is_compressible = any(map(inventory.is_compressible, names))
-    singles = [
-        *[(Options(dedupe=True), "")] * is_spare,
-        *[(Options(strip=True), symbols)] * has_symbols,
-        *[(Options(compress_kernels=True), driver)] * is_compressible,
-    ]
-    yield from ((options, cost or "nothing") for options, cost in singles)
-    together = Options(dedupe=is_spare, strip=has_symbols, compress_kernels=is_compressible)
+    """Yields the options that could help, with their cost: alone, cheapest first, then together."""
+    kernels = estimator.kernels
+    containers = inventory.every(inventory.own(model, kernels))
+    names = inventory.names_in(container for container in containers if container.is_editable)
+    together = Options(
+        dedupe=bool(estimator.spare),
+        strip=has_symbols,
+        compress_kernels=any(map(inventory.is_compressible, names)),
+    )
+    singles = list(_one_by_one(model, kernels, together))
+    for options, cost in singles:
+        yield options, cost or "nothing"
     costs = [cost for _, cost in singles if cost]
     if len(singles) > 1:
         yield together, "; ".join(costs) or "nothing"
 
+    drops = list(_drops(model, kernels, names, steps))
+    for dropped, cost in drops:
+        yield Options(drop_arch=dropped), cost
+    if singles:
+        for dropped, cost in drops:
+            yield replace(together, drop_arch=dropped), "; ".join([*costs, cost])
+
+
+def _one_by_one(
+    model: LoadModel, kernels: Kernels, together: Options
+) -> Iterator[tuple[Options, str]]:
+    """Yields each option of `together` alone, with its cost, or "" if it has none."""
+    if together.dedupe:
+        yield Options(dedupe=True), ""
+    if together.strip:
+        yield Options(strip=True), "debuggers and profilers lose their symbols"
+    if together.compress_kernels:
+        cost = "" if inventory.costs_nothing(model, kernels) else "needs driver 550"
+        yield Options(compress_kernels=True), cost
+
+
+def _drops(
+    model: LoadModel, kernels: Kernels, names: tuple[str, ...], steps: int
+) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Yields the architectures of the oldest generation, the oldest two, and so on, with the cost.
+
+    The newest generation always stays, and no source file may lose all of its code.
+    """
     machine_code = (name for name in names if name.startswith(("sm_", "gfx")))
-    generations = [tuple(its) for _, its in groupby(machine_code, _generation)]
-    served, drops = coverage(inventory.every(ours)), []
+    generations = [tuple(group) for _, group in groupby(machine_code, _generation)]
+    served = coverage(inventory.every(inventory.own(model, kernels)))
     for dropped in accumulate(generations[:-1][:steps]):
-        after = inventory.pruned(model, code, inventory.keeping(Options(drop_arch=dropped)))
-        if not inventory.emptied(inventory.every(code), inventory.every(after)):
-            lost = losses(served, coverage(inventory.every(inventory.own(model, after))))
-            drops.append((dropped, lost or "some GPUs run code for an older chip"))
-    yield from ((Options(drop_arch=dropped), cost) for dropped, cost in drops)
-    for dropped, cost in drops if singles else ():
-        yield replace(together, drop_arch=dropped), "; ".join([*costs, cost])
+        after = inventory.pruned(model, kernels, inventory.keeping(Options(drop_arch=dropped)))
+        if inventory.emptied(inventory.every(kernels), inventory.every(after)):
+            continue
+        still_served = coverage(inventory.every(inventory.own(model, after)))
+        yield dropped, losses(served, still_served) or "some GPUs run code for an older chip"
 
 
 def _generation(name: str) -> str:
-    """Turing has the major of Volta."""
-    return (
-        name
-        if name == "sm_75"
-        else re.sub(r"(?<=_)(\d+)\d[af]?$|(?<=gfx)(\d+?)\w\w\b.*", r"\1\2", name)
-    )
+    """Returns an architecture's generation, such as sm_8 for sm_86, or gfx9 for gfx90a."""
+    # Turing is a generation of its own, although it has the major of Volta.
+    if name == "sm_75":
+        return name
+    return re.sub(r"(?<=_)(\d+)\d[af]?$|(?<=gfx)(\d+?)\w\w\b.*", r"\1\2", name)
 
 
 def _tried(model: LoadModel, options: Options, scratch: Path) -> int:
+    """Writes the wheel with these options to a scratch folder, and returns its size."""
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         shrinker = Shrinker(Path(name), no_progress)
         plan = Plan(model.with_options(options)).then(*shrinker.stages)

@@ -74,7 +74,10 @@ NO_SPLIT = Split(())
 
 
 def choose_split(model: LoadModel, written: Wheel, limit: int) -> Split:
-    """`written` is the wheel that the model describes. It has the true size of each member."""
+    """Chooses the libraries that leave, so that every wheel is within the limit.
+
+    `written` is the wheel that the model describes. It has the true size of each member.
+    """
     sizes = {name: member.compressed_size for name, member in written.members.items()}
     for member, size in sizes.items():
         if size + _MARGIN > limit:

@@ -10,10 +10,15 @@ from wheelkit.size.copies import copy_of, swapped
 
 
 def strip_binaries(model: LoadModel, scratch: Path) -> Step:
-    for node in model.graph.nodes if model.options.strip else ():
+    if not model.options.strip:
+        return
+    for node in model.graph.nodes:
         tools = toolkit(node.binary.format)
         with naming(node.member), writing(node.member, scratch, "TMPDIR"):
-            if removed := sum(len(each.extent) for each in tools.removable(node.file)):
-                tools.strip(node.file, copy := copy_of(node, scratch))
-                yield from swapped(node, copy)
-                yield Action("strip", node.member, f"{removed:,} bytes smaller")
+            removed = sum(len(part.extent) for part in tools.removable(node.file))
+            if not removed:
+                continue
+            copy = copy_of(node, scratch)
+            tools.strip(node.file, copy)
+            yield from swapped(node, copy)
+            yield Action("strip", node.member, f"{removed:,} bytes smaller")

@@ -11,18 +11,25 @@ from wheelkit.core.fileview import open_view
 from wheelkit.core.progress import Progress
 from wheelkit.formats import naming, toolkit
 from wheelkit.formats.kernels import read_containers
+from wheelkit.size.inventory import entries_in
 
 STRIPPED = ("debug information", "symbols")
 _REST = ""
 
 
 class Weights:
-    """A label is a GPU architecture, one of `STRIPPED`, or empty for the rest of a binary."""
+    """The compressed size of each kind of content in each binary, by its label.
+
+    A label is a GPU architecture, one of `STRIPPED`, or empty for the rest of a binary.
+    """
 
     def __init__(self, model: LoadModel, progress: Progress) -> None:
         self._members = model.wheel.members
-        every = ((node, _labelled(node)) for node in model.graph.nodes)
-        self.extents = {node: its for node, its in every if len(its) > 1}
+        self.extents: dict[Node, dict[str, list[range]]] = {}
+        for node in model.graph.nodes:
+            by_label = _labelled(node)
+            if len(by_label) > 1:
+                self.extents[node] = by_label
         self.plain_bytes = sum(self._members[node.member].size for node in self.extents)
         self.of: dict[Node, Counter[str]] = defaultdict(Counter)
         with progress("Weighing", self.plain_bytes) as advance, Workers(model.options.jobs) as pool:
@@ -33,21 +40,25 @@ class Weights:
                     tally.advance(sum(map(len, extents)))
 
     def by_label(self) -> Counter[str]:
-        """As shares of the members' true sizes."""
+        """Adds up each label over all binaries, scaled to the members' true compressed sizes."""
         total: Counter[str] = Counter()
         for node, weights in self.of.items():
             scale = self._members[node.member].compressed_size / weights.total()
-            total.update({label: round(n * scale) for label, n in weights.items() if label})
+            total.update(
+                {label: round(weight * scale) for label, weight in weights.items() if label}
+            )
         return total
 
 
 def _labelled(node: Node) -> dict[str, list[range]]:
+    """Divides the whole of a binary into ranges, and returns them by label."""
     with naming(node.member):
         labelled: list[tuple[str, range]] = [*toolkit(node.binary.format).removable(node.file)]
         containers = read_containers(node.file, node.binary.format)
-    labelled += ((entry.name, entry.extent) for each in containers for entry in each.entries)
-    by_label, position = defaultdict(list), 0
-    for label, extent in sorted(labelled, key=lambda each: each[1].start):
+    labelled += ((entry.name, entry.extent) for entry in entries_in(containers))
+    by_label = defaultdict(list)
+    position = 0
+    for label, extent in sorted(labelled, key=lambda pair: pair[1].start):
         if extent and extent.start >= position:
             by_label[_REST].append(range(position, extent.start))
             by_label[label].append(extent)
