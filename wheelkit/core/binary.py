@@ -82,21 +82,25 @@ class Edits:
     """
 
     rename_needed: Mapping[str, str] = field(default_factory=dict)
-    # Any edit voids it. This is for a file whose other bytes were overwritten.
+    # Any edit voids a signature. This asks for only that, after other bytes were overwritten.
     void_signature: bool = field(default=False, kw_only=True)
 
     def __bool__(self) -> bool:
         return self != type(self)()
 
     def then(self, later: Edits) -> Edits:
-        """Tables and lists add up. Any other value that `later` sets replaces this one's."""
+        """Returns these edits followed by the later ones.
+
+        Tables and lists add up. Any other value that `later` sets replaces this one's.
+        """
         merged: dict[str, Any] = {}
-        for each in fields(later):
-            old, new = getattr(self, each.name), getattr(later, each.name)
+        for setting in fields(later):
+            old = getattr(self, setting.name)
+            new = getattr(later, setting.name)
             if isinstance(new, Mapping):
-                merged[each.name] = {**old, **new}
-            elif new != each.default:
-                merged[each.name] = old + new if each.default == () else new
+                merged[setting.name] = {**old, **new}
+            elif new != setting.default:
+                merged[setting.name] = old + new if setting.default == () else new
         return replace(self, **merged)
 
 
@@ -126,6 +130,6 @@ class Binary:
         return chain(self.unattributed, *(needed.symbols for needed in self.needed))
 
     def edited(self, edits: Any) -> Binary:
-        """As it will read after its format's edits. Symbols keep their names."""
-        needed = (each.renamed(edits.rename_needed.get(each.name)) for each in self.needed)
+        """Returns the binary as it will read after these edits. Symbols keep their names."""
+        needed = (library.renamed(edits.rename_needed.get(library.name)) for library in self.needed)
         return replace(self, needed=tuple(needed))

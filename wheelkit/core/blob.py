@@ -23,6 +23,7 @@ class Blob:
         return self.address + len(self.content)
 
     def add(self, data: bytes, alignment: int = 1) -> int:
+        """Appends the data, after any padding, and returns its address."""
         address = align_up(self.end, alignment)
         self.content += bytes(address - self.end) + data
         return address
@@ -36,6 +37,7 @@ class Blob:
         self.content[start : start + len(data)] = data
 
     def text(self, text: str) -> int:
+        """Returns the address of the NUL-terminated text, which is added only once."""
         if text not in self._texts:
             self._texts[text] = self.add(encode_text(text))
         return self._texts[text]

@@ -16,6 +16,10 @@ MOST_IMPORTS = 1 << 18
 # ELF's segments and PE's sections.
 MOST_SEGMENTS = 1 << 8
 
+_STEP = 1 << 20
+# The pieces of a search overlap, so that a text that spans two of them is found.
+_OVERLAP = 256
+
 
 def require_at_most(limit: int, count: int, what: str) -> None:
     if count > limit:
@@ -23,7 +27,10 @@ def require_at_most(limit: int, count: int, what: str) -> None:
 
 
 class Names:
-    """Decodes a file's names. Entries can share one, so its size alone does not bound their sum."""
+    """Decodes a file's names, and limits their total length.
+
+    Many entries can share one name, so the file's size alone does not bound that total.
+    """
 
     def __init__(self, file_size: int) -> None:
         self._limit = min(4 * file_size + (1 << 20), LARGEST_TABLE)
@@ -37,7 +44,7 @@ class Names:
         return table[offset:end].decode(errors="surrogateescape")
 
     def count(self, length: int) -> None:
-        """Also for a name that is read once but belongs to many symbols, as a version does."""
+        """Adds to the total. A name that many symbols share, such as a version, counts for each."""
         self._total += length
         if self._total > self._limit:
             raise BadBinaryError(
@@ -88,16 +95,19 @@ def open_view(path: Path) -> Iterator[FileView]:
 
 def mentioned(path: Path, texts: Iterable[str], parts: Iterable[range] | None = None) -> list[str]:
     """Those of the texts that the file holds, in these parts or anywhere."""
-    wanted, found = {text: os.fsencode(text) for text in texts}, set[str]()
+    wanted = {text: os.fsencode(text) for text in texts}
+    found: set[str] = set()
     with open_view(path) as view:
-        for part in [range(view.size)] if parts is None and wanted else parts or ():
-            for start in part[:: 1 << 20]:
-                piece = view.read(start, min((1 << 20) + 256, part.stop - start), "its content")
+        if parts is None:
+            parts = [range(view.size)] if wanted else []
+        for part in parts:
+            for start in part[::_STEP]:
+                piece = view.read(start, min(_STEP + _OVERLAP, part.stop - start), "its content")
                 found.update(text for text, encoded in wanted.items() if encoded in piece)
     return [text for text in wanted if text in found]
 
 
 def zero_out(file: BinaryIO, extent: range) -> None:
     file.seek(extent.start)
-    for start in extent[:: 1 << 20]:
-        file.write(bytes(min(1 << 20, extent.stop - start)))
+    for start in extent[::_STEP]:
+        file.write(bytes(min(_STEP, extent.stop - start)))

@@ -229,8 +229,9 @@ class Release:
 
     @property
     def ok(self) -> bool:
-        failed = (each.status == "failed" for each in self.files)
-        return not (any(failed) or any(each.severity == "error" for each in self.findings))
+        if any(file.status == "failed" for file in self.files):
+            return False
+        return not any(finding.severity == "error" for finding in self.findings)
 
 
 @dataclass(frozen=True)
@@ -240,7 +241,9 @@ class Report:
 
     @property
     def exit_code(self) -> int:
-        codes = (*(w.exit_code for w in self.wheels), *(int(not r.ok) for r in self.releases))
+        codes = [wheel.exit_code for wheel in self.wheels]
+        if not all(release.ok for release in self.releases):
+            codes.append(1)
         return max(codes, default=0)
 
     @property

@@ -47,7 +47,9 @@ class SplicedFile(io.RawIOBase):
         self._pieces: list[bytes | int] = []
         self._starts = [0]
         copied = 0
-        for splice in [*splices, Splice.insert(original.seek(0, io.SEEK_END), b"")]:
+        # An empty splice at the end brings in the rest of the original.
+        original_size = original.seek(0, io.SEEK_END)
+        for splice in [*splices, Splice.insert(original_size, b"")]:
             self._pieces += [copied, splice.data]
             self._starts.append(self._starts[-1] + splice.offset - copied)
             self._starts.append(self._starts[-1] + len(splice.data))
@@ -67,7 +69,8 @@ class SplicedFile(io.RawIOBase):
         number = bisect_right(self._starts, self._position) - 1
         if not 0 <= number < len(self._pieces):
             return 0
-        piece, skip = self._pieces[number], self._position - self._starts[number]
+        piece = self._pieces[number]
+        skip = self._position - self._starts[number]
         size = min(len(buffer), self._starts[number + 1] - self._position)
         if isinstance(piece, int):
             self._original.seek(piece + skip)

@@ -9,7 +9,7 @@ _NEAR = 0.75
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
-    """ "a, b and c", cut short after `most`."""
+    """Joins the distinct items as in "a, b and c", and only counts those after `most`."""
     names = list(dict.fromkeys(map(str, items)))
     if len(names) > most + 1:
         names[most:] = [f"{len(names) - most:,} more"]
@@ -17,11 +17,16 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+    if count == 1:
+        return f"1 {singular}"
+    return f"{count:,} {plural or singular + 's'}"
 
 
 def nearest(name: str, candidates: Iterable[str], essence: Callable[[str], str] = str) -> list[str]:
-    """What `name` may be a slip for. `essence` leaves out what all such names have in common."""
+    """Returns up to three candidates that `name` may be a misspelling of.
+
+    `essence` strips what all such names have in common, such as a library's suffix.
+    """
 
     def comparable(word: str) -> str:
         return essence(word).lower().replace("_", "-")
@@ -46,7 +51,7 @@ def sized(count: int) -> str:
 
 
 def in_megabytes(count: int) -> str:
-    """In powers of ten, as an index states a download."""
+    """Spells a size in kB, MB or GB: in powers of ten, as an index states a download."""
     if count >= 10**9:
         return f"{count / 10**9:.2f} GB"
     return f"{count / 10**6:.1f} MB" if count >= 10**6 else f"{count / 1000:.1f} kB"

@@ -12,7 +12,7 @@ from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import nearest
 from wheelkit.rules.rule import Rule
 
-RULES = {each.id: each for each in vars(rules).values() if isinstance(each, Rule)}
+RULES = {rule.id: rule for rule in vars(rules).values() if isinstance(rule, Rule)}
 
 
 class Explanation(NamedTuple):
@@ -25,16 +25,13 @@ class Explanation(NamedTuple):
 @cache
 def explanations() -> dict[str, Explanation]:
     families = tomli.loads(Path(__file__).with_name("explanations.toml").read_text("utf-8"))
-    return {
-        id: Explanation(
-            family,
-            entry["summary"],
-            re.sub(r"(?<!\n)\n(?!\n)", " ", entry["text"]),
-            f"docs/rules.md#{id}",
-        )
-        for family, entries in families.items()
-        for id, entry in entries.items()
-    }
+    by_id = {}
+    for family, entries in families.items():
+        for rule_id, entry in entries.items():
+            # Each paragraph becomes one line.
+            text = re.sub(r"(?<!\n)\n(?!\n)", " ", entry["text"])
+            by_id[rule_id] = Explanation(family, entry["summary"], text, f"docs/rules.md#{rule_id}")
+    return by_id
 
 
 def rule_named(rule_id: str, context: str) -> Rule:

@@ -8,9 +8,9 @@ from wheelkit.core.results import Finding, Severity
 
 class Rule(NamedTuple):
     id: str
-    # The worst that it reports.
+    # The highest severity that the rule's findings can have.
     severity: Severity
-    # Skipped with --private-index.
+    # Whether --private-index turns the rule off.
     pypi_only: bool = False
     # The options without which it cannot apply, such as "run" or "release against".
     option: str = ""

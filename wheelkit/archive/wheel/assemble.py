@@ -26,7 +26,8 @@ from wheelkit.archive.zip.source import Source
 
 _COPY_STEP = 1 << 20
 # Pieces are at most about 2 MiB, so this bounds the memory of work in flight.
-_PIECES_PER_JOB, _MOST_PIECES = 4, 8
+_PIECES_PER_JOB = 4
+_MOST_PIECES = 8
 
 
 class _Checksums(NamedTuple):
@@ -57,7 +58,8 @@ class Assembler:
         }
         if meanwhile:
             meanwhile()
-        offsets, lengths = array("Q"), array("Q")
+        offsets = array("Q")
+        lengths = array("Q")
         for index, pieces in groupby(self._finished_pieces(plans), itemgetter(0)):
             offset, length = self._write(plans[index], map(itemgetter(1), pieces))
             offsets.append(offset)
@@ -90,7 +92,9 @@ class Assembler:
         """Returns the offset of the header, which may be provisional, and the data's length."""
         offset = self.file.tell()
         self.file.write(zipwriter.local_header(plan.member))
-        length, due = 0, plan.old.compressed_size if plan.old else 0
+        length = 0
+        # Progress counts the input's compressed bytes.
+        due = plan.old.compressed_size if plan.old else 0
         for piece in pieces:
             self.file.write(piece)
             length += len(piece)
@@ -103,6 +107,7 @@ class Assembler:
     def _finished_pieces(self, plans: list[Planned]) -> Iterator[tuple[int, bytes]]:
         """Each piece with its plan's index. Looks ahead across members to keep threads busy."""
         ahead: deque[tuple[int, bytes | Future[bytes]]] = deque()
+        most_ahead = min(_PIECES_PER_JOB * self.workers.jobs, _MOST_PIECES)
 
         def oldest() -> tuple[int, bytes]:
             index, piece = ahead.popleft()
@@ -112,16 +117,15 @@ class Assembler:
             ahead.append((index, b""))  # An empty member has no other piece.
             for piece in self._pieces(plan):
                 ahead.append((index, self.workers.submit(piece) if callable(piece) else piece))
-                while ahead and (
-                    isinstance(ahead[0][1], bytes)
-                    or len(ahead) > min(_PIECES_PER_JOB * self.workers.jobs, _MOST_PIECES)
-                ):
+                while ahead and (isinstance(ahead[0][1], bytes) or len(ahead) > most_ahead):
                     yield oldest()
         while ahead:
             yield oldest()
 
     def _pieces(self, plan: Planned) -> Iterator[Piece]:
-        source, old, content = self.source, plan.old, plan.content
+        source = self.source
+        old = plan.old
+        content = plan.content
         if content is None:
             assert old is not None
             if old.method == plan.member.method:
@@ -133,7 +137,8 @@ class Assembler:
         return deflate_pieces(content.chunks(0, content.size), self.level)
 
     def _checksums(self, content: Content) -> _Checksums:
-        crc, hasher = 0, Hasher()
+        crc = 0
+        hasher = Hasher()
         for chunk in self.workers.until_stopped(content.chunks(0, content.size)):
             crc = zlib.crc32(chunk, crc)
             hasher.update(chunk)

@@ -12,7 +12,10 @@ from wheelkit.core.errors import BadWheelError
 
 
 class JoinedWheel(Wheel):
-    """It can be read and unpacked, but not written. Whoever opened the parts closes them."""
+    """A main wheel together with the members of its companions.
+
+    It can be read and unpacked, but not written. Whoever opened the parts closes them.
+    """
 
     def __init__(self, main: Wheel, companions: Sequence[Wheel]) -> None:
         super().__init__(main.path, main.source)

@@ -99,12 +99,16 @@ def with_requirements(
     for text in added:
         after = max(document.positions("Requires-Dist"), default=len(document.fields) - 1)
         document.insert(after + 1, "Requires-Dist", text)
-        document.rewrite("Metadata-Version", lambda old: "2.1" if old in _BEFORE_EXTRAS else old)
+        _allow_extras(document)
     declared = map(canonicalize_name, document.values("Provides-Extra"))
     if add_extra and canonicalize_name(add_extra) not in declared:
         related = document.positions("Requires-Dist") + document.positions("Provides-Extra")
         after = max(related, default=len(document.fields) - 1)
         document.insert(after + 1, "Provides-Extra", add_extra)
-        # PyPI rejects a field that is newer than the stated metadata version.
-        document.rewrite("Metadata-Version", lambda old: "2.1" if old in _BEFORE_EXTRAS else old)
+        _allow_extras(document)
     return str(document)
+
+
+def _allow_extras(document: _Document) -> None:
+    """Raises an old Metadata-Version, since PyPI rejects a field that is newer than it."""
+    document.rewrite("Metadata-Version", lambda old: "2.1" if old in _BEFORE_EXTRAS else old)

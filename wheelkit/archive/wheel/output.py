@@ -15,7 +15,10 @@ _COMPARE_STEP = 1 << 20
 
 @contextmanager
 def staged(final: Path, original: Source | None = None) -> Iterator[Path]:
-    """A temporary path that becomes `final` if the block succeeds, unless that is `original`."""
+    """Gives a temporary path, which becomes `final` if the block succeeds.
+
+    If `final` is the `original`, it is left alone, and the new file has to have the same bytes.
+    """
     final.parent.mkdir(parents=True, exist_ok=True)
     # Not mkstemp, whose files only their owner can read. No *.whl pattern matches the name.
     temporary = final.with_name(f".wheelkit-{os.urandom(8).hex()}.part")
@@ -45,7 +48,7 @@ def deliver(wheel: Path, folder: Path, original: Source | None = None) -> Path:
 
 def require_writable(final: Path) -> None:
     """Raises the OSError that `staged` would, as far as that is known without writing."""
-    folder = next(each for each in final.absolute().parents if os.path.lexists(each))
+    folder = next(parent for parent in final.absolute().parents if os.path.lexists(parent))
     fault = errno.EISDIR if final.is_dir() else 0
     if not folder.is_dir():
         fault = errno.ENOTDIR

@@ -147,7 +147,7 @@ class Wheel:
         return self._hashes
 
     def checkpoints(self, name: str, file: Path) -> Checkpoints | None:
-        """None unless `unpack` wrote this member to this file."""
+        """Returns the member's checkpoints if `unpack` wrote it to this file, or else None."""
         return self._checkpoints.get((name, file))
 
     def _run_pass(
@@ -158,6 +158,10 @@ class Wheel:
         progress: Callable[[int], None] | None,
         gathered: list[Problem] | None,
     ) -> dict[str, Path]:
+        """Reads every member, and returns the files that were written.
+
+        Problems are added to `gathered`. If that is None, the first one is raised.
+        """
         found: dict[Problem, None] = {}
 
         def report(problem: Problem) -> None:
@@ -165,7 +169,8 @@ class Wheel:
                 raise ArchiveError(problem)
             found[problem] = None
 
-        files, hashes = {}, {}
+        files = {}
+        hashes = {}
         with reading(self.path), Workers(jobs) as workers:
             record = self._checked_record(report) if verify else None
             unpack = UnpackPass(self.source, record, destination, workers, Tally(progress))
@@ -180,7 +185,8 @@ class Wheel:
         if verify and not found:
             self._hashes = hashes
         if gathered is not None:
-            gathered += dict.fromkeys([*(self.record_problems() if verify else ()), *found])
+            of_record = self.record_problems() if verify else []
+            gathered += dict.fromkeys([*of_record, *found])
         return {name: files[name] for name in self.members if name in files}
 
     def _checked_record(self, report: Callable[[Problem], None]) -> Record:
@@ -207,7 +213,7 @@ class Wheel:
         return b"".join(content_chunks(self.source, member))
 
     def _lines(self, name: str) -> bytes:
-        """A member that will be parsed into an object per line."""
+        """Reads a member that is parsed line by line, and so may not have too many lines."""
         content = self._content(name)
         if max(content.count(b"\n"), content.count(b"\r")) > limits.LINES:
             raise member_error(

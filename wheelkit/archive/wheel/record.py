@@ -43,7 +43,8 @@ class Hasher:
 
     def __init__(self, row: Row | None = None) -> None:
         self._hashes: dict[str, _Hash] = {"sha256": hashlib.sha256()}
-        if row and (algorithm := row.algorithm) != "sha256" and algorithm in _ALGORITHMS:
+        algorithm = row.algorithm if row else "sha256"
+        if algorithm != "sha256" and algorithm in _ALGORITHMS:
             self._hashes[algorithm] = hashlib.new(algorithm, usedforsecurity=False)
 
     def update(self, chunk: bytes) -> None:
@@ -61,7 +62,7 @@ class Hasher:
 
 class Record:
     def __init__(self, name: str, content: bytes, *, with_digests: bool = True) -> None:
-        """Without digests it takes half the memory, and still has the same `problems`."""
+        """Parses RECORD. Without digests it takes half the memory, and has the same `problems`."""
         self.name = name
         self.signatures = tuple(name + suffix for suffix in SIGNATURE_SUFFIXES)
         self.rows: dict[str, Row] = {}
@@ -84,7 +85,7 @@ class Record:
             )
 
     def is_exempt(self, name: str) -> bool:
-        """RECORD cannot hold its own hash, nor that of a signature made over it."""
+        """Whether this is RECORD or a signature over it, whose hashes RECORD cannot hold."""
         return name == self.name or name in self.signatures
 
     def row_to_verify(self, name: str) -> Row | None:
@@ -124,7 +125,8 @@ class Record:
 
 
 def render_record(rows: Iterable[Row]) -> bytes:
-    text = io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="")
+    content = io.BytesIO()
+    text = io.TextIOWrapper(content, "utf-8", newline="")
     csv.writer(text, lineterminator="\n").writerows(rows)
     text.flush()
     return content.getvalue()

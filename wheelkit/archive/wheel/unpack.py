@@ -30,7 +30,10 @@ class Unpacked(NamedTuple):
 
 
 class UnpackPass(NamedTuple):
-    """With no `record`, nothing is hashed and unwanted members are read no further than a head."""
+    """Reads every member once, to verify it and to write it out if it is wanted.
+
+    With no `record`, nothing is hashed, and only the head of an unwanted member is read.
+    """
 
     source: Source
     record: Record | None
@@ -39,13 +42,19 @@ class UnpackPass(NamedTuple):
     progress: Tally
 
     def run(self, members: Iterable[Member]) -> Iterator[tuple[str, Unpacked]]:
-        """The small members, then the large. The first problem must not depend on timing."""
+        """Yields the results of the small members, and then those of the large ones.
+
+        The order is fixed, so that the first problem does not depend on timing.
+        """
         members = list(members)
         large = [member for member in members if member.size >= _WORTH_A_THREAD]
         large.sort(key=lambda member: member.size, reverse=True)
-        futures = [(each.name, self.workers.submit(partial(self._unpack, each))) for each in large]
-        yield from ((m.name, self._unpack(m)) for m in members if m.size < _WORTH_A_THREAD)
-        yield from ((name, future.result()) for name, future in futures)
+        futures = [self.workers.submit(partial(self._unpack, member)) for member in large]
+        for member in members:
+            if member.size < _WORTH_A_THREAD:
+                yield member.name, self._unpack(member)
+        for member, future in zip(large, futures, strict=True):
+            yield member.name, future.result()
 
     def _unpack(self, member: Member) -> Unpacked:
         try:
@@ -56,7 +65,10 @@ class UnpackPass(NamedTuple):
     def _read(self, member: Member) -> Unpacked:
         checkpoints = Checkpoints.for_wheel(self.source)
         chunks = content_chunks(self.source, member, checkpoints)
-        head, chunks = _peek(chunks) if self.record else (content_head(self.source, member), chunks)
+        if self.record:
+            head, chunks = _peek(chunks)
+        else:
+            head = content_head(self.source, member)
         file = self.destination(member.name, head)
         if not (file or self.record):
             self.progress.advance(member.compressed_size)
@@ -72,7 +84,7 @@ class UnpackPass(NamedTuple):
             )
         record_hash = hasher.record_hash() if hasher else None
         if row and row.hash == record_hash:
-            record_hash = row.hash  # one string, not two
+            record_hash = row.hash  # Sharing the row's string saves memory.
         return Unpacked(record_hash, file, checkpoints if file else None, problem)
 
     def _drain(

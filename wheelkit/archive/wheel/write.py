@@ -61,7 +61,7 @@ def write_wheel(
             temporary.open("xb") as file,
             Workers(min(jobs or usable_cores(), _MOST_JOBS)) as workers,
         ):
-            # Unnamed, so that its list of members is freed before the output is read back.
+            # No variable holds the assembler, so that it is freed before the output is read back.
             _assemble(
                 Assembler(
                     file, wheel.source, wheel.verified_hashes(jobs), level, workers, Tally(progress)
@@ -98,7 +98,9 @@ def _assemble(
     if keeps_record(wheel, changes):
         record = plan_unchanged(wheel.members[name])
     else:
-        record = plan_changed(wheel, name, Written(render_record(chain(rows, [Row(name, "", "")]))))
+        own_row = Row(name, "", "")
+        content = render_record(chain(rows, [own_row]))
+        record = plan_changed(wheel, name, Written(content))
     assembler.add([record])
     assembler.finish()
     removed = (wheel.members[name] for name in changes if isinstance(changes[name], Removed))
