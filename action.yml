@@ -9,68 +9,71 @@ inputs:
     description: "`repair` repairs and checks wheels, `build` builds one first, `check` only checks."
     default: repair
   wheels:
-    description: Files, folders or globs, one per line, for `repair` and `check`. Empty means `dist/*.whl`.
+    description: Files, folders or globs, one per line, for `repair` and `check`. Empty means `dist/*.whl`, or `dist` with `release`.
     default: ""
   source:
     description: The source tree or sdist, for `build`. Empty means the workspace.
     default: ""
   output-dir:
-    description: Where `repair` and `build` write. Empty means `wheelhouse`.
+    description: Where `repair` and `build` write the wheels that pass. Empty means `wheelhouse`.
     default: ""
   config:
     description: A TOML file with `[tool.wheelkit]`, to read instead of `pyproject.toml`.
     default: ""
+  # `python -m scripts.reference` writes the generated parts of this file from wheelkit/config/.
+  # generated: option inputs
+  build-python:
+    description: "As `--build-python PATH`: build with this interpreter, or a version such as 3.12. One per line. For `build`."
+    default: ""
   lazy:
-    description: More libraries to load on first call, one per line, for `repair` and `build`.
+    description: "As `--lazy LIB`: also load LIB on first use. One per line."
     default: ""
   needed:
-    description: Libraries to load on first call, but without which the import still fails, one per line.
+    description: "As `--needed LIB`: load LIB on first use, but let the import fail if it is missing. One per line. For `build` and `repair`."
     default: ""
   optional:
-    description: Libraries to bind at import if they are there, variables included, one per line.
+    description: "As `--optional LIB`: load LIB at import if it is installed, and carry on if not; use this when a module reads LIB's variables. One per line. For `build` and `repair`."
     default: ""
   defer-preloads:
-    description: "`true` keeps the package's own Python code from loading lazy libraries."
+    description: "`true` is `--defer-preloads`: keep the package's own Python code from loading lazy libraries. For `build` and `repair`."
     default: ""
   add-gpu-requirements:
-    description: "`true` requires the distributions that supply the wheel's GPU libraries."
-    default: ""
-  build-python:
-    description: "The interpreters to build for, one per line: paths, or versions such as 3.12."
+    description: "`true` is `--add-gpu-requirements`: require the distributions that supply the wheel's GPU libraries. For `build` and `repair`."
     default: ""
   compress-kernels:
-    description: "`true` recompresses CUDA code, which then needs driver 550."
+    description: "`true` is `--compress-kernels`: recompress CUDA code with zstd, which then needs driver 550. For `build` and `repair`."
     default: ""
   drop-arch:
-    description: GPU code to remove, such as `sm_60`, one per line.
+    description: "As `--drop-arch ARCH`: remove this GPU code, such as sm_60 or 'sm_5\\*'. One per line. For `build` and `repair`."
     default: ""
   keep-arch:
-    description: The only GPU machine code to keep, one per line.
+    description: "As `--keep-arch ARCH`: remove the machine code for all other GPUs; PTX stays. One per line. For `build` and `repair`."
     default: ""
   max-size:
-    description: The step fails if a wheel is larger, as in `100MB`.
+    description: "As `--max-size SIZE`: shrink the wheel to SIZE, or fail and say what would fit."
     default: ""
   split:
-    description: Moves libraries to companion wheels, until each is within this size.
-    default: ""
-  release:
-    description: "`true` has `check` judge the files together, sdists too. Empty `wheels` then means `dist`."
-    default: ""
-  require-arch:
-    description: GPUs that every kernel must run on, such as `sm_80`, one per line.
-    default: ""
-  only-bundled:
-    description: The only libraries that may be bundled, one per line.
+    description: "As `--split SIZE`: move libraries to companion wheels, until each wheel is within SIZE. For `build` and `repair`."
     default: ""
   run:
-    description: "`true` also installs each wheel and imports it with the GPU libraries hidden, before and after a repair."
+    description: "`true` is `--run`: install and import the wheel, with GPU libraries hidden."
     default: ""
   against:
-    description: The previous release to compare with, as a wheel or a folder of them.
+    description: "As `--against WHEEL`: compare with the previous release: a wheel or a folder."
+    default: ""
+  release:
+    description: "`true` is `--release`: judge the files together, sdists too, and print a grid. For `check`."
+    default: ""
+  require-arch:
+    description: "As `--require-arch ARCH`: fail unless every kernel runs on this GPU, such as sm_80. One per line."
+    default: ""
+  only-bundled:
+    description: "As `--only-bundled LIB`: fail if any other library is bundled. One per line."
     default: ""
   strict:
-    description: "`true` counts the check's warnings as errors."
+    description: "`true` is `--strict`: count warnings as errors."
     default: ""
+  # end
   args:
     description: More options of the command or of `check`. Quotes group words; nothing is expanded.
     default: ""
@@ -128,23 +131,25 @@ runs:
         WHEELKIT_INPUT_SOURCE: ${{ inputs.source }}
         WHEELKIT_INPUT_OUTPUT_DIR: ${{ inputs.output-dir }}
         WHEELKIT_INPUT_CONFIG: ${{ inputs.config }}
+        # generated: input variables
+        WHEELKIT_INPUT_BUILD_PYTHON: ${{ inputs.build-python }}
         WHEELKIT_INPUT_LAZY: ${{ inputs.lazy }}
         WHEELKIT_INPUT_NEEDED: ${{ inputs.needed }}
         WHEELKIT_INPUT_OPTIONAL: ${{ inputs.optional }}
         WHEELKIT_INPUT_DEFER_PRELOADS: ${{ inputs.defer-preloads }}
         WHEELKIT_INPUT_ADD_GPU_REQUIREMENTS: ${{ inputs.add-gpu-requirements }}
-        WHEELKIT_INPUT_BUILD_PYTHON: ${{ inputs.build-python }}
         WHEELKIT_INPUT_COMPRESS_KERNELS: ${{ inputs.compress-kernels }}
         WHEELKIT_INPUT_DROP_ARCH: ${{ inputs.drop-arch }}
         WHEELKIT_INPUT_KEEP_ARCH: ${{ inputs.keep-arch }}
         WHEELKIT_INPUT_MAX_SIZE: ${{ inputs.max-size }}
         WHEELKIT_INPUT_SPLIT: ${{ inputs.split }}
+        WHEELKIT_INPUT_RUN: ${{ inputs.run }}
+        WHEELKIT_INPUT_AGAINST: ${{ inputs.against }}
         WHEELKIT_INPUT_RELEASE: ${{ inputs.release }}
         WHEELKIT_INPUT_REQUIRE_ARCH: ${{ inputs.require-arch }}
         WHEELKIT_INPUT_ONLY_BUNDLED: ${{ inputs.only-bundled }}
-        WHEELKIT_INPUT_RUN: ${{ inputs.run }}
-        WHEELKIT_INPUT_AGAINST: ${{ inputs.against }}
         WHEELKIT_INPUT_STRICT: ${{ inputs.strict }}
+        # end
         WHEELKIT_INPUT_ARGS: ${{ inputs.args }}
         # Git's bash on Windows rewrites values that look like POSIX paths.
         MSYS2_ENV_CONV_EXCL: WHEELKIT_INPUT_

@@ -13,22 +13,38 @@ from tests.shipping.subjects import fixture_wheel
 from tests.support import cli
 from tests.support.processes import run
 from wheelkit.config import keywords
-from wheelkit.config.options import IGNORED, Options, specs_of
 from wheelkit.core import results
 
 PAGE = "docs/python-api.md"
-# These only concern what a command prints.
-NO_KEYWORD = {"help", "format", "explain", "verbose"}
+# These only concern what a command prints, or are a peer's flags that it ignores.
+NO_KEYWORD = {"h", "help", "format", "explain", "verbose", "ignored"}
 
 
 @pytest.mark.parametrize("command", ["build", "repair", "show", "check"])
 def test_the_typed_keywords_are_the_commands_options(command):
-    ignored = {name for name, spec in specs_of(Options).items() if spec.group == IGNORED}
     options = {action.dest for action in parsers()[command]._actions}
     *named, rest = inspect.signature(getattr(wheelkit, command)).parameters.values()
     typed = getattr(keywords, rest.annotation.removeprefix("Unpack[").removesuffix("]"))
 
-    assert {each.name for each in named} | typed.__optional_keys__ == options - NO_KEYWORD - ignored
+    assert {each.name for each in named} | typed.__optional_keys__ == options - NO_KEYWORD
+
+
+@pytest.mark.parametrize(
+    ("command", "keyword", "fix"),
+    [
+        ("show", "lazy", "It is an option of build, repair and check."),
+        ("check", "vendor", "It is an option of build and repair."),
+        ("repair", "against", "It is an option of build and check."),
+        ("repair", "installer", "It is an option of build."),
+        ("build", "release", "It is an option of check."),
+        ("repair", "with_mangle", ""),
+    ],
+)
+def test_a_function_refuses_a_keyword_that_its_command_lacks(tmp_path, command, keyword, fix):
+    with pytest.raises(wheelkit.WheelkitError) as raised:
+        getattr(wheelkit, command)(tmp_path, **{keyword: True})
+    assert raised.value.message == f"{command} has no option '{keyword}'."
+    assert fix in raised.value.fix
 
 
 def test_every_record_of_a_report_is_exported_and_every_export_is_documented():

@@ -35,7 +35,8 @@ else:
         from wheelkit import api
         from wheelkit.core import errors, results
 
-        return next(getattr(each, name) for each in (errors, results, api) if hasattr(each, name))
+        home = next(module for module in (errors, results, api) if hasattr(module, name))
+        return getattr(home, name)
 
     def __dir__():
         return [*globals(), *__all__]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from wheelkit.commands.inputs import expand
 from wheelkit.config import load_settings
+from wheelkit.config.by_command import require_options_of
 from wheelkit.config.keywords import PathLike
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import Report
@@ -31,10 +32,12 @@ def build(
 
     A failed build is an error finding, and the wheel's `error.output` is what the backend printed.
     """
-
     from wheelkit.commands.build import build_project
 
-    return _raising(build_project(Path(source), Path(wheel_dir), options, config, no_progress))
+    require_options_of("build", options)
+    report = build_project(Path(source), Path(wheel_dir), options, config, no_progress)
+    _raise_usage_errors(report)
+    return report
 
 
 def repair(
@@ -51,8 +54,10 @@ def repair(
     """
     from wheelkit.commands.repair import repair_wheels
 
-    folder = Path(wheel_dir)
-    return _raising(repair_wheels(wheels, folder, options, config, no_progress, dry_run=dry_run))
+    require_options_of("repair", options)
+    report = repair_wheels(wheels, Path(wheel_dir), options, config, no_progress, dry_run=dry_run)
+    _raise_usage_errors(report)
+    return report
 
 
 def show(
@@ -62,26 +67,29 @@ def show(
     sizes: bool = False,
     **options: Unpack[ShowKeywords],
 ) -> Report:
-    """What each wheel or binary imports, where it comes from and when it loads."""
+    """List what each wheel or binary imports, where it comes from and when it loads."""
     from wheelkit.commands.show import show_all
 
-    return _raising(
-        show_all(expand(files), load_settings(options, config), no_progress, sizes=sizes)
-    )
+    require_options_of("show", options)
+    report = show_all(expand(files), load_settings(options, config), no_progress, sizes=sizes)
+    _raise_usage_errors(report)
+    return report
 
 
 def check(
     wheels: Inputs, *, config: PathLike | None = None, **options: Unpack[CheckKeywords]
 ) -> Report:
-    """Whether each wheel will import. A damaged wheel is a finding; bad options raise."""
+    """Say whether each wheel will import. A damaged wheel is a finding; bad options raise."""
     from wheelkit.commands.check import check_files
 
-    return _raising(check_files(wheels, load_settings(options, config), no_progress))
+    require_options_of("check", options)
+    report = check_files(wheels, load_settings(options, config), no_progress)
+    _raise_usage_errors(report)
+    return report
 
 
-def _raising(report: Report) -> Report:
+def _raise_usage_errors(report: Report) -> None:
     """Raises the first error that is no finding about a wheel, such as a file that is missing."""
     for wheel in report.wheels:
         if wheel.error and wheel.exit_code > 1:
             raise wheel.error
-    return report

@@ -1,15 +1,18 @@
-"""Fills the generated parts of the manual from the code. Run `python -m scripts.reference`."""
+"""Writes the files, and the parts of files, that come from the code.
+
+Run `python -m scripts.reference`.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 from . import action, options, records
+from .derived import ROOT
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
-PAGES = (DOCS / "reference.md", DOCS / "how-to/action.md")
+# These files have generated parts. action.yml is first, because the manual quotes it.
+PAGES = (action.ACTION, ROOT / "docs/reference.md", ROOT / "docs/how-to/action.md")
 
 _PARTS: dict[str, Callable[[], str]] = {
     "commands": options.commands,
@@ -19,9 +22,26 @@ _PARTS: dict[str, Callable[[], str]] = {
     "manifest": records.manifest,
     "action inputs": action.inputs,
     "action outputs": action.outputs,
+    "option inputs": action.option_inputs,
+    "input variables": action.input_variables,
 }
-_PART = re.compile(r"(<!-- generated: ([a-z ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_MARKDOWN_PART = re.compile(
+    r"(?s)(?P<start><!-- generated: (?P<name>[a-z ]+) -->\n).*?<!-- end -->"
+)
+_YAML_PART = re.compile(r"(?s)(?P<start># generated: (?P<name>[a-z ]+)\n).*?(?P<end> *# end\n)")
 
 
 def regenerated(page: str) -> str:
-    return _PART.sub(lambda match: f"{match[1]}\n{_PARTS[match[2]]()}\n{match[3]}", page)
+    """Returns the text with what stands between each pair of markers written anew."""
+    page = _MARKDOWN_PART.sub(_markdown_part, page)
+    return _YAML_PART.sub(_yaml_part, page)
+
+
+def _markdown_part(match: re.Match[str]) -> str:
+    content = _PARTS[match["name"]]()
+    return f"{match['start']}\n{content}\n<!-- end -->"
+
+
+def _yaml_part(match: re.Match[str]) -> str:
+    content = _PARTS[match["name"]]()
+    return match["start"] + content + match["end"]

@@ -1,4 +1,4 @@
-"""The files that are derived whole from the code: the rules page and the JSON report's schema."""
+"""The files that are derived whole from the code, such as the JSON report's schema."""
 
 from __future__ import annotations
 
@@ -15,9 +15,12 @@ from wheelkit.core.results import SCHEMA_VERSION, Release, WheelReport
 from wheelkit.rules.registry import RULES, explanations
 
 from .json_types import json_types
+from .keywords import keywords_module
 
 ROOT = Path(__file__).parents[2]
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
+# A report of an earlier release lacks these fields, and must still be valid.
+_ADDED_FIELDS = {"optional", "sizes", "companions", "own_outcome", "kept", "releases", "remedy"}
 _RULES_HEAD = """\
 # Rules
 
@@ -34,16 +37,27 @@ for a plugin, a helper program, test data, or a module that the package always i
 
 def rules_page() -> str:
     blocks = [_RULES_HEAD.rstrip()]
-    for family, group in itertools.groupby(explanations().items(), lambda each: each[1].family):
-        told = dict(group)
-        rows = [
-            f"| [{id}](#{id}) | {RULES[id].severity_label} | {told[id].summary} |" for id in told
-        ]
-        table = "\n".join(["| Rule | Severity | Means |", "|---|---|---|", *rows])
-        blocks += [f"## {family}", table]
-        for id, each in told.items():
-            blocks += [f"### {id}", *map(_wrapped, f"{each.summary}. {each.text}".split("\n\n"))]
+    for family, rule_ids in itertools.groupby(explanations(), _family_of):
+        blocks += _family_blocks(family, list(rule_ids))
     return "\n\n".join(blocks) + "\n"
+
+
+def _family_of(rule_id: str) -> str:
+    return explanations()[rule_id].family
+
+
+def _family_blocks(family: str, rule_ids: list[str]) -> list[str]:
+    """Returns a heading, a table of the family's rules, and then an entry for each."""
+    rows = ["| Rule | Severity | Means |", "|---|---|---|"]
+    entries = []
+    for rule_id in rule_ids:
+        explanation = explanations()[rule_id]
+        severity = RULES[rule_id].severity_label
+        rows.append(f"| [{rule_id}](#{rule_id}) | {severity} | {explanation.summary} |")
+        entries.append(f"### {rule_id}")
+        paragraphs = f"{explanation.summary}. {explanation.text}".split("\n\n")
+        entries += map(_wrapped, paragraphs)
+    return [f"## {family}", "\n".join(rows), *entries]
 
 
 def _wrapped(text: str) -> str:
@@ -69,31 +83,31 @@ def report_schema() -> str:
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    # A report of an earlier release lacks these, and must still be valid.
-    required = [
-        name
-        for name in properties
-        if name
-        not in {"optional", "sizes", "companions", "own_outcome", "kept", "releases", "remedy"}
-    ]
+    required = [name for name in properties if name not in _ADDED_FIELDS]
     return {"type": "object", "required": required, "properties": properties}
 
 
 def _schema_of(hint: Any, definitions: dict[str, Any]) -> dict[str, Any]:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    """Returns the schema of a type, and adds each record that it refers to to `definitions`."""
+    origin = typing.get_origin(hint)
+    arguments = typing.get_args(hint)
     if origin is Literal:
         return {"enum": list(arguments)}
     if origin is tuple:
         return {"type": "array", "items": _schema_of(arguments[0], definitions)}
     if origin in (typing.Union, types.UnionType):
-        return {"anyOf": [_schema_of(each, definitions) for each in arguments]}
+        return {"anyOf": [_schema_of(member, definitions) for member in arguments]}
     if not (isinstance(hint, type) and dataclasses.is_dataclass(hint)):
         return {"type": _SCALARS[hint]}
-    hints = json_types(hint)
-    definitions[hint.__name__] = _object(
-        {name: _schema_of(each, definitions) for name, each in hints.items()}
-    )
+    properties = {}
+    for name, field_type in json_types(hint).items():
+        properties[name] = _schema_of(field_type, definitions)
+    definitions[hint.__name__] = _object(properties)
     return {"$ref": f"#/$defs/{hint.__name__}"}
 
 
-FILES = {"docs/rules.md": rules_page, "wheelkit/report/schema.json": report_schema}
+FILES = {
+    "docs/rules.md": rules_page,
+    "wheelkit/report/schema.json": report_schema,
+    "wheelkit/config/keywords.py": keywords_module,
+}

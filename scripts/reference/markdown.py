@@ -18,5 +18,5 @@ def code(*names: str) -> str:
 
 
 def from_help(text: str) -> str:
-    """--help is plain text, in which options and `__init__.py` are not marked as code."""
+    """Turns the plain text of --help into Markdown, with flags and `__init__.py` as code."""
     return re.sub(r"(?<!\S)--?[a-z][\w-]*|__\w+__\.py", r"`\g<0>`", text.replace("*", "\\*"))

@@ -4,73 +4,95 @@ from __future__ import annotations
 
 import argparse
 from collections import defaultdict
+from typing import NamedTuple
 
+from wheelkit.cli.help import CommandParser
+from wheelkit.cli.ignored import IGNORED_FLAGS
 from wheelkit.cli.parser import build_parser
+from wheelkit.config.by_command import ALL_OPTIONS
 from wheelkit.config.check_options import CheckOptions
-from wheelkit.config.options import IGNORED, Options, specs_of
-from wheelkit.config.settings import BUILD_KEYS
+from wheelkit.config.declaration import Group, flag_of, key_of, specs_of
 
 from .markdown import code, from_help, table
 
+# These have no row: the table of commands has the formats, and a sentence has the ignored flags.
+_WITHOUT_ROW = ("h", "help", "format", "ignored")
 
-def parsers() -> dict[str, argparse.ArgumentParser]:
-    (choice,) = (a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction))
-    return dict(choice.choices)
+
+class _Row(NamedTuple):
+    flags: str
+    config_key: str
+    effect: str
+
+
+def parsers() -> dict[str, CommandParser]:
+    return dict(build_parser().get_default("command_parsers"))
 
 
 def commands() -> str:
     rows = []
     for name, parser in parsers().items():
-        (operand,) = (action for action in parser._actions if not action.option_strings)
-        form = {"+": "{}...", "?": "[{}]"}.get(str(operand.nargs), "{}").format(operand.metavar)
-        formats = next((a.choices for a in parser._actions if a.dest == "format"), ())
-        rows.append(
-            [code(f"wheelkit {name} {form}"), parser.description or "", code(*formats or ())]
-        )
+        operand = (parser.usage or "").split()[-1]
+        formats: list[str] = []
+        for action in parser._actions:
+            if action.dest == "format":
+                formats += action.choices or ()
+        rows.append([code(f"wheelkit {name} {operand}"), parser.description or "", code(*formats)])
     return table(["Command", "Does", "`--format`"], rows)
 
 
 def options() -> str:
-    """One row for each option, whichever commands take it."""
-    sections: dict[str, dict[tuple[str, str, str], list[str]]] = defaultdict(
-        dict, {"input and output": {}, "repairing": {}, "checking": {}}
-    )
-    ignored: list[str] = []
+    """Returns a table for each group. Commands share a row if an option does the same in them."""
+    commands_by_row: dict[Group, dict[_Row, list[str]]] = {
+        group: defaultdict(list) for group in Group
+    }
     for command, parser in parsers().items():
         for action in parser._actions:
-            if action.option_strings and not action.help:
-                ignored += action.option_strings
-            elif action.option_strings and action.dest not in ("help", "format"):
-                section, key = _section_and_key(action)
-                *others, last = sorted(action.option_strings, key=lambda flag: flag[1] == "-")
-                spellings = code(*others, f"{last} {action.metavar}" if action.metavar else last)
-                meaning = from_help((action.help or "").partition(" [$")[0])
-                if isinstance(action, argparse._AppendAction) and meaning:
-                    meaning += " (repeats)"
-                sections[section].setdefault((spellings, key, meaning), []).append(command)
-    tables = "\n".join(
-        f"### {section if section.startswith('mac') else section[0].upper() + section[1:]}\n\n"
-        + table(
-            ["Option", "Config key", "Commands", "Effect"],
-            ([flag, key, ", ".join(users), text] for (flag, key, text), users in rows.items()),
-        )
-        for section, rows in sections.items()
-    )
-    flags = code(*dict.fromkeys(ignored))
-    return f"{tables}\n`repair` also accepts these of theirs, and ignores them: {flags}.\n"
+            if action.option_strings and action.dest not in _WITHOUT_ROW:
+                spec = ALL_OPTIONS.get(action.dest)
+                group = spec.group if spec else Group.GENERAL
+                commands_by_row[group][_row(action, command)].append(command)
+
+    sections = [_section(group, rows) for group, rows in commands_by_row.items()]
+    ignored = f"`repair` also accepts these of theirs, and ignores them: {code(*IGNORED_FLAGS)}.\n"
+    return "\n".join([*sections, ignored])
 
 
-def _section_and_key(action: argparse.Action) -> tuple[str, str]:
-    name = action.dest
-    key = name.replace("_", "-")
-    if (spec := specs_of(Options).get(action.dest)) and spec.group != IGNORED:
-        return spec.group or "repairing", code(key)
-    if name in specs_of(CheckOptions):
-        return "checking", code(f"check.{key}")
-    return "input and output", code(key) if key in BUILD_KEYS else ""
+def _row(action: argparse.Action, command: str) -> _Row:
+    flags = sorted(action.option_strings, key=lambda flag: flag.startswith("--"))
+    if action.metavar:
+        flags[-1] += f" {action.metavar}"
+    spec = ALL_OPTIONS.get(action.dest)
+    if spec is None:
+        return _Row(code(*flags), "", from_help(action.help or ""))
+    effect = from_help(spec.help_in(command))
+    if spec.kind.repeats:
+        effect += " (repeats)"
+    return _Row(code(*flags), _config_key(action.dest), effect)
+
+
+def _config_key(name: str) -> str:
+    if not ALL_OPTIONS[name].config_key:
+        return ""
+    prefix = "check." if name in specs_of(CheckOptions) else ""
+    return code(prefix + key_of(name))
+
+
+def _section(group: Group, commands_by_row: dict[_Row, list[str]]) -> str:
+    title = group.value
+    if not title.startswith("macOS"):
+        title = title[0].upper() + title[1:]
+    # An option that has two rows gets them next to each other.
+    order = [row.flags for row in commands_by_row]
+    rows = []
+    for row in sorted(commands_by_row, key=lambda row: order.index(row.flags)):
+        rows.append([row.flags, row.config_key, ", ".join(commands_by_row[row]), row.effect])
+    return f"### {title}\n\n" + table(["Option", "Config key", "Commands", "Effect"], rows)
 
 
 def variables() -> str:
-    specs = specs_of(Options).items()
-    rows = [[code(s.variable), code("--" + n.replace("_", "-"))] for n, s in specs if s.variable]
+    rows = []
+    for name, spec in ALL_OPTIONS.items():
+        if spec.variable:
+            rows.append([code(spec.variable), code(flag_of(name))])
     return table(["Variable", "Stands for"], rows)

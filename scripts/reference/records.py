@@ -25,6 +25,7 @@ def report() -> str:
     records: dict[str, dict[str, Any]] = {"Report": top | get_type_hints(Report)}
 
     def describe(hint: Any) -> str:
+        """Returns a type in words, and adds each record that it meets to `records`."""
         if isinstance(hint, type) and is_dataclass(hint):
             records.setdefault(hint.__name__, json_types(hint))
             return f"[{hint.__name__}](#{hint.__name__.lower()})"
@@ -35,6 +36,7 @@ def report() -> str:
         return " or ".join(map(describe, get_args(hint))) or _JSON_TYPES[hint]
 
     sections: list[str] = []
+    # Describing one record can add others to the end.
     while len(sections) < len(records):
         name, hints = list(records.items())[len(sections)]
         meanings = _meanings(name, list(hints))

@@ -16,6 +16,7 @@ from wheelkit.action import install, runner
 from wheelkit.action.dispatch import carry_out
 from wheelkit.action.git_bash import with_unix_tools_last
 from wheelkit.action.inputs import read_request
+from wheelkit.config import load_settings
 from wheelkit.core.errors import UsageError
 
 
@@ -30,7 +31,8 @@ def _request(**inputs):
         ({"command": "publish"}, "`command` cannot be 'publish'"),
         ({"source": "."}, "`command: repair` has no use for `source`"),
         ({"command": "build", "wheels": "dist"}, "no use for `wheels`"),
-        ({"command": "check", "lazy": "cuda", "output_dir": "x"}, "`output-dir` and `lazy`"),
+        ({"command": "check", "split": "1MB", "output_dir": "x"}, "`output-dir` and `split`"),
+        ({"release": "true"}, "`command: repair` has no use for `release`"),
         ({"run": "yes"}, "`run` cannot be 'yes'"),
         ({"strict": "1"}, "`strict` cannot be '1'"),
         ({"args": "--run-code 'print(1)"}, "quote that is not closed"),
@@ -50,18 +52,23 @@ def test_a_bad_input_is_named_with_a_fix(inputs, cause):
 def test_args_keep_backslashes_and_expand_nothing():
     args = '--add-path C:\\libs\\x64\n--add-path "C:\\Program Files\\" --lazy $HOME#*'
     options = _request(args=args, lazy="a\n b ").options
-    assert options.add_path == ["C:\\libs\\x64", "C:\\Program Files\\"]
-    assert options.lazy == ["a", "b", "$HOME#*"]
+    assert options["add_path"] == ["C:\\libs\\x64", "C:\\Program Files\\"]
+    assert options["lazy"] == ["a", "b", "$HOME#*"]
 
 
 def test_an_empty_input_leaves_the_matter_to_the_config():
-    assert _request().options.strict is None
-    assert _request(strict="false").options.strict is False
+    assert "strict" not in _request().options
+    assert _request(strict="false").options["strict"] is False
 
 
 def test_run_false_wins_over_code_in_args():
-    assert _request(args="--run-code pass").options.run_code == "pass"
-    assert _request(args="--run-code pass", run="false").options.run_code is None
+    assert load_settings(_request(args="--run-code pass").options).check.run
+    assert not load_settings(_request(args="--run-code pass", run="false").options).check.run
+
+
+def test_args_take_opposites_the_options_of_check_and_ignored_flags():
+    request = _request(args="--no-copy-unsupported --private-index --with-mangle --extract-dir x")
+    assert request.options == {"copy_unsupported": False, "private_index": True}
 
 
 @pytest.mark.parametrize(

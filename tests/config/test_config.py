@@ -21,6 +21,7 @@ def options(tmp_path):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
         CLEAN + "config-version = 1",
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace('["acme"]', '"acme"'),
@@ -28,7 +29,17 @@ def options(tmp_path):
         CLEAN.replace("12", '"12"'),
         CLEAN.replace('"cuda"', '"CUDA"'),
     ],
-    ids=["bom", "utf-16", "versioned", "crlf", "string", "spaces", "quoted-number", "capitals"],
+    ids=[
+        "bom",
+        "utf-16",
+        "be",
+        "versioned",
+        "crlf",
+        "string",
+        "spaces",
+        "quoted-number",
+        "capitals",
+    ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(options, saved):
     read = options(saved)
@@ -65,6 +76,8 @@ def test_paths_are_relative_to_the_file(options, tmp_path):
         ('provided-by = ["libc10.so=../torch"]', "under site-packages"),
         ('lazy = "a"\neager = "a"', "both lazy and eager"),
         ("config-version = 2", "Upgrade wheelkit"),
+        ('installer = "uv"', "unknown key 'installer'"),
+        ('linux.build-python = "3.12"', "unknown key 'build-python'"),
         ("linux = 1", "must be a table"),
         ("lazy = [", "not valid TOML"),
     ],

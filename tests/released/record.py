@@ -6,8 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.released.scenario import RELEASES, TARGETS, exit_statuses, reports
-from tests.released.surface import schema, surface
+from tests.released.scenario import RELEASES, TARGETS, reports, schema
 from tests.support import fakes
 from tests.support.compilers import extension, library
 
@@ -58,10 +57,8 @@ def record(release: Path) -> None:
         work = Path(scratch, "work")
         documents = {**reports(release, work), "schema": schema()}
         shutil.copytree(work / "repaired", release / "repaired")
-        documents["exit-statuses"] = exit_statuses(release, Path(scratch, "statuses"))
     for name, document in documents.items():
         (release / f"{name}.json").write_text(json.dumps(document, indent=1) + "\n")
-    (release / "surface.txt").write_text("\n".join(surface()) + "\n")
 
 
 if __name__ == "__main__":

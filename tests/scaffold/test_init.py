@@ -31,9 +31,8 @@ def jobs(root):
     [
         PYPROJECT.encode(),
         PYPROJECT.replace("\n", "\r\n").encode("utf-8-sig") + b"\r\n",
-        PYPROJECT.encode("utf-16"),
     ],
-    ids=["no last newline", "notepad", "powershell"],
+    ids=["no last newline", "notepad"],
 )
 def test_no_existing_byte_changes_and_a_second_run_writes_nothing(tmp_path, saved):
     write_files(tmp_path, {"pyproject.toml": saved, "ext.c": ""})
@@ -48,6 +47,16 @@ def test_no_existing_byte_changes_and_a_second_run_writes_nothing(tmp_path, save
     assert re.findall(r"--build-python (\S+)", after[1].decode()) == ["3.12", "3.13", "3.14"]
     assert "left as it is" in wheelkit("init", cwd=tmp_path).succeeded().stdout
     assert after == [(tmp_path / name).read_bytes() for name in ("pyproject.toml", WORKFLOW)]
+
+
+def test_a_file_in_utf16_is_refused_with_the_fix(tmp_path):
+    saved = PYPROJECT.encode("utf-16")
+    outcome = wheelkit("init", write_files(tmp_path, {"pyproject.toml": saved}))
+
+    assert outcome.status == 2
+    assert "is saved as UTF-16" in outcome.stderr
+    assert "Save it as UTF-8" in outcome.stderr
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [saved]
 
 
 @pytest.mark.on_host(LINUX)

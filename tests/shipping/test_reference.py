@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from scripts.reference import PAGES, regenerated
+from scripts.reference.keywords import keywords_module
 from scripts.reference.options import parsers
 from tests.shipping.checkout import ROOT, code_blocks
 from tests.shipping.subjects import fixture_wheel
@@ -16,8 +17,13 @@ from wheelkit.cli.parser import build_parser
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_generated_parts_are_current(page):
     text = page.read_text(encoding="utf-8")
-    assert "<!-- generated:" in text
+    assert " generated: " in text
     assert text == regenerated(text), "run `python -m scripts.reference`"
+
+
+def test_the_keywords_of_the_api_are_current():
+    text = (ROOT / "wheelkit/config/keywords.py").read_text(encoding="utf-8")
+    assert text == keywords_module(), "run `python -m scripts.reference`"
 
 
 def test_the_reference_has_every_variable_of_the_hook():

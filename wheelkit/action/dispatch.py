@@ -7,15 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from wheelkit.action.inputs import Request
-from wheelkit.cli.arguments import given
 from wheelkit.commands.build import build_project
 from wheelkit.commands.check import check_files
 from wheelkit.commands.inputs import expand
 from wheelkit.commands.pipeline import Input, Pipeline
 from wheelkit.commands.show import show_all
-from wheelkit.config import Options, load_settings
-from wheelkit.config.build_options import BuildOptions
-from wheelkit.config.check_options import CheckOptions
+from wheelkit.config import load_settings
 from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import no_progress
 from wheelkit.core.results import Report, WheelReport
@@ -25,23 +22,45 @@ _LIMITS = (OVER_MAX_SIZE.id, WHEEL_TOO_LARGE.id)
 
 
 def carry_out(request: Request) -> Report:
-    folder, config = request.output_dir, request.options.config
     if request.command == "build":
-        options = given(request.options, Options, CheckOptions, BuildOptions)
-        log = partial(print, flush=True)
-        return build_project(request.source, folder, options, config, no_progress, log, log)
-    settings = load_settings(given(request.options, Options, CheckOptions), config)
+        return _build(request)
     if request.command == "check":
-        default = "dist" if settings.check.release else "dist/*.whl"
-        return check_files(request.wheels or [default], settings, no_progress)
-    pipeline = Pipeline(settings, folder, no_progress, checks=True)
+        return _check(request)
+    return _repair(request)
+
+
+def _build(request: Request) -> Report:
+    log = partial(print, flush=True)
+    return build_project(
+        request.source,
+        request.output_dir,
+        request.options,
+        request.config,
+        no_progress,
+        log=log,
+        announce=log,
+    )
+
+
+def _check(request: Request) -> Report:
+    settings = load_settings(request.options, request.config)
+    default = "dist" if settings.check.release else "dist/*.whl"
+    return check_files(request.wheels or [default], settings, no_progress)
+
+
+def _repair(request: Request) -> Report:
+    settings = load_settings(request.options, request.config)
+    pipeline = Pipeline(settings, request.output_dir, no_progress, checks=True)
     paths = expand(request.wheels or ["dist/*.whl"])
-    _require_another_folder(paths, folder)
+    _require_another_folder(paths, request.output_dir)
     return pipeline.run([Input(path) for path in paths])
 
 
 def _require_another_folder(wheels: list[Path], folder: Path) -> None:
-    """cibuildwheel also writes to wheelhouse, and a later step would upload its wheels too."""
+    """Refuses to write beside the inputs, where a later step would upload those too.
+
+    That is easy to ask for by mistake, as cibuildwheel also writes to wheelhouse.
+    """
     if any(os.path.realpath(wheel.parent) == os.path.realpath(folder) for wheel in wheels):
         raise UsageError(
             f"The wheels to repair are in {folder}, where the repaired ones would go.",

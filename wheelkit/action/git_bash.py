@@ -7,10 +7,10 @@ from pathlib import Path
 
 
 def with_unix_tools_last(path: str) -> str:
-    """Git's bash puts its own folders first.
+    """Moves the folders that Git's bash has put first in PATH to its end.
 
-    Build backends would take `usr/bin/link.exe` for Microsoft's linker, and repair would bundle
-    the libstdc++, zlib or OpenSSL of `mingw64/bin` in place of the job's.
+    Otherwise build backends would take `usr/bin/link.exe` for Microsoft's linker, and repair would
+    bundle the libstdc++, zlib or OpenSSL of `mingw64/bin` in place of the job's.
     """
 
     def holds_unix_tools(folder: str) -> bool:

@@ -4,26 +4,24 @@ import argparse
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from wheelkit.cli.arguments import add_options
-from wheelkit.cli.check import REPAIR_OPTIONS_OF_CHECK
-from wheelkit.config.build_options import BuildOptions
-from wheelkit.config.check_options import CheckOptions
-from wheelkit.config.options import Options, specs_of
+from wheelkit.cli.arguments import add_option, given
+from wheelkit.cli.ignored import add_ignored_flags
+from wheelkit.config.by_command import ALL_OPTIONS, options_of
+from wheelkit.config.declaration import OptionSpec, key_of
 from wheelkit.core.errors import UsageError
 from wheelkit.core.wording import listed
 
-# Inputs that stand for the repair's option of the same name.
-_LISTS = ("lazy", "needed", "optional", "drop-arch", "keep-arch")
-_SWITCHES = ("defer-preloads", "add-gpu-requirements", "compress-kernels")
-# The inputs that each command has no use for.
-_UNUSED = {
-    "build": ("wheels", "release"),
-    "repair": ("source", "build-python", "release"),
-    "check": ("source", "build-python", "output-dir", "split", *_LISTS, *_SWITCHES),
+COMMANDS = ("build", "repair", "check")
+# Each of these options has an input of its own name.
+OPTION_INPUTS = {name: spec for name, spec in ALL_OPTIONS.items() if spec.action_input}
+# These inputs name files instead, and each has the commands that use it.
+_FILE_INPUTS = {
+    "wheels": ("repair", "check"),
+    "source": ("build",),
+    "output_dir": ("build", "repair"),
 }
-_FLAGS = {"true": True, "false": False, "": None}
 
 
 class Request(NamedTuple):
@@ -31,11 +29,86 @@ class Request(NamedTuple):
     wheels: list[str]
     source: Path
     output_dir: Path
-    # As the command line's parser would have left them.
-    options: argparse.Namespace
+    config: Path | None
+    # The options that the inputs and `args` give, by their field names.
+    options: dict[str, Any]
 
 
-class _Parser(argparse.ArgumentParser):
+def variable_of(name: str) -> str:
+    """Returns the environment variable that holds an input, given its name with `_` for `-`."""
+    return "WHEELKIT_INPUT_" + name.upper()
+
+
+def options_in_action(command: str) -> dict[str, OptionSpec]:
+    """Returns the options that a command takes in the Action."""
+    options = options_of(command)
+    if command == "repair":
+        # The Action checks what it repairs, so it takes the options of the check that `build` does.
+        for name, spec in options_of("check").items():
+            if "build" in spec.commands:
+                options[name] = spec
+    return options
+
+
+def read_request(environment: Mapping[str, str]) -> Request:
+    names = ("command", "config", "args", *_FILE_INPUTS, *OPTION_INPUTS)
+    inputs = {name: environment.get(variable_of(name), "").strip() for name in names}
+    command = inputs["command"]
+    if command not in COMMANDS:
+        cause = f"The input `command` cannot be {command!r}."
+        raise UsageError(cause, "Use build, repair or check.")
+    _refuse_unused(inputs, command)
+    return Request(
+        command=command,
+        wheels=_lines(inputs["wheels"]),
+        source=Path(inputs["source"]),
+        output_dir=Path(inputs["output_dir"] or "wheelhouse"),
+        config=Path(inputs["config"]) if inputs["config"] else None,
+        options=_options(inputs, command),
+    )
+
+
+def _refuse_unused(inputs: Mapping[str, str], command: str) -> None:
+    options = options_in_action(command)
+    useless = [name for name, commands in _FILE_INPUTS.items() if command not in commands]
+    useless += [name for name in OPTION_INPUTS if name not in options]
+    mistakes = [f"`{key_of(name)}`" for name in useless if inputs[name]]
+    if mistakes:
+        raise UsageError(
+            f"`command: {command}` has no use for {listed(mistakes)}.",
+            "Remove that input, or choose another command.",
+        )
+
+
+def _options(inputs: Mapping[str, str], command: str) -> dict[str, Any]:
+    """Lays the options' own inputs over `args`. Those of an option that repeats add up."""
+    options = _parse_args(inputs["args"], command)
+    # One folder may hold the wheels of every platform, and all of them are to be published.
+    options.setdefault("copy_unsupported", True)
+    for name, spec in OPTION_INPUTS.items():
+        text = inputs[name]
+        if not text:
+            continue
+        if spec.is_switch:
+            options[name] = _boolean(name, text)
+        elif spec.kind.repeats:
+            options[name] = _lines(text) + options.get(name, [])
+        else:
+            options[name] = text
+    return options
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _boolean(name: str, text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise UsageError(f"The input `{key_of(name)}` cannot be {text!r}.", "Use true or false.")
+    return text.lower() == "true"
+
+
+class _ArgsParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(
             f"The input `args` is wrong: {message}.",
@@ -44,61 +117,23 @@ class _Parser(argparse.ArgumentParser):
         )
 
 
-def read_request(environment: Mapping[str, str]) -> Request:
-    def given(name: str) -> str:
-        return environment.get("WHEELKIT_INPUT_" + name.upper().replace("-", "_"), "").strip()
-
-    def lines(name: str) -> list[str]:
-        return [line.strip() for line in given(name).splitlines() if line.strip()]
-
-    command = given("command")
-    if command not in _UNUSED:
-        raise UsageError(
-            f"The input `command` cannot be {command!r}.", "Use build, repair or check."
-        )
-    if unused := [f"`{name}`" for name in _UNUSED[command] if given(name)]:
-        raise UsageError(
-            f"`command: {command}` has no use for {listed(unused)}.",
-            "Remove that input, or choose another command.",
-        )
-
-    options = _parse_args(given("args"), command)
-    options.config = Path(given("config")) if given("config") else None
-    options.copy_unsupported = True
-    for name in filter(lines, (*_LISTS, "build-python", "require-arch", "only-bundled")):
-        field = name.replace("-", "_")
-        setattr(options, field, [*lines(name), *(getattr(options, field) or ())])
-    for name in filter(given, ("against", "max-size", "split")):
-        setattr(options, name.replace("-", "_"), given(name))
-    for name in ("run", "strict", "release", *_SWITCHES):
-        if given(name).lower() not in _FLAGS:
-            raise UsageError(f"The input `{name}` cannot be {given(name)!r}.", "Use true or false.")
-        if given(name):
-            setattr(options, name.replace("-", "_"), _FLAGS[given(name).lower()])
-    if options.run is False:
-        # They would turn the run back on, where a matrix shares `args` and varies `run`.
-        options.run_code = options.run_file = options.run_extra = None
-    return Request(
-        command,
-        lines("wheels"),
-        Path(given("source")),
-        Path(given("output-dir") or "wheelhouse"),
-        options,
-    )
+def _parse_args(text: str, command: str) -> dict[str, Any]:
+    options = options_in_action(command)
+    parser = _ArgsParser(add_help=False, allow_abbrev=False)
+    for name, spec in options.items():
+        add_option(parser, name, spec)
+    if command != "check":
+        add_ignored_flags(parser)
+    return given(parser.parse_args(_words(text)), options)
 
 
-def _parse_args(text: str, command: str) -> argparse.Namespace:
-    parser = _Parser(add_help=False, allow_abbrev=False)
-    add_options(parser, specs_of(Options), REPAIR_OPTIONS_OF_CHECK if command == "check" else None)
-    checking = specs_of(CheckOptions)
-    add_options(parser, checking, (n for n in checking if n != "release" or command == "check"))
-    if command == "build":
-        add_options(parser, specs_of(BuildOptions))
-    words = shlex.shlex(text, posix=True)
-    words.whitespace_split = True
+def _words(text: str) -> list[str]:
+    splitter = shlex.shlex(text, posix=True)
+    splitter.whitespace_split = True
     # Backslashes belong to Windows paths, and `#` may start a comment in --run-code.
-    words.escape = words.commenters = ""
+    splitter.escape = ""
+    splitter.commenters = ""
     try:
-        return parser.parse_args(list(words))
+        return list(splitter)
     except ValueError:
         raise UsageError("The input `args` has a quote that is not closed.", "Close it.") from None

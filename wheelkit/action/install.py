@@ -12,25 +12,39 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 # The job sets these for its own packages. Its choice of index still applies.
 _JOB_SETTINGS = (
-    *("PYTHONHOME", "PYTHONPATH", "PIP_PREFIX", "PIP_PYTHON", "PIP_ROOT", "PIP_TARGET", "PIP_USER"),
-    *("PIP_BUILD_CONSTRAINT", "PIP_CONSTRAINT", "PIP_NO_BINARY", "PIP_NO_BUILD_ISOLATION"),
-    *("PIP_NO_DEPS", "PIP_ONLY_BINARY", "PIP_REQUIRE_HASHES", "PIP_REQUIREMENT"),
+    "PYTHONHOME",
+    "PYTHONPATH",
+    "PIP_PREFIX",
+    "PIP_PYTHON",
+    "PIP_ROOT",
+    "PIP_TARGET",
+    "PIP_USER",
+    "PIP_BUILD_CONSTRAINT",
+    "PIP_CONSTRAINT",
+    "PIP_NO_BINARY",
+    "PIP_NO_BUILD_ISOLATION",
+    "PIP_NO_DEPS",
+    "PIP_ONLY_BINARY",
+    "PIP_REQUIRE_HASHES",
+    "PIP_REQUIREMENT",
 )
 
 
 def install(folder: Path) -> Path:
+    """Installs wheelkit in the folder, unless an earlier step has, and returns its Python."""
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     complete = folder / "complete"
     if not complete.exists():
-        environment = {key: value for key, value in os.environ.items() if key not in _JOB_SETTINGS}
+        _run([sys.executable, "-I", "-m", "venv", "--clear", str(folder)])
         pip = [str(python), "-m", "pip", "--disable-pip-version-check"]
-        for command in (
-            [sys.executable, "-I", "-m", "venv", "--clear", str(folder)],
-            [*pip, "install", "--no-compile", "."],
-        ):
-            subprocess.run(command, cwd=SOURCE, env=environment, check=True)
+        _run([*pip, "install", "--no-compile", "."])
         complete.touch()
     return python
+
+
+def _run(command: list[str]) -> None:
+    environment = {key: value for key, value in os.environ.items() if key not in _JOB_SETTINGS}
+    subprocess.run(command, cwd=SOURCE, env=environment, check=True)
 
 
 def main() -> int:

@@ -18,7 +18,7 @@ from wheelkit.report.render import render
 from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_check, write_failure, write_releases
 
-# Stands where a wheel's name would, in the report of an error that stopped everything.
+# This stands in place of a wheel's name, in the report of an error that stopped everything.
 _NO_WHEEL = "wheelkit"
 
 
@@ -37,9 +37,8 @@ def _run() -> int:
         try:
             request = read_request(os.environ)
             report = carry_out(request)
-            report = replace(
-                report, wheels=tuple(with_sizes(report.wheels, request.options.config))
-            )
+            weighed = tuple(with_sizes(report.wheels, request.config))
+            report = replace(report, wheels=weighed)
         except WheelkitError as error:
             report = Report((WheelReport.of_error(_NO_WHEEL, error),))
         write_releases(Terminal(sys.stdout), report)
@@ -63,14 +62,28 @@ def _log(wheel: WheelReport) -> None:
 
 
 def _outputs(report: Report) -> dict[str, str]:
-    held_back = {file.path for each in report.releases if not each.ok for file in each.files}
-    good = (each for each in report.wheels if not (each.exit_code or each.path in held_back))
-    # Companions come first, as they should be uploaded.
-    passed = dict.fromkeys(Path(p) for w in good for p in (*w.companions, w.output or w.path))
-    outputs = {"wheels": "\n".join(str(path.absolute()) for path in passed)}
+    """Writes the report's files, and returns the values of the Action's outputs."""
+    outputs = {"wheels": "\n".join(str(path.absolute()) for path in _passed_wheels(report))}
     folder = Path(tempfile.mkdtemp(prefix="wheelkit-report-", dir=os.environ["RUNNER_TEMP"]))
     for name, format in (("report", "json"), ("sarif", "sarif")):
         file = folder / f"wheelkit.{format}"
         file.write_text(render(report, format), encoding="utf-8")
         outputs[name] = str(file)
     return outputs
+
+
+def _passed_wheels(report: Report) -> list[Path]:
+    """Returns the wheels to publish. A release that fails holds back all of its files."""
+    held_back: set[str] = set()
+    for release in report.releases:
+        if not release.ok:
+            held_back.update(file.path for file in release.files)
+
+    passed: list[Path] = []
+    for wheel in report.wheels:
+        if wheel.exit_code or wheel.path in held_back:
+            continue
+        # The main wheel requires its companions, so they should be uploaded first.
+        passed += map(Path, wheel.companions)
+        passed.append(Path(wheel.output or wheel.path))
+    return list(dict.fromkeys(passed))

@@ -15,7 +15,7 @@ _CUT_SHORT = b"\n\nThe summary ends here, at GitHub's size limit. The `report` o
 
 @contextmanager
 def commands_stopped() -> Iterator[None]:
-    """Nothing printed meanwhile, by a build backend for one, can command the runner."""
+    """Has the runner ignore workflow commands, such as any that a build backend prints."""
     token = secrets.token_hex(16)
     # The runner reads the two streams apart, so only a single stream keeps the order.
     sys.stderr.flush()
@@ -41,7 +41,9 @@ def set_outputs(outputs: Mapping[str, str]) -> None:
 def write_summary(markdown: str) -> None:
     content = markdown.encode(errors="backslashreplace")
     if len(content) > SUMMARY_LIMIT:
-        content = content[: SUMMARY_LIMIT - len(_CUT_SHORT)].rpartition(b"\n")[0] + _CUT_SHORT
+        room = SUMMARY_LIMIT - len(_CUT_SHORT)
+        whole_lines = content[:room].rpartition(b"\n")[0]
+        content = whole_lines + _CUT_SHORT
     _append("GITHUB_STEP_SUMMARY", content)
 
 

@@ -1,62 +1,112 @@
-"""Arguments that several commands take."""
+"""Makes command-line arguments, above all from the options that `config/` declares."""
 
 import argparse
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from wheelkit.config.options import OptionSpec, specs_of
+from wheelkit.cli.help import CommandParser
+from wheelkit.config.by_command import options_of
+from wheelkit.config.declaration import Group, OptionSpec, flag_of, opposite_flag_of
 
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+Commands: TypeAlias = "argparse._SubParsersAction[CommandParser]"
 
 LIB_HELP = """\
-A LIB is a catalog name (cublas), a group (gpu, cuda, rocm, directx, opencl, vulkan)
-or a file name glob ('libfoo.so.*'). The more specific pattern wins."""
+A LIB is a catalog name (cublas), a group (gpu, cuda, rocm, directx, opencl,
+vulkan) or a file name glob ('libfoo.so.*'). The more specific pattern wins."""
+
+_SWITCH_HELP = "The last flag of each switch below is its opposite, which undoes the config."
+
+PEERS_HELP = "Use --help for all options, with those of auditwheel, delvewheel and delocate."
 
 
 def add_command(
-    commands: Commands, name: str, summary: str, epilog: str, formats: Sequence[str] = ()
-) -> argparse.ArgumentParser:
-    """One that has formats makes a report, and reads the config."""
-    parser = commands.add_parser(
+    commands: Commands, name: str, *, usage: str, summary: str, epilog: str
+) -> CommandParser:
+    return commands.add_parser(
         name,
+        usage=f"%(prog)s {usage}",
         help=summary,
         description=summary[0].upper() + summary[1:] + ".",
         epilog=epilog,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
     )
-    if not formats:
-        return parser
-    parser.add_argument("--format", choices=formats, default="text", help="default: text")
-    parser.add_argument(
+
+
+def add_wheel_dir(parser: CommandParser) -> None:
+    parser.add_everyday(
+        "-w",
+        "--wheel-dir",
+        type=Path,
+        default=Path("wheelhouse"),
+        metavar="DIR",
+        help="write the repaired wheels here (default: wheelhouse)",
+    )
+
+
+def add_config_and_format(parser: CommandParser, formats: Sequence[str]) -> None:
+    """Adds what every command takes that reads the config and makes a report."""
+    parser.add_everyday(
         "--config",
         type=Path,
         metavar="FILE",
-        help="read [tool.wheelkit] from this file instead of pyproject.toml",
+        help="read settings from FILE, not from pyproject.toml",
     )
-    return parser
+    parser.add_everyday(
+        "--format",
+        choices=formats,
+        default="text",
+        metavar="FORMAT",
+        help=f"{', '.join(formats)} (default: text)",
+    )
 
 
-def add_options(
-    parser: argparse.ArgumentParser,
-    specs: Mapping[str, OptionSpec],
-    only: Iterable[str] | None = None,
-) -> None:
-    """An option that is not given stays None, so that the config file can speak."""
-    groups: dict[str, argparse._ActionsContainer] = {"": parser}
-    for name in specs if only is None else only:
-        spec = specs[name]
-        if spec.group not in groups:
-            groups[spec.group] = parser.add_argument_group(spec.group)
-        flags = ["--" + name.replace("_", "-"), *spec.aliases]
-        kind: dict[str, Any] = {"action": "store_true"}
-        if spec.metavar:
-            kind = {"action": "append" if spec.repeats else "store", "metavar": spec.metavar}
-        help = f"{spec.help} [${spec.variable}]" if spec.variable else spec.help
-        groups[spec.group].add_argument(*flags, dest=name, default=None, help=help, **kind)
+def add_options(parser: CommandParser, command: str) -> None:
+    """Adds the options that the command takes, each under the heading of its group."""
+    options = options_of(command)
+    if any(spec.is_switch for spec in options.values()):
+        parser.add_argument_group("switches", _SWITCH_HELP)
+    for group in Group:
+        section = parser.add_argument_group(group.value)
+        for name, spec in options.items():
+            if spec.group is not group:
+                continue
+            action = add_option(section, name, spec, _help_of(spec, command))
+            if spec.everyday:
+                parser.everyday.append(action)
 
 
-def given(arguments: argparse.Namespace, *kinds: type) -> dict[str, object]:
-    """The values of the options that these classes declare."""
-    return {name: getattr(arguments, name, None) for kind in kinds for name in specs_of(kind)}
+def _help_of(spec: OptionSpec, command: str) -> str:
+    help = spec.help_in(command)
+    return f"{help} [${spec.variable}]" if spec.variable else help
+
+
+def add_option(
+    container: argparse._ActionsContainer, name: str, spec: OptionSpec, help: str = ""
+) -> argparse.Action:
+    """Adds one option. If it is not given its value is None, which leaves it to the config."""
+    flags = [flag_of(name), *spec.aliases]
+    if spec.is_switch:
+        flags.append(opposite_flag_of(name))
+        return container.add_argument(*flags, dest=name, action=_Switch, nargs=0, help=help)
+    action = "append" if spec.kind.repeats else "store"
+    metavar = spec.kind.metavar
+    return container.add_argument(*flags, dest=name, action=action, metavar=metavar, help=help)
+
+
+class _Switch(argparse.Action):
+    """A flag and its opposite, such as `--strict` and `--no-strict`. The last one given wins."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        setattr(namespace, self.dest, option_string != opposite_flag_of(self.dest))
+
+
+def given(arguments: argparse.Namespace, options: Mapping[str, OptionSpec]) -> dict[str, Any]:
+    """Returns those of the options that the user gave, with their values as they were typed."""
+    parsed = vars(arguments)
+    return {name: parsed[name] for name in options if parsed.get(name) is not None}

@@ -5,13 +5,20 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
+from wheelkit.cli.arguments import (
+    LIB_HELP,
+    PEERS_HELP,
+    Commands,
+    add_command,
+    add_config_and_format,
+    add_options,
+    add_wheel_dir,
+    given,
+)
+from wheelkit.cli.next_repair import repair_options
 from wheelkit.cli.output import FORMATS, print_reports
 from wheelkit.cli.progress import progress_bar
-from wheelkit.cli.repair import add_wheel_dir, repair_options
-from wheelkit.config.build_options import BuildOptions
-from wheelkit.config.check_options import CheckOptions
-from wheelkit.config.options import IGNORED, Options, specs_of
+from wheelkit.config.by_command import options_of
 from wheelkit.core.errors import BuildError
 from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_repair
@@ -28,31 +35,32 @@ examples:
 
 
 def add_parser(commands: Commands) -> None:
-    summary = "build a source tree or sdist, repair the wheel and check it"
-    parser = add_command(commands, "build", summary, _EPILOG, FORMATS)
-    parser.usage = "%(prog)s [options] [SRC]"
-    parser.add_argument(
+    parser = add_command(
+        commands,
+        "build",
+        usage="[options] [SRC]",
+        summary="build a source tree or sdist, repair the wheel and check it",
+        epilog=_EPILOG,
+    )
+    parser.more_help = PEERS_HELP
+    parser.add_everyday(
         "source",
         nargs="?",
         type=Path,
         default=Path(),
         metavar="SRC",
-        help="a project's folder or its sdist; default: the current folder",
+        help="a project's folder or its sdist (default: this folder)",
     )
     add_wheel_dir(parser)
-    parser.add_argument(
+    parser.add_everyday(
         "-v", "--verbose", action="store_true", help="show the backend's output as it runs"
     )
-    add_options(parser, specs_of(BuildOptions))
-    repairing = {name: spec for name, spec in specs_of(Options).items() if spec.group != IGNORED}
-    add_options(parser, {n: s._replace(group=s.group or "repair") for n, s in repairing.items()})
-    checking = {name: spec._replace(group="check") for name, spec in specs_of(CheckOptions).items()}
-    add_options(parser, checking, (name for name in checking if name != "release"))
+    add_config_and_format(parser, FORMATS)
+    add_options(parser, "build")
     parser.set_defaults(carry_out=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-
     from wheelkit.commands.build import build_project
 
     errors = Terminal(sys.stderr)
@@ -63,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     report = build_project(
         arguments.source,
         arguments.wheel_dir,
-        given(arguments, Options, CheckOptions, BuildOptions),
+        given(arguments, options_of("build")),
         arguments.config,
         progress_bar,
         log=log if arguments.verbose else None,
@@ -73,12 +81,13 @@ def run(arguments: argparse.Namespace) -> int:
         if isinstance(wheel.error, BuildError):
             for line in wheel.error.output.splitlines():
                 log(line)
+    config = arguments.config or _config_of(arguments.source)
+    options_for = partial(repair_options, arguments, config)
     write = partial(write_repair, is_checked=not arguments.no_check)
-    options = repair_options(arguments, arguments.config or _config_of(arguments.source))
-    return print_reports(report, arguments.format, write, options)
+    return print_reports(report, arguments.format, write, options_for)
 
 
 def _config_of(source: Path) -> Path | None:
-    """The project's config, where `wheelkit repair` would not find that by itself."""
+    """Returns the project's config, if `wheelkit repair` would not find it by itself."""
     own = source / "pyproject.toml"
     return own if own.is_file() and source != Path() else None

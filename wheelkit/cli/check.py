@@ -3,16 +3,21 @@
 import argparse
 import textwrap
 
-from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
+from wheelkit.cli.arguments import (
+    LIB_HELP,
+    Commands,
+    add_command,
+    add_config_and_format,
+    add_options,
+    given,
+)
 from wheelkit.cli.output import FORMATS, print_checks
 from wheelkit.cli.progress import progress_bar
 from wheelkit.config import load_settings
-from wheelkit.config.check_options import CheckOptions
-from wheelkit.config.options import Options, specs_of
+from wheelkit.config.by_command import options_of
 from wheelkit.core.errors import UsageError
 from wheelkit.report.terminal import printable
-
-REPAIR_OPTIONS_OF_CHECK = ("eager", "exclude", "provided_by", "jobs", "max_size")
+from wheelkit.rules.registry import explanations, rule_named
 
 _EPILOG = f"""\
 {LIB_HELP}
@@ -21,16 +26,16 @@ examples:
   wheelkit check wheelhouse/
   wheelkit check --release dist/ --against previous/ --require-arch sm_80
   wheelkit check dist/*.whl --run-code 'import mypkg; mypkg.selftest()'
-  wheelkit check dist/*.whl --against previous/ --ignore 'debug-symbols:mypkg/tools/*'
+  wheelkit check dist/*.whl --ignore 'debug-symbols:mypkg/tools/*'
 """
 
 
 class _Explain(argparse.Action):
+    """Prints what a rule means and exits, as --help does, so that no wheel has to be given."""
+
     def __call__(
         self, parser: argparse.ArgumentParser, _: object, name: object, *__: object
     ) -> None:
-        from wheelkit.rules.registry import explanations, rule_named
-
         try:
             rule = rule_named(str(name), "--explain")
         except UsageError as error:
@@ -43,19 +48,25 @@ class _Explain(argparse.Action):
 
 
 def add_parser(commands: Commands) -> None:
-    summary = "say whether a wheel will import on a user's machine, and why not"
-    parser = add_command(commands, "check", summary, _EPILOG, FORMATS)
-    parser.add_argument("wheels", nargs="+", metavar="WHEEL", help="a file, a folder or a glob")
-    parser.add_argument(
+    parser = add_command(
+        commands,
+        "check",
+        usage="[options] WHEEL...",
+        summary="say whether a wheel will import on a user's machine, and why not",
+        epilog=_EPILOG,
+    )
+    parser.add_everyday("wheels", nargs="+", metavar="WHEEL", help="a file, a folder or a glob")
+    parser.add_everyday(
         "--explain", action=_Explain, metavar="RULE", help="describe a rule and exit"
     )
-    add_options(parser, specs_of(CheckOptions))
-    add_options(parser, specs_of(Options), REPAIR_OPTIONS_OF_CHECK)
+    add_config_and_format(parser, FORMATS)
+    add_options(parser, "check")
     parser.set_defaults(carry_out=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from wheelkit.commands.check import check_files
 
-    settings = load_settings(given(arguments, Options, CheckOptions), arguments.config)
-    return print_checks(check_files(arguments.wheels, settings, progress_bar), arguments.format)
+    settings = load_settings(given(arguments, options_of("check")), arguments.config)
+    report = check_files(arguments.wheels, settings, progress_bar)
+    return print_checks(report, arguments.format)

@@ -13,6 +13,6 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def report_interruption(interruption: KeyboardInterrupt) -> int:
-    """Say so, and return the exit status that a shell gives to the signal."""
+    """Prints a notice, and returns the exit status that a shell gives to the signal."""
     print("Interrupted.", file=sys.stderr)
     return 128 + int(getattr(interruption, "number", 2))

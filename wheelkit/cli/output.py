@@ -15,20 +15,26 @@ def print_reports(
     report: Report,
     format: str,
     write_text: Callable[[Terminal, WheelReport], None],
-    repair_options: Sequence[str] = (),
+    options_for: Callable[[WheelReport], Sequence[str]] = lambda wheel: (),
 ) -> int:
-    """Returns the exit status, which does not depend on the format."""
+    """Prints the report of a build, a repair or `show`, and returns the exit status.
+
+    `options_for` gives the options of the repair that is suggested for a wheel that failed.
+    """
     results = Terminal(sys.stdout)
     for wheel in report.wheels:
         if wheel.exit_code:
-            write_failure(Terminal(sys.stderr), wheel, repair_options)
+            write_failure(Terminal(sys.stderr), wheel, options_for(wheel))
         elif format == "text":
             write_text(results, wheel)
     return _finish(report, format)
 
 
 def print_checks(report: Report, format: str) -> int:
-    """Here the findings are the result, so they go to stdout."""
+    """Prints the report of a check, and returns the exit status.
+
+    Its findings are its result, so they go to stdout even if they are errors.
+    """
     results = Terminal(sys.stdout)
     for number, wheel in enumerate(report.wheels):
         if wheel.error:
@@ -43,6 +49,7 @@ def print_checks(report: Report, format: str) -> int:
 
 
 def _finish(report: Report, format: str) -> int:
+    """Prints any format but text, and returns the exit status, which is the same for all."""
     if format != "text":
         sys.stdout.write(render(report, format))
     return report.exit_code

@@ -2,14 +2,24 @@
 
 import argparse
 from functools import partial
-from pathlib import Path
 
-from wheelkit.cli.arguments import LIB_HELP, Commands, add_command, add_options, given
+from wheelkit.cli.arguments import (
+    LIB_HELP,
+    PEERS_HELP,
+    Commands,
+    add_command,
+    add_config_and_format,
+    add_options,
+    add_wheel_dir,
+    given,
+)
+from wheelkit.cli.ignored import add_ignored_flags
+from wheelkit.cli.next_repair import repair_options
 from wheelkit.cli.output import FORMATS, print_reports
 from wheelkit.cli.progress import progress_bar
-from wheelkit.config.check_options import RUN_OPTIONS, WAIVER_OPTIONS, CheckOptions
-from wheelkit.config.options import Options, as_arguments, specs_of
-from wheelkit.config.settings import convert_explicit
+from wheelkit.config.by_command import options_of
+from wheelkit.core.results import WheelReport
+from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_repair
 
 _EPILOG = f"""\
@@ -24,34 +34,23 @@ examples:
 
 
 def add_parser(commands: Commands) -> None:
-    summary = "make GPU libraries lazy and bundle the other libraries"
-    parser = add_command(commands, "repair", summary, _EPILOG, FORMATS)
-    parser.usage = "%(prog)s [options] WHEEL [WHEEL ...]"
-    parser.add_argument("wheels", nargs="+", metavar="WHEEL", help="a file, a folder or a glob")
+    parser = add_command(
+        commands,
+        "repair",
+        usage="[options] WHEEL...",
+        summary="bundle a wheel's libraries, and make its GPU libraries load on first use",
+        epilog=_EPILOG,
+    )
+    parser.more_help = PEERS_HELP
+    parser.add_everyday("wheels", nargs="+", metavar="WHEEL", help="a file, a folder or a glob")
     add_wheel_dir(parser)
-    parser.add_argument("--dry-run", action="store_true", help="print the plan and write nothing")
-    add_options(parser, specs_of(Options))
-    running = {
-        name: specs_of(CheckOptions)[name]._replace(group="proving the repair")
-        for name in RUN_OPTIONS
-    }
-    running["run"] = running["run"]._replace(
-        help="run the wheel before and after; write none that is worse"
+    parser.add_everyday(
+        "--dry-run", action="store_true", help="show what would change, and write nothing"
     )
-    add_options(parser, running)
-    add_options(parser, specs_of(CheckOptions), WAIVER_OPTIONS)
+    add_config_and_format(parser, FORMATS)
+    add_options(parser, "repair")
+    add_ignored_flags(parser)
     parser.set_defaults(carry_out=run)
-
-
-def add_wheel_dir(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-w",
-        "--wheel-dir",
-        type=Path,
-        default=Path("wheelhouse"),
-        metavar="DIR",
-        help="where to write; default: wheelhouse",
-    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -60,20 +59,14 @@ def run(arguments: argparse.Namespace) -> int:
     report = repair_wheels(
         arguments.wheels,
         arguments.wheel_dir,
-        given(arguments, Options, CheckOptions),
+        given(arguments, options_of("repair")),
         arguments.config,
         progress_bar,
         dry_run=arguments.dry_run,
     )
-    options = repair_options(arguments, arguments.config)
-    write = partial(write_repair, options=options)
-    return print_reports(report, arguments.format, write, options)
+    options_for = partial(repair_options, arguments, arguments.config)
 
+    def write(terminal: Terminal, wheel: WheelReport) -> None:
+        write_repair(terminal, wheel, options=options_for(wheel))
 
-def repair_options(arguments: argparse.Namespace, config: Path | None) -> list[str]:
-    """The words that give another `wheelkit repair` the options of this command."""
-    options = Options(**convert_explicit(given(arguments, Options), specs_of(Options)))
-    words = [f"--wheel-dir={arguments.wheel_dir}", *as_arguments(options)]
-    if config:
-        words.append(f"--config={config}")
-    return words
+    return print_reports(report, arguments.format, write, options_for)

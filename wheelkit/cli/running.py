@@ -18,29 +18,38 @@ def run(arguments: Sequence[str] | None) -> int:
     tune_process()
     try:
         raise_on_signals()
+        # This imports most of wheelkit, so its errors have to be caught too.
         from wheelkit.cli.parser import parse
 
         parsed = parse(arguments)
         status: int = parsed.carry_out(parsed)
         sys.stdout.flush()
     except WheelkitError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        _print_error(str(error))
         return error.exit_code
     except MemoryError:
-        print(
-            "error: Out of memory. Allow more, or use fewer threads with --jobs.", file=sys.stderr
-        )
+        _print_error("Out of memory. Allow more, or use fewer threads with --jobs.")
         return 2
     except ImportError as error:
-        cause = f"wheelkit cannot load one of its modules: {printable(str(error))}."
-        print(f"error: {cause} Install it again, or allow more memory.", file=sys.stderr)
+        cause = f"wheelkit cannot load one of its modules: {error}."
+        _print_error(f"{cause} Install it again, or allow more memory.")
         return 2
     except OSError as error:
-        # If stdout is what failed, Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):  # the reader has gone, as with `| head`
-            return 141
-        subject = f"Cannot use {error.filename}" if error.filename else "Cannot write the results"
-        print(f"error: {printable(subject)}: {error.strerror}.", file=sys.stderr)
-        return 2
+        return _report_system_error(error)
     return status
+
+
+def _report_system_error(error: OSError) -> int:
+    """Prints an error that the command has not expected, and returns the exit status."""
+    # If stdout is what failed, Python would complain again as it exits.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if isinstance(error, BrokenPipeError):
+        # The reader has gone, as with `| head`. This is the status that a shell gives to SIGPIPE.
+        return 141
+    subject = f"Cannot use {error.filename}" if error.filename else "Cannot write the results"
+    _print_error(f"{subject}: {error.strerror}.")
+    return 2
+
+
+def _print_error(message: str) -> None:
+    print(f"error: {printable(message)}", file=sys.stderr)

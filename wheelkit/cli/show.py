@@ -2,12 +2,12 @@
 
 import argparse
 
-from wheelkit.cli.arguments import Commands, add_command, add_options, given
+from wheelkit.cli.arguments import Commands, add_command, add_config_and_format, add_options, given
 from wheelkit.cli.output import print_reports
 from wheelkit.cli.progress import progress_bar
 from wheelkit.commands.inputs import expand
 from wheelkit.config import load_settings
-from wheelkit.config.options import Options, specs_of
+from wheelkit.config.by_command import options_of
 from wheelkit.report.sizes import write_sizes
 from wheelkit.report.tree import write_tree
 
@@ -20,21 +20,28 @@ examples:
 
 
 def add_parser(commands: Commands) -> None:
-    summary = "print what imports what, where each library comes from and when it loads"
-    parser = add_command(commands, "show", summary, _EPILOG, ("text", "json"))
-    parser.add_argument(
+    parser = add_command(
+        commands,
+        "show",
+        usage="[options] WHEEL|BINARY...",
+        summary="print what imports what, where each library comes from and when it loads",
+        epilog=_EPILOG,
+    )
+    parser.add_everyday(
         "files", nargs="+", metavar="WHEEL|BINARY", help="a file, a folder of wheels or a glob"
     )
-    parser.add_argument(
-        "--sizes", action="store_true", help="where the bytes go, and what would shrink it"
+    parser.add_everyday(
+        "--sizes", action="store_true", help="show where the bytes go, and what would save some"
     )
-    add_options(parser, specs_of(Options), ["exclude", "provided_by", "add_path", "jobs"])
+    add_config_and_format(parser, ("text", "json"))
+    add_options(parser, "show")
     parser.set_defaults(carry_out=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from wheelkit.commands.show import show_all
 
-    settings = load_settings(given(arguments, Options), arguments.config)
-    wheels = show_all(expand(arguments.files), settings, progress_bar, sizes=arguments.sizes)
-    return print_reports(wheels, arguments.format, write_sizes if arguments.sizes else write_tree)
+    settings = load_settings(given(arguments, options_of("show")), arguments.config)
+    report = show_all(expand(arguments.files), settings, progress_bar, sizes=arguments.sizes)
+    write = write_sizes if arguments.sizes else write_tree
+    return print_reports(report, arguments.format, write)

@@ -8,11 +8,13 @@ import sys
 import threading
 import time
 
-# For this long, further signals are taken for an impatient user and leave the clean-up alone.
+# For this long after a signal, more of them are ignored, so that the clean-up can finish.
 _GRACE_SECONDS = 3.0
 
 
 class Interrupted(KeyboardInterrupt):
+    """A signal has asked the program to stop."""
+
     def __init__(self, number: int) -> None:
         self.number = signal.Signals(number)
 
@@ -28,7 +30,7 @@ class _Handler:
             raise Interrupted(number)
 
     def on_unraisable(self, event: sys.UnraisableHookArgs) -> None:
-        """Python drops an exception that strikes inside a finaliser, so it is raised again."""
+        """Repeats a signal that came during a finaliser, where Python drops every exception."""
         if isinstance(event.exc_value, Interrupted):
             self._deaf_until = 0.0
             again = threading.Timer(0.01, _thread.interrupt_main, [event.exc_value.number])
@@ -39,6 +41,7 @@ class _Handler:
 
 
 def raise_on_signals() -> None:
+    """Makes each signal that asks the program to stop raise `Interrupted`."""
     if threading.current_thread() is not threading.main_thread():
         return
     handler = _Handler()

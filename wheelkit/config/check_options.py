@@ -1,89 +1,131 @@
-"""Every option of check, once: `[tool.wheelkit.check]`, the flags and the API keywords."""
+"""The options that say how to judge and run a wheel. They are `[tool.wheelkit.check]`'s keys."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from wheelkit.config import values
-from wheelkit.config.options import OptionSpec, option, repeated, single, switch
-from wheelkit.config.retired import RETIRED_RULES
+from wheelkit.config.declaration import SWITCH, Group, option, repeated, single
 from wheelkit.core.errors import UsageError
-
-_SNIPPETS = ("run_code", "run_file")
-# Those that repair takes too.
-RUN_OPTIONS = ("run", *_SNIPPETS, "run_extra", "python", "run_timeout")
-WAIVER_OPTIONS = ("ignore", "strict")
-_LONGEST_TIMEOUT = 86_400
-
-
-def _code(value: object) -> str:
-    values.text(value)
-    return str(value)
-
-
-def _waivers(value: object) -> tuple[str, ...]:
-    waivers = []
-    for waiver in values.texts(value):
-        rule, colon, glob = waiver.partition(":")
-        waivers.append(RETIRED_RULES.get(rule, rule) + colon + glob)
-    return tuple(waivers)
-
-
-def _seconds(value: object) -> float:
-    try:
-        seconds = float(str(value))
-    except ValueError:
-        seconds = 0
-    if not 0 < seconds <= _LONGEST_TIMEOUT:
-        raise ValueError(f"it must be a number of seconds above 0, up to {_LONGEST_TIMEOUT}")
-    return seconds
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckOptions:
-    run: bool = switch("also install the wheel and import it with the GPU libraries hidden")
-    run_code: str | None = single(_code, "CODE", "what to execute; implies --run")
-    run_file: Path | None = single(values.path, "FILE", "a script to execute; implies --run")
-    run_extra: tuple[str, ...] = repeated(
-        values.extra_names, "NAME", "run again with this extra installed; implies --run"
+    run: bool = option(
+        SWITCH,
+        Group.RUNNING,
+        "install and import the wheel, with GPU libraries hidden",
+        help_by_command={"repair": "import the wheel before and after; fail if it got worse"},
+        commands=("build", "repair", "check"),
+        everyday=True,
+        action_input=True,
     )
-    python: str | Path | None = single(
-        values.program, "PATH", "the interpreter for --run; a python.exe on Linux runs under Wine"
+    run_code: str | None = option(
+        single(values.code, "CODE"),
+        Group.RUNNING,
+        "execute this Python code; implies --run",
+        commands=("build", "repair", "check"),
+    )
+    run_file: Path | None = option(
+        single(values.path, "FILE", "PathLike"),
+        Group.RUNNING,
+        "execute this script; implies --run",
+        commands=("build", "repair", "check"),
+    )
+    run_extra: tuple[str, ...] = option(
+        repeated(values.extra_names, "NAME"),
+        Group.RUNNING,
+        "run again with this extra installed; implies --run",
+        commands=("build", "repair", "check"),
+    )
+    python: str | Path | None = option(
+        single(values.program, "PATH", "PathLike"),
+        Group.RUNNING,
+        "the interpreter for --run; a python.exe on Linux runs under Wine",
+        commands=("build", "repair", "check"),
     )
     run_timeout: float = option(
-        120.0, OptionSpec(_seconds, "the time limit for --run; default: 120", "SECONDS")
+        single(values.seconds, "SECONDS", "float", default=120.0),
+        Group.RUNNING,
+        "the time limit for --run (default: 120)",
+        commands=("build", "repair", "check"),
     )
-    against: Path | None = single(
-        values.path, "WHEEL", "compare with the previous release: a wheel, or a folder of them"
+    against: Path | None = option(
+        single(values.path, "WHEEL", "PathLike"),
+        Group.CHECKING,
+        "compare with the previous release: a wheel or a folder",
+        commands=("build", "check"),
+        everyday=True,
+        action_input=True,
     )
-    release: bool = switch("judge the files together, sdists too, and print them as a grid")
-    require_arch: tuple[str, ...] = repeated(
-        values.architectures, "ARCH", "fail unless every kernel can run on this GPU, such as sm_80"
+    release: bool = option(
+        SWITCH,
+        Group.CHECKING,
+        "judge the files together, sdists too, and print a grid",
+        commands=("check",),
+        everyday=True,
+        action_input=True,
     )
-    # Empty, unlike None, allows no library.
+    require_arch: tuple[str, ...] = option(
+        repeated(values.required_gpus, "ARCH"),
+        Group.CHECKING,
+        "fail unless every kernel runs on this GPU, such as sm_80",
+        commands=("build", "check"),
+        everyday=True,
+        action_input=True,
+    )
+    # An empty list allows no library, and None allows any.
     only_bundled: tuple[str, ...] | None = option(
-        None,
-        OptionSpec(values.library_patterns, "fail if any other library is bundled", "LIB", True),
+        repeated(values.library_patterns, "LIB", default=None),
+        Group.CHECKING,
+        "fail if any other library is bundled",
+        commands=("build", "check"),
+        action_input=True,
     )
-    private_index: bool = switch("skip the rules that only PyPI has")
-    ignore: tuple[str, ...] = repeated(
-        _waivers, "RULE[:GLOB]", "waive a rule, or its findings in the files that match"
+    private_index: bool = option(
+        SWITCH, Group.CHECKING, "skip the rules that only PyPI has", commands=("build", "check")
     )
-    strict: bool = switch("count warnings as errors")
+    ignore: tuple[str, ...] = option(
+        repeated(values.waivers, "RULE[:GLOB]"),
+        Group.CHECKING,
+        "waive a rule, or its findings in the files that match",
+        commands=("build", "repair", "check"),
+        everyday=True,
+    )
+    strict: bool = option(
+        SWITCH,
+        Group.CHECKING,
+        "count warnings as errors",
+        commands=("build", "repair", "check"),
+        everyday=True,
+        action_input=True,
+    )
 
 
 def merge_check_options(
-    configured: dict[str, Any], given: dict[str, Any], source: str
+    configured: Mapping[str, Any], given: Mapping[str, Any], source: str
 ) -> CheckOptions:
     """Lays the options that were given over those of the config file `source`."""
-    for layer, where in ((configured, f"{source}: "), (given, "")):
-        if all(name in layer for name in _SNIPPETS):
-            raise UsageError(f"{where}run-code and run-file are both given.", "Keep one.")
-    if any(name in given for name in _SNIPPETS):
-        configured = {key: value for key, value in configured.items() if key not in _SNIPPETS}
-        given["run"] = True
-    if given.get("run_extra"):
-        given["run"] = True
+    _require_one_snippet(configured, f"{source}: ")
+    _require_one_snippet(given, "")
+    merged = {**configured, **given}
+
+    if given.get("run") is False:
+        # `--no-run` wins over the options that imply `--run`, so that it can end any command.
+        merged.update(run_code=None, run_file=None, run_extra=())
+    elif "run_code" in given or "run_file" in given:
+        # Either one replaces both of the config's.
+        merged.update(run=True, run_code=given.get("run_code"), run_file=given.get("run_file"))
+    elif given.get("run_extra"):
+        merged["run"] = True
+
     # Waivers add up: one more on the command line should not bring the others' findings back.
-    ignore = dict.fromkeys((*configured.get("ignore", ()), *given.get("ignore", ())))
-    return CheckOptions(**{**configured, **given, "ignore": tuple(ignore)})
+    waivers = configured.get("ignore", ()) + given.get("ignore", ())
+    merged["ignore"] = tuple(dict.fromkeys(waivers))
+    return CheckOptions(**merged)
+
+
+def _require_one_snippet(options: Mapping[str, Any], where: str) -> None:
+    if "run_code" in options and "run_file" in options:
+        raise UsageError(f"{where}run-code and run-file are both given.", "Keep one.")

@@ -1,230 +1,270 @@
-"""Every option of repair, once. Config keys, flags and API keywords are made from these fields."""
+"""The options that say how to repair a wheel. They are the keys of `[tool.wheelkit]`."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from wheelkit.config import values
+from wheelkit.config.declaration import (
+    SWITCH,
+    Group,
+    Kind,
+    arguments_for,
+    choice,
+    number,
+    option,
+    repeated,
+    single,
+    specs_of,
+)
 
-
-class OptionSpec(NamedTuple):
-    convert: Callable[[object], object]
-    help: str
-    # None for a switch.
-    metavar: str | None = None
-    repeats: bool = False
-    # Other spellings on the command line.
-    aliases: tuple[str, ...] = ()
-    # Its heading in --help; "" for the main list.
-    group: str = ""
-    # An environment variable that gives the value when neither an option nor the config does.
-    variable: str = ""
-
-
-def option(default: object, spec: OptionSpec) -> Any:
-    return field(default=default, metadata={"spec": spec})
-
-
-def switch(help: str, *aliases: str) -> Any:
-    return option(False, OptionSpec(values.flag, help, aliases=aliases))
-
-
-def repeated(convert: Callable[[object], object], metavar: str, help: str, *aliases: str) -> Any:
-    return option((), OptionSpec(convert, help, metavar, repeats=True, aliases=aliases))
-
-
-def single(convert: Callable[[object], object], metavar: str, help: str, *aliases: str) -> Any:
-    return option(None, OptionSpec(convert, help, metavar, aliases=aliases))
-
-
-def _libraries(help: str, *aliases: str) -> Any:
-    return repeated(values.library_patterns, "LIB", help, *aliases)
-
-
-SIZE = "making it smaller"
-TAGS = "Linux platform tags"
-MACOS = "macOS, as in delocate"
-COMPATIBLE = "as in auditwheel and delvewheel"
-IGNORED = "accepted from their scripts, with nothing left to do"
-
-
-def _under(group: str, declared: Any, variable: str = "") -> Any:
-    return option(
-        declared.default, declared.metadata["spec"]._replace(group=group, variable=variable)
-    )
+_LIBRARIES = repeated(values.library_patterns, "LIB")
+_ARCHITECTURES = repeated(values.architectures, "ARCH")
+_SIZE = single(values.size, "SIZE")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    lazy: tuple[str, ...] = _libraries(
-        "load it on its first call, even if it is cheap to load or a handler guards the import"
+    lazy: tuple[str, ...] = option(
+        _LIBRARIES,
+        Group.LOADING,
+        "also load LIB on first use",
+        help_by_command={"check": "expect LIB to load on first use"},
+        commands=("build", "repair", "check"),
+        everyday=True,
+        action_input=True,
     )
-    needed: tuple[str, ...] = _libraries(
-        "give it a proxy, but let the import fail if it is missing"
+    needed: tuple[str, ...] = option(
+        _LIBRARIES,
+        Group.LOADING,
+        "load LIB on first use, but let the import fail if it is missing",
+        action_input=True,
     )
-    optional: tuple[str, ...] = _libraries(
-        "load it at import if it is installed, and carry on if not; for a module that reads its"
-        " variables"
+    optional: tuple[str, ...] = option(
+        _LIBRARIES,
+        Group.LOADING,
+        "load LIB at import if it is installed, and carry on if not; use this when a module reads"
+        " LIB's variables",
+        action_input=True,
     )
-    eager: tuple[str, ...] = _libraries("leave it eager; --eager gpu turns the default off")
-    vendor: tuple[str, ...] = _libraries("bundle it, even if it is a GPU library or lazy")
-    exclude: tuple[str, ...] = _libraries(
-        "do not bundle it; something else provides it", "--no-dll", "-e"
+    eager: tuple[str, ...] = option(
+        _LIBRARIES,
+        Group.LOADING,
+        "keep loading LIB at import",
+        help_by_command={"check": "accept that LIB loads at import"},
+        commands=("build", "repair", "check"),
+        everyday=True,
     )
-    provided_by: tuple[tuple[str, str], ...] = repeated(
-        values.providers, "LIB=FOLDER", "another wheel ships it in this folder under site-packages"
+    vendor: tuple[str, ...] = option(
+        _LIBRARIES,
+        Group.BUNDLING,
+        "bundle LIB even though it is a GPU library or lazy",
+        everyday=True,
     )
-    include: tuple[str, ...] = _libraries(
-        "bundle, under its own name, a library that is opened at run time", "--add-dll"
+    exclude: tuple[str, ...] = option(
+        _LIBRARIES,
+        Group.BUNDLING,
+        "do not bundle LIB; users install it themselves",
+        commands=("build", "repair", "show", "check"),
+        everyday=True,
+        aliases=("--no-dll", "-e"),
     )
-    add_path: tuple[Path, ...] = repeated(
-        values.folders, "DIR", "look here first for libraries to bundle"
+    provided_by: tuple[tuple[str, str], ...] = option(
+        repeated(values.providers, "LIB=FOLDER", "Mapping[str, str] | Texts"),
+        Group.BUNDLING,
+        "another wheel ships LIB, in this folder under site-packages",
+        commands=("build", "repair", "show", "check"),
     )
-    lazy_plugins: bool = switch("also convert binaries that no extension module imports")
-    no_forgive_preloads: bool = switch(
-        "do not edit Python code that fails to preload a missing GPU library"
+    include: tuple[str, ...] = option(
+        _LIBRARIES,
+        Group.BUNDLING,
+        "bundle, under its own name, a library that is opened at run time",
+        aliases=("--add-dll",),
     )
-    defer_preloads: bool = switch("keep the package's own Python code from loading lazy libraries")
-    add_gpu_requirements: bool = switch("require the distributions that supply its GPU libraries")
-    gpu_extra: str | None = single(
-        values.extra_name, "NAME", "move requirements that only supply lazy libraries to this extra"
+    add_path: tuple[Path, ...] = option(
+        repeated(values.folders, "DIR", "Paths"),
+        Group.BUNDLING,
+        "search DIR first for libraries to bundle",
+        commands=("build", "repair", "show"),
+        everyday=True,
     )
-    cuda_major: int | None = single(
-        values.integer_in(9, 99),
-        "N",
-        "the CUDA major to look for, where the wheel does not show it",
+    lazy_plugins: bool = option(
+        SWITCH, Group.LOADING, "also convert binaries that no extension module imports"
     )
-    status_module: str | None = single(
-        values.module_name, "NAME", "add a module with status() and require(lib)"
+    no_forgive_preloads: bool = option(
+        SWITCH, Group.LOADING, "do not edit Python code that fails to preload a missing GPU library"
     )
-    clear_execstack: bool = switch("clear requests for an executable stack")
-    copy_unsupported: bool = switch("copy a wheel of another platform through, with a warning")
-    jobs: int | None = single(
-        values.integer_in(1, 1024), "N", "threads to use; the default is one per core", "-j"
+    defer_preloads: bool = option(
+        SWITCH,
+        Group.LOADING,
+        "keep the package's own Python code from loading lazy libraries",
+        action_input=True,
+    )
+    add_gpu_requirements: bool = option(
+        SWITCH,
+        Group.PACKAGE,
+        "require the distributions that supply the wheel's GPU libraries",
+        action_input=True,
+    )
+    gpu_extra: str | None = option(
+        single(values.extra_name, "NAME"),
+        Group.PACKAGE,
+        "make the GPU requirements an extra: pkg[NAME]",
+        everyday=True,
+    )
+    cuda_major: int | None = option(
+        number(9, 99), Group.LOADING, "the CUDA major to look for, where the wheel does not show it"
+    )
+    status_module: str | None = option(
+        single(values.module_name, "NAME"),
+        Group.PACKAGE,
+        "add a module with status() and require(lib)",
+    )
+    clear_execstack: bool = option(SWITCH, Group.PACKAGE, "clear requests for an executable stack")
+    copy_unsupported: bool = option(
+        SWITCH, Group.GENERAL, "copy a wheel of an unknown platform through, with a warning"
+    )
+    jobs: int | None = option(
+        number(1, 1024),
+        Group.GENERAL,
+        "use N threads (default: one per core)",
+        commands=("build", "repair", "show", "check"),
+        aliases=("-j",),
     )
 
-    strip: bool = _under(SIZE, switch("remove debug information and symbol tables"))
-    dedupe: bool = _under(SIZE, switch("ship identical libraries once, where nothing names a copy"))
-    compress_kernels: bool = _under(
-        SIZE, switch("recompress CUDA code with zstd; needs driver 550")
+    strip: bool = option(SWITCH, Group.SIZE, "remove debug information and symbol tables")
+    dedupe: bool = option(
+        SWITCH, Group.SIZE, "ship identical libraries once, where nothing names a copy"
     )
-    kernel_compression_level: int | None = _under(
-        SIZE, single(values.integer_in(1, 22), "N", "for --compress-kernels; default: 9")
+    compress_kernels: bool = option(
+        SWITCH,
+        Group.SIZE,
+        "recompress CUDA code with zstd, which then needs driver 550",
+        action_input=True,
     )
-    drop_arch: tuple[str, ...] = _under(
-        SIZE,
-        repeated(values.architectures, "ARCH", "remove this GPU code, such as sm_60 or 'sm_5*'"),
+    kernel_compression_level: int | None = option(
+        number(1, 22), Group.SIZE, "the level for --compress-kernels (default: 9)"
     )
-    keep_arch: tuple[str, ...] = _under(
-        SIZE, repeated(values.architectures, "ARCH", "remove all other machine code; PTX stays")
+    drop_arch: tuple[str, ...] = option(
+        _ARCHITECTURES,
+        Group.SIZE,
+        "remove this GPU code, such as sm_60 or 'sm_5*'",
+        action_input=True,
     )
-    max_size: int | None = _under(
-        SIZE,
-        single(
-            values.size, "SIZE", "fail if the wheel is larger; a repair first strips and dedupes"
-        ),
+    keep_arch: tuple[str, ...] = option(
+        _ARCHITECTURES,
+        Group.SIZE,
+        "remove the machine code for all other GPUs; PTX stays",
+        action_input=True,
     )
-    split: int | None = _under(
-        SIZE,
-        single(
-            values.size, "SIZE", "move libraries to companion wheels, until each is within this"
-        ),
+    max_size: int | None = option(
+        _SIZE,
+        Group.SIZE,
+        "shrink the wheel to SIZE, or fail and say what would fit",
+        help_by_command={"check": "fail if the wheel is larger than SIZE, such as 100MB"},
+        commands=("build", "repair", "check"),
+        everyday=True,
+        action_input=True,
+    )
+    split: int | None = option(
+        _SIZE,
+        Group.SIZE,
+        "move libraries to companion wheels, until each wheel is within SIZE",
+        action_input=True,
     )
 
-    plat: str | None = _under(
-        TAGS,
-        single(values.linux_tag, "TAG", "the tag to meet; default: the oldest that holds"),
-        "AUDITWHEEL_PLAT",
+    plat: str | None = option(
+        single(values.linux_tag, "TAG"),
+        Group.TAGS,
+        "fail unless the wheel meets this manylinux tag",
+        everyday=True,
+        variable="AUDITWHEEL_PLAT",
     )
-    only_plat: bool = _under(TAGS, switch("do not add an older tag that also holds"))
-    no_update_tags: bool = _under(TAGS, switch("keep the wheel's tags as they are"))
-    disable_isa_ext_check: bool = _under(TAGS, switch("accept code for x86-64-v2 and later"))
+    only_plat: bool = option(SWITCH, Group.TAGS, "do not add an older tag that also holds")
+    no_update_tags: bool = option(SWITCH, Group.TAGS, "keep the wheel's tags as they are")
+    disable_isa_ext_check: bool = option(SWITCH, Group.TAGS, "accept code for x86-64-v2 and later")
 
-    require_archs: tuple[str, ...] = _under(
-        MACOS, repeated(values.macos_arches, "LIST", "architectures that every binary must have")
+    require_archs: tuple[str, ...] = option(
+        repeated(values.required_cpus, "LIST"),
+        Group.MACOS,
+        "fail unless every binary has code for these CPUs, such as arm64",
     )
-    require_target_macos_version: str | None = _under(
-        MACOS,
-        single(values.macos_version, "N.N", "refuse newer binaries, and raise the tag to it"),
-        "MACOSX_DEPLOYMENT_TARGET",
+    require_target_macos_version: str | None = option(
+        single(values.macos_version, "N.N"),
+        Group.MACOS,
+        "refuse binaries for a newer macOS, and raise the tag to this one",
+        variable="MACOSX_DEPLOYMENT_TARGET",
     )
-    executable_path: Path | None = _under(
-        MACOS, single(values.path, "DIR", "stands for @executable_path; default: Python's")
+    executable_path: Path | None = option(
+        single(values.path, "DIR", "PathLike"),
+        Group.MACOS,
+        "the folder that @executable_path stands for (default: Python's)",
     )
-    dylibs_only: bool = _under(
-        MACOS, switch("read only .so and .dylib files, and their links", "-d")
+    dylibs_only: bool = option(
+        SWITCH, Group.MACOS, "read only .so and .dylib files, and their links", aliases=("-d",)
     )
-    ignore_missing_dependencies: bool = _under(
-        MACOS, switch("only warn of a library that is not found; on every platform")
+    ignore_missing_dependencies: bool = option(
+        SWITCH, Group.MACOS, "only warn of a library that is not found, on every platform"
     )
-    no_sanitize_rpaths: bool = _under(MACOS, switch("keep the build machine's run paths"))
+    no_sanitize_rpaths: bool = option(SWITCH, Group.MACOS, "keep the build machine's run paths")
 
-    lib_sdir: str | None = _under(
-        COMPATIBLE,
-        single(
-            values.folder_suffix,
-            "SUFFIX",
-            "of the libraries' folder; default: .libs or .dylibs",
-            "-L",
-        ),
+    lib_sdir: str | None = option(
+        single(values.folder_suffix, "SUFFIX"),
+        Group.COMPATIBLE,
+        "the end of the name of the libraries' folder (default: .libs or .dylibs)",
+        aliases=("-L",),
     )
-    no_mangle: tuple[str, ...] = _under(COMPATIBLE, _libraries("bundle it under its own name"))
-    no_mangle_all: bool = _under(COMPATIBLE, switch("bundle every library under its own name"))
-
-    zip_compression_level: int | None = _under(
-        COMPATIBLE,
-        single(values.integer_in(0, 9), "N", "for new and changed members; default: 6", "-z"),
-        "AUDITWHEEL_ZIP_COMPRESSION_LEVEL",
+    no_mangle: tuple[str, ...] = option(
+        _LIBRARIES, Group.COMPATIBLE, "bundle LIB under its own name"
     )
-    ldpaths: tuple[Path, ...] | None = _under(
-        COMPATIBLE,
-        single(values.folders, "DIRS", "search these, not LD_LIBRARY_PATH and the system"),
+    no_mangle_all: bool = option(
+        SWITCH, Group.COMPATIBLE, "bundle every library under its own name"
     )
-    patcher: str | None = _under(
-        COMPATIBLE,
-        single(
-            values.one_of("patchelf", "lief-patchelf", "none"),
-            "NAME",
-            "none refuses to edit ELF files; other names change nothing",
-        ),
-        "AUDITWHEEL_PATCHER",
+    zip_compression_level: int | None = option(
+        number(0, 9),
+        Group.COMPATIBLE,
+        "the level for new and changed members (default: 6)",
+        aliases=("-z",),
+        variable="AUDITWHEEL_ZIP_COMPRESSION_LEVEL",
     )
-    namespace_pkg: tuple[str, ...] = _under(
-        COMPATIBLE, repeated(values.package_names, "PKG", "never patch this package's __init__.py")
+    ldpaths: tuple[Path, ...] | None = option(
+        single(values.folders, "DIRS", "Paths"),
+        Group.COMPATIBLE,
+        "search these folders, not LD_LIBRARY_PATH and the system's",
     )
-    custom_patch: bool = _under(COMPATIBLE, switch("patch at each '# delvewheel: patch' line"))
-    include_symbols: bool = _under(COMPATIBLE, switch("bundle each DLL's .pdb file too"))
-    include_imports: bool = _under(COMPATIBLE, switch("bundle each DLL's .lib file too"))
-
-    allow_pure_python_wheel: bool = _under(IGNORED, switch(""))
-    ignore_existing: bool = _under(IGNORED, switch("", "--ignore-in-wheel"))
-    analyze_existing: bool = _under(IGNORED, switch(""))
-    analyze_existing_exes: bool = _under(IGNORED, switch(""))
-    with_mangle: bool = _under(IGNORED, switch(""))
-    no_diagnostic: bool = _under(IGNORED, switch(""))
-    extract_dir: str | None = _under(IGNORED, single(values.text, "DIR", ""))
-    check_archs: bool = _under(IGNORED, switch("", "-k"))
-    sanitize_rpaths: bool = _under(IGNORED, switch(""))
-    verbose: bool = _under(IGNORED, switch("", "-v"))
-
-
-def specs_of(options: type[Any]) -> dict[str, OptionSpec]:
-    """By field name, which with `-` for `_` is also the config key and the flag."""
-    return {each.name: each.metadata["spec"] for each in fields(options)}
+    patcher: str | None = option(
+        choice("patchelf", "lief-patchelf", "none"),
+        Group.COMPATIBLE,
+        "none refuses to edit ELF files; other names change nothing",
+        variable="AUDITWHEEL_PATCHER",
+    )
+    namespace_pkg: tuple[str, ...] = option(
+        repeated(values.package_names, "PKG"),
+        Group.COMPATIBLE,
+        "never patch this package's __init__.py",
+    )
+    custom_patch: bool = option(
+        SWITCH, Group.COMPATIBLE, "patch at each '# delvewheel: patch' line"
+    )
+    include_symbols: bool = option(SWITCH, Group.COMPATIBLE, "bundle each DLL's .pdb file too")
+    include_imports: bool = option(SWITCH, Group.COMPATIBLE, "bundle each DLL's .lib file too")
 
 
 def as_arguments(options: Options) -> Iterator[str]:
-    """The command line that gives these options."""
+    """Yields the words that give these options, leaving out those that have their default."""
     for name, spec in specs_of(Options).items():
-        value, flag = getattr(options, name), "--" + name.replace("_", "-")
-        if value == getattr(Options, name):
-            continue
-        if spec.metavar is None:
-            yield flag
-        elif spec.repeats:
-            for each in value:
-                yield from (flag, "=".join(each) if isinstance(each, tuple) else str(each))
-        else:
-            text = ";".join(map(str, value)) if isinstance(value, tuple) else str(value)
-            yield from (flag, text + "B" * (spec.convert is values.size))
+        value = getattr(options, name)
+        if value != spec.kind.default:
+            yield from arguments_for(name, _as_typed(value, spec.kind))
+
+
+def _as_typed(value: Any, kind: Kind) -> object:
+    """Undoes the conversion of a value, so that converting the result gives the value again."""
+    if kind.convert is values.size:
+        return f"{value}B"
+    if kind.convert is values.providers:
+        return [f"{library}={folder}" for library, folder in value]
+    if isinstance(value, tuple) and not kind.repeats:
+        return ";".join(map(str, value))
+    return value

@@ -1,7 +1,20 @@
 """What stored configs may still say, although wheelkit no longer has it."""
 
-# These keys are accepted, and do nothing.
-RETIRED_KEYS = ("repair-macos",)
+# `[tool.wheelkit]` and its platform tables accept these keys, which do nothing.
+RETIRED_KEYS = (
+    "repair-macos",
+    # These were the flags of auditwheel, delvewheel and delocate that wheelkit ignored.
+    "allow-pure-python-wheel",
+    "analyze-existing",
+    "analyze-existing-exes",
+    "check-archs",
+    "extract-dir",
+    "ignore-existing",
+    "no-diagnostic",
+    "sanitize-rpaths",
+    "verbose",
+    "with-mangle",
+)
 
 # A waiver of one of these rules now waives the rule that took its place.
 RETIRED_RULES = {

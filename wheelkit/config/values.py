@@ -10,6 +10,21 @@ from pathlib import Path, PurePosixPath
 from packaging.utils import canonicalize_name
 
 from wheelkit.archive.linux_tags import parse_tag
+from wheelkit.config.retired import RETIRED_RULES
+
+_MACOS_CPUS = ("arm64", "x86_64", "i386", "universal2", "intel")
+_GPU_NAME = re.compile(r"(sm|compute|lto)_|gfx")
+_GLOB = re.compile(r"[a-z]*[*?[]")
+_LONGEST_TIMEOUT = 86_400
+_BYTES_IN_UNIT = {
+    "b": 1,
+    "kb": 10**3,
+    "mb": 10**6,
+    "gb": 10**9,
+    "kib": 1 << 10,
+    "mib": 1 << 20,
+    "gib": 1 << 30,
+}
 
 
 def flag(value: object) -> bool:
@@ -26,6 +41,12 @@ def text(value: object) -> str:
     return value.strip()
 
 
+def code(value: object) -> str:
+    """Returns Python code as it was written, since its white space has a meaning."""
+    text(value)
+    return str(value)
+
+
 def texts(value: object) -> tuple[str, ...]:
     if isinstance(value, str | os.PathLike):
         return (text(value),)
@@ -35,21 +56,30 @@ def texts(value: object) -> tuple[str, ...]:
 
 
 def _split(value: object, separator: str) -> tuple[str, ...]:
-    """Scripts pass empty lists, as in `--exclude "$UNWANTED"`."""
+    """Splits a text, or each text of a list, wherever the pattern `separator` matches.
+
+    An empty text is dropped, because scripts pass empty lists, as in `--exclude "$UNWANTED"`.
+    """
     given = [value] if isinstance(value, str) else value
     if isinstance(given, list | tuple):
-        given = [item for item in given if not isinstance(item, str) or item.strip()]
-    parts = (part.strip() for item in texts(given) for part in re.split(separator, item))
-    return tuple(filter(None, parts))
+        given = [item for item in given if not _is_blank(item)]
+    parts: list[str] = []
+    for item in texts(given):
+        parts += re.split(separator, item)
+    return tuple(part.strip() for part in parts if not _is_blank(part))
+
+
+def _is_blank(value: object) -> bool:
+    return isinstance(value, str) and not value.strip()
 
 
 def library_patterns(value: object) -> tuple[str, ...]:
-    """No library's name holds either host's list separator, so both split on every host."""
+    """Splits at `;` and `:` on every host, except at the colon of a path such as `C:/libs`."""
     return _split(value, r"[;:](?![\\/])")
 
 
 def folders(value: object) -> tuple[Path, ...]:
-    """`;` separates on every host, so that one command line serves them all."""
+    """Splits as PATH is split, and also at `;`, so that one command line serves every host."""
     return tuple(Path(part).expanduser() for part in _split(value, f"[;{os.pathsep}]"))
 
 
@@ -74,13 +104,22 @@ def linux_tag(value: object) -> str:
 
 
 def macos_version(value: object) -> str:
-    if not (isinstance(value, str) and re.fullmatch(r"[1-9][0-9](\.[0-9]{1,2}){0,2}", text(value))):
+    # A number is refused, since TOML would read 10.10 as 10.1.
+    release = r"[1-9][0-9](\.[0-9]{1,2}){0,2}"
+    if not isinstance(value, str) or not re.fullmatch(release, text(value)):
         raise ValueError('it must be a release of macOS, as a text such as "11.0"')
     return text(value)
 
 
-def macos_arches(value: object) -> tuple[str, ...]:
-    return tuple(map(one_of("arm64", "x86_64", "i386", "universal2", "intel"), _split(value, ",")))
+def required_cpus(value: object) -> tuple[str, ...]:
+    names = _split(value, ",")
+    for name in names:
+        if _GPU_NAME.match(name):
+            raise ValueError(
+                f"{name} is a GPU, and this option takes CPUs."
+                " For GPUs, check and build have --require-arch"
+            )
+    return tuple(map(one_of(*_MACOS_CPUS), names))
 
 
 def path(value: object) -> Path:
@@ -88,7 +127,7 @@ def path(value: object) -> Path:
 
 
 def program(value: object) -> str | Path:
-    """A bare name is for PATH to resolve, so it is not relative to the config file."""
+    """Returns a path, or a bare name as a text, which is then looked for on PATH."""
     name = text(value)
     return path(name) if "/" in name or os.sep in name else name
 
@@ -98,14 +137,21 @@ def programs(value: object) -> tuple[str | Path, ...]:
 
 
 def folder_suffix(value: object) -> str:
-    """It may hold `/`, which puts the folder inside a package of the distribution's name."""
+    """Checks what follows the distribution's name in the name of the libraries' folder.
+
+    It may hold `/`: with `/libs`, the folder is inside the package of the distribution's name.
+    """
     suffix = text(value)
+    has_forbidden_character = re.search(r'[<>:;"\\|?*$\x00-\x1f]', suffix)
     parts = f"name{suffix}".split("/")
-    if re.search(r'[<>:;"\\|?*$\x00-\x1f]', suffix) or any(
-        not part or part.endswith((".", " ", ".data", ".dist-info")) for part in parts
-    ):
+    if has_forbidden_character or not all(map(_is_usable_folder_name, parts)):
         raise ValueError("it must end a folder's name, as .libs does")
     return suffix
+
+
+def _is_usable_folder_name(name: str) -> bool:
+    # Windows drops a last dot or space, and installers give the other two endings a meaning.
+    return bool(name) and not name.endswith((".", " ", ".data", ".dist-info"))
 
 
 def integer_in(lowest: int, highest: int) -> Callable[[object], int]:
@@ -117,6 +163,16 @@ def integer_in(lowest: int, highest: int) -> Callable[[object], int]:
         return value
 
     return convert
+
+
+def seconds(value: object) -> float:
+    try:
+        count = float(str(value))
+    except ValueError:
+        count = 0
+    if not 0 < count <= _LONGEST_TIMEOUT:
+        raise ValueError(f"it must be a number of seconds above 0, up to {_LONGEST_TIMEOUT}")
+    return count
 
 
 def extra_name(value: object) -> str:
@@ -140,14 +196,15 @@ def module_name(value: object) -> str:
 
 
 def providers(value: object) -> tuple[tuple[str, str], ...]:
-    """LIB=FOLDER texts, or a table from LIB to FOLDER."""
+    """Returns pairs of a library and a folder, from LIB=FOLDER texts or from a table."""
     if isinstance(value, Mapping):
         value = [f"{library}={text(folder)}" for library, folder in value.items()]
     pairs = []
     for item in texts(value):
         library, _, folder = (part.strip() for part in item.partition("="))
         place = PurePosixPath(folder.replace("\\", "/"))
-        if not (library and folder) or place.is_absolute() or ".." in place.parts or ":" in folder:
+        leads_outside = place.is_absolute() or ".." in place.parts or ":" in folder
+        if not library or not folder or leads_outside:
             raise ValueError("it must be LIB=FOLDER, with a folder under site-packages")
         pairs.append((library, str(place)))
     return tuple(pairs)
@@ -156,16 +213,57 @@ def providers(value: object) -> tuple[tuple[str, str], ...]:
 def architectures(value: object) -> tuple[str, ...]:
     names = _split(value, r"[;,\s]")
     for name in names:
-        if not re.match(r"(sm|compute|lto)_|gfx|[a-z]*[*?[]", name):
+        if not (_GPU_NAME.match(name) or _GLOB.match(name)):
             raise ValueError(
                 "it must be a GPU architecture as `wheelkit show` prints it, such as sm_75"
             )
     return names
 
 
+def required_gpus(value: object) -> tuple[str, ...]:
+    names = _split(value, r"[;,\s]")
+    for name in names:
+        if name in _MACOS_CPUS:
+            raise ValueError(
+                f"{name} is a CPU, and this option takes GPUs."
+                " For a macOS wheel's CPUs, repair and build have --require-archs"
+            )
+    return architectures(names)
+
+
 def size(value: object) -> int:
-    units = {"kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
+    """Returns the number of bytes that a text such as `100MB` stands for."""
+    count = 0
     found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([a-z]+)", str(value).strip().lower())
-    if not found or not (count := int(float(found[1]) * (units | {"b": 1}).get(found[2], 0))):
+    if found:
+        amount, unit = found.groups()
+        count = int(float(amount) * _BYTES_IN_UNIT.get(unit, 0))
+    if not count:
         raise ValueError("it must be a number with MB, MiB, GB or GiB, as in 100MB")
     return count
+
+
+def waivers(value: object) -> tuple[str, ...]:
+    """Returns RULE[:GLOB] texts, in which each retired rule has given way to its successor."""
+    current = []
+    for waiver in texts(value):
+        rule, colon, glob = waiver.partition(":")
+        current.append(RETIRED_RULES.get(rule, rule) + colon + glob)
+    return tuple(current)
+
+
+def backend_settings(value: object) -> Mapping[str, str | list[str]]:
+    """Reads KEY=VALUE texts, or a table. As in pypa/build, a key that comes twice gets a list."""
+    settings: dict[str, str | list[str]] = {}
+    if isinstance(value, Mapping):
+        for key, setting in value.items():
+            settings[text(key)] = setting if isinstance(setting, str) else list(texts(setting))
+        return settings
+
+    by_key: dict[str, list[str]] = {}
+    for item in texts(value):
+        key, _, setting = item.partition("=")
+        by_key.setdefault(key, []).append(setting)
+    for key, given in by_key.items():
+        settings[key] = given[0] if len(given) == 1 else given
+    return settings
