@@ -200,3 +200,10 @@ def test_the_next_command_repeats_the_config_and_the_folder(wheels, tmp_path):
     assert findings_of("still-fails", second) == []
     assert second["wheels"][0]["output"].startswith("out/")
     assert "status-module" in {action["kind"] for action in second["wheels"][0]["actions"]}
+
+
+def test_the_command_after_a_check_names_the_config(wheels, tmp_path):
+    (tmp_path / "other.toml").write_text("[tool.wheelkit]")
+    stock = gpu_library(wheels, None)
+    lines = command("check", stock, "--config=other.toml", cwd=tmp_path).lines
+    assert f"Next: wheelkit repair --config=other.toml {stock}" in lines

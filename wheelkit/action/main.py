@@ -12,6 +12,7 @@ from wheelkit.action.git_bash import with_unix_tools_last
 from wheelkit.action.inputs import read_request
 from wheelkit.cli.main import report_interruption
 from wheelkit.cli.signals import raise_on_signals
+from wheelkit.cli.tuning import tune_process
 from wheelkit.core.errors import WheelkitError
 from wheelkit.core.results import Report, WheelReport
 from wheelkit.report.render import render
@@ -25,6 +26,7 @@ _NO_WHEEL = "wheelkit"
 def main() -> int:
     if sys.platform == "win32":
         os.environ["PATH"] = with_unix_tools_last(os.environ["PATH"])
+    tune_process()
     try:
         raise_on_signals()
         return _run()

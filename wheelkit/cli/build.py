@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
                 log(line)
     config = arguments.config or _config_of(arguments.source)
     options_for = partial(repair_options, arguments, config)
-    write = partial(write_repair, is_checked=not arguments.no_check)
+    write = partial(write_repair, is_checked=not arguments.no_check, config=config)
     return print_reports(report, arguments.format, write, options_for)
 
 

@@ -69,4 +69,4 @@ def run(arguments: argparse.Namespace) -> int:
 
     settings = load_settings(given(arguments, options_of("check")), arguments.config)
     report = check_files(arguments.wheels, settings, progress_bar)
-    return print_checks(report, arguments.format)
+    return print_checks(report, arguments.format, arguments.config)

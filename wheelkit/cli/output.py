@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from wheelkit.core.results import Report, WheelReport
 from wheelkit.report.render import DOCUMENT_FORMATS, render
@@ -30,7 +31,7 @@ def print_reports(
     return _finish(report, format)
 
 
-def print_checks(report: Report, format: str) -> int:
+def print_checks(report: Report, format: str, config: Path | None) -> int:
     """Prints the report of a check, and returns the exit status.
 
     Its findings are its result, so they go to stdout even if they are errors.
@@ -42,7 +43,7 @@ def print_checks(report: Report, format: str) -> int:
         elif format == "text" and not report.releases:
             if number:
                 results.line()
-            write_check(results, wheel)
+            write_check(results, wheel, config)
     if format == "text":
         write_releases(results, report)
     return _finish(report, format)

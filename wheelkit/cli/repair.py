@@ -67,6 +67,6 @@ def run(arguments: argparse.Namespace) -> int:
     options_for = partial(repair_options, arguments, arguments.config)
 
     def write(terminal: Terminal, wheel: WheelReport) -> None:
-        write_repair(terminal, wheel, options=options_for(wheel))
+        write_repair(terminal, wheel, options=options_for(wheel), config=arguments.config)
 
     return print_reports(report, arguments.format, write, options_for)

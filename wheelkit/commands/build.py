@@ -16,7 +16,6 @@ from wheelkit.commands.pipeline import Input, Pipeline
 from wheelkit.commands.proving import require_usable
 from wheelkit.config import Settings, load_settings
 from wheelkit.config.keywords import PathLike
-from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import Report, WheelReport, attempt
 from wheelkit.core.scratch import scratch_folder
@@ -33,10 +32,6 @@ def build_project(
     announce: Log = lambda line: None,
 ) -> Report:
     """The report has one wheel for each Python. Bad options raise before the first build."""
-    if given.get("release"):
-        raise UsageError(
-            "build has no option 'release'.", "Run `check --release` on all the files."
-        )
     with source_tree(source) as tree, scratch_folder() as scratch:
         settings = load_settings(given, config, tree)
         checks = not settings.build.no_check

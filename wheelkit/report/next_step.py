@@ -4,7 +4,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from wheelkit.core.results import Finding, WheelReport
 from wheelkit.formats import FORMATS
@@ -31,12 +31,9 @@ def command(*words: str, paths: Sequence[str] = ()) -> str:
 
 
 def for_findings(
-    findings: Iterable[Finding], paths: Sequence[str], options: Sequence[str] = ()
+    findings: Iterable[Finding], paths: Sequence[str], config: Path | None = None
 ) -> str | None:
-    """The command for the gravest finding, if there is an error or a warning.
-
-    `options` are those of the repair that has just run, which a remedy adds to.
-    """
+    """The command for the gravest finding, if there is an error or a warning."""
     found = [cause.first for cause in causes(findings) if cause.first.severity != "note"]
     if not found:
         return None
@@ -46,27 +43,32 @@ def for_findings(
     gravest = [finding for finding in found if finding.severity == found[0].severity]
     for finding in gravest:
         if finding.remedy is not None:
-            return command("repair", *options, *finding.remedy, paths=paths)
+            return command("repair", *_naming(config), *finding.remedy, paths=paths)
         if finding.rule in _ABOUT_SIZE:
-            return command("show", "--sizes", paths=paths)
+            return command("show", "--sizes", *_naming(config), paths=paths)
     return explain
 
 
-def after_repair(wheel: WheelReport, options: Sequence[str]) -> str | None:
-    """Another repair of the input if the output would still not import, and otherwise a check."""
+def after_repair(wheel: WheelReport, options: Sequence[str], config: Path | None) -> str | None:
+    """Another repair of the input if the output would still not import, and otherwise a check.
+
+    `options` are those of the repair that has just run, which a remedy adds to.
+    """
+    # The input of `build` is a project, which `repair` does not take.
+    is_from_wheel = wheel.path.endswith(".whl")
     for finding in wheel.findings:
-        if finding.rule == STILL_FAILS.id and finding.remedy:
+        if finding.rule == STILL_FAILS.id and finding.remedy and is_from_wheel:
             return command("repair", *options, *finding.remedy, paths=[wheel.path])
-    return command("check", paths=[wheel.output]) if wheel.output else None
+    return command("check", *_naming(config), paths=[wheel.output]) if wheel.output else None
 
 
-def after_check(wheel: WheelReport) -> str | None:
+def after_check(wheel: WheelReport, config: Path | None) -> str | None:
     path = wheel.output or wheel.path
     if wheel.exit_code or wheel.execution:
-        return for_findings(wheel.findings, [path])
+        return for_findings(wheel.findings, [path], config)
     if all(FORMATS[binary.format].system == _HOST for binary in wheel.binaries):
-        return command("check", "--run", paths=[path])
-    return command("check", "--release", paths=[str(PurePath(path).parent)])
+        return command("check", "--run", *_naming(config), paths=[path])
+    return command("check", "--release", *_naming(config), paths=[str(PurePath(path).parent)])
 
 
 def after_refusal(wheel: WheelReport, options: Sequence[str] = ()) -> str | None:
@@ -76,3 +78,7 @@ def after_refusal(wheel: WheelReport, options: Sequence[str] = ()) -> str | None
     if any(finding.rule == MISSING_LIBRARY.id for finding in wheel.findings):
         options = [*options, "--add-path", "DIR"]
     return command("repair", *options, paths=[wheel.kept])
+
+
+def _naming(config: Path | None) -> list[str]:
+    return [f"--config={config}"] if config else []

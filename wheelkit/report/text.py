@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from wheelkit.core.results import Execution, Finding, Release, Report, Severity, WheelReport
 from wheelkit.core.wording import counted, listed
@@ -52,9 +52,9 @@ def _write_next(terminal: Terminal, command: str | None) -> None:
         terminal.line(("Next: ", "dim"), command)
 
 
-def write_check(terminal: Terminal, wheel: WheelReport) -> None:
+def write_check(terminal: Terminal, wheel: WheelReport, config: Path | None = None) -> None:
     subject = f"{tally(wheel.findings, len(wheel.waived))} in {wheel.path}"
-    _write_verdict(terminal, not wheel.exit_code, subject, next_step.after_check(wheel))
+    _write_verdict(terminal, not wheel.exit_code, subject, next_step.after_check(wheel, config))
     write_findings(terminal, wheel.findings)
     terminal.line(("Inspected: ", "dim"), inspection(wheel))
     if wheel.execution is None:
@@ -76,7 +76,12 @@ def write_failure(terminal: Terminal, wheel: WheelReport, options: Sequence[str]
 
 
 def write_repair(
-    terminal: Terminal, wheel: WheelReport, *, is_checked: bool = False, options: Sequence[str] = ()
+    terminal: Terminal,
+    wheel: WheelReport,
+    *,
+    is_checked: bool = False,
+    options: Sequence[str] = (),
+    config: Path | None = None,
 ) -> None:
     """Writes what a repair did. A next command that repeats it starts from `options`."""
     for path in filter(None, (wheel.output, *wheel.companions)):
@@ -84,9 +89,9 @@ def write_repair(
     if wheel.output is None:
         terminal.line(("Dry run: nothing was written.", "bold"))
     if is_checked:
-        _write_next(terminal, next_step.after_check(wheel))
+        _write_next(terminal, next_step.after_check(wheel, config))
     else:
-        _write_next(terminal, next_step.after_repair(wheel, options))
+        _write_next(terminal, next_step.after_repair(wheel, options, config))
     terminal.line(("From: ", "dim"), wheel.path)
     width = max((len(action.kind) for action in wheel.actions), default=0)
     for action in wheel.actions:

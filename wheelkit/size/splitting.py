@@ -38,10 +38,10 @@ class Split(NamedTuple):
     def members_by_companion(self, model: LoadModel) -> dict[str, list[str]]:
         """By the name of each companion's distribution, the new paths of its libraries."""
         project = canonicalize_name(model.wheel.filename.distribution)
-        return {
-            f"{project}-part{number}": [_marked(member, model) for member in members]
-            for number, members in enumerate(self.companions, start=1)
-        }
+        by_name = {}
+        for number, members in enumerate(self.companions, start=1):
+            by_name[f"{project}-part{number}"] = [_marked(member, model) for member in members]
+        return by_name
 
     def rename_libraries(self, model: LoadModel) -> Step:
         """The stage that gives each leaving library the name of this release."""
