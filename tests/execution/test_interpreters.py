@@ -11,7 +11,7 @@ from tests.support.interpreters import python_for
 from tests.support.processes import run
 from tests.support.targets import HOST, LINUX, MUSL
 from tests.support.wheels import build_wheel, write_files
-from wheelkit.execution.environment.launcher import Launcher
+from wheelkit.host.pythons.launcher import Launcher
 
 FILES = {"pkg/__init__.py": "import sys; print(sys.version_info[:2])"}
 

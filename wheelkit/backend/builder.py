@@ -27,14 +27,19 @@ def build_wheel(
     options: BuildOptions,
     log: Log | None,
 ) -> Path:
-    """The environment stays in `scratch`, as a build requirement may ship a library."""
+    """Build the project in `tree`, which messages call `name`, and return its wheel.
+
+    The isolated environment stays in `scratch`, as a build requirement may ship a library.
+    """
     with _without_current_folder():
         import build
 
-    output, settings = Output(log), dict(options.config_setting)
+    output = Output(log)
+    settings = dict(options.config_setting)
     try:
         if options.no_isolation:
             builder = build.ProjectBuilder(tree, str(python.executable), output.run)
+            # pypa/build can only tell what is installed for the running Python.
             if python == BuildPython.own():
                 _require_dependencies(builder, name, options)
         else:
@@ -47,7 +52,7 @@ def build_wheel(
         raise UsageError(f"Cannot build {name}: {_clause(error)}.") from None
     except build.BuildBackendException as error:
         # A backend that cannot be imported gives a traceback and no output.
-        output.add(getattr(error.exception, "traceback", None))
+        output.add(getattr(error.exception, "traceback", None) or "")
         raise output.failure(f"Cannot build {name}: {_clause(error)}.") from None
     except subprocess.CalledProcessError:
         raise output.failure(f"Cannot install the build requirements of {name}.") from None
@@ -60,7 +65,10 @@ def build_wheel(
 
 @contextmanager
 def _without_current_folder() -> Iterator[None]:
-    """Under `python -m wheelkit`, a project's own build.py would be imported."""
+    """Take the current folder off `sys.path` for a while.
+
+    Under `python -m wheelkit`, `import build` would otherwise find a project's own build.py.
+    """
     saved = sys.path[:]
     sys.path[:] = [entry for entry in saved if entry not in ("", str(Path.cwd()))]
     try:
@@ -70,11 +78,17 @@ def _without_current_folder() -> Iterator[None]:
 
 
 def _require_dependencies(builder: ProjectBuilder, name: str, options: BuildOptions) -> None:
+    """Raise UsageError if the running Python lacks one of the build's requirements."""
     import build
 
-    # The backend can list its own only once it is installed.
-    unmet = {c for each in builder.build_system_requires for c in build.check_dependency(each)}
-    if unmet := unmet or builder.check_dependencies("wheel", dict(options.config_setting)):
+    # Each is a chain of requirements, of which the last is not installed.
+    unmet: set[tuple[str, ...]] = set()
+    for requirement in builder.build_system_requires:
+        unmet.update(build.check_dependency(requirement))
+    if not unmet:
+        # The backend can list its own requirements only once it is installed.
+        unmet = builder.check_dependencies("wheel", dict(options.config_setting))
+    if unmet:
         raise UsageError(
             f"Building {name} needs {listed(sorted(chain[-1] for chain in unmet))},"
             " which this environment lacks.",
@@ -83,4 +97,5 @@ def _require_dependencies(builder: ProjectBuilder, name: str, options: BuildOpti
 
 
 def _clause(error: Exception) -> str:
+    """Return the error's text on one line and without a full stop."""
     return " ".join(str(error).split()).rstrip(".")

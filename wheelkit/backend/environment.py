@@ -1,99 +1,108 @@
 """The interpreter that builds, and its isolated environment.
 
-pypa/build's own environment is only ever for the running Python.
+pypa/build has an isolated environment of its own, but only for the running Python.
 """
 
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Collection
 from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from packaging.specifiers import SpecifierSet
-
 from wheelkit.backend.output import Output
 from wheelkit.core.errors import UsageError
-from wheelkit.host import pythons
+from wheelkit.host.pythons.interpreter import Interpreter, NotPythonError, find_named
+from wheelkit.host.pythons.launcher import DIRECT
+from wheelkit.host.pythons.listing import wanted_version
+from wheelkit.host.pythons.venv import Venv
 
-_PROBE = (
-    "import sys, sysconfig; print(sys.platform, '%d.%d' % sys.version_info[:2],"
-    " 't' * bool(sysconfig.get_config_var('Py_GIL_DISABLED')))"
-)
 _PROBE_SECONDS = 60
+_PIP_INSTALL = ("install", "--no-input", "--no-compile", "--no-warn-script-location")
 
 
 class BuildPython(NamedTuple):
     executable: Path
+    # For example, "3.12".
     version: str
 
     @classmethod
     def own(cls) -> "BuildPython":
-        return cls(Path(sys.executable), "{}.{}".format(*sys.version_info))
+        """Return the Python that runs wheelkit."""
+        return cls(Path(sys.executable), f"{sys.version_info.major}.{sys.version_info.minor}")
 
     @classmethod
     def named(cls, python: str | Path) -> "BuildPython":
-        wanted, state = (
-            pythons.wanted_version(python),
-            "is no file, program or version such as 3.12",
-        )
-        for executable in pythons.named(python):
-            with suppress(OSError, ValueError, subprocess.SubprocessError):
-                command = [str(executable), "-I", "-c", _PROBE]
-                answer = subprocess.check_output(
-                    command, stderr=subprocess.DEVNULL, text=True, timeout=_PROBE_SECONDS
-                )
-                system, version, *build = answer.split()
-                if system == sys.platform and wanted in (None, "".join([version, *build])):
-                    return cls(executable, version)
-            state = "does not run here as Python 3"
-        if wanted:
-            state = "is not on PATH, nor among pyenv's versions"
+        """Return the Python that a value of `--build-python` means, or raise UsageError."""
+        problem = "does not run here as Python 3"
+        with suppress(NotPythonError):
+            if interpreter := find_named(python, _probe_native, exact_build=True):
+                return cls(interpreter.executable, interpreter.short_version)
+            if wanted_version(python):
+                problem = "is not on PATH, nor among pyenv's versions"
+            else:
+                problem = "is no file, program or version such as 3.12"
         fix = "Install that Python, or give the path of its executable."
-        raise UsageError(f"--build-python {python} {state}.", fix)
+        raise UsageError(f"--build-python {python} {problem}.", fix)
 
 
 class Environment:
-    """What pypa/build asks of an isolated environment."""
+    """A new venv for one build, with the interface of pypa/build's `IsolatedEnv`."""
 
     def __init__(
         self, python: BuildPython, folder: Path, installer: str | None, output: Output
     ) -> None:
-        folder = folder.resolve()
-        self._output, self._requirements = output, folder.with_name("requirements.txt")
-        self._scripts = folder / ("Scripts" if sys.platform == "win32" else "bin")
-        self.python_executable = str(
-            self._scripts / ("python" + ".exe" * (sys.platform == "win32"))
-        )
-        pip = ["install", "--no-input", "--no-compile", "--no-warn-script-location"]
-        own_pip = SpecifierSet(metadata.metadata("pip")["Requires-Python"])
-        venv = [str(python.executable), "-I", "-m", "venv", str(folder), "--without-pip"]
+        self._output = output
+        self._venv = Venv(folder.resolve(), is_windows=sys.platform == "win32")
+        self.python_executable = str(self._venv.python)
+        target = ["--python", self.python_executable]
+        needs_own_pip = False
         if installer == "uv":
-            self._install = [_uv(), "pip", "install", "--python", self.python_executable]
-        elif own_pip.contains(python.version):
-            self._install = [sys.executable, "-m", "pip", "--python", self.python_executable, *pip]
+            self._install_command = [_find_uv(), "pip", "install", *target]
+        elif _our_pip_supports(python):
+            self._install_command = [sys.executable, "-m", "pip", *target, *_PIP_INSTALL]
         else:
-            self._install = [self.python_executable, "-I", "-m", "pip", *pip]
-            venv.pop()
-        output.run(venv)
+            self._install_command = [self.python_executable, "-I", "-m", "pip", *_PIP_INSTALL]
+            needs_own_pip = True
+        output.run(self._venv.creation_command(python.executable, DIRECT, with_pip=needs_own_pip))
 
     def make_extra_environ(self) -> dict[str, str]:
-        path = os.pathsep.join([str(self._scripts), *os.get_exec_path()])
+        path = os.pathsep.join([str(self._venv.scripts), *os.get_exec_path()])
         return {"PATH": path, "PYTHONPATH": ""}
 
     def install(self, requirements: Collection[str]) -> None:
-        if requirements:
-            # pip obeys environment markers only in a file.
-            self._requirements.write_text("\n".join(sorted(requirements)), encoding="utf-8")
-            command = [*self._install, "-r", str(self._requirements)]
-            self._output.run(command, None, {"PYTHONPATH": ""})
+        if not requirements:
+            return
+        # pip obeys environment markers only in a file.
+        file = self._venv.prefix.with_name("requirements.txt")
+        file.write_text("\n".join(sorted(requirements)), encoding="utf-8")
+        command = [*self._install_command, "-r", str(file)]
+        self._output.run(command, extra_environ={"PYTHONPATH": ""})
 
 
-def _uv() -> str:
-    beside = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    if found := shutil.which(os.environ.get("UV") or "uv", path=beside):
+def _probe_native(executable: Path) -> Interpreter:
+    """Probe a Python, and refuse one of another system, such as a python.exe in WSL."""
+    # It starts in the current folder, by which a shim of pyenv chooses its version.
+    interpreter = Interpreter.probe(executable, DIRECT, folder=None, timeout=_PROBE_SECONDS)
+    if interpreter.sys_platform != sys.platform:
+        raise NotPythonError(f"{executable} is for {interpreter.sys_platform}.")
+    return interpreter
+
+
+def _our_pip_supports(python: BuildPython) -> bool:
+    """Return whether the pip beside wheelkit can run in that Python, as `pip --python` needs."""
+    from importlib import metadata
+
+    from packaging.specifiers import SpecifierSet
+
+    supported = SpecifierSet(metadata.metadata("pip")["Requires-Python"])
+    return supported.contains(python.version)
+
+
+def _find_uv() -> str:
+    """Look for uv beside the running Python, and then on PATH. The variable UV may name it."""
+    folders = [str(Path(sys.executable).parent), *os.get_exec_path()]
+    if found := shutil.which(os.environ.get("UV") or "uv", path=os.pathsep.join(folders)):
         return found
     raise UsageError("--installer uv finds no uv on PATH.", "Install uv, or drop --installer.")

@@ -17,6 +17,7 @@ _FIX = "Pass a project's folder or its sdist."
 
 @contextmanager
 def source_tree(source: Path) -> Iterator[Path]:
+    """Give the project's folder. An sdist is unpacked for as long as the block runs."""
     if os.path.isdir(source):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
         yield project_folder(source, source)
         return
@@ -24,11 +25,14 @@ def source_tree(source: Path) -> Iterator[Path]:
         raise UsageError(f"{source} is built already.", "Pass it to `wheelkit repair`.")
     with scratch_folder() as scratch:
         _unpack(source, scratch)
-        folders = list(scratch.iterdir())
-        yield project_folder(folders[0] if len(folders) == 1 else scratch, source)
+        entries = list(scratch.iterdir())
+        # An sdist usually holds one folder, such as pkg-1.0, with the project in it.
+        top = entries[0] if len(entries) == 1 else scratch
+        yield project_folder(top, source)
 
 
 def project_folder(folder: Path, source: Path) -> Path:
+    """Return `folder` if it holds a project. If not, the error names `source`."""
     if not any(os.path.isfile(folder / name) for name in _PROJECT_FILES):  # noqa: PTH113
         raise UsageError(f"{source} has neither pyproject.toml nor setup.py.", _FIX)
     return folder

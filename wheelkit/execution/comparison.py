@@ -15,7 +15,7 @@ from wheelkit.rules import RUN_CHANGED, RUN_DIFFERS, RUN_WORSE
 # A difference counts once it has lasted through this many runs of each wheel.
 _ROUNDS = 5
 _LONGEST_LINE = 200
-# A caller can handle an exception.
+# Raising is the mildest failure, because a caller can handle an exception.
 _HARM: dict[Outcome | None, int] = {
     "passed": 0,
     "raised": 1,
@@ -24,35 +24,32 @@ _HARM: dict[Outcome | None, int] = {
     "timed-out": 3,
 }
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError", "PackageNotFoundError")
-_VERBS = {"timed-out": "timed out"}
 _FIX = (
     "If --lazy names the library, leave that out. If callers rely on the import failing, pass"
     " --needed LIB. To leave a library as it is, pass --eager LIB. If Python code relies on a"
     " preload, drop --defer-preloads, or pass --no-forgive-preloads."
 )
 
+# The outcomes before and after the repair.
+_Outcomes = tuple[Outcome | None, Outcome | None]
+
 
 def endings(before: Run, after: Run, setting: Setting, has_code: bool) -> Iterator[Finding]:
-    """What passed with one wheel and failed with the other, or failed in another way."""
-    old = {each.name: each.outcome for each in before.execution.modules}
-    changes = defaultdict(list)
-    own_outcomes = before.execution.own_outcome, after.execution.own_outcome
-    changes[own_outcomes].append("the code" if has_code else "the import")
-    for module in (each for each in after.execution.modules if each.name in old):
-        changes[old[module.name], module.outcome].append(module.name)
-    if before.error in _IMPORT_ERRORS and after.error not in ("", *_IMPORT_ERRORS):
+    """Report what passed with one wheel and failed with the other, or failed in another way."""
+    # A caller's `except ImportError` would no longer catch the failure.
+    raises_other_error = after.error and after.error not in _IMPORT_ERRORS
+    if before.error in _IMPORT_ERRORS and raises_other_error:
         message = f"{setting}, the import raised {before.error} before the repair and {after.error}"
         yield RUN_WORSE.finding(None, f"{message} after it.", _FIX)
-    for (was, now), names in changes.items():
-        if was == now:
+    for (old, new), names in _names_by_outcomes(before, after, has_code).items():
+        if old == new:
             continue
-        ends = [_VERBS.get(str(each), each) for each in (was, now)]
         message = (
-            f"{setting}, {listed(names, 5)} {ends[0]} before the repair and {ends[1]} after it."
+            f"{setting}, {listed(names, 5)} {_as_verb(old)} before the repair and"
+            f" {_as_verb(new)} after it."
         )
-        if _HARM[now] > _HARM[was]:
-            causes = (f" {each.message}" for each in after.findings if each.severity == "error")
-            yield RUN_WORSE.finding(None, message + next(causes, ""), _FIX)
+        if _HARM[new] > _HARM[old]:
+            yield RUN_WORSE.finding(None, _with_first_error(message, after), _FIX)
         else:
             yield RUN_DIFFERS.finding(None, message)
 
@@ -60,19 +57,44 @@ def endings(before: Run, after: Run, setting: Setting, has_code: bool) -> Iterat
 def behaviour(
     before: Run, after: Run, setting: Setting, library_packages: Sequence[str]
 ) -> Iterator[Finding]:
-    """The first thing that passed with both wheels, but imported or printed something else.
+    """Report the first process that passed with both wheels, but imported or printed otherwise.
 
     `library_packages` are globs of the packages that only hold GPU libraries.
     """
     for title in sorted(before.processes.keys() & after.processes.keys(), key=len):
-        pair = before.processes[title], after.processes[title]
-        if change := _lasting_change(*pair, library_packages):
+        change = _lasting_change(before.processes[title], after.processes[title], library_packages)
+        if change:
             yield RUN_CHANGED.finding(None, f"{setting}, {title} {change}.", _FIX)
             return
 
 
+def _names_by_outcomes(before: Run, after: Run, has_code: bool) -> dict[_Outcomes, list[str]]:
+    """Group the main task and the modules that both wheels have by how they ended each time."""
+    names: dict[_Outcomes, list[str]] = defaultdict(list)
+    main_task = "the code" if has_code else "the import"
+    names[before.execution.own_outcome, after.execution.own_outcome].append(main_task)
+    old_outcomes = {module.name: module.outcome for module in before.execution.modules}
+    for module in after.execution.modules:
+        if module.name in old_outcomes:
+            names[old_outcomes[module.name], module.outcome].append(module.name)
+    return names
+
+
+def _as_verb(outcome: Outcome | None) -> str:
+    return "timed out" if outcome == "timed-out" else str(outcome)
+
+
+def _with_first_error(message: str, run: Run) -> str:
+    for finding in run.findings:
+        if finding.severity == "error":
+            return f"{message} {finding.message}"
+    return message
+
+
 def _lasting_change(before: Process, after: Process, library_packages: Sequence[str]) -> str:
-    old, new = [before.first], [after.first]
+    """Describe how two processes differ, or return "" once repeating them shows that as chance."""
+    old = [before.first]
+    new = [after.first]
     while True:
         change = _other_modules(old, new, library_packages) or _other_output(old, new)
         if not change or len(old) == _ROUNDS:
@@ -82,26 +104,41 @@ def _lasting_change(before: Process, after: Process, library_packages: Sequence[
 
 
 def _other_modules(old: list[Session], new: list[Session], library_packages: Sequence[str]) -> str:
-    def only_in(these: list[Session], those: list[Session]) -> list[str]:
-        always = set.intersection(*(set(each.observations.modules) for each in these))
-        names = always.difference(*(each.observations.modules for each in those))
-        return sorted(
-            name
-            for name in names
-            if not any(fnmatchcase(name.partition(".")[0], glob) for glob in library_packages)
-        )
-
     changes = []
-    if gained := only_in(new, old):
+    if gained := _imported_only_in(new, old, library_packages):
         changes.append(f"imports {listed(gained, 4)} only after the repair")
-    if lost := only_in(old, new):
+    if lost := _imported_only_in(old, new, library_packages):
         changes.append(f"imports {listed(lost, 4)} only before the repair")
     return ", and ".join(changes)
 
 
+def _imported_only_in(
+    sessions: list[Session], others: list[Session], library_packages: Sequence[str]
+) -> list[str]:
+    """Return the modules that all of `sessions` imported, and none of `others`."""
+    names = set(sessions[0].observations.modules)
+    for session in sessions[1:]:
+        names.intersection_update(session.observations.modules)
+    for session in others:
+        names.difference_update(session.observations.modules)
+    return sorted(name for name in names if not _is_in_packages(name, library_packages))
+
+
+def _is_in_packages(module: str, globs: Sequence[str]) -> bool:
+    top_level = module.partition(".")[0]
+    return any(fnmatchcase(top_level, glob) for glob in globs)
+
+
 def _other_output(old: list[Session], new: list[Session]) -> str:
-    outputs = ([each.transcript.comparable_lines for each in runs] for runs in (old, new))
-    if (difference := lasting_difference(*outputs)) is None:
+    old_outputs = [session.transcript.comparable_lines for session in old]
+    new_outputs = [session.transcript.comparable_lines for session in new]
+    difference = lasting_difference(old_outputs, new_outputs)
+    if difference is None:
         return ""
-    was, now = (repr(line[:_LONGEST_LINE]) if line else "nothing" for line in difference)
+    was = _quoted(difference.before)
+    now = _quoted(difference.after)
     return f"prints {now} where it printed {was} before the repair"
+
+
+def _quoted(line: str) -> str:
+    return repr(line[:_LONGEST_LINE]) if line else "nothing"

@@ -17,12 +17,14 @@ from wheelkit.proxy.hook import has_hook
 
 _COMPILED = Path(__file__).with_name("compiled")
 _SEARCH_VARIABLES = ("CONDA_PREFIX", "WHEELKIT_LIBRARY_PATH")
-# Wine has its own, where Windows has them only with a GPU driver.
+# Wine always has these DLLs, whereas Windows has them only with a GPU driver.
 _WINE_BUILTINS = ("nvcuda", "opencl", "vulkan-1")
 
 
 @dataclass(frozen=True)
 class GpuLibraries:
+    """The catalog's GPU libraries, under the names that they have in one binary format."""
+
     catalog: Catalog
     format: Format
 
@@ -35,7 +37,7 @@ class GpuLibraries:
         ]
 
     def entry(self, file_name: str) -> Library | None:
-        """The catalog's entry for any library, of a GPU or not."""
+        """Return the catalog's entry for any library, of a GPU or not."""
         return self.catalog.entry(file_name, self.format)
 
     def includes(self, file_name: str) -> bool:
@@ -44,55 +46,79 @@ class GpuLibraries:
 
     @property
     def globs(self) -> list[str]:
-        return list(
-            for_format((g for library in self._libraries for g in library.files), self.format)
-        )
+        """Globs of the libraries' file names."""
+        globs: list[str] = []
+        for library in self._libraries:
+            globs += library.files
+        return list(for_format(globs, self.format))
 
     @property
     def distributions(self) -> list[str]:
-        """Globs of their names."""
-        names = {each.name for library in self._libraries for each in library.distributions}
-        names |= {each.partition("[")[0] for lib in self._libraries for each in lib.metapackages}
+        """Globs of the names of the distributions that supply the libraries."""
+        names: set[str] = set()
+        for library in self._libraries:
+            names.update(distribution.name for distribution in library.distributions)
+            # A metapackage is written with its extra, as in cuda-toolkit[cufft].
+            names.update(metapackage.partition("[")[0] for metapackage in library.metapackages)
         return sorted(map(canonicalize_name, names))
 
     @property
     def top_folders(self) -> list[str]:
-        """Globs of the folders that their wheels put in site-packages."""
-        folders = (f for lib in self._libraries for f in lib.pip_folders(self.format, "", None))
-        return sorted({folder.partition("/")[0] for folder in folders})
+        """Globs of the folders that those distributions put in site-packages."""
+        top_folders = set()
+        for library in self._libraries:
+            for folder in library.pip_folders(self.format, "", None):
+                top_folders.add(folder.partition("/")[0])
+        return sorted(top_folders)
 
     def is_pointed_to_by(self, variable: str) -> bool:
+        """Return whether an environment variable, such as CUDA_HOME, may lead to the libraries."""
         # The toolkit's installer also sets CUDA_PATH_V12_6 and the like.
         name = variable.upper().partition("_V1")[0]
-        return name in _SEARCH_VARIABLES or any(name in lib.homes for lib in self._libraries)
+        if name in _SEARCH_VARIABLES:
+            return True
+        return any(name in library.homes for library in self._libraries)
 
 
 def hiding_variables(gpu: GpuLibraries, environment: Environment) -> dict[str, str]:
-    """The whole environment of a run. On Windows, the child itself cleans PATH."""
-    interpreter = environment.interpreter
-    shipped = set()
-    if interpreter.under_wine:
-        shipped = {path.stem.lower() for path in environment.prefix.rglob("*.[dD][lL][lL]")}
-    inherited = interpreter.launcher.variables(n for n in _WINE_BUILTINS if n not in shipped)
-    variables = {k: v for k, v in inherited.items() if not gpu.is_pointed_to_by(k)}
-    target = interpreter.target
-    if (variable := target.hiding_variable) and has_hook(target.system, target.arch):
-        auditors = [str(_audit_library(target.arch)), variables.get(variable)]
-        variables[variable] = ":".join(filter(None, auditors))
+    """Return all the environment variables of a run that hides the host's GPU libraries.
+
+    On Windows, the child itself takes their folders off PATH.
+    """
+    inherited = environment.interpreter.launcher.variables(_wine_dlls_to_disable(environment))
+    variables = {name: value for name, value in inherited.items() if not gpu.is_pointed_to_by(name)}
+    platform = environment.platform
+    audit_variable = platform.hiding_variable
+    if audit_variable and has_hook(platform.system, platform.arch):
+        auditors = [str(_audit_library(platform.arch)), variables.get(audit_variable)]
+        variables[audit_variable] = ":".join(filter(None, auditors))
         variables["WHEELKIT_HIDE"] = "".join(f"{glob}/" for glob in gpu.globs)
         variables["WHEELKIT_HIDE_EXCEPT"] = f"{environment.prefix}/"
     return variables
 
 
 def showing_variables(environment: Environment, folders: Sequence[Path]) -> dict[str, str]:
-    """For a run that hides nothing. On Windows, the child itself adds the folders."""
+    """Return all the environment variables of a run that hides nothing and searches `folders`.
+
+    On Windows, the child itself adds the folders.
+    """
     variables = environment.interpreter.launcher.variables()
-    if name := environment.interpreter.target.search_variable:
-        variables[name] = os.pathsep.join(filter(None, [variables.get(name), *map(str, folders)]))
+    if name := environment.platform.search_variable:
+        entries = [variables.get(name), *map(str, folders)]
+        variables[name] = os.pathsep.join(filter(None, entries))
     return variables
 
 
+def _wine_dlls_to_disable(environment: Environment) -> list[str]:
+    """Return Wine's own GPU libraries, except those of which an installed wheel has a copy."""
+    if not environment.interpreter.under_wine:
+        return []
+    shipped = {path.stem.lower() for path in environment.prefix.rglob("*.[dD][lL][lL]")}
+    return [name for name in _WINE_BUILTINS if name not in shipped]
+
+
 def _audit_library(arch: str) -> Path:
+    """Return the LD_AUDIT library that keeps glibc's loader from opening hidden files."""
     path = _COMPILED / f"hide-{arch}.so"
     if not path.is_file():
         raise WheelkitError(

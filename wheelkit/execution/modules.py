@@ -1,4 +1,4 @@
-"""Imports each extension module in a process of its own."""
+"""Imports each extension module in a process of its own, and weighs each failure."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -6,54 +6,81 @@ from functools import partial
 
 from wheelkit.analysis import LoadModel, Node
 from wheelkit.archive.workers import Workers
-from wheelkit.core.results import Finding, ModuleRun, Outcome
-from wheelkit.execution.observing.observations import Raised
-from wheelkit.execution.session import Session
+from wheelkit.core.results import Finding, ModuleRun
+from wheelkit.execution.observing.failures import Verdict
+from wheelkit.execution.observing.missing import link_missed_by_gate
+from wheelkit.execution.observing.observations import Observations, Raised
 from wheelkit.inspection.fitness import if_unimportable
 from wheelkit.inspection.module_inits import has_init
 from wheelkit.lazy.gates import gated
 
-Import = Callable[[str], tuple[Session, Outcome, Finding | None]]
+# CPython says this when a module's init function returns nothing.
 _NO_MODULE = "failed without raising an exception"
 
 
-def import_modules(model: LoadModel, run: Import) -> Iterator[tuple[ModuleRun, Finding | None]]:
-    name_of = model.code.packages.module_name
-    modules = {
-        name_of(each.member): each
-        for each in model.importable
-        if each in model.imported and has_init(model, each)
-    }
-    names = [name for name in sorted(modules) if all(map(str.isidentifier, name.split(".")))]
+def import_modules(
+    model: LoadModel, run_import: Callable[[str], Verdict]
+) -> Iterator[tuple[ModuleRun, Finding | None]]:
+    """Yield how each extension module's import ended, with a finding if that is a fault."""
+    modules = _extension_modules(model)
     with Workers(model.options.jobs) as workers:
-        for name, result in [(name, workers.submit(partial(run, name))) for name in names]:
-            session, outcome, finding = result.result()
+        imports = {name: workers.submit(partial(run_import, name)) for name in sorted(modules)}
+        for name, future in imports.items():
+            session, outcome, finding = future.result()
             module = modules[name]
-            member = module.member
             if finding and outcome == "raised":
-                error = session.observations.errors[0]
-                # A library for ctypes has an empty init function, to satisfy the build tool.
-                is_for_ctypes = _NO_MODULE in error.message and model.code.opens_any()
-                if is_for_ctypes and not model.code.is_required(member):
+                if _is_library_for_ctypes(model, module, session.observations.errors[0]):
                     continue
-                finding = _weighed(model, module, error, finding)
-            yield (
-                ModuleRun(name, outcome),
-                finding and replace(finding, file=finding.file or member),
-            )
+                finding = _weighed(model, module, session.observations, finding)
+            if finding and not finding.file:
+                finding = replace(finding, file=module.member)
+            yield ModuleRun(name, outcome), finding
 
 
-def _weighed(model: LoadModel, module: Node, error: Raised, finding: Finding) -> Finding | None:
-    """By how much the package depends on the module that raised."""
-    # A needed module is meant to fail. Where that matters, `needed-at-import` says so.
-    location = f"{model.platform.site}/{error.module_file}"
-    failed = next((each for each in model.importable if each.location == location), module)
-    if any(f"cannot load {link.name}, which" in error.message for link in gated(model, failed)):
+def _extension_modules(model: LoadModel) -> dict[str, Node]:
+    """Return the extension modules that an `import` statement can load, by their dotted names."""
+    modules = {}
+    for node in model.importable:
+        if node in model.imported and has_init(model, node):
+            name = model.code.packages.module_name(node.member)
+            if all(part.isidentifier() for part in name.split(".")):
+                modules[name] = node
+    return modules
+
+
+def _is_library_for_ctypes(model: LoadModel, module: Node, error: Raised) -> bool:
+    """Recognise a library that has an empty init function only to satisfy its build tool."""
+    if _NO_MODULE not in error.message:
+        return False
+    return model.code.opens_any() and not model.code.is_required(module.member)
+
+
+def _weighed(
+    model: LoadModel, module: Node, seen: Observations, finding: Finding
+) -> Finding | None:
+    """Drop or soften the finding for a module that raised, if the package can do without it."""
+    if _is_meant_to_fail(model, module, seen):
+        # Where that matters, the rule `needed-at-import` says so.
         return None
-    # Importing the package did not need it, so it may be for an optional dependency.
-    lacks_package = error.type == "ModuleNotFoundError"
-    is_extra = lacks_package and not model.code.imports.runs_at_import(module.member)
-    if is_extra or if_unimportable(model, module.member) != "error":
+    # If importing the package does not import the module, it may serve an optional dependency.
+    lacks_package = seen.errors[0].type == "ModuleNotFoundError"
+    is_optional = lacks_package and not model.code.imports.runs_at_import(module.member)
+    if is_optional or if_unimportable(model, module.member) != "error":
         message = f"{finding.message} The package can do without that module."
         return replace(finding, severity="warning", message=message)
     return finding
+
+
+def _is_meant_to_fail(model: LoadModel, module: Node, seen: Observations) -> bool:
+    """Return whether a gate failed the import on purpose, because a needed library is absent."""
+    final_error = seen.errors[0]
+    # The module that failed to load may be another, which this one imports.
+    location = f"{model.platform.site}/{final_error.module_file}"
+    failed = next((node for node in model.importable if node.location == location), module)
+    links = gated(model, failed)
+    for error in seen.errors:
+        # A handler may quote the gate's error in its own. Any other error in a handler is a fault.
+        is_passed_on = error.message.partition("\n")[0] in final_error.message
+        if is_passed_on and link_missed_by_gate(error, links, seen):
+            return True
+    return False

@@ -1,11 +1,12 @@
-"""Tells a lasting difference between two wheels' output from one that any two runs have."""
+"""Tells a lasting difference between two wheels' output from one that any two runs have.
+
+For example, every run prints another duration, and that must not count against a repair.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from functools import reduce
-from operator import and_
 from typing import NamedTuple
 
 Lines = Sequence[str]
@@ -24,51 +25,85 @@ class Difference(NamedTuple):
 
 class _Token(NamedTuple):
     text: str
+    # The whole line that it is part of.
     line: str
-    # Another run of the same wheel printed something else in its place.
+    # Whether another run of the same wheel printed something else in its place.
     varies: bool = False
 
 
 def lasting_difference(before: Sequence[Lines], after: Sequence[Lines]) -> Difference | None:
-    """Each has the output of one or more runs. The order of lines does not count."""
-    if any(Counter(old) == Counter(new) for old in before for new in after):
+    """Return the first difference between two wheels' output that chance does not explain.
+
+    Each argument has the output of one or more runs. The order of lines does not count.
+    """
+    old_counts = [Counter(run) for run in before]
+    new_counts = [Counter(run) for run in after]
+    if any(counts in new_counts for counts in old_counts):
         return None
-    shared = reduce(and_, map(Counter, [*before, *after]))
-    old, new = (_marked([_tokens(run, shared) for run in runs]) for runs in (before, after))
-    for old_part, new_part in _differing(old, new):
-        ones, others = [old[i] for i in old_part], [new[i] for i in new_part]
-        steady_ones = [token for token in ones if not token.varies]
-        steady_others = [token for token in others if not token.varies]
-        # What varies in one wheel's runs may by chance have stayed the same in the other's.
-        surplus = sum(token.varies for token in others) - sum(token.varies for token in ones)
-        if len(steady_ones) > max(surplus, 0) or len(steady_others) > max(-surplus, 0):
-            old_line = _line_of(steady_ones or ones or old[max(old_part.start - 1, 0) :])
-            new_line = _line_of(steady_others or others or new[max(new_part.start - 1, 0) :])
-            return Difference(old_line, new_line)
+    common_lines = old_counts[0].copy()
+    for counts in old_counts + new_counts:
+        common_lines &= counts
+
+    old = _marked_tokens(before, common_lines)
+    new = _marked_tokens(after, common_lines)
+    for old_span, new_span in _differing_spans(old, new):
+        old_part = [old[index] for index in old_span]
+        new_part = [new[index] for index in new_span]
+        if not _may_be_chance(old_part, new_part):
+            return Difference(_line_to_show(old, old_span), _line_to_show(new, new_span))
     return None
 
 
-def _tokens(lines: Lines, shared: Counter[str]) -> list[_Token]:
-    """Those of the lines that not every run printed."""
-    own = (Counter(lines) - shared).elements()
-    return [_Token(text, line) for line in own for text in _TOKEN.findall(line)][:_MOST_TOKENS]
-
-
-def _marked(runs: Sequence[list[_Token]]) -> list[_Token]:
-    """The first run's tokens, marked where the others disagree."""
-    first, varying = runs[0], set[int]()
-    for other in runs[1:]:
-        for part, _ in _differing(first, other):
-            # What only the other run has lies between two tokens.
-            varying.update(part or (part.start - 1, part.start))
+def _marked_tokens(runs: Sequence[Lines], common_lines: Counter[str]) -> list[_Token]:
+    """Return the first run's tokens, marked where another run of that wheel disagrees."""
+    first = _tokens(runs[0], common_lines)
+    varying: set[int] = set()
+    for run in runs[1:]:
+        for span, _ in _differing_spans(first, _tokens(run, common_lines)):
+            # If the other run only has more, the span is empty and both its neighbours are marked.
+            varying.update(span or (span.start - 1, span.start))
     return [token._replace(varies=index in varying) for index, token in enumerate(first)]
 
 
-def _differing(one: Sequence[_Token], other: Sequence[_Token]) -> list[tuple[range, range]]:
-    texts = [[token.text for token in tokens] for tokens in (one, other)]
-    steps = SequenceMatcher(None, texts[0], texts[1], autojunk=False).get_opcodes()
-    return [(range(i, j), range(k, m)) for kind, i, j, k, m in steps if kind != "equal"]
+def _tokens(lines: Lines, common_lines: Counter[str]) -> list[_Token]:
+    """Split into tokens those lines that not every run printed."""
+    tokens = []
+    for line in (Counter(lines) - common_lines).elements():
+        tokens += [_Token(text, line) for text in _TOKEN.findall(line)]
+    return tokens[:_MOST_TOKENS]
 
 
-def _line_of(tokens: Sequence[_Token]) -> str:
-    return tokens[0].line if tokens else ""
+def _differing_spans(one: Sequence[_Token], other: Sequence[_Token]) -> list[tuple[range, range]]:
+    """Align two lists of tokens, and return the indices in each of every part that differs."""
+    texts = [token.text for token in one]
+    other_texts = [token.text for token in other]
+    matcher = SequenceMatcher(None, texts, other_texts, autojunk=False)
+    spans = []
+    for kind, start, end, other_start, other_end in matcher.get_opcodes():
+        if kind != "equal":
+            spans.append((range(start, end), range(other_start, other_end)))
+    return spans
+
+
+def _may_be_chance(old: Sequence[_Token], new: Sequence[_Token]) -> bool:
+    """Return whether tokens that vary anyway can account for two parts being different.
+
+    A token that varies in one wheel's runs may by chance have stayed the same in the other's. So
+    each varying token that one side has in excess excuses one steady token of the other side.
+    """
+    old_varying = sum(token.varies for token in old)
+    new_varying = sum(token.varies for token in new)
+    old_is_excused = len(old) - old_varying <= max(new_varying - old_varying, 0)
+    new_is_excused = len(new) - new_varying <= max(old_varying - new_varying, 0)
+    return old_is_excused and new_is_excused
+
+
+def _line_to_show(tokens: Sequence[_Token], span: range) -> str:
+    """Return the line of the span's first steady token, or else of the nearest token."""
+    for index in span:
+        if not tokens[index].varies:
+            return tokens[index].line
+    if not tokens:
+        return ""
+    nearest = span.start if span else max(span.start - 1, 0)
+    return tokens[nearest].line

@@ -11,14 +11,16 @@ from wheelkit.execution.environment.venv import Environment
 from wheelkit.execution.hiding import GpuLibraries, hiding_variables, showing_variables
 from wheelkit.execution.observing.observations import CHILD_PACKAGE, CODE_FILE, Observations
 from wheelkit.execution.observing.transcript import Transcript
-from wheelkit.execution.process import Ending, run_process
+from wheelkit.host.processes import Ending, run_detached
 
 _CHILD = Path(__file__).with_name("child")
-# Without signals the child keeps the time, and this is for one that no longer can.
+# On Windows the child stops itself at the time limit. It is killed this much later if it has not.
 _GRACE_SECONDS = 15
 
 
 class Session(NamedTuple):
+    """All that one process of the child did and printed."""
+
     ending: Ending
     observations: Observations
     transcript: Transcript
@@ -47,6 +49,7 @@ class Task(NamedTuple):
 
 
 def add_child(environment: Environment, code: str | None) -> None:
+    """Copy the child package, and the code that it is to run, into the environment."""
     (environment.site / CHILD_PACKAGE).mkdir(exist_ok=True)
     for source in _CHILD.glob("*.py"):
         shutil.copyfile(source, environment.site / CHILD_PACKAGE / source.name)
@@ -58,14 +61,20 @@ def add_child(environment: Environment, code: str | None) -> None:
 def run_session(
     environment: Environment, gpu: GpuLibraries, packages: Sequence[str], task: Task, timeout: float
 ) -> Session:
-    interpreter, prefix = environment.interpreter, environment.prefix
-    launcher, folder = interpreter.launcher, Path(tempfile.mkdtemp(dir=prefix.parent))
-    journal, stacks, plan, work = (folder / n for n in ("journal", "stacks", "plan.json", "work"))
-    work.mkdir()
+    """Carry out a task in a new process. `packages` are the wheel's own top-level packages."""
+    interpreter = environment.interpreter
+    launcher = interpreter.launcher
+    scratch = environment.prefix.parent
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    journal = folder / "journal"
     journal.touch()
+    stacks = folder / "stacks"
     stacks.touch()
-    details = {
-        "code": None if task.code is None else launcher.spell(prefix / CODE_FILE),
+    working_folder = folder / "work"
+    working_folder.mkdir()
+
+    plan = {
+        "code": None if task.code is None else launcher.spell(environment.prefix / CODE_FILE),
         "imports": task.imports if task.code is None else [],
         "shown": None if task.shown is None else list(map(launcher.spell, task.shown)),
         "own_packages": packages,
@@ -77,26 +86,30 @@ def run_session(
         "distributions": gpu.distributions,
         "top_folders": gpu.top_folders,
     }
-    plan.write_text(json.dumps(details))
+    plan_file = folder / "plan.json"
+    plan_file.write_text(json.dumps(plan))
 
-    shown = task.shown
-    variables = (
-        hiding_variables(gpu, environment)
-        if shown is None
-        else showing_variables(environment, shown)
-    )
-    variables["WHEELKIT_TRACE"] = "1"
-    if variables.get("WHEELKIT_ON_MISSING") == "quiet":
-        del variables["WHEELKIT_ON_MISSING"]
-    transcript = Transcript(prefix.parent.name)
-    ending = run_process(
-        launcher.command(environment.python, "-u", "-B", "-m", CHILD_PACKAGE, plan),
+    transcript = Transcript(scratch.name)
+    ending = run_detached(
+        launcher.command(environment.venv.python, "-u", "-B", "-m", CHILD_PACKAGE, plan_file),
         transcript.add,
-        variables=variables,
-        folder=work,
-        timeout=timeout + _GRACE_SECONDS * (not interpreter.has_signals),
+        variables=_variables(environment, gpu, task),
+        folder=working_folder,
+        timeout=timeout if interpreter.has_signals else timeout + _GRACE_SECONDS,
         ask_for_stacks=interpreter.has_signals,
     )
     with journal.open("rb") as lines:
         observations = Observations.read(lines)
     return Session(ending, observations, transcript, stacks.read_text("ascii", "replace"))
+
+
+def _variables(environment: Environment, gpu: GpuLibraries, task: Task) -> dict[str, str]:
+    if task.shown is None:
+        variables = hiding_variables(gpu, environment)
+    else:
+        variables = showing_variables(environment, task.shown)
+    # The transcript learns of lazy calls from what the hook prints, so the hook must not be quiet.
+    variables["WHEELKIT_TRACE"] = "1"
+    if variables.get("WHEELKIT_ON_MISSING") == "quiet":
+        del variables["WHEELKIT_ON_MISSING"]
+    return variables

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Setting(NamedTuple):
-    """By default, the GPU libraries are hidden and their pip packages are left out."""
+    """What a run can see. By default, GPU libraries are hidden and their wheels are left out."""
 
     # This machine's folders with the libraries, for a run that hides nothing.
     shown: Sequence[Path] | None = None
@@ -14,7 +14,7 @@ class Setting(NamedTuple):
     extra: str | None = None
 
     def __str__(self) -> str:
-        """It starts a sentence."""
+        """Describe the setting in words that can start a sentence."""
         if self.extra:
             return f"With the extra {self.extra} installed"
         if self.shown is None:

@@ -1,1 +1,1 @@
-"""The libraries of the machine that repairs a wheel, and where they came from."""
+"""The machine that wheelkit runs on: its libraries, their packages, its Pythons and processes."""

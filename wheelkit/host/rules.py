@@ -12,15 +12,15 @@ from wheelkit.core.binary import Binary
 
 class HostRules(Part):
     def host_folders(self, name: str, chain: Chain, options: Options) -> Iterable[str]:
-        """The folders in which to look for a library, in order."""
+        """Return the folders in which to look for a library, in order."""
         return ()
 
     def unfit(self, path: Path, binary: Binary, wheel: Iterable[Node]) -> str:
-        """Why a file cannot serve the wheel, such as "is for i686, not x86_64". Empty if it can."""
+        """Say why a file cannot serve the wheel, such as "is for i686, not x86_64", if so."""
         if binary.arch == self.platform.arch:
             return ""
         return f"is for {binary.arch}, not {self.platform.arch}"
 
     def is_system_folder(self, folder: Path) -> bool:
-        """Whether a library there is the system's own, though projects use its name too."""
+        """Return whether a library in the folder is the system's own, whatever its name."""
         return False

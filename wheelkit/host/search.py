@@ -26,7 +26,7 @@ class HostLibrary(NamedTuple):
     path: Path
     real_path: Path
     binary: Binary
-    # From before `binary` was read.
+    # It was taken before `binary` was read, so that any later change to the file shows.
     stamp: Stamp
 
 
@@ -36,15 +36,17 @@ class HostSearch(NamedTuple):
     folders: list[Path]
     # A sentence for each copy that cannot serve.
     rejected: list[str]
+    # Those of the sentences that are about a damaged or unreadable copy.
+    damaged: list[str]
 
     def __str__(self) -> str:
-        """Ends a sentence with the places tried."""
+        """List the folders that were searched, to end a sentence, and add the rejections."""
         places = listed(self.folders, len(self.folders)) or "no folder"
         return " ".join([f"{places}.", *self.rejected])
 
 
 class Host:
-    """It reads each folder and each file once."""
+    """Searches this machine for a wheel's libraries. It reads each folder and each file once."""
 
     def __init__(self, platform: Platform, options: Options, wheel: Sequence[Node]) -> None:
         self._platform = platform
@@ -57,61 +59,82 @@ class Host:
     def folders(
         self, name: str, chain: Chain, library: Library | None = None, cuda_major: int | None = None
     ) -> list[Path]:
-        searched = map(
-            Path, self._platform.part(HostRules).host_folders(name, chain, self._options)
-        )
+        """Return the folders in which to look for a library, in order.
+
+        `chain` starts with the binary that needs it. `library` is its entry in the catalog, if any.
+        """
+        rules = self._platform.part(HostRules)
+        searched = [Path(folder) for folder in rules.host_folders(name, chain, self._options)]
         if library is None:
             return [*self.add_path, *searched]
-        # Libraries of one family must come from one installation.
-        beside = [Path(each.folder) for each in chain[:1] if each.folder and library.builtin]
+        # The importer's own folder comes early, as a family must come from one installation.
+        beside = []
+        if library.builtin and chain and chain[0].folder:
+            beside.append(Path(chain[0].folder))
         return [*self.add_path, *beside, *searched, *self._installations(library, cuda_major)]
 
     def search(self, name: str, folders: Iterable[Path], *, every_copy: bool = False) -> HostSearch:
+        """Find the first usable copy of a library, or with `every_copy` all of them."""
         if "/" in name:
-            own = [] if self._platform.links_by_path else [Path(name).absolute().parent]
-            folders, name = [*own, *folders], Path(name).name
-        return self._search(folders, self._platform.key(name), every_copy)
+            path = Path(name)
+            name = path.name
+            if not self._platform.links_by_path:
+                folders = [path.absolute().parent, *folders]
+        return self._search(folders, self._platform.key(name), every_copy=every_copy)
 
     def search_glob(self, pattern: str, folders: Iterable[Path]) -> HostSearch:
-        """The matches in the first folder that has any; of a chain of links, the soname."""
-        glob = self._platform.key(pattern)
-        found, tried, rejected = self._search(folders, glob, is_glob=True)
-        sonames = [each for each in found if each.binary.soname == each.path.name]
-        linked = {each.real_path for each in sonames}
-        found = [each for each in found if each in sonames or each.real_path not in linked]
-        return HostSearch(found, tried, rejected)
+        """Find the libraries that match a pattern, in the first folder that has any.
+
+        If libfoo.so, libfoo.so.1 and libfoo.so.1.2 are one file, only its soname is kept.
+        """
+        result = self._search(folders, self._platform.key(pattern), is_glob=True)
+        by_soname = [copy for copy in result.found if copy.binary.soname == copy.path.name]
+        covered = {copy.real_path for copy in by_soname}
+        kept = [copy for copy in result.found if copy in by_soname or copy.real_path not in covered]
+        return result._replace(found=kept)
 
     def _search(
-        self, folders: Iterable[Path], name: str, every_copy: bool = False, is_glob: bool = False
+        self, folders: Iterable[Path], key: str, *, every_copy: bool = False, is_glob: bool = False
     ) -> HostSearch:
-        result = HostSearch([], [], [])
+        result = HostSearch(found=[], folders=[], rejected=[], damaged=[])
         for folder in dict.fromkeys(folders):
             result.folders.append(folder)
-            listing = self.listing(folder)
-            for key in (
-                [n for n in listing if fnmatchcase(n, name)] if is_glob else {name} & listing.keys()
-            ):
-                if isinstance(copy := self.at(folder / listing[key]), str):
-                    result.rejected.append(f"{folder / listing[key]} {copy}.")
-                else:
+            for path in self._matches(folder, key, is_glob):
+                copy = self.at(path)
+                if isinstance(copy, HostLibrary):
                     result.found.append(copy)
+                    continue
+                rejection = f"{path} {copy}."
+                result.rejected.append(rejection)
+                if copy is DAMAGED:
+                    result.damaged.append(rejection)
             if result.found and not every_copy:
                 break
         return result
 
+    def _matches(self, folder: Path, key: str, is_glob: bool) -> list[Path]:
+        names = self.listing(folder)
+        if is_glob:
+            return [folder / name for other, name in names.items() if fnmatchcase(other, key)]
+        return [folder / names[key]] if key in names else []
+
     def _listing(self, folder: Path) -> dict[str, str]:
-        """File names, by the form in which the loader compares them."""
+        """Return a folder's file names, by the form in which the loader compares them."""
         try:
-            return {self._platform.key(name): name for name in sorted(os.listdir(folder))}  # noqa: PTH208
+            names = os.listdir(folder)  # noqa: PTH208 - a Path for each name is slow
         except (OSError, ValueError):
             return {}
+        return {self._platform.key(name): name for name in sorted(names)}
 
     def _at(self, path: Path) -> HostLibrary | str:
-        """The library, or why it cannot serve."""
+        """Read the library at a path, or say why it cannot serve, such as "is not a library"."""
         real_path = Path(os.path.realpath(path))
         try:
-            stamp = Stamp.of(path) if path.is_file() else None
-            if not (stamp and (binary := read_binary(str(path), path))):
+            if not path.is_file():
+                return "is not a library"
+            stamp = Stamp.of(path)
+            binary = read_binary(str(path), path)
+            if binary is None:
                 return "is not a library"
             if "stubs" in (path.parent.name, real_path.parent.name):
                 return "is a link-time stub"
@@ -122,22 +145,28 @@ class Host:
         except (BadBinaryError, OSError):
             return DAMAGED
 
-    def _installations(self, library: Library, cuda_major: int | None) -> Iterator[Path]:
+    def _installations(self, library: Library, cuda_major: int | None) -> list[Path]:
+        """Return the existing folders in which pip, conda or a toolkit would put the library."""
         platform = self._platform
-        pip = library.pip_folders(platform.format, platform.arch, cuda_major)
-        roots = filter(None, map(os.environ.get, ("CONDA_PREFIX", *library.homes)))
-        folders = [
-            path
-            for folder in pip
-            for entry in map(Path, filter(None, sys.path))
-            for path in (sorted(entry.glob(folder)) if "*" in folder else [entry / folder])
-        ]
-        folders += (
-            Path(root, folder) for root in roots for folder in platform.installation_folders
-        )
-        return map(Path.absolute, filter(os.path.isdir, folders))
+        folders: list[Path] = []
+        for pip_folder in library.pip_folders(platform.format, platform.arch, cuda_major):
+            folders += _under_sys_path(pip_folder)
+        for variable in ("CONDA_PREFIX", *library.homes):
+            if root := os.environ.get(variable):
+                folders += [Path(root, folder) for folder in platform.installation_folders]
+        return [folder.absolute() for folder in filter(os.path.isdir, folders)]
 
 
 def variable_folders(name: str) -> list[str]:
+    """Return the folders that an environment variable such as PATH lists, as absolute paths."""
     entries = os.environ.get(name, "").split(os.pathsep)
     return [str(Path(entry.strip('"')).absolute()) for entry in entries if entry]
+
+
+def _under_sys_path(folder: str) -> Iterator[Path]:
+    """Yield the places that a relative folder, or a glob of one, may have on `sys.path`."""
+    for entry in filter(None, sys.path):
+        if "*" in folder:
+            yield from sorted(Path(entry).glob(folder))
+        else:
+            yield Path(entry, folder)

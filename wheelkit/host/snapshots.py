@@ -24,24 +24,30 @@ class Snapshots:
         self._taken: dict[Path, Snapshot] = {}
 
     def of(self, library: HostLibrary) -> Snapshot:
+        """Return the copy of a library, which is made when it is first asked for."""
         if library.path not in self._taken:
-            file, digest = self._scratch / f"host-{len(self._taken)}", hashlib.sha256()
-
-            def hashed() -> Iterator[bytes]:
-                for chunk in _unchanged_chunks(library):
-                    digest.update(chunk)
-                    yield chunk
-
-            with (
-                writing(f"a copy of {library.path}", self._scratch, "TMPDIR"),
-                file.open("xb") as output,
-            ):
-                consume_alongside(hashed(), output.write)
-            self._taken[library.path] = Snapshot(file, digest.hexdigest())
+            self._taken[library.path] = self._take(library)
         return self._taken[library.path]
+
+    def _take(self, library: HostLibrary) -> Snapshot:
+        file = self._scratch / f"host-{len(self._taken)}"
+        digest = hashlib.sha256()
+
+        def hashed_chunks() -> Iterator[bytes]:
+            for chunk in _unchanged_chunks(library):
+                digest.update(chunk)
+                yield chunk
+
+        with (
+            writing(f"a copy of {library.path}", self._scratch, "TMPDIR"),
+            file.open("xb") as output,
+        ):
+            consume_alongside(hashed_chunks(), output.write)
+        return Snapshot(file, digest.hexdigest())
 
 
 def _unchanged_chunks(library: HostLibrary) -> Iterator[bytes]:
+    """Yield the library's bytes, and raise if the file has changed since it was inspected."""
     try:
         with library.path.open("rb") as file:
             while chunk := file.read(_CHUNK):

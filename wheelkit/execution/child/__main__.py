@@ -11,6 +11,7 @@ from typing import Any
 
 from . import system
 from .demands import DemandWatch
+from .gates import refused_proxy
 from .imports import ImportWatch
 from .journal import Journal, describe_frames
 from .search_path import hide_path_folders
@@ -19,9 +20,11 @@ _MOST_CAUSES = 8
 
 
 def run_code(path: str) -> None:
+    """Execute the user's code as if it were the script that Python was started with."""
     with open(path, encoding="utf-8") as file:
         code = compile(file.read(), path, "exec", dont_inherit=True)
-    module = sys.modules["__main__"] = ModuleType("__main__")
+    module = ModuleType("__main__")
+    sys.modules["__main__"] = module
     module.__file__ = path
     sys.argv = [path]
     exec(code, module.__dict__)
@@ -38,11 +41,15 @@ def describe_exception(error: BaseException) -> dict[str, object]:
         "message": message,
         "module_file": None if path is None else str(path),
         "stack": describe_frames(traceback.walk_tb(error.__traceback__)),
+        "refused_proxy": refused_proxy(error),
     }
 
 
 def with_causes(error: BaseException) -> list[BaseException]:
-    """Also those hidden by `from None`: a package's own message often covers the loader's."""
+    """Return the error and those that led to it.
+
+    That includes any hidden by `from None`, as a package's own message often covers the loader's.
+    """
     errors = [error]
     while len(errors) < _MOST_CAUSES:
         cause = errors[-1].__cause__ or errors[-1].__context__
@@ -53,13 +60,14 @@ def with_causes(error: BaseException) -> list[BaseException]:
 
 
 def installed_modules(site: str) -> list[str]:
-    """Those that are imported by now, without the standard library's."""
-    tops = {name.partition(".")[0] for name in os.listdir(site)}
+    """Return the names of the modules that have been imported from site-packages."""
+    top_levels = {name.partition(".")[0] for name in os.listdir(site)}
     names = (str(name) for name, module in list(sys.modules.items()) if module is not None)
-    return [name for name in names if name.partition(".")[0] in tops]
+    return [name for name in names if name.partition(".")[0] in top_levels]
 
 
 def prepare_process(plan: dict[str, Any]) -> None:
+    """Set up the streams, the search for DLLs and programs, and the handling of crashes."""
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     if sys.platform == "win32":
@@ -68,11 +76,33 @@ def prepare_process(plan: dict[str, Any]) -> None:
         for folder in plan["shown"] or ():
             os.add_dll_directory(folder)
             os.environ["PATH"] += os.pathsep + folder
+    # The scripts of the environment come first, as they would once it is activated.
     os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ.get("PATH", "")
     if plan["under_wine"]:
         # platform.machine() crashes Wine 8 through this module, and does without it.
         sys.modules["_wmi"] = None  # type: ignore[assignment]
     system.prepare_to_die(open(plan["stacks"], "wb"), plan["timeout"])  # noqa: SIM115
+
+
+def record_exception(
+    error: BaseException, journal: Journal, imports: ImportWatch, demands: DemandWatch
+) -> int:
+    """Write down the exception that ended the task, and return the status to exit with."""
+    failed_module, import_error = imports.failed or (None, None)
+    is_clean_exit = isinstance(error, SystemExit) and error.code in (0, None)
+    # Even `sys.exit(0)` is a failure if it cuts an import short.
+    if is_clean_exit and error is not import_error:
+        return 0
+    errors = with_causes(error)
+    is_from_import = any(cause is import_error for cause in errors)
+    journal.write(
+        "raised",
+        errors=list(map(describe_exception, errors)),
+        importing=failed_module if is_from_import else None,
+        last_opened=demands.last_opened,
+        findable=system.findable(demands.added_folders),
+    )
+    return 1
 
 
 def main() -> int:
@@ -95,19 +125,7 @@ def main() -> int:
         for package in plan["imports"]:
             __import__(package)
     except BaseException as error:
-        errors = with_causes(error)
-        module, import_error = imports.failed or (None, None)
-        importing = module if any(each is import_error for each in errors) else None
-        is_clean_exit = isinstance(error, SystemExit) and error.code in (0, None)
-        if error is import_error or not is_clean_exit:
-            status = 1
-            journal.write(
-                "raised",
-                errors=list(map(describe_exception, errors)),
-                importing=importing,
-                last_opened=demands.last_opened,
-                findable=system.findable(demands.added_folders),
-            )
+        status = record_exception(error, journal, imports, demands)
     journal.write("loaded", files=system.loaded_files())
     journal.write("modules", names=installed_modules(site))
     journal.write("finished", status=status)

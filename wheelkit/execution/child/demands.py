@@ -21,7 +21,11 @@ def _matches(name: str, globs: Collection[str]) -> bool:
 
 
 class DemandWatch:
-    """An audit hook, and the last finder on `sys.meta_path`, which sees what the others miss."""
+    """Writes each demand for a GPU library to the journal.
+
+    As an audit hook, it sees the libraries and folders that are opened. As the last finder on
+    `sys.meta_path`, it is asked for each module and distribution that no other finder has.
+    """
 
     def __init__(
         self,
@@ -51,6 +55,7 @@ class DemandWatch:
             self._note("lookup", name)
 
     def find_distributions(self, context: Any = None) -> tuple[()]:
+        # This normalises the name as the globs are normalised.
         name = re.sub(r"[-_.]+", "-", getattr(context, "name", None) or "").lower()
         if _matches(name, self._distributions):
             self._note("lookup", name)
@@ -61,21 +66,33 @@ class DemandWatch:
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "ctypes.dlopen":
-            self.last_opened = _as_text(arguments[0])
-            name = os.path.basename(self.last_opened)
-            # Windows supplies the extension.
-            if any(fnmatch(n, glob) for n in (name, f"{name}.dll") for glob in self._library_globs):
-                self._note("load", name)
+            self._on_dlopen(_as_text(arguments[0]))
         elif event in _FOLDER_EVENTS:
-            path = os.path.normpath(_as_text(arguments[0]))
-            self.added_folders += [path] if event == "os.add_dll_directory" else []
-            parts = path[len(self._site) :].split(os.sep)
-            in_site = path.startswith(self._site)
-            if in_site and _matches(parts[0], self._top_folders) and not os.path.exists(path):
-                self._note("lookup", "/".join(parts))
+            folder = os.path.normpath(_as_text(arguments[0]))
+            if event == "os.add_dll_directory":
+                self.added_folders.append(folder)
+            self._on_folder(folder)
+
+    def _on_dlopen(self, path: str) -> None:
+        self.last_opened = path
+        name = os.path.basename(path)
+        for glob in self._library_globs:
+            # Windows adds the extension to a name that has none.
+            if fnmatch(name, glob) or fnmatch(f"{name}.dll", glob):
+                self._note("load", name)
+                return
+
+    def _on_folder(self, folder: str) -> None:
+        """Note a look into a folder that only a GPU wheel would have installed."""
+        if not folder.startswith(self._site):
+            return
+        parts = folder[len(self._site) :].split(os.sep)
+        if _matches(parts[0], self._top_folders) and not os.path.exists(folder):
+            self._note("lookup", "/".join(parts))
 
     def _note(self, kind: str, subject: str) -> None:
         stack = describe_frames(traceback.walk_stack(sys._getframe()))[::-1]
+        # A demand that is repeated from the same place is written only once.
         key = (kind, subject, *stack[-3:])
         if key not in self._seen:
             self._seen.add(key)

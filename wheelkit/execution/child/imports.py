@@ -13,6 +13,8 @@ from .journal import IMPORT_BEGINS, IMPORT_ENDS, Journal
 
 
 class ImportWatch:
+    """Writes to the journal when each outermost import of the wheel's packages begins and ends."""
+
     def __init__(self, journal: Journal, packages: Sequence[str]) -> None:
         self._journal = journal
         self._prefixes = tuple(f"{package}." for package in packages)
@@ -29,7 +31,8 @@ class ImportWatch:
         source_to_code = loader.source_to_code
 
         def watched_import(name: str, *arguments: Any, **keywords: Any) -> Any:
-            if self.importing or name in sys.modules or not f"{name}.".startswith(self._prefixes):
+            is_own = f"{name}.".startswith(self._prefixes)
+            if self.importing or name in sys.modules or not is_own:
                 return find_and_load(name, *arguments, **keywords)
             self._begin(name)
             start = perf_counter()
@@ -55,14 +58,15 @@ class ImportWatch:
         loader.source_to_code = timed_compile
 
     def _begin(self, name: str) -> None:
-        self.importing, self._compiling_seconds = name, 0.0
+        self.importing = name
+        self._compiling_seconds = 0.0
         self._journal.write("importing", module=name)
         self._journal.mark(IMPORT_BEGINS)
 
     def _end(self, seconds: float) -> None:
         self.importing = None
         self._journal.mark(IMPORT_ENDS)
-        # A user's installer compiles the bytecode beforehand.
+        # Compiling does not count, because a user's installer does it beforehand.
         seconds = max(seconds - self._compiling_seconds, 0)
         self._journal.write("imported", seconds=seconds, resident=system.resident_bytes())
         self._journal.write("loaded", files=system.loaded_files())

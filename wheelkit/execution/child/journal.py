@@ -23,6 +23,7 @@ class Journal:
         self._send(self._file.fileno(), json.dumps({"event": event, **details}) + "\n")
 
     def mark(self, line: str) -> None:
+        """Write a line to the original stderr, even if the wheel has redirected that."""
         self._send(self._stderr, line)
 
     def _send(self, descriptor: int, text: str) -> None:
@@ -32,6 +33,7 @@ class Journal:
 
 
 def describe_frames(frames: Iterable[tuple[FrameType, int]]) -> list[tuple[str, int, str]]:
+    """Return each frame's file, line and function, leaving out the child and frozen modules."""
     return [
         (frame.f_code.co_filename, line or 0, frame.f_code.co_name)
         for frame, line in frames

@@ -16,8 +16,8 @@ def hide_path_folders(library_globs: Collection[str]) -> None:
             names = os.listdir(folder.strip('"'))
         except OSError:
             return True
-        holds_one = any(fnmatch.filter(names, glob) for glob in library_globs)
-        return not holds_one or os.path.normcase(folder).startswith(windows)
+        holds_gpu_library = any(fnmatch.filter(names, glob) for glob in library_globs)
+        return not holds_gpu_library or os.path.normcase(folder).startswith(windows)
 
     folders = os.environ.get("PATH", "").split(os.pathsep)
     os.environ["PATH"] = os.pathsep.join(filter(is_kept, folders))

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wheelkit.archive import WheelName
-from wheelkit.execution.environment.interpreter import Interpreter
-from wheelkit.execution.process import capture, last_line
+from wheelkit.host.processes import capture, last_line
+from wheelkit.host.pythons.interpreter import Interpreter
 
 # pip has its own limit on a stalled connection; this one is for a build that never ends.
 _PIP_SECONDS = 3600
+_PIP_OPTIONS = ("--disable-pip-version-check", "--no-input", "--no-color")
 
 
 class InstallError(Exception):
@@ -19,14 +20,18 @@ class InstallError(Exception):
 
 
 def download(requirements: Sequence[str], interpreter: Interpreter, scratch: Path) -> list[Path]:
-    """A wheel for each requirement, without what those require in turn."""
+    """Return a wheel for each requirement, but none for what those require in turn."""
     folder = Path(tempfile.mkdtemp(prefix="download-", dir=scratch))
-    _pip(
-        *("download", "--no-deps", "--prefer-binary", f"--dest={folder}", "--implementation=cp"),
-        *(f"--python-version={interpreter.full_version}", f"--abi={interpreter.abi}"),
-        *(f"--platform={tag}" for tag in interpreter.platform_tags),
-        *("--", *requirements),
-    )
+    options = [
+        "--no-deps",
+        "--prefer-binary",
+        f"--dest={folder}",
+        "--implementation=cp",
+        f"--python-version={interpreter.full_version}",
+        f"--abi={interpreter.abi}",
+    ]
+    options += [f"--platform={tag}" for tag in interpreter.platform_tags]
+    _pip(["download", *options, "--", *requirements])
     return [
         file if file.suffix == ".whl" else build(str(file), interpreter, scratch)
         for file in sorted(folder.iterdir())
@@ -34,28 +39,37 @@ def download(requirements: Sequence[str], interpreter: Interpreter, scratch: Pat
 
 
 def build(source: str, interpreter: Interpreter, scratch: Path) -> Path:
-    """The host builds what is pure or its own kind; a native interpreter may build the rest."""
-    builders = [()] if interpreter.under_wine else [(), (f"--python={interpreter.executable}",)]
-    for builder in builders:
+    """Return a wheel for the interpreter, made from an sdist or a URL.
+
+    The running Python tries first, which is enough for a pure project. If its wheel does not fit,
+    the interpreter builds its own, which pip cannot arrange under Wine.
+    """
+    attempts: list[list[str]] = [[]]
+    if not interpreter.under_wine:
+        attempts.append([f"--python={interpreter.executable}"])
+    for python_option in attempts:
         folder = Path(tempfile.mkdtemp(prefix="build-", dir=scratch))
-        options = ("--no-deps", "--ignore-requires-python", f"--wheel-dir={folder}")
-        _pip(*builder, "wheel", *options, "--", source)
+        options = ["--no-deps", "--ignore-requires-python", f"--wheel-dir={folder}"]
+        _pip([*python_option, "wheel", *options, "--", source])
         for wheel in folder.glob("*.whl"):
             if interpreter.accepts(WheelName.parse(wheel.name)):
                 return wheel
     raise InstallError(f"{Path(source).name} gives no wheel for {interpreter}")
 
 
-def _pip(*arguments: str) -> None:
-    command = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-input"]
-    # Nothing is installed where pip runs, so a guard against that has nothing to guard.
+def _pip(arguments: Sequence[str]) -> None:
+    command = [sys.executable, "-m", "pip", *_PIP_OPTIONS, *arguments]
+    # pip installs nothing here, so it does not matter whether it runs in a virtual environment.
     variables = {**os.environ, "PIP_REQUIRE_VIRTUALENV": "0", "PYTHONIOENCODING": "utf-8"}
-    succeeded, output = capture(
-        [*command, "--no-color", *arguments], variables=variables, folder=None, timeout=_PIP_SECONDS
-    )
+    succeeded, output = capture(command, variables=variables, folder=None, timeout=_PIP_SECONDS)
     if not succeeded:
-        lines = [line.strip() for line in output.splitlines()]
-        retries = [line.partition("after ")[2] for line in lines if "Retrying (" in line]
-        errors = [line[6:].strip() for line in lines if line.lower().startswith("error:")]
-        said = "; ".join(dict.fromkeys([*errors[-1:], *retries[-1:]])) or last_line(output)
-        raise InstallError(f"pip says: {said.rstrip('.')}")
+        raise InstallError(f"pip says: {_cause_of_failure(output)}")
+
+
+def _cause_of_failure(output: str) -> str:
+    """Pick from pip's output its last error, and its last reason for retrying a connection."""
+    lines = [line.strip() for line in output.splitlines()]
+    errors = [line.partition(":")[2].strip() for line in lines if line.lower().startswith("error:")]
+    retries = [line.partition("after ")[2] for line in lines if "Retrying (" in line]
+    causes = dict.fromkeys(errors[-1:] + retries[-1:])
+    return ("; ".join(causes) or last_line(output)).rstrip(".")

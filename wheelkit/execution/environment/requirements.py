@@ -31,18 +31,20 @@ from wheelkit.catalog import Catalog
 from wheelkit.core.errors import BadWheelError
 from wheelkit.core.wording import listed
 from wheelkit.execution.environment.downloads import InstallError, build, download
-from wheelkit.execution.environment.interpreter import Interpreter
+from wheelkit.execution.environment.venv import Environment
 
-# Each version tried is a download.
+# Each version that is tried costs a download.
 _MOST_VERSIONS = 12
 _MOST_ROUNDS = 2000
 
-# A distribution's name and extras.
+# The resolver tells distributions apart by their name and their extras.
 Key = tuple[str, frozenset[str]]
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A wheel on disk that may satisfy a requirement."""
+
     name: str
     version: Version
     path: Path
@@ -55,54 +57,72 @@ class Candidate:
             version = Version(wheel.filename.version)
         except InvalidVersion:
             raise InstallError(f"{wheel.path.name} has an invalid version") from None
-        return cls(
-            canonicalize_name(wheel.filename.distribution), version, wheel.path, wheel.requirements
-        )
+        name = canonicalize_name(wheel.filename.distribution)
+        return cls(name, version, wheel.path, wheel.requirements)
 
 
 def wheels_to_install(
-    wheel: Wheel, interpreter: Interpreter, catalog: Catalog, scratch: Path, extra: str | None
+    wheel: Wheel, environment: Environment, catalog: Catalog, scratch: Path, extra: str | None
 ) -> list[Path]:
-    """With an extra, nothing is left out. The wheel itself comes last, so that its files win."""
+    """Return the wheels of the requirements, and last the wheel itself, so that its files win.
+
+    The wheels of GPU libraries are left out, unless an extra is given.
+    """
     root = Candidate.of(wheel)
-    provider = _Provider(root, interpreter, None if extra else catalog, scratch)
+    provider = _Provider(root, environment, None if extra else catalog, scratch)
     resolver = Resolver(provider, BaseReporter[Requirement, Candidate, Key]())
     try:
         wanted = Requirement(f"{root.name}[{extra}]" if extra else root.name)
-        chosen = resolver.resolve([wanted], _MOST_ROUNDS).mapping.values()
+        resolution = resolver.resolve([wanted], _MOST_ROUNDS)
     except InvalidRequirement:
         raise InstallError(f"{root.name} is not a valid name") from None
     except ResolutionTooDeep:
         raise InstallError("no versions of the requirements were found that agree") from None
     except ResolutionImpossible as error:
-        wants = [f"{(by or root).name} requires {wanted}" for wanted, by in error.causes if by]
-        failures = [
-            provider.failures.get(canonicalize_name(wanted.name)) for wanted, _ in error.causes
-        ]
-        cause = next(filter(None, failures), "no version satisfies that")
-        raise InstallError(f"{listed(wants)}, but {cause}") from None
-    return [*sorted({each.path for each in chosen} - {root.path}), *wheel.files]
+        raise InstallError(_describe_conflict(error, provider.download_failures)) from None
+    chosen = {candidate.path for candidate in resolution.mapping.values()}
+    return [*sorted(chosen - {root.path}), *wheel.files]
+
+
+def _describe_conflict(
+    error: ResolutionImpossible[Requirement, Candidate], download_failures: Mapping[str, str]
+) -> str:
+    """Say who requires what cannot be had, and what pip said about it, if anything."""
+    demands = []
+    failure = None
+    for requirement, parent in error.causes:
+        if parent:
+            demands.append(f"{parent.name} requires {requirement}")
+        failure = failure or download_failures.get(canonicalize_name(requirement.name))
+    return f"{listed(demands)}, but {failure or 'no version satisfies that'}"
 
 
 class _Provider(AbstractProvider[Requirement, Candidate, Key]):
+    """Answers resolvelib's questions, and downloads a wheel only when an answer needs it."""
+
     def __init__(
-        self, root: Candidate, interpreter: Interpreter, catalog: Catalog | None, scratch: Path
+        self, root: Candidate, environment: Environment, catalog: Catalog | None, scratch: Path
     ) -> None:
-        """The wheels of the catalog's GPU libraries are left out."""
-        self._interpreter = interpreter
+        """With a catalog, requirements that supply one of its GPU libraries are left out."""
+        self._interpreter = environment.interpreter
+        self._markers = environment.markers
         self._catalog = catalog
         self._scratch = scratch
         self._fetched: dict[str, list[Candidate]] = defaultdict(list, {root.name: [root]})
-        # A distribution with one of these has no other version.
+        # No other version is sought of the wheel itself, or of a distribution named by a URL.
         self._fixed = {root.name}
-        self._exhausted: set[str] = set()
-        self.failures: dict[str, str] = {}
+        # Each request is put to pip only once.
+        self._requested: set[str] = set()
+        # This says, by a distribution's name, why pip could give no version of it.
+        self.download_failures: dict[str, str] = {}
 
     def identify(self, requirement_or_candidate: Requirement | Candidate) -> Key:
-        item = requirement_or_candidate
-        return canonicalize_name(item.name), frozenset(map(canonicalize_name, item.extras))
+        name = canonicalize_name(requirement_or_candidate.name)
+        extras = frozenset(map(canonicalize_name, requirement_or_candidate.extras))
+        return name, extras
 
     def get_preference(self, identifier: Key, *_: object, **__: object) -> str:
+        """Have the distributions decided in the order of their names."""
         return identifier[0]
 
     def is_satisfied_by(self, requirement: Requirement, candidate: Candidate) -> bool:
@@ -115,78 +135,106 @@ class _Provider(AbstractProvider[Requirement, Candidate, Key]):
         incompatibilities: Mapping[Key, Iterator[Candidate]],
     ) -> Callable[[], Iterable[Candidate]]:
         name, extras = identifier
+        # What limits the version of `pkg` limits that of `pkg[extra]` too.
+        without_extras = (name, frozenset[str]())
         allowed = SpecifierSet()
-        for key in {identifier, (name, frozenset[str]())}:
+        for key in {identifier, without_extras}:
             for requirement in requirements.get(key, ()):
                 allowed &= requirement.specifier
         rejected = {candidate.version for candidate in incompatibilities[identifier]}
-        return lambda: (
-            replace(candidate, extras=extras)
-            for candidate in islice(self._versions(name, allowed), _MOST_VERSIONS)
-            if candidate.version not in rejected
-        )
+
+        def matches() -> Iterator[Candidate]:
+            for candidate in islice(self._versions(name, allowed), _MOST_VERSIONS):
+                if candidate.version not in rejected:
+                    yield replace(candidate, extras=extras)
+
+        return matches
 
     def get_dependencies(self, candidate: Candidate) -> list[Requirement]:
         needs = [need for need in self._requirements(candidate) if not self._is_for_gpu(need)]
-        new = {
-            canonicalize_name(need.name): need
-            for need in needs
-            if not self._fetched[canonicalize_name(need.name)]
-        }
-        for name, need in new.items():
-            if need.url:
-                self._keep([build(need.url, self._interpreter, self._scratch)])
-                self._fixed.add(name)
-        together = [f"{name}{need.specifier}" for name, need in new.items() if not need.url]
-        if len(together) > 1:
-            # This only saves starts of pip: what it misses is asked for singly.
-            with suppress(InstallError):
-                self._keep(download(together, self._interpreter, self._scratch))
+        self._fetch_new(needs)
         if candidate.extras:
+            # This makes `pkg[extra]` and `pkg` agree on one version.
             needs.append(Requirement(f"{candidate.name}=={candidate.version}"))
         return needs
 
+    def _fetch_new(self, requirements: Iterable[Requirement]) -> None:
+        """Fetch a first wheel for the distributions that have none yet."""
+        new = {}
+        for requirement in requirements:
+            name = canonicalize_name(requirement.name)
+            if not self._fetched[name]:
+                new[name] = requirement
+        from_index = []
+        for name, requirement in new.items():
+            if requirement.url:
+                self._keep([build(requirement.url, self._interpreter, self._scratch)])
+                self._fixed.add(name)
+            else:
+                from_index.append(f"{name}{requirement.specifier}")
+        if len(from_index) > 1:
+            # This only saves starts of pip. If it fails, each is asked for alone later.
+            with suppress(InstallError):
+                self._keep(download(from_index, self._interpreter, self._scratch))
+
     def _requirements(self, candidate: Candidate) -> Iterator[Requirement]:
-        settings = [{**self._interpreter.markers, "extra": e} for e in candidate.extras or [""]]
+        """Yield the requirements that apply in this environment, without their markers."""
+        extras = candidate.extras or [""]
+        environments = [{**self._markers, "extra": extra} for extra in extras]
         for text in candidate.requirements:
             try:
-                need = Requirement(text)
-                applies = not need.marker or any(map(need.marker.evaluate, settings))
+                requirement = Requirement(text)
+                marker = requirement.marker
+                applies = marker is None or any(map(marker.evaluate, environments))
             except (InvalidRequirement, UndefinedComparison, UndefinedEnvironmentName):
                 raise InstallError(
                     f"{candidate.path.name} has the invalid requirement {text!r}"
                 ) from None
             if applies:
-                need.marker = None
-                yield need
+                requirement.marker = None
+                yield requirement
 
     def _is_for_gpu(self, requirement: Requirement) -> bool:
-        supplied = self._catalog.supplied_by(requirement) if self._catalog else ()
-        return any(library.in_group("gpu") for library in supplied)
+        if self._catalog is None:
+            return False
+        return any(library.in_group("gpu") for library in self._catalog.supplied_by(requirement))
 
     def _versions(self, name: str, allowed: SpecifierSet) -> Iterator[Candidate]:
-        """Those at hand, and then pip's best choice among the rest, one at a time."""
-        given: list[Version] = []
-
-        def at_hand() -> Candidate | None:
-            fitting = (c for c in self._fetched[name] if allowed.contains(c.version, True))
-            fresh = (each for each in fitting if each.version not in given)
-            return max(fresh, key=lambda each: each.version, default=None)
-
+        """Yield the allowed versions: first those fetched already, then one download at a time."""
+        offered: list[Version] = []
         while True:
-            rest = allowed & ",".join(f"!={version}" for version in given)
-            request = f"{name}{rest}"
-            if not at_hand() and name not in self._fixed and request not in self._exhausted:
-                self._exhausted.add(request)
-                try:
-                    self._keep(download([request], self._interpreter, self._scratch))
-                except InstallError as error:
-                    if not given:
-                        self.failures[name] = str(error)
-            if (candidate := at_hand()) is None:
+            if self._best_fetched(name, allowed, offered) is None:
+                self._fetch_another(name, allowed, offered)
+            candidate = self._best_fetched(name, allowed, offered)
+            if candidate is None:
                 return
-            given.append(candidate.version)
+            offered.append(candidate.version)
             yield candidate
+
+    def _best_fetched(
+        self, name: str, allowed: SpecifierSet, offered: Sequence[Version]
+    ) -> Candidate | None:
+        """Return the latest allowed version that is on disk and has not been offered yet."""
+        remaining = []
+        for candidate in self._fetched[name]:
+            is_allowed = allowed.contains(candidate.version, prereleases=True)
+            if is_allowed and candidate.version not in offered:
+                remaining.append(candidate)
+        return max(remaining, key=lambda candidate: candidate.version, default=None)
+
+    def _fetch_another(self, name: str, allowed: SpecifierSet, offered: Sequence[Version]) -> None:
+        """Download pip's choice among the allowed versions that have not been offered yet."""
+        remaining = allowed & ",".join(f"!={version}" for version in offered)
+        request = f"{name}{remaining}"
+        if name in self._fixed or request in self._requested:
+            return
+        self._requested.add(request)
+        try:
+            self._keep(download([request], self._interpreter, self._scratch))
+        except InstallError as error:
+            # After the first version, a failure only means that there are no more.
+            if not offered:
+                self.download_failures[name] = str(error)
 
     def _keep(self, paths: Sequence[Path]) -> None:
         for path in paths:

@@ -1,48 +1,34 @@
-"""The scratch environment: a venv of the interpreter, with wheels installed in it."""
+"""The scratch environment in which a wheel runs: a venv of the chosen interpreter."""
 
 from __future__ import annotations
 
-import configparser
-import warnings
-import zipfile
-import zlib
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-import installer
-from installer.destinations import SchemeDictionaryDestination
-from installer.exceptions import InstallerError
-from installer.records import InvalidRecordEntry
-from installer.sources import WheelFile
-
+from wheelkit.analysis import Platform
 from wheelkit.archive import PREFIX
 from wheelkit.core.errors import UsageError
-from wheelkit.execution.environment.downloads import InstallError
-from wheelkit.execution.environment.interpreter import START_SECONDS, Interpreter
-from wheelkit.execution.process import capture, last_line
-
-_ScriptKind = Literal["posix", "win-ia32", "win-amd64", "win-arm64"]
-_SCRIPT_KINDS: dict[str, _ScriptKind] = {
-    "win32": "win-ia32",
-    "win-amd64": "win-amd64",
-    "win-arm64": "win-arm64",
-}
-# What installer lets through from a damaged wheel; it asserts that entry points are well formed.
-_DAMAGE = (
-    *(InstallerError, InvalidRecordEntry, AssertionError, ValueError, KeyError, RuntimeError),
-    *(configparser.Error, zipfile.BadZipFile, zlib.error, EOFError),
-)
+from wheelkit.host.processes import capture, last_line
+from wheelkit.host.pythons.interpreter import Interpreter
+from wheelkit.host.pythons.launcher import START_SECONDS
+from wheelkit.host.pythons.venv import Venv
+from wheelkit.platforms import platform_for_tags
 
 
 class Environment(NamedTuple):
     interpreter: Interpreter
-    prefix: Path
+    # The interpreter's platform. A pure wheel's own platform does not tell this.
+    platform: Platform
+    venv: Venv
 
     @classmethod
     def create(cls, interpreter: Interpreter, prefix: Path) -> Environment:
+        python_folder = f"python{interpreter.build_version}"
+        platform = platform_for_tags(interpreter.platform_tags[:1], python_folder)
+        venv = Venv(prefix, is_windows=bool(platform.program_suffix))
         launcher = interpreter.launcher
         succeeded, output = capture(
-            launcher.command(interpreter.executable, "-m", "venv", "--without-pip", prefix),
+            venv.creation_command(interpreter.executable, launcher, with_pip=False),
             variables=launcher.variables(),
             folder=prefix.parent,
             timeout=START_SECONDS,
@@ -52,35 +38,21 @@ class Environment(NamedTuple):
                 f"{interpreter.executable} cannot create a venv: {last_line(output)}.",
                 "Give --python a full installation; the embeddable package has no venv module.",
             )
-        return cls(interpreter, prefix)
+        return cls(interpreter, platform, venv)
 
     @property
-    def python(self) -> Path:
-        target = self.interpreter.target
-        return self.prefix / target.scripts_folder / f"python{target.program_suffix}"
+    def prefix(self) -> Path:
+        return self.venv.prefix
 
     @property
     def site(self) -> Path:
-        return self.prefix / self.interpreter.target.site.removeprefix(f"{PREFIX}/")
+        return self.prefix / self.platform.site.removeprefix(f"{PREFIX}/")
 
-    def install(self, wheel: Path) -> None:
-        folders = {
-            "purelib": self.site,
-            "platlib": self.site,
-            "scripts": self.python.parent,
-            "data": self.prefix,
-            "headers": self.prefix / "include" / wheel.name.partition("-")[0],
-        }
-        destination = SchemeDictionaryDestination(
-            {scheme: str(folder) for scheme, folder in folders.items()},
-            self.interpreter.launcher.spell(self.python),
-            _SCRIPT_KINDS.get(self.interpreter.platform, "posix"),
-            overwrite_existing=True,
-        )
-        try:
-            with warnings.catch_warnings(), WheelFile.open(wheel) as source:
-                warnings.simplefilter("ignore")  # of each stray __pycache__ file
-                installer.install(source, destination, {"INSTALLER": b"wheelkit\n"})
-        except (*_DAMAGE, OSError) as error:
-            cause = str(error) or "its entry points or RECORD are malformed"
-            raise InstallError(f"{wheel.name} cannot be unpacked: {cause}") from error
+    @property
+    def markers(self) -> dict[str, str]:
+        """The values of the environment markers, by which requirements apply or not."""
+        markers = self.interpreter.markers
+        # On Windows, the probe cannot safely ask for the machine.
+        if not markers["platform_machine"]:
+            markers["platform_machine"] = self.platform.markers.get("platform_machine", "")
+        return markers

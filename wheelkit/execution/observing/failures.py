@@ -3,16 +3,17 @@
 import re
 import signal
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from wheelkit import rules
 from wheelkit.analysis import Link, LoadModel
 from wheelkit.core.results import Finding, Outcome
 from wheelkit.core.wording import listed
 from wheelkit.execution.observing.installation import Installation
-from wheelkit.execution.observing.missing import missing_library
-from wheelkit.execution.observing.observations import Frame
-from wheelkit.execution.process import last_line
+from wheelkit.execution.observing.missing import Missing, missing_library
+from wheelkit.execution.observing.observations import Frame, Observations, Raised
 from wheelkit.execution.session import Session
+from wheelkit.host.processes import last_line
 from wheelkit.inspection.libraries import unreached
 from wheelkit.lazy.gates import gated
 from wheelkit.lazy.laziness import option_name, why_eager
@@ -24,63 +25,95 @@ _FIRST_WINDOWS_ERROR = 0xC0000000
 _FATAL = re.compile(r"^(?:Fatal Python error|Windows fatal exception): (.+)$", re.MULTILINE)
 
 
-def judge(
-    session: Session, installation: Installation, timeout: float
-) -> tuple[Outcome, Finding | None]:
-    seen, status = session.observations, session.ending.status
+class Verdict(NamedTuple):
+    """How a session ended, with a finding unless it passed."""
+
+    session: Session
+    outcome: Outcome
+    finding: Finding | None
+
+
+def judge(session: Session, installation: Installation, timeout: float) -> Verdict:
+    seen = session.observations
+    # An exception comes first, as a crash or a hang after it is most likely a consequence.
     if seen.errors:
-        # A crash or a hang on the way out is most likely a consequence.
-        exited = seen.errors[0].type == "SystemExit"
-        return "exited" if exited else "raised", _raised(session, installation)
+        outcome: Outcome = "exited" if seen.errors[0].type == "SystemExit" else "raised"
+        return Verdict(session, outcome, _raised(seen, installation))
     if session.timed_out:
-        return "timed-out", _timed_out(session, installation, timeout)
-    if status == 0 and not seen.importing:
-        return "passed", None
+        return Verdict(session, "timed-out", _timed_out(session, installation, timeout))
+    if session.ending.status == 0 and not seen.importing:
+        return Verdict(session, "passed", None)
     if cause := _crash_cause(session):
-        return "crashed", _crashed(session, installation, cause)
-    rule = rules.IMPORT_FAILED if seen.importing else rules.RUN_FAILED
-    return "exited", rule.finding(
+        return Verdict(session, "crashed", _crashed(session, installation, cause))
+    return Verdict(session, "exited", _exited(session))
+
+
+def _failure_rule(seen: Observations) -> Rule:
+    return rules.IMPORT_FAILED if seen.importing else rules.RUN_FAILED
+
+
+def _exited(session: Session) -> Finding:
+    last_output = last_line(session.transcript.output)[:_LONGEST_MESSAGE]
+    return _failure_rule(session.observations).finding(
         None,
-        f"The process exits with status {status} {_when(session)}, without an exception. "
-        f"Its last output: {last_line(session.transcript.output)[:_LONGEST_MESSAGE]}.",
+        f"The process exits with status {session.ending.status} {_when(session)}, without an"
+        f" exception. Its last output: {last_output}.",
         "Raise an exception in place of ending the process.",
     )
 
 
-def _raised(session: Session, installation: Installation) -> Finding:
-    seen = session.observations
+def _raised(seen: Observations, installation: Installation) -> Finding:
+    """Report an exception, and blame a missing library or a demand for one where that fits."""
     error = seen.errors[0]
-    rule = rules.IMPORT_FAILED if seen.importing else rules.RUN_FAILED
+    rule = _failure_rule(seen)
     frame = installation.culprit(error.stack)
-    what = f"`import {seen.importing}`" if seen.importing else "The code"
-    text = " ".join(str(error).split())
-    text = text if len(text) <= _LONGEST_MESSAGE else text[:_LONGEST_MESSAGE] + "..."
-    message = f"{what} raises {text.rstrip('.')}" + (f" (at {frame})." if frame else ".")
-
+    message = _describe_exception(error, seen.importing, frame)
     if missing := missing_library(installation, seen):
-        verb = "is" if len(missing.libraries) == 1 else "are"
-        message = f"{listed(missing.libraries)} {verb} needed at load time and absent. {message}"
-        file = missing.chain[0] if missing.chain[0] in installation.members.values() else None
-        fix, remedy = _fix_for(installation.model, missing.link)
-        return rule.finding(file, message, fix, missing.chain, remedy=remedy)
-    raising = {installation.culprit(each.stack) for each in seen.errors}
+        return _library_missing(rule, installation, missing, message)
+    if demand := _failed_demand(seen, installation):
+        line, subject = demand
+        return rule.finding(
+            installation.member_at(line),
+            f"Python code at {line} demands {subject}, which a machine without the GPU "
+            f"libraries lacks. {message}",
+            "Let that code carry on without it, or move it to where the GPU is first used. "
+            "`wheelkit repair` does that for the wheel's own code, where it is safe.",
+            (str(line), subject),
+        )
+    fix = "Correct the code, or add what it needs to the wheel's requirements."
+    return rule.finding(installation.member_at(frame), message, fix, _chain(error.stack))
+
+
+def _describe_exception(error: Raised, importing: str | None, frame: Frame | None) -> str:
+    subject = f"`import {importing}`" if importing else "The code"
+    text = " ".join(str(error).split())[:_LONGEST_MESSAGE]
+    place = f" (at {frame})" if frame else ""
+    return f"{subject} raises {text.rstrip('.')}{place}."
+
+
+def _library_missing(
+    rule: Rule, installation: Installation, missing: Missing, exception: str
+) -> Finding:
+    verb = "is" if len(missing.libraries) == 1 else "are"
+    message = f"{listed(missing.libraries)} {verb} needed at load time and absent. {exception}"
+    importer = missing.chain[0]
+    file = importer if importer in installation.members.values() else None
+    fix, remedy = _fix_for(installation.model, missing.link)
+    return rule.finding(file, message, fix, missing.chain, remedy=remedy)
+
+
+def _failed_demand(seen: Observations, installation: Installation) -> tuple[Frame, str] | None:
+    """Return the last line that both demanded something and raised, and what it demanded."""
+    raising_lines = {installation.culprit(error.stack) for error in seen.errors}
     for demand in reversed(seen.demands):
         line = installation.culprit(demand.stack)
-        if line and line.installed and line in raising:
-            return rule.finding(
-                installation.member_at(line),
-                f"Python code at {line} demands {demand.subject}, which a machine without the GPU "
-                f"libraries lacks. {message}",
-                "Let that code carry on without it, or move it to where the GPU is first used. "
-                "`wheelkit repair` does that for the wheel's own code, where it is safe.",
-                (str(line), demand.subject),
-            )
-    fix = "Correct the code, or add what it needs to the wheel's requirements."
-    return rule.finding(installation.member_at(frame), message, fix, map(str, _shown(error.stack)))
+        if line and line.installed and line in raising_lines:
+            return line, demand.subject
+    return None
 
 
 def _fix_for(model: LoadModel, link: Link | None) -> tuple[str, tuple[str, ...] | None]:
-    """The advice for a library that was missing, and the options of `repair` that cure it."""
+    """Return the advice for a missing library, and the options of `repair` that cure it."""
     if link is None:
         fix = "The binary belongs to a requirement: import that only where the GPU is first used."
         return fix, None
@@ -102,24 +135,30 @@ def _fix_for(model: LoadModel, link: Link | None) -> tuple[str, tuple[str, ...] 
 
 
 def _crash_cause(session: Session) -> str | None:
+    """Say what crashed the process, such as "SIGSEGV". Return None if it simply exited."""
     status = session.ending.status
     if call := session.transcript.fatal_call:
-        return f"a call to {call[1]} while {call[0]} is absent"
+        return f"a call to {call.symbol} while {call.library} is absent"
     if status < 0:
-        names = {each.value: each.name for each in signal.Signals}
+        names = {member.value: member.name for member in signal.Signals}
         return names.get(-status, f"signal {-status}")
+    fatal_errors: list[str] = _FATAL.findall(session.dump)
     if status >= _FIRST_WINDOWS_ERROR:
-        return " ".join([*_FATAL.findall(session.dump)[-1:], f"0x{status:08X}"])
-    # Wine keeps only the low byte of an exception's code.
-    if status and (fatal := _FATAL.findall(session.dump)):
-        return str(fatal[-1])
-    return f"exit status {status}" if session.observations.finished_with == 0 else None
+        code = f"0x{status:08X}"
+        return f"{fatal_errors[-1]} {code}" if fatal_errors else code
+    # Wine keeps only the low byte of an exception's code, so the status alone does not tell.
+    if status and fatal_errors:
+        return fatal_errors[-1]
+    # If the child meant to exit with 0, something went wrong while the interpreter shut down.
+    if session.observations.finished_with == 0:
+        return f"exit status {status}"
+    return None
 
 
 def _crashed(session: Session, installation: Installation, cause: str) -> Finding:
     fix = "Run the same code in a native debugger, with the GPU libraries out of reach."
     if call := session.transcript.fatal_call:
-        fix = f"Avoid the call without the library, or give {call[1]} an on-missing value."
+        fix = f"Avoid the call without the library, or give {call.symbol} an on-missing value."
     message = f"The interpreter crashes {_when(session)}: {cause}."
     return _with_stack(rules.RUN_CRASHED, session, installation, message, fix)
 
@@ -133,11 +172,12 @@ def _timed_out(session: Session, installation: Installation, timeout: float) -> 
 def _with_stack(
     rule: Rule, session: Session, installation: Installation, message: str, fix: str
 ) -> Finding:
+    """Make a finding that also says where Python was when it crashed or was stopped."""
     stack = session.observations.dumped_stack(session.dump)
     if stack:
         message += f" Python was at {stack[-1]}, in {stack[-1].function}."
     file = installation.member_at(installation.culprit(stack))
-    return rule.finding(file, message, fix, map(str, _shown(stack)))
+    return rule.finding(file, message, fix, _chain(stack))
 
 
 def _when(session: Session) -> str:
@@ -149,5 +189,6 @@ def _when(session: Session) -> str:
     return "while running the code" if seen.finished_with is None else "at exit"
 
 
-def _shown(stack: Sequence[Frame]) -> Sequence[Frame]:
-    return stack[-_FRAMES_SHOWN:]
+def _chain(stack: Sequence[Frame]) -> list[str]:
+    """Return the innermost lines of a stack, as the chain of a finding."""
+    return [str(frame) for frame in stack[-_FRAMES_SHOWN:]]

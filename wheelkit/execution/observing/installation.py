@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wheelkit.analysis import LoadModel
 from wheelkit.execution.hiding import GpuLibraries
-from wheelkit.execution.observing.observations import Frame
+from wheelkit.execution.observing.observations import CODE_LABEL, Frame
 
 
 class Installation(NamedTuple):
@@ -14,19 +14,30 @@ class Installation(NamedTuple):
 
     @property
     def members(self) -> Mapping[str, str]:
+        """The wheel's members, by their paths under site-packages."""
         return self.model.code.packages.site
 
     def member_at(self, frame: Frame | None) -> str | None:
-        return self.members.get(frame.file) if frame and frame.installed else None
+        """Return the member that holds a frame's code, or None if the code is not the wheel's."""
+        if frame and frame.installed:
+            return self.members.get(frame.file)
+        return None
 
     def culprit(self, stack: Sequence[Frame]) -> Frame | None:
-        """The innermost line of the wheel, unless another package's import lies further in."""
-        fallback = None
+        """Return the line of a stack that is to blame.
+
+        That is the wheel's innermost line, even if it went on to call another package. But if
+        another package was being imported further in, or the wheel has no line, it is the
+        innermost line of any installed package. The user's own code is the last resort.
+        """
+        other_package = None
         for frame in reversed(stack):
             if self.member_at(frame):
                 return frame
             if frame.installed:
-                fallback = fallback or frame
+                other_package = other_package or frame
                 if frame.function == "<module>":
                     break
-        return fallback or next((f for f in reversed(stack) if f.file == "<code>"), None)
+        if other_package:
+            return other_package
+        return next((frame for frame in reversed(stack) if frame.file == CODE_LABEL), None)

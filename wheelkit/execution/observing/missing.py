@@ -2,70 +2,129 @@
 
 import posixpath
 import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from wheelkit.analysis import Link, LoadModel
+from wheelkit.analysis import Link, LoadModel, Node
 from wheelkit.analysis.nodes import is_eager, lineage
 from wheelkit.execution.observing.installation import Installation
-from wheelkit.execution.observing.observations import Observations, Raised
+from wheelkit.execution.observing.observations import Observations, Raised, file_name
 
+# The loaders of glibc and musl name the library that they lack.
 _NAMED_BY_LOADER = re.compile(
     r"([^\s:]+): cannot open shared object file|Error loading shared library ([^\s:]+):"
-    r"|cannot load (\S+), which "
 )
 # Windows does not say which file it lacks.
 _UNNAMED = re.compile(r"DLL load failed|Could not find module|\[WinError 126\]")
 
 
 class Missing(NamedTuple):
-    # All that is missing, as far as is known; `chain` leads to the first.
+    # All the libraries that are known to be missing. `chain` and `link` lead to the first.
     libraries: tuple[str, ...]
     chain: tuple[str, ...]
+    # It is None if the binary that needs the library is not one of the wheel's.
     link: Link | None = None
 
 
 def missing_library(installation: Installation, seen: Observations) -> Missing | None:
-    return next(
-        filter(None, (_missing_for(error, installation, seen) for error in seen.errors)), None
-    )
+    """Return the library whose absence raised the run's exception, or one of its causes."""
+    for error in seen.errors:
+        if missing := _missing_for(error, installation, seen):
+            return missing
+    return None
+
+
+def link_missed_by_gate(error: Raised, links: Iterable[Link], seen: Observations) -> Link | None:
+    """If a gate raised the error because the library of one of the links is absent, return that."""
+    if error.refused_proxy is None:
+        return None
+    for link in links:
+        if link.proxy and link.proxy.name == file_name(error.refused_proxy):
+            # A gate also refuses a library that lacks a function, which it loads to find that out.
+            return None if _is_loaded(link.name, seen) else link
+    return None
+
+
+def _is_loaded(library: str, seen: Observations) -> bool:
+    # The file behind libfoo.so.1 may be libfoo.so.1.2.
+    prefix = f"{library.lower()}."
+    return any(f"{file_name(path).lower()}.".startswith(prefix) for path in seen.loaded)
 
 
 def _missing_for(error: Raised, installation: Installation, seen: Observations) -> Missing | None:
-    named = _NAMED_BY_LOADER.search(error.message)
-    opened = seen.last_opened if error.type in ("OSError", "FileNotFoundError") else None
-    file = error.module_file or opened
-    if not file or not (named or _UNNAMED.search(error.message)):
+    """Return the library whose absence raised one error, if a failed load raised it."""
+    file = _file_that_failed(error, seen)
+    if not file:
         return None
-    member = installation.members.get(posixpath.normpath(file))
     model = installation.model
-    parents = model.graph.closure((n for n in model.graph.nodes if n.member == member), is_eager)
-    links = [k for node in parents for k in model.graph.links_of(node) if not k.needed.delayed]
-    if named:
-        name = posixpath.basename(named[1] or named[2] or named[3])
+    member = installation.members.get(posixpath.normpath(file))
+    entries = [node for node in model.graph.nodes if node.member == member]
+    parents = model.graph.closure(entries, is_eager)
+    links = _links_followed_at_load(model, parents)
+
+    if name := _named_library(error, links, seen):
         absent = [link for link in links if name in _names_of(link)]
         if not absent:
-            # Python code opened the library itself, or the binary is a requirement's.
-            is_direct = posixpath.basename(file) == name
-            return None if is_direct else Missing((name,), (member or file, name))
-    else:
-        there = {re.split(r"[\\/]", path)[-1].lower() for path in (*seen.loaded, *seen.findable)}
-        absent = [
-            k for k in links if _may_be_absent(model, k) and k.needed.name.lower() not in there
-        ]
-        absent = [link for link in absent if link.is_gpu] or absent
+            return _missing_outside_wheel(name, member or file, file)
+        names = [link.name if link.proxy else link.needed.name for link in absent]
+    elif _UNNAMED.search(error.message):
+        absent = _suspects(model, links, seen)
         if not absent:
             return None
-    names = tuple(
-        dict.fromkeys(link.name if link.proxy and named else link.needed.name for link in absent)
-    )
-    steps = [node.member for node in reversed(lineage(absent[0].importer, parents))]
-    return Missing(names, (*steps, names[0]), absent[0])
+        names = [link.needed.name for link in absent]
+    else:
+        return None
+    importers = [node.member for node in reversed(lineage(absent[0].importer, parents))]
+    return Missing(tuple(dict.fromkeys(names)), (*importers, names[0]), absent[0])
+
+
+def _file_that_failed(error: Raised, seen: Observations) -> str | None:
+    """Return the extension module that was being imported, or the library that ctypes opened."""
+    if error.module_file:
+        return error.module_file
+    return seen.last_opened if error.type in ("OSError", "FileNotFoundError") else None
+
+
+def _links_followed_at_load(model: LoadModel, nodes: Iterable[Node]) -> list[Link]:
+    links: list[Link] = []
+    for node in nodes:
+        links += [link for link in model.graph.links_of(node) if not link.needed.delayed]
+    return links
+
+
+def _named_library(error: Raised, links: Sequence[Link], seen: Observations) -> str | None:
+    """Return the file name of the absent library, if a gate or the loader tells which it is."""
+    if link := link_missed_by_gate(error, links, seen):
+        return posixpath.basename(link.name)
+    if found := _NAMED_BY_LOADER.search(error.message):
+        return posixpath.basename(found[1] or found[2])
+    return None
 
 
 def _names_of(link: Link) -> tuple[str, str]:
-    """A needed module's error names the library, where the loader's would name the proxy."""
+    """Return the name that the importer asks for, which may be a proxy's, and the library's."""
     return posixpath.basename(link.needed.name), link.name
 
 
+def _missing_outside_wheel(library: str, importer: str, failed_file: str) -> Missing | None:
+    """Describe an absent library that none of the wheel's binaries links."""
+    if posixpath.basename(failed_file) == library:
+        # Python code opened the library itself, which is reported as a demand.
+        return None
+    return Missing((library,), (importer, library))
+
+
+def _suspects(model: LoadModel, links: Sequence[Link], seen: Observations) -> list[Link]:
+    """Return the links whose DLL Windows could not have found, or only the GPU's among them."""
+    present = {file_name(path).lower() for path in (*seen.loaded, *seen.findable)}
+    suspects = []
+    for link in links:
+        if _may_be_absent(model, link) and link.needed.name.lower() not in present:
+            suspects.append(link)
+    return [link for link in suspects if link.is_gpu] or suspects
+
+
 def _may_be_absent(model: LoadModel, link: Link) -> bool:
-    return bool(model.failures(link)) if link.provider or link.proxy else not link.is_system
+    if link.provider or link.proxy:
+        return bool(model.failures(link))
+    return not link.is_system

@@ -14,13 +14,16 @@ from wheelkit.pysource.expressions import PRELOADS_MODULE
 
 CHILD_PACKAGE = "_wheelkit_run"
 CODE_FILE = "run_code.py"
+# Reports show this in place of the path of CODE_FILE.
+CODE_LABEL = "<code>"
 _OWN_CODE = re.compile(f"{CHILD_PACKAGE}|{GATE_MODULE}|{PRELOADS_MODULE}")
+_DUMP_START = re.compile(r"^(?:Windows fatal|Fatal Python|Timeout)", re.MULTILINE)
 _DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 _DUMPED_THREAD = re.compile(r"^(Current thread|Thread|Stack)\b.*\n((?:  .*\n)*)", re.MULTILINE)
 
 
 class Frame(NamedTuple):
-    # Relative to site-packages if `installed`.
+    # The path is relative to site-packages if `installed` is true.
     file: str
     line: int
     function: str
@@ -35,14 +38,18 @@ class Raised(NamedTuple):
     message: str
     # The extension module that failed to load.
     module_file: str | None
-    # Outermost first, as in every stack here.
+    # The outermost frame comes first, as in every stack here.
     stack: tuple[Frame, ...]
+    # If a repaired wheel's gate raised this, the proxy whose library it did not accept.
+    refused_proxy: str | None
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}" if self.message else self.type
 
 
 class Demand(NamedTuple):
+    """Python code opened a GPU library, or looked in vain for what a GPU wheel installs."""
+
     kind: Literal["load", "lookup"]
     subject: str
     stack: tuple[Frame, ...]
@@ -53,6 +60,8 @@ class Demand(NamedTuple):
 
 @dataclass
 class Observations:
+    """What the journal of one process says."""
+
     started: bool = False
     # The status with which the child meant to exit, once it had run everything.
     finished_with: int | None = None
@@ -60,7 +69,7 @@ class Observations:
     importing: str | None = None
     import_seconds: float | None = None
     resident_bytes: int | None = None
-    # Whether each loaded file belongs to the scratch environment.
+    # Each loaded file, and whether it belongs to the scratch environment.
     loaded: dict[str, bool] = field(default_factory=dict)
     # The installed modules that were imported in the end, other than wheelkit's own.
     modules: list[str] = field(default_factory=list)
@@ -81,18 +90,21 @@ class Observations:
             try:
                 event = json.loads(line)
             except ValueError:
-                continue  # cut short by the process's death
+                continue  # The process died while it was writing this line.
             observations._add(event)
         return observations
 
     def _add(self, event: dict[str, Any]) -> None:
         match event["event"]:
             case "started":
-                self.started, self._site, self._prefix = True, event["site"], event["prefix"]
+                self.started = True
+                self._site = event["site"]
+                self._prefix = event["prefix"]
             case "importing":
                 self.importing = event["module"]
             case "imported":
-                self.importing, self.resident_bytes = None, event["resident"]
+                self.importing = None
+                self.resident_bytes = event["resident"]
                 self.import_seconds = (self.import_seconds or 0) + event["seconds"]
             case "loaded":
                 for file in event["files"]:
@@ -100,58 +112,96 @@ class Observations:
             case "modules":
                 self.modules = [name for name in event["names"] if not _OWN_CODE.search(name)]
             case "demand":
-                stack, subject = self._stack(event["stack"]), plain(event["subject"])
-                is_forgiven = any(PRELOADS_MODULE in file for file, _, _ in event["stack"])
-                self.demands.append(
-                    Demand(event["kind"], subject, stack, event["during_import"], is_forgiven)
-                )
+                self.demands.append(self._demand(event))
             case "raised":
-                self.importing = event["importing"]
-                self.last_opened = event["last_opened"] and self._short(event["last_opened"])
-                self.findable = event["findable"]
-                self.errors = list(map(self._raised, event["errors"]))
+                self._add_exception(event)
             case "finished":
                 self.finished_with = event["status"]
 
     def dumped_stack(self, dump: str) -> tuple[Frame, ...]:
-        """From faulthandler's last dump: the thread at fault, or else the main one."""
-        last_dump = re.split(r"^(?:Windows fatal|Fatal Python|Timeout)", dump, flags=re.M)[-1]
-        threads = _DUMPED_THREAD.findall(last_dump)
-        current = [frames for title, frames in threads if title == "Current thread"]
-        text = current[0] if current else threads[-1][1] if threads else ""
-        frames = [(_unescaped(f), int(line), name) for f, line, name in _DUMPED_FRAME.findall(text)]
-        stack = self._stack(frames[::-1])
+        """Return the stack that faulthandler dumped last, at a crash or at the time limit."""
+        last_dump = _DUMP_START.split(dump)[-1]
+        frames = []
+        for file, line, function in _DUMPED_FRAME.findall(_thread_at_fault(last_dump)):
+            frames.append((_unescaped(file), int(line), function))
+        stack = self._stack(reversed(frames))
         return tuple(frame for frame in stack if not frame.file.startswith("<frozen "))
 
-    def _raised(self, error: dict[str, Any]) -> Raised:
-        module_file = error["module_file"] and self._short(error["module_file"])
-        message = error["message"].strip()
-        # The scratch folder is gone by the time anyone reads this.
-        for site in (self._site, self._site.replace("\\", "\\\\")):
-            message = message.replace(site, "site-packages")
-        return Raised(error["type"], plain(message), module_file, self._stack(error["stack"]))
-
-    def _stack(self, frames: Iterable[tuple[str, int, str]]) -> tuple[Frame, ...]:
-        """Without the code that wheelkit added, for which the project is not to blame."""
-        return tuple(
-            Frame(self._short(file), line, plain(name), _below(self._site, file) is not None)
-            for file, line, name in frames
-            if not _OWN_CODE.search(self._short(file))
+    def _demand(self, event: dict[str, Any]) -> Demand:
+        return Demand(
+            kind=event["kind"],
+            subject=plain(event["subject"]),
+            stack=self._stack(event["stack"]),
+            during_import=event["during_import"],
+            is_forgiven=any(PRELOADS_MODULE in file for file, _, _ in event["stack"]),
         )
 
+    def _add_exception(self, event: dict[str, Any]) -> None:
+        self.importing = event["importing"]
+        self.last_opened = event["last_opened"] and self._short(event["last_opened"])
+        self.findable = event["findable"]
+        self.errors = [self._raised(error) for error in event["errors"]]
+
+    def _raised(self, error: dict[str, Any]) -> Raised:
+        message = error["message"].strip()
+        # The scratch folder is gone by the time anyone reads this. repr() doubles a backslash.
+        for site in (self._site, self._site.replace("\\", "\\\\")):
+            message = message.replace(site, "site-packages")
+        return Raised(
+            type=error["type"],
+            message=plain(message),
+            module_file=error["module_file"] and self._short(error["module_file"]),
+            stack=self._stack(error["stack"]),
+            refused_proxy=error["refused_proxy"],
+        )
+
+    def _stack(self, frames: Iterable[tuple[str, int, str]]) -> tuple[Frame, ...]:
+        """Make a stack, leaving out the code that wheelkit added, which is not the project's."""
+        stack = []
+        for path, line, function in frames:
+            file = self._short(path)
+            if not _OWN_CODE.search(file):
+                is_installed = _below(self._site, path) is not None
+                stack.append(Frame(file, line, plain(function), is_installed))
+        return tuple(stack)
+
     def _short(self, path: str) -> str:
+        """Make a path relative to site-packages or to the environment, if it lies in either."""
         if path.endswith(CODE_FILE) and _below(self._prefix, path) == CODE_FILE:
-            return "<code>"
+            return CODE_LABEL
         return plain(_below(self._site, path) or _below(self._prefix, path) or path)
 
 
+def file_name(path: str) -> str:
+    """Return the last part of a path that the child gave, which may be one of Windows."""
+    return re.split(r"[\\/]", path)[-1]
+
+
 def _below(folder: str, path: str) -> str | None:
-    """Case is ignored for Windows; two scratch paths never differ by it alone."""
-    folder, path = (each.replace("\\", "/").removeprefix("//?/") for each in (folder, path))
-    return path[len(folder) + 1 :] if path.lower().startswith(folder.lower() + "/") else None
+    """Return the path relative to the folder, or None if it lies elsewhere."""
+    prefix = _with_slashes(folder) + "/"
+    path = _with_slashes(path)
+    # Windows ignores case. That does no harm elsewhere, as no two scratch paths differ by it alone.
+    if path.lower().startswith(prefix.lower()):
+        return path[len(prefix) :]
+    return None
+
+
+def _with_slashes(path: str) -> str:
+    return path.replace("\\", "/").removeprefix("//?/")
+
+
+def _thread_at_fault(dump: str) -> str:
+    """Return the dumped frames of the thread that crashed, or else of the main thread."""
+    threads: list[tuple[str, str]] = _DUMPED_THREAD.findall(dump)
+    for title, frames in threads:
+        if title == "Current thread":
+            return frames
+    # faulthandler lists the main thread last.
+    return threads[-1][1] if threads else ""
 
 
 def _unescaped(path: str) -> str:
-    """faulthandler writes ASCII."""
+    """Undo the escapes with which faulthandler writes the characters outside ASCII."""
     escape = r"\\(?:x([89a-f][0-9a-f])|u([0-9a-f]{4})|U(000[0-9a-f]{5}))"
     return re.sub(escape, lambda found: chr(int(found[found.lastindex or 0], 16)), path)

@@ -1,17 +1,20 @@
 """Separates the hook's trace from what the wheel and the user's code print."""
 
 import re
+from typing import NamedTuple
 
 from wheelkit.core.results import LazyCall
 from wheelkit.execution.child.journal import IMPORT_BEGINS, IMPORT_ENDS
 from wheelkit.execution.hiding import GpuLibraries
 
-_KEPT_CHARACTERS, _COMPARED_CHARACTERS = 16_000, 1_000_000
-# Each may follow output that did not end its line.
+_KEPT_CHARACTERS = 16_000
+_COMPARED_CHARACTERS = 1_000_000
+# The child and the hook write these lines. Each may follow output that did not end its own line.
 _MARK = re.compile(f"({IMPORT_BEGINS})|{IMPORT_ENDS}")
 _CALL = re.compile(r"wheelkit: first call of (?P<symbol>\S+) in (?P<library>.+)\n")
 _SEARCH = re.compile(r"wheelkit: loading (?P<library>.+) for (?P<symbol>\S+)\n")
 _FAILURE = re.compile(r"wheelkit: (?P<symbol>\S+): cannot load (?P<library>.+?), which ")
+# A package may print the error that it caught, whose words a repair has to change.
 _ABOUT_A_FAILED_LOAD = re.compile(
     r"cannot open shared object|Error loading shared library|DLL load failed|Could not find module"
     r"|cannot load \S+, which |^Traceback \(most recent call last\)"
@@ -21,61 +24,85 @@ _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def plain(text: str) -> str:
-    """Without what would steer a terminal or could not be encoded."""
+    """Remove what would steer a terminal, and replace what cannot be encoded."""
     return _ESCAPES.sub("", text).encode(errors="replace").decode()
 
 
+class Call(NamedTuple):
+    library: str
+    symbol: str
+
+
 class Transcript:
+    """The output of one process, which is given to `add` line by line."""
+
     def __init__(self, scratch_name: str) -> None:
-        self._text, self._scratch_name = "", scratch_name
+        self._text = ""
+        self._scratch_name = scratch_name
         self._importing = False
         # The library whose search the trace is describing.
         self._searching: str | None = None
         self._loaded: set[str] = set()
-        self._last_failure: tuple[str, str] | None = None
-        # Whether each library's symbol was first called during import.
-        self._calls: dict[tuple[str, str], bool] = {}
-        # The library and symbol for which the hook ended the process.
-        self.fatal_call: tuple[str, str] | None = None
+        self._last_failure: Call | None = None
+        # Each lazy call, and whether it was made during import.
+        self._calls: dict[Call, bool] = {}
+        # The call for which the hook ended the process.
+        self.fatal_call: Call | None = None
 
     def add(self, line: str) -> None:
-        if self._searching and line.startswith(("  Tried:", "    ")):
+        if self._follow_search(line):
             return
-        if self._searching and line.startswith(("  Loaded ", "  Not loaded")):
-            if line.startswith("  Loaded "):
-                self._loaded.add(self._searching)
-            self._searching = None
-            return
-        if found := _MARK.search(line):
-            self._importing = bool(found[1])
-        elif found := _SEARCH.search(line):
-            self._searching, _ = self._note(found)
-        elif found := _CALL.search(line):
-            self._note(found)
-        elif failure := _FAILURE.search(line):
-            self._last_failure = self._note(failure)
-        elif line.startswith("  Ending the process"):
-            self.fatal_call = self._last_failure
-        self._text += line[: found.start()] if found else line
+        self._text += self._without_trace(line)
         if len(self._text) > 2 * _COMPARED_CHARACTERS:
             self._text = self._text[-_COMPARED_CHARACTERS:]
 
-    def _note(self, found: re.Match[str]) -> tuple[str, str]:
-        call = found["library"], found["symbol"]
+    def _follow_search(self, line: str) -> bool:
+        """Return whether the line continues the trace of a search, and note how that ended."""
+        if not self._searching:
+            return False
+        if line.startswith("  Loaded "):
+            self._loaded.add(self._searching)
+        if line.startswith(("  Loaded ", "  Not loaded")):
+            self._searching = None
+            return True
+        return line.startswith(("  Tried:", "    "))
+
+    def _without_trace(self, line: str) -> str:
+        """Note what the child or the hook says in a line, and return the part that users see."""
+        if mark := _MARK.search(line):
+            self._importing = bool(mark[1])
+            return line[: mark.start()]
+        if search := _SEARCH.search(line):
+            self._searching = self._note_call(search).library
+            return line[: search.start()]
+        if call := _CALL.search(line):
+            self._note_call(call)
+            return line[: call.start()]
+        # The hook prints its failures without tracing too, so they stay in the output.
+        if failure := _FAILURE.search(line):
+            self._last_failure = self._note_call(failure)
+        elif line.startswith("  Ending the process"):
+            self.fatal_call = self._last_failure
+        return line
+
+    def _note_call(self, found: re.Match[str]) -> Call:
+        call = Call(found["library"], found["symbol"])
         self._calls[call] = self._calls.get(call, False) or self._importing
         return call
 
     @property
     def output(self) -> str:
+        """The end of the output, for the report."""
         return plain(self._text[-_KEPT_CHARACTERS:]).rstrip()
 
     @property
     def comparable_lines(self) -> list[str]:
-        """Without the scratch folder's name, and without the words that a repair has to change."""
+        """The lines of the output, less what is bound to differ after a repair."""
         text = plain(self._text[-_COMPARED_CHARACTERS:]).replace(self._scratch_name, "scratch")
-        # Without address randomization, an address is the same in each run of one wheel.
+        # Without address randomisation, an address would look like a lasting difference.
         text = _ADDRESS.sub("0x...", text)
-        lines, is_skipping = [], False
+        lines = []
+        is_skipping = False
         for line in text.splitlines():
             is_continuation = is_skipping and line.startswith(" ")
             is_skipping = is_continuation or bool(_ABOUT_A_FAILED_LOAD.search(line))
@@ -84,11 +111,10 @@ class Transcript:
         return lines
 
     def lazy_calls(self, gpu: GpuLibraries) -> tuple[LazyCall, ...]:
-        def registers(library: str, symbol: str) -> bool:
+        calls = []
+        for (library, symbol), during_import in self._calls.items():
             entry = gpu.entry(library)
-            return entry is not None and entry.registration(symbol) is not None
-
-        return tuple(
-            LazyCall(name, symbol, during_import, registers(name, symbol), name in self._loaded)
-            for (name, symbol), during_import in self._calls.items()
-        )
+            is_registration = entry is not None and entry.registration(symbol) is not None
+            is_loaded = library in self._loaded
+            calls.append(LazyCall(library, symbol, during_import, is_registration, is_loaded))
+        return tuple(calls)

@@ -13,6 +13,7 @@ if sys.platform == "linux":
 
 
 def owners_of(files: Iterable[Path]) -> dict[Path, Package]:
+    """Return the package of each file that some package manager knows."""
     owners: dict[Path, Package] = {}
     files = list(dict.fromkeys(files))
     for manager in _MANAGERS:

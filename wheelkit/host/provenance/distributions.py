@@ -31,42 +31,60 @@ def dpkg_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
     packages = {}
     for line in _ask("dpkg-query", "--show", f"--showformat={_DPKG_FORMAT}", *owners.values()):
         full_name, name, version, arch = line.split("\t")
-        copyright = Path("/usr/share/doc", name, "copyright")
-        # Debian's copyright files point to the common licences in place of quoting them.
-        texts = existing([copyright, *map(Path, _COMMON_LICENCE.findall(text_of(copyright)))])
         url = purl("deb", _distribution(), name, version, {"arch": arch})
-        packages[full_name] = Package(name, version, url, licence_files=texts)
-    yield from ((file, packages[name]) for file, name in owners.items() if name in packages)
+        packages[full_name] = Package(name, version, url, licence_files=_debian_licences(name))
+    for file, full_name in owners.items():
+        if full_name in packages:
+            yield file, packages[full_name]
 
 
 def _dpkg_package_names(files: Sequence[Path]) -> Iterator[tuple[Path, str]]:
-    """`dpkg-query --search` reads the same lists, but takes longer than a small repair."""
+    """Yield each file that dpkg installed, with its package's full name, such as zlib1g:amd64.
+
+    `dpkg-query --search` reads the same lists, but takes longer than a small repair.
+    """
     spellings = {os.fsencode(path): file for path, file in _spellings(files).items()}
     database = Path(os.environ.get("DPKG_ADMINDIR") or "/var/lib/dpkg")
     for listing in sorted(database.glob("info/*.list")):
         with suppress(OSError):
-            for path in spellings.keys() & listing.read_bytes().split(b"\n"):
+            installed = listing.read_bytes().split(b"\n")
+            for path in spellings.keys() & installed:
                 yield spellings.pop(path), listing.stem
+
+
+def _debian_licences(package: str) -> tuple[Path, ...]:
+    """Return a package's copyright file, and the common licences that it points to."""
+    copyright_file = Path("/usr/share/doc", package, "copyright")
+    common = [Path(path) for path in _COMMON_LICENCE.findall(text_of(copyright_file))]
+    return existing([copyright_file, *common])
 
 
 def rpm_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
     for file in files:
-        answers = _ask("rpm", "--query", f"--queryformat={_RPM_FORMAT}", "--file", str(file))
-        if not answers or len(fields := answers[0].split("\t")) != 5:
+        answers = _ask_rpm(f"--queryformat={_RPM_FORMAT}", file)
+        fields = answers[0].split("\t") if answers else []
+        # For a file of no package, rpm prints a sentence in place of the fields.
+        if len(fields) != 5:
             continue
         name, version, arch, epoch, licence = fields
-        marked, documents = (
-            [Path(line) for line in _ask("rpm", "--query", flag, "--file", str(file))]
-            for flag in ("--licensefiles", "--docfiles")
-        )
+        licence_files = [Path(line) for line in _ask_rpm("--licensefiles", file)]
+        documents = [Path(line) for line in _ask_rpm("--docfiles", file)]
+        texts = existing(licence_files + named_like_licences(documents))
         qualifiers = {"arch": arch, "epoch": epoch if epoch.isdecimal() else ""}
         url = purl("rpm", _distribution(), name, version, qualifiers)
-        texts = existing([*marked, *named_like_licences(documents)])
         yield file, Package(name, version, url, licence, texts)
 
 
+def _ask_rpm(question: str, file: Path) -> list[str]:
+    return _ask("rpm", "--query", question, "--file", str(file))
+
+
 def apk_owners(files: Sequence[Path], root: Path = Path("/")) -> Iterator[tuple[Path, Package]]:
-    """The database is text: a paragraph for each package, with a letter for each field."""
+    """Yield each file that Alpine's apk installed, with its package.
+
+    The database has a paragraph for each package, and a letter names each field. F is a folder,
+    and each R after it is a file in that folder.
+    """
     spellings = _spellings(files)
     for paragraph in text_of(root / "lib/apk/db/installed").split("\n\n"):
         fields: dict[str, str] = {}
@@ -74,33 +92,52 @@ def apk_owners(files: Sequence[Path], root: Path = Path("/")) -> Iterator[tuple[
         for line in paragraph.splitlines():
             key, _, value = line.partition(":")
             fields[key] = value
-            if key == "R" and (file := spellings.get(str(root / fields.get("F", "") / value))):
-                owned.append(file)
+            if key == "R":
+                path = str(root / fields.get("F", "") / value)
+                if path in spellings:
+                    owned.append(spellings[path])
         if owned and "P" in fields:
-            name, version = fields["P"], fields.get("V", "")
-            url = purl("apk", _distribution(), name, version, {"arch": fields.get("A", "")})
-            folders = (root / "usr/share/licenses" / n for n in (name, fields.get("o", name)))
-            texts = existing(file for folder in folders for file in files_under(folder))
-            package = Package(name, version, url, fields.get("L", ""), texts)
-            yield from ((file, package) for file in owned)
+            package = _apk_package(fields, root)
+            for file in owned:
+                yield file, package
+
+
+def _apk_package(fields: dict[str, str], root: Path) -> Package:
+    name = fields["P"]
+    version = fields.get("V", "")
+    licence = fields.get("L", "")
+    # A subpackage's licence may be filed under the package that it was built with.
+    origin = fields.get("o", name)
+    licences = root / "usr/share/licenses"
+    texts = existing(files_under(licences / name) + files_under(licences / origin))
+    url = purl("apk", _distribution(), name, version, {"arch": fields.get("A", "")})
+    return Package(name, version, url, licence, texts)
 
 
 def _spellings(files: Sequence[Path]) -> dict[str, Path]:
-    """Where /lib is a link to /usr/lib, a database may have either."""
+    """Return the files by each path that a database may have for them.
+
+    Where /lib is a link to /usr/lib, a package may list its file under either.
+    """
     spellings = {str(file): file for file in files}
     for path, file in list(spellings.items()):
-        if path.startswith("/usr/lib") and os.path.realpath(path[4:]) == path:
-            spellings[path[4:]] = file
+        without_usr = path.removeprefix("/usr")
+        if path.startswith("/usr/lib") and os.path.realpath(without_usr) == path:
+            spellings[without_usr] = file
     return spellings
 
 
 def _distribution() -> str:
+    """Return the id of this Linux distribution, such as "debian"."""
     found = re.search(r"^ID=\"?([\w.-]+)", text_of(Path("/etc/os-release")), re.M)
     return found[1].lower() if found else ""
 
 
 def _ask(program: str, *arguments: str) -> list[str]:
-    """Whatever the exit status: one unknown file fails a query that answers for the rest."""
+    """Return the lines that a program prints, or none if it is not installed.
+
+    Its exit status is ignored, since one unknown name fails a query that answers for the rest.
+    """
     path = shutil.which(program)
     if path is None:
         return []

@@ -22,29 +22,41 @@ _LONGEST_LICENCE_NAME = 200
 
 
 def pip_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
-    for root, relative in _by_enclosing_folder(files).items():
-        for info in _entries(root, ".dist-info"):
-            record = text_of(info / "RECORD")
-            if any(name in record for name in relative):
-                with suppress(csv.Error, ValueError, TypeError, OSError):
-                    package, owned = _pip_package(info)
-                    yield from ((file, package) for name, file in relative.items() if name in owned)
+    """Yield each file that the RECORD of an installed distribution lists, with its package."""
+    for root, files_by_name in _by_enclosing_folder(files).items():
+        for dist_info in _entries(root, ".dist-info"):
+            # A search of the text spares parsing the records of all other distributions.
+            record = text_of(dist_info / "RECORD")
+            if not any(name in record for name in files_by_name):
+                continue
+            with suppress(csv.Error, ValueError, TypeError, OSError):
+                package, owned = _pip_package(dist_info)
+                yield from _owned_files(files_by_name, owned, package)
 
 
 def conda_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
-    for root, relative in _by_enclosing_folder(files).items():
-        for meta in _entries(root / "conda-meta", ".json"):
-            text = text_of(meta)
-            if not any(file.name in text for file in relative.values()):
+    """Yield each file that a conda environment's records list, with its package."""
+    for root, files_by_name in _by_enclosing_folder(files).items():
+        for record_file in _entries(root / "conda-meta", ".json"):
+            text = text_of(record_file)
+            if not any(file.name in text for file in files_by_name.values()):
                 continue
             with suppress(ValueError, KeyError, TypeError, AttributeError):
                 record = json.loads(text)
-                listed = {name.replace("\\", "/") for name in record["files"]}
-                package = _conda_package(record)
-                yield from ((relative[name], package) for name in relative if name in listed)
+                owned = {name.replace("\\", "/") for name in record["files"]}
+                yield from _owned_files(files_by_name, owned, _conda_package(record))
+
+
+def _owned_files(
+    files_by_name: dict[str, Path], owned: set[str], package: Package
+) -> Iterator[tuple[Path, Package]]:
+    for name, file in files_by_name.items():
+        if name in owned:
+            yield file, package
 
 
 def _by_enclosing_folder(files: Sequence[Path]) -> dict[Path, dict[str, Path]]:
+    """For each folder above any of the files, return those below it by their relative paths."""
     folders: dict[Path, dict[str, Path]] = {}
     for file in files:
         for folder in file.parents:
@@ -60,16 +72,20 @@ def _entries(folder: Path, suffix: str) -> list[Path]:
     return [folder / name for name in sorted(names) if name.endswith(suffix)]
 
 
-def _pip_package(info: Path) -> tuple[Package, set[str]]:
+def _pip_package(dist_info: Path) -> tuple[Package, set[str]]:
+    """Return an installed distribution, and the relative paths of its files."""
     from importlib.metadata import PathDistribution
 
-    distribution = PathDistribution(info)
+    distribution = PathDistribution(dist_info)
     fields = distribution.metadata.json
-    name, version = canonicalize_name(str(fields.get("name", ""))), str(fields.get("version", ""))
+    name = canonicalize_name(str(fields.get("name", "")))
+    version = str(fields.get("version", ""))
     licence = str(fields.get("license_expression") or fields.get("license", ""))
-    texts = existing([*files_under(info / "licenses"), *named_like_licences(files_under(info))])
-    licence = licence if len(licence) <= _LONGEST_LICENCE_NAME else ""
-    package = Package(name, version, purl("pypi", "", name, version, {}), licence, texts)
+    if len(licence) > _LONGEST_LICENCE_NAME:
+        # Some projects put the whole text of their licence in this field.
+        licence = ""
+    texts = files_under(dist_info / "licenses") + named_like_licences(files_under(dist_info))
+    package = Package(name, version, purl("pypi", "", name, version, {}), licence, existing(texts))
     return package, set(map(str, distribution.files or ()))
 
 

@@ -13,7 +13,10 @@ _LICENCE = re.compile(r'^  license "([^"\n]+)"', re.M)
 
 
 def homebrew_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
-    """A keg is the folder NAME/VERSION. Links from the prefix must have been followed."""
+    """Yield each file that lies in a keg, which is a folder NAME/VERSION, with its package.
+
+    The paths must be real ones, since Homebrew's prefix holds only links into the kegs.
+    """
     for file in files:
         for keg in file.parents:
             if os.path.isfile(keg / "INSTALL_RECEIPT.json"):  # noqa: PTH113 - it never raises
@@ -23,7 +26,8 @@ def homebrew_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
 
 
 def _package(keg: Path) -> Package:
-    name, version = keg.parent.name, keg.name
+    name = keg.parent.name
+    version = keg.name
     stated = _LICENCE.search(text_of(keg / ".brew" / f"{name}.rb"))
     # Homebrew copies the source's licence files to the top of the keg.
     texts = existing(named_like_licences(keg.iterdir()))

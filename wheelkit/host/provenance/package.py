@@ -14,15 +14,20 @@ class Package(NamedTuple):
     name: str
     version: str
     purl: str
-    # As the package states it, which is not always an SPDX expression.
+    # This is the package's own wording, which is not always an SPDX expression.
     licence: str = ""
     licence_files: tuple[Path, ...] = ()
 
 
 def purl(kind: str, namespace: str, name: str, version: str, qualifiers: Mapping[str, str]) -> str:
+    """Return a package URL, such as pkg:deb/debian/zlib1g@1.2.13?arch=amd64."""
     path = "/".join(quote(part, safe="") for part in (namespace, name) if part)
-    query = "&".join(f"{k}={quote(v, safe='')}" for k, v in sorted(qualifiers.items()) if v)
-    return f"pkg:{kind}/{path}@{quote(version, safe=':')}" + (f"?{query}" if query else "")
+    url = f"pkg:{kind}/{path}@{quote(version, safe=':')}"
+    query = []
+    for key, value in sorted(qualifiers.items()):
+        if value:
+            query.append(f"{key}={quote(value, safe='')}")
+    return f"{url}?{'&'.join(query)}" if query else url
 
 
 def named_like_licences(files: Iterable[Path]) -> list[Path]:
@@ -30,16 +35,19 @@ def named_like_licences(files: Iterable[Path]) -> list[Path]:
 
 
 def existing(files: Iterable[Path]) -> tuple[Path, ...]:
-    """Container images often leave out files that their package database lists."""
+    """Return the files that exist, in order. A container often lacks some that a package lists."""
     return tuple(filter(os.path.isfile, sorted(set(files))))
 
 
 def files_under(folder: Path) -> list[Path]:
-    return [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+    files = []
+    for parent, _, names in os.walk(folder):
+        files += [Path(parent, name) for name in names]
+    return files
 
 
 def text_of(file: Path) -> str:
-    """Empty if it cannot be read: a library is bundled whether or not its origin is known."""
+    """Return a file's text, or "" if it is unreadable: an unknown origin must not stop a repair."""
     try:
         return file.read_text(encoding="utf-8", errors="replace")
     except OSError:

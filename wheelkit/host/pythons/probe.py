@@ -1,4 +1,4 @@
-"""A script that describes its interpreter, as one line of JSON."""
+"""A script that describes its interpreter as one line of JSON. Any Python 3 may be given it."""
 
 import json
 import os
@@ -9,10 +9,12 @@ from contextlib import suppress
 if __name__ == "__main__":
     libc = ""
     if sys.platform == "linux":
-        with suppress(OSError, ValueError):  # musl
+        # musl does not know this name.
+        with suppress(OSError, ValueError):
             libc = os.confstr("CS_GNU_LIBC_VERSION") or ""
     # The platform module would ask WMI, which is slow and crashes Wine 8.
-    system = os.uname() if hasattr(os, "uname") else ("Windows", "", "10", "", "")
+    uname = os.uname() if hasattr(os, "uname") else ("Windows", "", "10", "", "")
+    system, _, system_release, system_version, machine = uname
     description = {
         "implementation": sys.implementation.name,
         "version": sys.version.split()[0],
@@ -24,6 +26,9 @@ if __name__ == "__main__":
         "platform": sysconfig.get_platform(),
         "is_64_bit": sys.maxsize > 2**32,
         "libc": libc,
-        "uname": list(system),
+        "system": system,
+        "system_release": system_release,
+        "system_version": system_version,
+        "machine": machine,
     }
     print("\nwheelkit-probe " + json.dumps(description))
