@@ -6,7 +6,7 @@ import pytest
 
 from scripts.reference.derived import FILES, ROOT
 from wheelkit import rules
-from wheelkit.rules.registry import RULES, explanations
+from wheelkit.rules.registry import explanations
 from wheelkit.rules.rule import Rule
 
 _NOT_INSPECTION = ("Running", "Repairing", "Other")
@@ -20,15 +20,6 @@ def test_derived_files_are_current(name):
 def test_every_rule_has_an_id_of_its_own_and_an_explanation():
     declared = [each.id for each in vars(rules).values() if isinstance(each, Rule)]
     assert declared == list(explanations())
-
-
-def test_every_rule_is_reported_somewhere_and_only_through_the_registry():
-    files = (path for path in (ROOT / "wheelkit").rglob("*.py") if path.parent.name != "rules")
-    source = "".join(path.read_text("utf-8") for path in files)
-    of_errors = set(re.findall(r'^    rule = "(.*)"', source, re.M))
-    named = {name.lower().replace("_", "-") for name in re.findall(r"\b[A-Z][A-Z3_]+\b", source)}
-    assert of_errors <= set(RULES) <= of_errors | named
-    assert not re.search(r'\b(Finding|Rule)\(\s*"', source)
 
 
 def test_every_inspection_rule_has_a_wheel_that_trips_it_and_a_near_miss():

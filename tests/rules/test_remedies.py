@@ -205,5 +205,5 @@ def test_the_next_command_repeats_the_config_and_the_folder(wheels, tmp_path):
 def test_the_command_after_a_check_names_the_config(wheels, tmp_path):
     (tmp_path / "other.toml").write_text("[tool.wheelkit]")
     stock = gpu_library(wheels, None)
-    lines = command("check", stock, "--config=other.toml", cwd=tmp_path).lines
+    lines = command("check", stock, "--config=other.toml", cwd=tmp_path).stdout.splitlines()
     assert f"Next: wheelkit repair --config=other.toml {stock}" in lines

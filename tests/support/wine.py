@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.support.cache import CACHE, cached_folder, locked
 from tests.support.processes import tool
-from wheelkit.execution.environment.launcher import wine_command
+from wheelkit.host.pythons.launcher import wine_command
 
 _OVERRIDES = (
     # No crash dialog, and no offer to download Mono or Gecko.

@@ -21,9 +21,9 @@ from wheelkit.core.wording import listed
 from wheelkit.execution import comparison
 from wheelkit.execution.environment.discovery import named_interpreter
 from wheelkit.execution.hiding import GpuLibraries
-from wheelkit.execution.process import last_line
 from wheelkit.execution.run import Run, Runner
 from wheelkit.execution.settings import Setting
+from wheelkit.host.processes import last_line
 from wheelkit.host.search import Host, variable_folders
 from wheelkit.lazy.gates import load_time_links
 from wheelkit.requirements.declared import requirements_of

@@ -86,9 +86,11 @@ def _raised(seen: Observations, installation: Installation) -> Finding:
 
 def _describe_exception(error: Raised, importing: str | None, frame: Frame | None) -> str:
     subject = f"`import {importing}`" if importing else "The code"
-    text = " ".join(str(error).split())[:_LONGEST_MESSAGE]
+    text = " ".join(str(error).split()).rstrip(".")
+    if len(text) > _LONGEST_MESSAGE:
+        text = f"{text[:_LONGEST_MESSAGE]} [...]"
     place = f" (at {frame})" if frame else ""
-    return f"{subject} raises {text.rstrip('.')}{place}."
+    return f"{subject} raises {text}{place}."
 
 
 def _library_missing(

@@ -7,7 +7,7 @@ from itertools import filterfalse
 from wheelkit.analysis import Link, LoadModel, Objection
 from wheelkit.analysis.library_options import Precision
 from wheelkit.analysis.nodes import Source
-from wheelkit.host.search import DAMAGED, HostSearch
+from wheelkit.host.search import HostSearch
 from wheelkit.inspection.inspector import Inspector
 from wheelkit.planning.bundle.copies import Copies
 from wheelkit.planning.bundle.opened import never_bundled
@@ -35,11 +35,10 @@ def _doubtful_copy(copies: Copies, link: Link, source: Source) -> Iterator[Objec
     if copies.is_driver(source):
         yield never_bundled(link.name, link.importer, is_driver=True)
         return
-    for rejection in copies.search(link).rejected:
-        if rejection.endswith(f"{DAMAGED}."):
-            message = f"{rejection} So {source.path} is bundled instead."
-            fix = "Mend or remove that copy."
-            yield Objection(DOUBTFUL_PROVIDER, link.importer, message, fix, link.name)
+    for rejection in copies.search(link).damaged:
+        message = f"{rejection} So {source.path} is bundled instead."
+        fix = "Mend or remove that copy."
+        yield Objection(DOUBTFUL_PROVIDER, link.importer, message, fix, link.name)
 
 
 def _doubtful_folder(copies: Copies, link: Link, folder: str) -> Iterator[Objection]:
