@@ -74,4 +74,4 @@ class VerificationError(RefusedError):
     @classmethod
     def unless_equal(cls, what: str, found: object, planned: object) -> None:
         if found != planned:
-            raise cls(f"after writing, {what} read back as {found!r}, not {planned!r}")
+            raise cls(f"{what} read back as {found!r}, not {planned!r}")

@@ -172,8 +172,8 @@ def verify_splices(file: Path, before: Binary, edits: Edits, splices: Iterable[S
             try:
                 verify(file, replace(before, signed=False), before.no_edits, original)
             except VerificationError as error:
-                cause = error.message.removeprefix("after writing, ")
-                raise BadBinaryError(f"readers disagree on it, unedited ({cause})") from None
+                cause = f"readers disagree on it, unedited ({error.message})"
+                raise BadBinaryError(cause) from None
             raise
 
 

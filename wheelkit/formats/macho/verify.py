@@ -54,7 +54,7 @@ def verify_edits(original: Path, before: MachOBinary, edits: MachOEdits, edited:
             for offset in range(start, stop, _CHUNK):
                 size = min(_CHUNK, stop - offset)
                 if _read(source, old, offset, size) != _read(edited, new, offset, size):
-                    raise VerificationError(f"after writing, bytes from {offset:#x} on differ")
+                    raise VerificationError(f"bytes from {offset:#x} on differ")
 
 
 def _headers(file: IO[bytes]) -> list[Any]:
@@ -66,7 +66,7 @@ def _headers(file: IO[bytes]) -> list[Any]:
     try:
         parsed.load(_WithoutSections(file))
     except Exception as error:  # It has no error class of its own.
-        raise VerificationError(f"after writing, macholib cannot read it: {error}") from error
+        raise VerificationError(f"macholib cannot read it: {error}") from error
     headers: list[Any] = parsed.headers
     return headers
 
@@ -87,9 +87,9 @@ def _verify_commands(old: Any, new: Any, plan: Slice) -> None:
     _expect("the install name", _paths(new, layout.LC_ID_DYLIB), identity)
     _expect("the run paths", _paths(new, layout.LC_RPATH), plan.run_paths)
     if list(_fixed_parts(new)) != list(_fixed_parts(old)):
-        raise VerificationError("after writing, a load command differs that was not to change")
+        raise VerificationError("a load command differs that was not to change")
     if new.total_size > max(old.total_size, old.low_offset):
-        raise VerificationError("after writing, the load commands run into the first section")
+        raise VerificationError("the load commands run into the first section")
 
 
 def _paths(header: Any, *kinds: int) -> list[str]:
@@ -137,5 +137,5 @@ def _verify_signature(old: Any, new: Any, plan: Slice, edited: IO[bytes]) -> int
     _expect("the ends of the signature and of __LINKEDIT", ends, (new.size, new.size))
     _expect("whether __LINKEDIT is mapped whole", last.vmsize >= last.filesize, True)
     if cause := signature.fault(partial(_read, edited, new), place):
-        raise VerificationError(f"after writing, the signature {cause}")
+        raise VerificationError(f"the signature {cause}")
     return int(min(old.size, place.start if old_place is None else old_place.start))
