@@ -6,17 +6,15 @@ from collections.abc import Iterable
 from wheelkit.analysis import Defer, Link, LoadModel, Node, Objection, Step
 from wheelkit.analysis.library_options import Choice, Precision
 from wheelkit.core.wording import listed
-from wheelkit.lazy.early_use import reason_to_load_early
-from wheelkit.lazy.gates import gated
-from wheelkit.lazy.laziness import (
-    Blocked,
+from wheelkit.lazy.binding import (
     binds_at_import,
     gains_nothing_by_waiting,
     is_best_left_linked,
-    laziness,
     needing_entries,
-    option_name,
 )
+from wheelkit.lazy.early_use import reason_to_load_early
+from wheelkit.lazy.gates import gated
+from wheelkit.lazy.laziness import Blocked, laziness, option_name
 from wheelkit.lazy.linker import LazyImport, Reference
 from wheelkit.lazy.stages.templates import has_current_hook
 from wheelkit.rules import (

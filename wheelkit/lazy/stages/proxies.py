@@ -14,10 +14,11 @@ from wheelkit.core.errors import VerificationError
 from wheelkit.core.results import Action
 from wheelkit.core.wording import counted, listed
 from wheelkit.formats import naming, read_binary, toolkit
-from wheelkit.lazy.laziness import described, is_left_to_wheelkit, variables_of
+from wheelkit.lazy.binding import is_left_to_wheelkit
 from wheelkit.lazy.linker import LazyImport, LazyLinker
 from wheelkit.lazy.needed import may_be_absent
 from wheelkit.lazy.stages.proxy_search import search_for
+from wheelkit.lazy.symbols import described, variables_of
 from wheelkit.proxy.failure import Failure, Throw
 from wheelkit.proxy.hook import load_hook
 from wheelkit.proxy.spec import LazyFunction, Proxy, ProxySpec, RunPath

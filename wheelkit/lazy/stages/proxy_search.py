@@ -8,7 +8,7 @@ from typing import TypeVar
 from wheelkit.analysis import Link, LoadModel
 from wheelkit.catalog import Library
 from wheelkit.formats import for_format, unhashed
-from wheelkit.lazy.laziness import searched_for
+from wheelkit.lazy.search_folders import searched_for
 from wheelkit.proxy.spec import Search
 
 _Item = TypeVar("_Item")

@@ -6,7 +6,7 @@ import re
 from wheelkit.analysis import Link, LoadModel, Node, Objection, Step, Write
 from wheelkit.core.results import Action
 from wheelkit.lazy.gates import gate_member, gate_name, has_package, is_gated
-from wheelkit.lazy.laziness import searched_for
+from wheelkit.lazy.search_folders import searched_for
 from wheelkit.rules import FROZEN_APPS
 
 _INIT = '''\

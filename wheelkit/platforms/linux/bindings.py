@@ -13,7 +13,8 @@ from wheelkit.core.binary import ImportedSymbol, SymbolId
 from wheelkit.core.wording import listed
 from wheelkit.formats import naming
 from wheelkit.formats.elf.interposition import addressed_directly
-from wheelkit.lazy.laziness import SHOW_LIBRARY, address_blocker, binds_variables
+from wheelkit.lazy.binding import binds_variables
+from wheelkit.lazy.blockers import SHOW_LIBRARY, address_blocker
 from wheelkit.lazy.linker import Blocker, LazyImport, Reference
 from wheelkit.platforms.linux.attribution import is_python_api, is_vendors_library
 from wheelkit.platforms.linux.lookup import INCIDENTAL, bindings_of, lookup_order, uses_libcxx

@@ -8,8 +8,9 @@ from wheelkit.analysis import Edit, Link, LoadModel, Node, Step
 from wheelkit.archive import PREFIX
 from wheelkit.core.binary import ImportedSymbol, NeededLibrary
 from wheelkit.formats.elf.records import ElfEdits
-from wheelkit.lazy.laziness import searched_for, settled
 from wheelkit.lazy.linker import Blocker, LazyImport, Reference
+from wheelkit.lazy.search_folders import searched_for
+from wheelkit.lazy.symbols import settled
 from wheelkit.platforms.linux import bindings
 from wheelkit.platforms.linux.attribution import (
     attribute,

@@ -11,15 +11,11 @@ from wheelkit.formats import naming
 from wheelkit.formats.pe import called_imports
 from wheelkit.formats.pe.calls import addressed_exports, addressed_imports, jumped_imports
 from wheelkit.formats.pe.records import PeEdits
-from wheelkit.lazy.laziness import (
-    SHOW_LIBRARY,
-    address_blocker,
-    binds_at_import,
-    settled,
-    variables_of,
-    why_eager,
-)
+from wheelkit.lazy.binding import binds_at_import
+from wheelkit.lazy.blockers import SHOW_LIBRARY, address_blocker
+from wheelkit.lazy.laziness import why_eager
 from wheelkit.lazy.linker import Blocker, LazyImport, Reference
+from wheelkit.lazy.symbols import settled, variables_of
 from wheelkit.platforms.windows.dll_folders import can_extend_path, opens_plainly
 from wheelkit.platforms.windows.files import pe
 from wheelkit.proxy.spec import Proxy
