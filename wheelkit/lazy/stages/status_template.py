@@ -9,11 +9,16 @@ from typing import NamedTuple
 
 __all__ = ["LibraryStatus", "require", "status"]
 
-# By file name: the library's short name, and its proxies from this file's folder.
+# Maps a library's file name to its short name and its proxies' paths, relative to this folder.
 _LIBRARIES: dict[str, tuple[str, list[str]]] = {}
+# The file name of the hook, which is the native library that loads lazy libraries.
 _HOOK = ""
+
 _FOLDER = Path(__file__).absolute().parent
-_STATUS, _REQUIRE = 0, 1
+# What the hook can be asked to do.
+_STATUS = 0
+_REQUIRE = 1
+# The hook answers with an index into these.
 _STATES = ("not-needed", "loaded", "missing")
 
 
@@ -26,7 +31,7 @@ class LibraryStatus(NamedTuple):
 
 
 def status() -> dict[str, LibraryStatus]:
-    """Each lazy library, by file name. This loads none of them."""
+    """Return the state of each lazy library, by file name. This loads none of them."""
     return {file_name: _ask(file_name, _STATUS) for file_name in _LIBRARIES}
 
 
@@ -35,13 +40,13 @@ def require(lib: str) -> str:
 
     Raises ImportError, with the places tried, if it is missing.
     """
-    matching = [
-        file_name
-        for file_name, (name, _) in _LIBRARIES.items()
-        if lib.lower() in (file_name.lower(), name.lower())
-    ]
+    matching = []
+    for file_name, (short_name, _) in _LIBRARIES.items():
+        if lib.lower() in (file_name.lower(), short_name.lower()):
+            matching.append(file_name)
     if not matching:
-        known = ", ".join(sorted({name for name, _ in _LIBRARIES.values()})) or "none"
+        short_names = {short_name for short_name, _ in _LIBRARIES.values()}
+        known = ", ".join(sorted(short_names)) or "none"
         raise ValueError(f"{lib!r} is not one of this package's lazy libraries: {known}")
     results = [_ask(file_name, _REQUIRE) for file_name in matching]
     for result in results:
@@ -51,21 +56,28 @@ def require(lib: str) -> str:
 
 
 def _ask(file_name: str, operation: int) -> LibraryStatus:
+    """Ask about each proxy of a library. It counts as loaded if any of them has loaded it."""
     name, proxies = _LIBRARIES[file_name]
     answers = {}
     for proxy in proxies:
-        path = _FOLDER / proxy
-        # PyDLL keeps the GIL, which lets the hook read sys.path. A loaded copy serves every proxy.
-        try:
-            hook = ctypes.PyDLL(_HOOK)
-        except OSError:
-            hook = ctypes.PyDLL(str(path.with_name(_HOOK)))
-        text = ctypes.create_string_buffer(1 << 18)
-        room = ctypes.c_size_t(len(text))
-        state = _STATES[hook.wheelkit_ask(os.fsencode(path), operation, text, room)]
-        answers[state] = text.value.decode(errors="surrogateescape").rstrip("\n")
+        state, text = _ask_hook(_FOLDER / proxy, operation)
+        answers[state] = text
     if "loaded" in answers:
-        return LibraryStatus(name, "loaded", answers["loaded"], None)
+        return LibraryStatus(name, "loaded", path=answers["loaded"], reason=None)
     if "missing" in answers:
-        return LibraryStatus(name, "missing", None, answers["missing"])
-    return LibraryStatus(name, "not-needed", None, None)
+        return LibraryStatus(name, "missing", path=None, reason=answers["missing"])
+    return LibraryStatus(name, "not-needed", path=None, reason=None)
+
+
+def _ask_hook(proxy: Path, operation: int) -> tuple[str, str]:
+    """Return the state of one proxy's library, and its path or the reason why it is missing."""
+    # PyDLL keeps the GIL, which lets the hook read sys.path. A loaded copy serves every proxy.
+    try:
+        hook = ctypes.PyDLL(_HOOK)
+    except OSError:
+        hook = ctypes.PyDLL(str(proxy.with_name(_HOOK)))
+    buffer = ctypes.create_string_buffer(1 << 18)
+    room = ctypes.c_size_t(len(buffer))
+    answer = hook.wheelkit_ask(os.fsencode(proxy), operation, buffer, room)
+    text = buffer.value.decode(errors="surrogateescape").rstrip("\n")
+    return _STATES[answer], text
