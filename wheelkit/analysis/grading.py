@@ -32,14 +32,16 @@ def _chain(model: LoadModel, objection: Objection) -> list[str]:
     node = objection.node
     if node is None:
         return []
-    is_linked = model.platform.runs(node.binary) and not node.is_wheelkits
+    is_linked = model.platform.runs(node.binary) and not node.is_made_by_wheelkit
     chain = [step.member for step in model.graph.path_to(node)] if is_linked else []
     return [*chain, objection.library] if objection.library else chain
 
 
 def breaks_import(model: LoadModel, node: Node, entries: Sequence[Node] = ()) -> bool:
     """Whether an import that the package does not guard fails if `node` cannot load."""
-    return not all(_is_optional(model, entry) for entry in model.starts(node, entries))
+    return not all(
+        _is_optional(model, entry) for entry in model.imported_entries_loading(node, entries)
+    )
 
 
 def earlier(model: LoadModel, entry: Node) -> set[str]:
@@ -80,7 +82,7 @@ def _modules_that_find(model: LoadModel, copies: Iterable[Node]) -> dict[str, No
     """The imported modules that load one of the copies, by their dotted names."""
     modules = {}
     for copy in copies:
-        for entry in model.finders(copy):
+        for entry in model.entries_finding(copy):
             if entry.is_module and entry in model.imported:
                 modules[model.code.packages.module_name(entry.member)] = entry
     return modules
@@ -110,7 +112,7 @@ def _words_in_name(library: Node) -> list[str]:
 
 def _excuse(model: LoadModel, node: Node, entries: Sequence[Node]) -> str | None:
     """A sentence on why the package may work although the file cannot load, if there is one."""
-    starts = model.starts(node, entries)
+    starts = model.imported_entries_loading(node, entries)
     if not breaks_import(model, node, entries):
         if any(entry.is_module for entry in starts):
             return "The package catches the ImportError."
@@ -130,6 +132,6 @@ def _excuse(model: LoadModel, node: Node, entries: Sequence[Node]) -> str | None
 
 def _may_be_opened_instead(model: LoadModel, copy: Node) -> bool:
     lacks_library = any(link.where == "missing" for link in model.graph.links_of(copy))
-    if lacks_library or model.starts(copy):
+    if lacks_library or model.imported_entries_loading(copy):
         return False
     return bool(model.code.opens_files_in(copy.folder))

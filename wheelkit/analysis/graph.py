@@ -39,7 +39,7 @@ class Graph:
             self._add(node)
 
         # The links that their importer's own search satisfies, whatever loads it.
-        self.unaided: set[Link] = set()
+        self.found_by_own_search: set[Link] = set()
         self._links = {node: self._read_links(node) for node in self.nodes}
         self.links = self.links_of_all(self.nodes)
         # A C++ library's exports take tens of megabytes, so they last only as long as this graph.
@@ -49,7 +49,7 @@ class Graph:
         if not self.platform.runs(node.binary):
             self.foreign.append(node)
             return
-        if node.is_wheelkits:
+        if node.is_made_by_wheelkit:
             self.runtime.append(node)
         else:
             self.nodes.append(node)
@@ -227,7 +227,7 @@ class Graph:
             link, is_unaided = self._link(node, needed)
             links.append(link)
             if is_unaided:
-                self.unaided.add(link)
+                self.found_by_own_search.add(link)
 
         key = self.platform.key
         proxied = {key(unhashed(link.name)) for link in links if link.proxy}

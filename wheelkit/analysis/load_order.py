@@ -107,7 +107,7 @@ class _Opening:
         loaded = self._by_name.get(graph.platform.key(name))
         if loaded and self._loader.shares(name):
             return loaded
-        if link in graph.unaided and len(copies) == 1:
+        if link in graph.found_by_own_search and len(copies) == 1:
             return meant
         chain = lineage(link.importer, self.parents)
         return graph.find(name, chain, self._process(self._opened))

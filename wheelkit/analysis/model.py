@@ -110,7 +110,7 @@ class LoadModel:
     def with_options(self, options: Options) -> LoadModel:
         return LoadModel(self.view, self.platform, self.choices._replace(options=options), self)
 
-    def of(self, view: WheelView) -> LoadModel:
+    def with_view(self, view: WheelView) -> LoadModel:
         return LoadModel(view, self.platform, self.choices, self)
 
     def once(self, work_out: Callable[[LoadModel], Result]) -> Result:
@@ -127,7 +127,7 @@ class LoadModel:
 
     def is_bundled(self, node: Node) -> bool:
         """Whether a library is someone else's. The hook and the proxies are wheelkit's."""
-        if node.is_module or node.is_wheelkits or node.binary.executable:
+        if node.is_module or node.is_made_by_wheelkit or node.binary.executable:
             return False
         has_hashed_name = unhashed(node.name) != node.name.replace(f"-{self.release_mark}", "")
         return bool(
@@ -207,13 +207,13 @@ class LoadModel:
             ]
         return {entry for entry in entries if not self.code.is_test_data(entry.member)}
 
-    def starts(self, node: Node, among: Sequence[Node] = ()) -> list[Node]:
+    def imported_entries_loading(self, node: Node, among: Sequence[Node] = ()) -> list[Node]:
         """The entries of `imported` that load the file at once. `among` narrows them, if given."""
         loading = self._loads.loaded_by.get(node, {})
         candidates = among or loading
         return [entry for entry in candidates if entry in loading and entry in self.imported]
 
-    def openers(self, node: Node) -> list[Node]:
+    def usable_entries_loading(self, node: Node) -> list[Node]:
         """The entries that load the file at once, other than plugins and test data."""
         openers = []
         for entry in self._loads.loaded_by.get(node, {}):
@@ -224,20 +224,20 @@ class LoadModel:
                 openers.append(entry)
         return openers
 
-    def finders(self, node: Node) -> list[Node]:
+    def entries_finding(self, node: Node) -> list[Node]:
         """The entries that load the file at once, and find it."""
         loading = self._loads.loaded_by.get(node, {})
         return [entry for entry, is_found in loading.items() if is_found]
 
     def failures(self, link: Link) -> Sequence[Resolution]:
         """Each time that the loader does not find the wheel's file."""
-        if link in self.graph.unaided:
+        if link in self.graph.found_by_own_search:
             return ()
         return self._loads.failures.get(link, ())
 
     def is_found(self, link: Link) -> bool:
         """Whether the binaries alone, and what is sure to run before them, lead to the file."""
-        if link in self.graph.unaided:
+        if link in self.graph.found_by_own_search:
             return True
         is_searched = link.proxy is not None or not link.is_lazy
         return is_searched and not self.failures(link)
@@ -247,7 +247,7 @@ class LoadModel:
         return self._has_choice(link) and not self.is_found(link)
 
     def _has_choice(self, link: Link) -> bool:
-        if link.provider is None or link.proxy or link in self.graph.unaided:
+        if link.provider is None or link.proxy or link in self.graph.found_by_own_search:
             return False
         copies = self.graph.named(link.needed.name)
         return link.provider in copies and len(copies) > 1

@@ -96,7 +96,7 @@ class Node:
         return self.member != self.location
 
     @property
-    def is_wheelkits(self) -> bool:
+    def is_made_by_wheelkit(self) -> bool:
         return (
             self.proxy is not None or is_hook_name(self.name) or self.name.startswith(OPENER_STEM)
         )

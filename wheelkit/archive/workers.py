@@ -75,7 +75,7 @@ class Tally:
                 self._done += amount
                 self._report(self._done)
 
-    def following(self, chunks: Iterable[bytes], size: int, worth: int) -> Iterator[bytes]:
+    def counting(self, chunks: Iterable[bytes], size: int, worth: int) -> Iterator[bytes]:
         """Pass on `size` bytes of chunks, advancing by `worth` in all."""
         seen = reported = 0
         for chunk in chunks:

@@ -85,7 +85,7 @@ def judge_part(model: LoadModel) -> Iterator[Finding]:
 
     Unless some code loads them, they are only data, and their errors become warnings.
     """
-    is_loaded = model.code.opens_any() or any(
+    is_loaded = model.code.opens_any_library() or any(
         model.code.is_required(module.member) for module in model.graph.modules
     )
     for finding in _run(model, *_OF_LOADING):

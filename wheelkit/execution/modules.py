@@ -10,7 +10,7 @@ from wheelkit.core.results import Finding, ModuleRun
 from wheelkit.execution.observing.failures import Verdict
 from wheelkit.execution.observing.missing import link_missed_by_gate
 from wheelkit.execution.observing.observations import Observations, Raised
-from wheelkit.inspection.fitness import if_unimportable
+from wheelkit.inspection.fitness import severity_if_unimportable
 from wheelkit.inspection.module_inits import has_init
 from wheelkit.lazy.gates import gated
 
@@ -52,7 +52,7 @@ def _is_library_for_ctypes(model: LoadModel, module: Node, error: Raised) -> boo
     """Recognise a library that has an empty init function only to satisfy its build tool."""
     if _NO_MODULE not in error.message:
         return False
-    return model.code.opens_any() and not model.code.is_required(module.member)
+    return model.code.opens_any_library() and not model.code.is_required(module.member)
 
 
 def _weighed(
@@ -65,7 +65,7 @@ def _weighed(
     # If importing the package does not import the module, it may serve an optional dependency.
     lacks_package = seen.errors[0].type == "ModuleNotFoundError"
     is_optional = lacks_package and not model.code.imports.runs_at_import(module.member)
-    if is_optional or if_unimportable(model, module.member) != "error":
+    if is_optional or severity_if_unimportable(model, module.member) != "error":
         message = f"{finding.message} The package can do without that module."
         return replace(finding, severity="warning", message=message)
     return finding

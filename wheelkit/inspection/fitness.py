@@ -30,7 +30,7 @@ def foreign_binaries(model: LoadModel) -> Iterator[Objection]:
         elif has_twin or import_path(node.member) in importable:
             severity = "note"
         else:
-            severity = if_unimportable(model, node.member)
+            severity = severity_if_unimportable(model, node.member)
         yield foreign(model, node)._replace(severity=severity)
 
 
@@ -56,7 +56,7 @@ def foreign(model: LoadModel, node: Node) -> Objection:
     return Objection(WRONG_ARCHITECTURE, node, message, REBUILD)
 
 
-def if_unimportable(model: LoadModel, member: str) -> Severity:
+def severity_if_unimportable(model: LoadModel, member: str) -> Severity:
     """How much it matters that this module cannot be imported."""
     code = model.code
     wheel = model.wheel

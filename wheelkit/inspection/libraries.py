@@ -108,7 +108,9 @@ def unreached(model: LoadModel, link: Link) -> Objection | None:
         return None
     is_plugin = model.imported.isdisjoint(entries) and not node.binary.executable
     # The host of a plugin has loaded its own libraries by then.
-    if is_plugin and any(model.starts(copy) for copy in model.graph.named(provider.name)):
+    if is_plugin and any(
+        model.imported_entries_loading(copy) for copy in model.graph.named(provider.name)
+    ):
         return None
 
     cause = f"{node.member} needs {link.name}, but the loader will not look at {provider.member}"
@@ -145,7 +147,9 @@ def _may_be_loaded_by_python(model: LoadModel, library: Node) -> bool:
     if model.code.opens_files_in(library.folder):
         return True
     return any(
-        model.code.opens(entry.name) for entry in model.finders(library) if not entry.is_module
+        model.code.opens(entry.name)
+        for entry in model.entries_finding(library)
+        if not entry.is_module
     )
 
 

@@ -7,7 +7,7 @@ from wheelkit.analysis.module_names import init_names
 from wheelkit.analysis.nodes import Node, Objection
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.wording import listed
-from wheelkit.inspection.fitness import if_unimportable
+from wheelkit.inspection.fitness import severity_if_unimportable
 from wheelkit.inspection.inspector import Inspector
 from wheelkit.rules import NO_INIT_FUNCTION
 
@@ -41,9 +41,9 @@ def _without_init(model: LoadModel, module: Node) -> Objection:
 
     # Build tools give a plain library a module's suffix, for ctypes or another module to load.
     is_linked = any(link.provider is module for link in model.graph.links)
-    is_plain_library = not other_inits and (is_linked or code.opens_any())
+    is_plain_library = not other_inits and (is_linked or code.opens_any_library())
     is_loaded_otherwise = is_plain_library or code.having(_LOADS_BY_PATH)
-    severity = if_unimportable(model, module.member)
+    severity = severity_if_unimportable(model, module.member)
     if is_loaded_otherwise and not code.is_required(module.member):
         severity = "note"
     fix = "Give the file and the module in its source the same name, and export the function."

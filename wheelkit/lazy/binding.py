@@ -63,7 +63,7 @@ def needing_entries(model: LoadModel, lazy: LazyImport) -> dict[Node, str]:
     functions = (symbol.id for symbol in lazy.symbols if symbol.kind == "function")
     fatal = [str(function) for function in functions if is_fatal(model, link, function)]
     reasons = {}
-    for entry in model.openers(link.importer):
+    for entry in model.usable_entries_loading(link.importer):
         if reason := reason_to_need(model, entry, link, lazy.symbols, fatal):
             reasons[entry] = reason
     return reasons
@@ -76,7 +76,7 @@ def cannot_bind(model: LoadModel, link: Link) -> bool:
     # A framework has loaded its own libraries by then.
     if not model.platform.loads_from_python or link.is_framework or model.choices.is_optional(link):
         return False
-    entries = model.openers(link.importer)
+    entries = model.usable_entries_loading(link.importer)
     return not (entries and all(has_package(model, entry) for entry in entries))
 
 

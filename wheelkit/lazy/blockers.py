@@ -88,7 +88,9 @@ def _timing_blockers(model: LoadModel, lazy: LazyImport, option_name: str) -> It
     """The blockers where only the link as built can fail the load, or load the library in time."""
     link = lazy.link
     if model.choices.is_needed(link):
-        modules = [entry for entry in model.openers(link.importer) if entry.is_module]
+        modules = [
+            entry for entry in model.usable_entries_loading(link.importer) if entry.is_module
+        ]
         if not modules or any(module.name.startswith("__init__.") for module in modules):
             yield Blocker(
                 "only an extension module's import can be made to fail, and no such import loads it"

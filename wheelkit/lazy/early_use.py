@@ -96,7 +96,7 @@ def _shared_globally(model: LoadModel, link: Link) -> str:
     for member in code.having((b"setdlopenflags",)):
         if member in code.having((b"RTLD_GLOBAL",)):
             return f"{member} imports modules with RTLD_GLOBAL"
-    for entry in model.openers(link.importer):
+    for entry in model.usable_entries_loading(link.importer):
         for member, event, _ in code.openers_of(entry.location):
             if "global" in event.marks:
                 return f"{member}:{event.line} opens {entry.name} with RTLD_GLOBAL"
@@ -106,7 +106,7 @@ def _shared_globally(model: LoadModel, link: Link) -> str:
 def _opened_by_python(model: LoadModel, link: Link) -> str:
     """A clause on where Python code counts on the library being loaded, or ""."""
     code = model.code
-    if model.options.defer_preloads or not code.opens_any():
+    if model.options.defer_preloads or not code.opens_any_library():
         return ""
     for site, paths in code.openings:
         if any(_is_bare_name_of(model, link, site.member, path) for path in paths):

@@ -34,7 +34,7 @@ class CopyPlanner:
                 written={**whole.written, **planned.model.view.written},
             )
         self._plan = Plan(
-            self._plan.model.of(whole),
+            self._plan.model.with_view(whole),
             (*self._plan.actions, *report.actions),
             (*self._plan.findings, *report.findings),
         )

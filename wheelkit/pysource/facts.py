@@ -101,7 +101,7 @@ class PythonFacts(Sources):
     def opens_files_in(self, folder: str) -> bool:
         return any(names_folder(text, folder) for text in self.having(_OPENS_LIBRARY).values())
 
-    def opens_any(self) -> bool:
+    def opens_any_library(self) -> bool:
         return bool(self.having(_OPENS_LIBRARY))
 
     def shares_symbols(self) -> bool:

@@ -40,7 +40,7 @@ class Wheels(NamedTuple):
         for link in model.graph.links:
             if link.is_gpu and link.library:
                 gpu_libraries.add(link.library.name)
-                if not link.is_lazy and not model.starts(link.importer):
+                if not link.is_lazy and not model.imported_entries_loading(link.importer):
                     has_gpu_plugins = True
         return cls(
             systems=frozenset([model.platform.name] if model.platform.format else []),

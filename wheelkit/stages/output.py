@@ -8,12 +8,16 @@ from wheelkit.formats import naming, toolkit, verify_splices
 
 
 def changes_for(view: WheelView) -> dict[str, Change]:
+    """What the archive's writer has to do, by member."""
     changes: dict[str, Change] = {**view.written, **dict.fromkeys(view.removed, Removed())}
-    for node in (each for each in view.nodes if each.edits or each.is_rewritten):
+    for node in view.nodes:
+        if not (node.edits or node.is_rewritten):
+            continue
         with naming(node.member):
             splices = toolkit(node.binary.format).edit(node.file, node.edits) if node.edits else ()
+        # A member that was there keeps its permissions.
         is_new = node.member not in view.wheel.members
-        changes[node.member] = Written(node.file, splices, executable=is_new or None)
+        changes[node.member] = Written(node.file, splices, executable=True if is_new else None)
     return changes
 
 

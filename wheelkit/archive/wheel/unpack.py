@@ -91,7 +91,7 @@ class UnpackPass(NamedTuple):
         self, member: Member, chunks: Iterator[bytes], hasher: Hasher | None, file: Path | None
     ) -> None:
         chunks = self.workers.until_stopped(chunks)
-        chunks = self.progress.following(chunks, member.size, member.compressed_size)
+        chunks = self.progress.counting(chunks, member.size, member.compressed_size)
         with ExitStack() as stack:
             output = stack.enter_context(file.open("xb")) if file else None
 

@@ -36,7 +36,7 @@ def _should_be_lazy(model: LoadModel, link: Link) -> bool:
 
 def _consequence(model: LoadModel, link: Link, cause: str | None) -> tuple[Severity, str]:
     """Says how much an eager link matters. `cause` is what keeps it eager, if anything does."""
-    starts = model.starts(link.importer)
+    starts = model.imported_entries_loading(link.importer)
     if not starts:
         return "note", "No import is known to load that file."
     if all(start.is_module for start in starts) and not breaks_import(model, link.importer):

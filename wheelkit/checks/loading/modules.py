@@ -14,7 +14,7 @@ from wheelkit.analysis.module_names import (
 from wheelkit.core.results import Finding
 from wheelkit.core.wording import listed
 from wheelkit.formats import has_module_suffix
-from wheelkit.inspection.fitness import REBUILD, if_unimportable
+from wheelkit.inspection.fitness import REBUILD, severity_if_unimportable
 from wheelkit.rules import MODULE_SUFFIX, WRONG_ARCHITECTURE, WRONG_PYTHON_DLL
 
 
@@ -22,7 +22,7 @@ def in_pure_wheel(model: LoadModel) -> Iterator[Finding]:
     for builds in _by_import_path(filter(has_module_suffix, model.wheel.members)):
         # The author may mean it as an accelerator, or ship a build for each platform.
         is_needed = len(builds) == 1 and model.code.is_required(builds[0])
-        severity = if_unimportable(model, builds[0])
+        severity = severity_if_unimportable(model, builds[0])
         yield WRONG_ARCHITECTURE.finding(
             builds[0],
             f"{builds[0]} is an extension module, but the wheel's tag claims every platform.",
@@ -43,7 +43,7 @@ def suffixes(model: LoadModel, unread: Collection[str]) -> Iterator[Finding]:
         for member in builds:
             if member in fitting:
                 continue
-            severity = "note" if fitting else if_unimportable(model, member)
+            severity = "note" if fitting else severity_if_unimportable(model, member)
             if member in modules:
                 message = f"No Python that takes {tag} imports {member}: {faults[member]}."
                 fix = "Have the build use the suffix of the Python that the wheel is for."
@@ -62,7 +62,7 @@ def _too_few_pythons(model: LoadModel, builds: list[str]) -> Iterator[Finding]:
     has_plain_suffix = None in served
     if not builds or has_plain_suffix or (promised and promised <= served):
         return
-    severity = if_unimportable(model, builds[0])
+    severity = severity_if_unimportable(model, builds[0])
     # Requires-Python may close a range that the tag leaves open.
     if severity == "error" and not promised and not (is_abi3(filename) and len(builds) == 1):
         severity = "warning"
@@ -85,7 +85,7 @@ def wrong_pythons(model: LoadModel) -> Iterator[Objection]:
         if not link.is_system:
             continue
         python = model.platform.python_of_library(link.name)
-        if python and python not in promised and model.starts(link.importer):
+        if python and python not in promised and model.imported_entries_loading(link.importer):
             cause = f"{link.importer.member} needs {link.name}, but the wheel is for {tags}"
             fix = "Build with the Python that the wheel is for."
             yield cannot_load(WRONG_PYTHON_DLL, link.importer, cause, fix, link.name)

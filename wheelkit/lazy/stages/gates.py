@@ -114,7 +114,7 @@ def _bound_from_python(model: LoadModel, module: Node, links: list[Link]) -> lis
         return []
     new = (link for link in links if link.is_optional and link.proxy and link.proxy.made_from)
     # What a lazy library of the wheel links in turn loads only with that library.
-    return [link for link in new if module in model.openers(link.importer)]
+    return [link for link in new if module in model.usable_entries_loading(link.importer)]
 
 
 def _proxies(model: LoadModel, member: str, links: list[Link]) -> list[str]:

@@ -545,10 +545,14 @@ def listing(function: Function) -> Function:
     def call(*arguments: Any, **keywords: Any) -> Any:
         owner = getattr(function, "__self__", None)
         kind = function.__name__
-        path = Path() if kind == "walk" else _listed_path(owner, arguments)
+        # `listdir` also takes None, or the number of an open folder.
+        is_by_path = all(isinstance(first, (str, bytes, os.PathLike)) for first in arguments[:1])
+        if kind in ("walk", "scandir") or not is_by_path:
+            return function(*arguments, **keywords)
+        path = _listed_path(owner, arguments)
         is_pattern = kind.endswith("glob")
         place = path.parent if is_pattern else path
-        if kind == "scandir" or not _is_missing_gpu_folder(str(place)):
+        if not _is_missing_gpu_folder(str(place)):
             return function(*arguments, **keywords)
 
         files = [place / name for name in _pretended_names(path, is_pattern)]

@@ -300,7 +300,7 @@ def _may_be_called_while_missing(model: LoadModel, proxies: list[_Planned]) -> b
         if link.where not in ("wheel", "system") and not spec.was_delayed:
             is_external = True
         # Where wheelkit decides, it has the import fail without the library, so no call is made.
-        if not is_left_to_wheelkit(model, link) or not model.openers(link.importer):
+        if not is_left_to_wheelkit(model, link) or not model.usable_entries_loading(link.importer):
             loads_without_it = True
     return is_external and loads_without_it
 

@@ -33,7 +33,7 @@ def misaligned(model: LoadModel) -> Iterator[Objection]:
                 f"{node.member} has a segment at offset {skewed[0].offset:#x} and address"
                 f" {skewed[0].vaddr:#x}, which do not agree modulo its alignment.",
                 "Strip the file before any tool edits it, not afterwards.",
-                blocks=not node.is_wheelkits,
+                blocks=not node.is_made_by_wheelkit,
             )
         elif smallest < page:
             yield Objection(
@@ -64,7 +64,7 @@ def orphan_version_needs(model: LoadModel) -> Iterator[Objection]:
 def _may_be_loaded_anyway(model: LoadModel, node: Node, libraries: list[str]) -> bool:
     """Whether each library is the system's, or is linked by a file that loads with this one."""
     linked: set[str] = set()
-    for loaded in model.graph.closure(model.starts(node) or [node], is_eager):
+    for loaded in model.graph.closure(model.imported_entries_loading(node) or [node], is_eager):
         linked.update(needed.name for needed in loaded.binary.needed)
     return all(name in linked or model.loader.classify(name) in SYSTEM_KINDS for name in libraries)
 
@@ -77,7 +77,9 @@ def unused_libraries(model: LoadModel) -> Iterator[Objection]:
         in_wheel = _unused_in_wheel(graph, node, candidates)
         outside = _unused_outside(graph, node, candidates)
         if outside:
-            yield _unused(node, outside, "warning" if model.starts(node) else "note")
+            yield _unused(
+                node, outside, "warning" if model.imported_entries_loading(node) else "note"
+            )
         if in_wheel:
             yield _unused(node, in_wheel, "note")
 

@@ -47,7 +47,9 @@ def _links_to_libpython(model: LoadModel) -> Iterator[Objection]:
         node = link.importer
         if not is_libpython(unhashed(link.name)) or node.binary.executable:
             continue
-        if link.provider and not any(start.is_module for start in model.starts(node)):
+        if link.provider and not any(
+            start.is_module for start in model.imported_entries_loading(node)
+        ):
             continue  # It is part of a program that embeds Python.
         harm = "a second copy of Python" if link.provider else "which many Pythons do not have"
         cause = f"{node.member} links {link.name}, {harm}"

@@ -21,7 +21,7 @@ def unloadable(model: LoadModel) -> Iterator[Objection]:
 
 def _is_opened_at_run_time(model: LoadModel, node: Node) -> bool:
     """Whether a running process opens the file, as opposed to a program that starts with it."""
-    starts = model.starts(node) or [node]
+    starts = model.imported_entries_loading(node) or [node]
     return any(start.is_module or not start.binary.executable for start in starts)
 
 

@@ -168,7 +168,7 @@ def _displaceable_libraries(model: LoadModel, node: Node) -> list[str]:
     """The libraries that the file's own run path finds, and that have no hash in their names."""
     names = []
     for link in model.graph.links_of(node):
-        if link.provider is None or link.is_lazy or link not in model.graph.unaided:
+        if link.provider is None or link.is_lazy or link not in model.graph.found_by_own_search:
             continue
         if unhashed(link.provider.name) == link.provider.name:
             names.append(link.provider.name)

@@ -32,7 +32,9 @@ def objections(model: LoadModel) -> Iterator[Objection]:
         node = link.importer
         if node.binary.executable or model.choices.is_provided(link):
             continue
-        if link.provider and not any(start.is_module for start in model.starts(node)):
+        if link.provider and not any(
+            start.is_module for start in model.imported_entries_loading(node)
+        ):
             continue  # It is part of a program that embeds Python.
         harm = "a second copy of Python" if link.provider else "which only one installation has"
         fix = "Link without it, and with -undefined dynamic_lookup; with CMake, Python::Module."

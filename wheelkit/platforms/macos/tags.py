@@ -77,7 +77,7 @@ def _too_new_for(model: LoadModel, tag: Tag, needs: list[Need]) -> Objection:
     """One objection for all the needs, which names the gravest."""
 
     def gravity(need: Need) -> tuple[bool, bool, Version]:
-        is_imported = bool(model.starts(need.node))
+        is_imported = bool(model.imported_entries_loading(need.node))
         return _exceeds(need, tag), is_imported, need.version
 
     gravest = max(needs, key=gravity)

@@ -106,7 +106,7 @@ def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection | N
 def _parents_module(model: LoadModel, importer: Node, copies: Iterable[Node]) -> Node | None:
     """A module in a package above the importer that finds and loads one of the copies."""
     for copy in copies:
-        for finder in model.finders(copy):
+        for finder in model.entries_finding(copy):
             is_above = importer.folder.startswith(f"{finder.folder}/")
             if finder.is_module and is_above and finder.folder != model.platform.site:
                 return finder

@@ -46,7 +46,7 @@ def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Bl
     importer = lazy.link.importer
     if pe(importer).hybrid:
         yield Blocker("wheelkit has no hook for hybrid ARM64 code on Windows")
-    if any(_would_miss_proxy(model, entry) for entry in model.starts(importer)):
+    if any(_would_miss_proxy(model, entry) for entry in model.imported_entries_loading(importer)):
         yield Blocker(
             "Python code opens it in a way that would not find a proxy beside it",
             "Leave `winmode` out.",
@@ -118,7 +118,9 @@ def delay_imports(model: LoadModel) -> Iterator[Objection]:
     for link in model.graph.links:
         if link.provider is None or not link.is_lazy or link.proxy:
             continue
-        is_loaded_anyway = any(start is not link.provider for start in model.starts(link.provider))
+        is_loaded_anyway = any(
+            start is not link.provider for start in model.imported_entries_loading(link.provider)
+        )
         if not is_loaded_anyway:
             providers[link] = link.provider
     reasons = why_eager(model, filter(model.choices.is_lazy, providers))
