@@ -191,10 +191,10 @@ class Graph:
         name = needed.linked_as or needed.name
         proxy = None
         provider, is_unaided = self._meant(importer, needed.name)
-        if provider and provider.proxy:
+        if provider and provider.proxy_contents:
             proxy = provider
-            name = needed.linked_as or provider.proxy.library
-            provider, _ = self._meant(importer, provider.proxy.library)
+            name = needed.linked_as or provider.proxy_contents.library
+            provider, _ = self._meant(importer, provider.proxy_contents.library)
 
         library = self.choices.catalog.entry(name, self.platform.format)
         kind = self.platform.part(Loader).classify_for(importer, name)

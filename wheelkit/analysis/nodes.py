@@ -62,7 +62,7 @@ class Node:
     # Where its bytes are now, and what they say.
     file: Path
     original: Binary
-    proxy: ProxyContents | None = None
+    proxy_contents: ProxyContents | None = None
     source: Source | None = None
     # For a proxy that is being added.
     made_from: tuple[ProxySpec, Proxy] | None = None
@@ -98,7 +98,9 @@ class Node:
     @property
     def is_made_by_wheelkit(self) -> bool:
         return (
-            self.proxy is not None or is_hook_name(self.name) or self.name.startswith(OPENER_STEM)
+            self.proxy_contents is not None
+            or is_hook_name(self.name)
+            or self.name.startswith(OPENER_STEM)
         )
 
 
@@ -130,7 +132,9 @@ class Link:
     @property
     def is_optional(self) -> bool:
         """Whether its proxy binds it, or placeholders, as the importer loads."""
-        return bool(self.proxy and self.proxy.proxy and self.proxy.proxy.binds_at_import)
+        return bool(
+            self.proxy and self.proxy.proxy_contents and self.proxy.proxy_contents.binds_at_import
+        )
 
     @property
     def is_lazy(self) -> bool:
@@ -144,8 +148,8 @@ class Link:
     @property
     def wanted(self) -> list[SymbolId]:
         """What the library must have for the import or, through a proxy, for the calls."""
-        if self.proxy and self.proxy.proxy:
-            return list(self.proxy.proxy.functions)
+        if self.proxy and self.proxy.proxy_contents:
+            return list(self.proxy.proxy_contents.functions)
         return [symbol.id for symbol in self.needed.symbols if not symbol.weak]
 
     @property

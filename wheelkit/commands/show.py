@@ -96,7 +96,7 @@ def _lone_binary(path: Path, settings: Settings) -> Graph:
         name = needed.name
         for copy in host.search(name, host.folders(name, chain)).found:
             other = read_node(name, f"{platform.site}/{name}", copy.path, copy.binary)
-            if other.proxy:
+            if other.proxy_contents:
                 nodes.append(other)
             if platform.part(Loader).classify(name) in ("other", "python"):
                 external.add(name)

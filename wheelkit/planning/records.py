@@ -48,7 +48,7 @@ def _with_libraries(earlier: Manifest, model: LoadModel) -> Manifest:
             external.add(link.name if link.is_proxied else link.needed.name)
         if _is_chosen_eager(model, link):
             eager.add(link.provider.name if link.provider else link.name)
-    lazy = {node.proxy.library for node in model.graph.runtime if node.proxy}
+    lazy = {node.proxy_contents.library for node in model.graph.runtime if node.proxy_contents}
     return replace(
         earlier, lazy=earlier.lazy | lazy, external=frozenset(external), eager=frozenset(eager)
     )

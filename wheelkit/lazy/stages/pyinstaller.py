@@ -121,7 +121,7 @@ def _named_by_gate(model: LoadModel, module: Node, links: list[Link]) -> list[No
     files = [link.proxy for link in links if link.proxy]
     folders = {proxy.folder for proxy in files}
     for node in model.graph.runtime:
-        if not node.proxy and node.folder in folders:
+        if not node.proxy_contents and node.folder in folders:
             files.append(node)
     if not has_package(model, module):
         files.append(module)

@@ -18,7 +18,7 @@ def add_status_module(model: LoadModel) -> Step:
     path = name.replace(".", "/")
     member = _free_member(model, name, path)
     runtime = model.graph.runtime
-    if not all(has_current_hook(model, node) for node in runtime if node.proxy):
+    if not all(has_current_hook(model, node) for node in runtime if node.proxy_contents):
         has_new_proxy = any(node.made_from for node in runtime)
         if member in model.wheel.members and not has_new_proxy:
             # The module that came with those proxies still serves.
@@ -37,7 +37,11 @@ def add_status_module(model: LoadModel) -> Step:
 
 def _library_table(model: LoadModel, folder: str) -> dict[str, tuple[str, list[str]]]:
     """For each lazy library, its name in the catalog and the paths of its proxies from `folder`."""
-    proxies = {(node.proxy.library, node.location) for node in model.graph.runtime if node.proxy}
+    proxies = {
+        (node.proxy_contents.library, node.location)
+        for node in model.graph.runtime
+        if node.proxy_contents
+    }
     table: dict[str, tuple[str, list[str]]] = {}
     for library, location in sorted(proxies):
         entry = model.catalog.entry(library, model.platform.format)
