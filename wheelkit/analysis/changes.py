@@ -1,4 +1,8 @@
-"""What a stage of a repair may ask for, and the wheel as it will be with all that done."""
+"""What a stage of a repair may ask for, and the wheel as it will be with all that done.
+
+A repair runs in stages. Each yields a step, a series of the changes defined here, and nothing is
+written until all have run. A proxy is a small library that stands in for one that loads lazily.
+"""
 
 from __future__ import annotations
 
@@ -24,6 +28,8 @@ class Write(NamedTuple):
 
 
 class Add(NamedTuple):
+    """Adds a binary to the wheel."""
+
     node: Node
 
 
@@ -46,19 +52,20 @@ class Swap(NamedTuple):
 
 
 class Bind(NamedTuple):
-    """A later stage is to lead the loader from this link to this file."""
+    """Chooses the file that serves a link. A later stage makes the loader find it."""
 
     link: Link
     provider: Node
 
 
 class Defer(NamedTuple):
-    """A later stage is to send these symbols through a proxy for the link's library."""
+    """Makes a link lazy. A later stage sends these symbols through a proxy for its library."""
 
     link: Link
     symbols: tuple[ImportedSymbol, ...]
-    # A file that uses them without a link of its own.
+    # The file that uses the symbols, if it is not the importer and has no link of its own.
     borrower: Node | None = None
+    # The library is still to load with its importer, wherever it is installed.
     binds_at_import: bool = False
     # The key of each module whose import is still to fail without the library, with the reason.
     needed_by: tuple[tuple[object, str], ...] = ()
@@ -67,10 +74,10 @@ class Defer(NamedTuple):
 
 
 class Leave(NamedTuple):
-    """A library is not to be bundled, as if an option had said so."""
+    """Leaves a library out of the wheel, as if --exclude or --provided-by had named it."""
 
     name: str
-    # Under site-packages, where another wheel ships it.
+    # The folder under site-packages in which another wheel ships it, if one does.
     folder: str = ""
     # The `exclude` pattern that matches its path.
     pattern: str = ""
@@ -83,7 +90,7 @@ class Remove(NamedTuple):
 
 
 class Remember(NamedTuple):
-    """Adds items to one of the manifest's lists."""
+    """Adds items to one of the lists in the manifest, the wheel's record of its repairs."""
 
     key: str
     items: frozenset[str]
@@ -94,7 +101,7 @@ class Retag(NamedTuple):
 
 
 class ForgetIntents:
-    """From now on, only what the edits bring about counts."""
+    """Drops the `Intents`, so that later models show only what the edits really bring about."""
 
 
 Change = (
@@ -118,9 +125,11 @@ Step = Iterable[Change | Action | Objection]
 class Intents(NamedTuple):
     """What has been decided but not yet carried out. Files and links are given by their keys."""
 
+    # The file that a `Bind` chose for each link.
     providers: Mapping[object, object] = MappingProxyType({})
     deferred: tuple[Defer, ...] = ()
-    # Bundled files, whose names and places do not count until they are final.
+    # Newly bundled files. Their names and places are not final, so a link gets one only through a
+    # `Bind`, and never by a search.
     unseen: frozenset[object] = frozenset()
 
 
@@ -188,7 +197,7 @@ class WheelView(NamedTuple):
         return self
 
     def _written_after(self, writes: Mapping[str, Written]) -> dict[str, Written]:
-        """All the members to write, except those to which these give the input's own content."""
+        """The members to write once `writes` are added, less any that equal the input's own."""
         written = {**self.written, **writes}
         for member, new in writes.items():
             if self.holds(member, new.content):
@@ -204,7 +213,7 @@ class WheelView(NamedTuple):
         return self.wheel.metadata
 
     def holds(self, member: str, content: bytes | Path) -> bool:
-        """Whether the input has that content there already."""
+        """Whether the input wheel already has this member with this content."""
         return member in self.wheel.members and self.wheel.read(member) == content
 
 

@@ -1,4 +1,7 @@
-"""How much it matters that a file cannot load."""
+"""How much it matters that a file cannot load.
+
+An entry is a binary that is opened by path, such as an extension module (see `Graph.entries`).
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -56,13 +59,17 @@ def earlier(model: LoadModel, entry: Node) -> set[str]:
 
 
 def _can_import(module: Node) -> bool:
+    """Whether the extension module's C code may import other modules."""
     return any(symbol.id.name.startswith("PyImport_") for symbol in module.binary.imports)
 
 
 def imported_earlier(
     model: LoadModel, entries: Iterable[Node], copies: Iterable[Node]
 ) -> Node | None:
-    """A module that finds one of the copies, if the package may import one before every entry."""
+    """A module that may have loaded one of the copies before the entries are imported.
+
+    Returns None unless every imported entry may come after such a module.
+    """
     finders = _modules_that_find(model, copies)
     if not finders:
         return None
@@ -89,6 +96,7 @@ def _modules_that_find(model: LoadModel, copies: Iterable[Node]) -> dict[str, No
 
 
 def _is_optional(model: LoadModel, entry: Node) -> bool:
+    """Whether the package seems to work even if this entry cannot load."""
     if entry.is_module:
         return model.code.is_optional(entry.member)
     if entry.binary.executable:
@@ -131,6 +139,7 @@ def _excuse(model: LoadModel, node: Node, entries: Sequence[Node]) -> str | None
 
 
 def _may_be_opened_instead(model: LoadModel, copy: Node) -> bool:
+    """Whether Python code may open this copy by path: it can load, and no import loads it."""
     lacks_library = any(link.where == "missing" for link in model.graph.links_of(copy))
     if lacks_library or model.imported_entries_loading(copy):
         return False

@@ -1,4 +1,9 @@
-"""Which of a wheel's binaries each link means, without looking at the host."""
+"""Which of a wheel's binaries each link means, without looking at the host.
+
+A link's provider is the wheel's file that it means. A proxy is a small library that a repair links
+in place of a lazy one, and the hook is the helper that proxies call. A plugin is a library that no
+extension module leads to.
+"""
 
 import posixpath
 from collections import defaultdict
@@ -19,6 +24,8 @@ from wheelkit.formats.kernels import gpu_architectures
 
 
 class Graph:
+    """The wheel's binaries as nodes, and the links between them."""
+
     def __init__(
         self, platform: Platform, nodes: Sequence[Node], choices: Choices, intents: Intents
     ) -> None:
@@ -38,7 +45,7 @@ class Graph:
         for node in nodes:
             self._add(node)
 
-        # The links that their importer's own search satisfies, whatever loads it.
+        # The links whose file the importer's own search path finds, whichever file loads that.
         self.found_by_own_search: set[Link] = set()
         self._links = {node: self._read_links(node) for node in self.nodes}
         self.links = self.links_of_all(self.nodes)
@@ -67,7 +74,7 @@ class Graph:
         return links
 
     def named(self, name: str) -> Sequence[Node]:
-        """The wheel's files that have this file name, or that of this path."""
+        """The wheel's files that have this file name. Of a path, only the last part counts."""
         file_name = name.rpartition("/")[2]
         return self._by_name.get(self.platform.key(file_name), ())
 
@@ -95,7 +102,10 @@ class Graph:
     def closure(
         self, starts: Iterable[Node], follow: Callable[[Link], bool] = bool
     ) -> dict[Node, Node | None]:
-        """Each node that `starts` lead to, breadth first, with the node that led to it."""
+        """Each node that `starts` lead to, breadth first, with the node that led to it.
+
+        The starts are included, with None. Only the links that `follow` accepts are followed.
+        """
         parents: dict[Node, Node | None] = dict.fromkeys(starts)
         queue = list(parents)
         for node in queue:
@@ -111,7 +121,10 @@ class Graph:
 
     @cached_property
     def entries(self) -> list[Node]:
-        """The files that something outside the graph opens by path, with the modules first."""
+        """The files at which loading starts, as Python, ctypes or a user opens them by path.
+
+        They are the extension modules, which come first, and the files that nothing else leads to.
+        """
         linked = {link.provider for link in self.links}
         unlinked = [node for node in self.nodes if node not in linked and not node.is_module]
         roots = self.modules + unlinked
@@ -123,7 +136,8 @@ class Graph:
     def reached(self) -> set[Node]:
         """Every file except the plugins. A wheel without modules (ctypes, cffi) has no plugins."""
         starts = self.modules or self.nodes
-        # A framework's extension is opened by the framework, in place of an import.
+        # A library that links a framework, such as torch, is opened by that framework, so it counts
+        # as a module does.
         extensions = [link.importer for link in self.links if link.is_framework]
         return set(self.closure(starts + extensions))
 
@@ -133,11 +147,17 @@ class Graph:
         return {node.folder for node in self.nodes if node.source and node.source.opened_by_name}
 
     def path_to(self, node: Node) -> list[Node]:
-        """The shortest way to `node`, from a module and by eager links where there is one."""
+        """The files on the shortest way from an entry to `node`, with both ends.
+
+        A way from a module is preferred, and most of all one that has only eager links.
+        """
         return lineage(node, self._parents)[::-1]
 
     def forwarded(self, link: Link) -> list[SymbolId]:
-        """What other files reach in the link's library through its importer's exports."""
+        """The symbols of the link's library that other files use through the importer.
+
+        A DLL can forward an export to another DLL, which is needed only if that export is used.
+        """
         if not link.needed.forwards:
             return []
         used: set[SymbolId] = set()
@@ -190,7 +210,7 @@ class Graph:
         """Makes a link, and tells whether the importer's own search satisfies it."""
         name = needed.linked_as or needed.name
         proxy = None
-        provider, is_unaided = self._meant(importer, needed.name)
+        provider, is_found_by_importer = self._meant(importer, needed.name)
         if provider and provider.proxy_contents:
             proxy = provider
             name = needed.linked_as or provider.proxy_contents.library
@@ -199,23 +219,26 @@ class Graph:
         library = self.choices.catalog.entry(name, self.platform.format)
         kind = self.platform.part(Loader).classify_for(importer, name)
         where = _where_outside_wheel(importer, library, kind, has_proxy=proxy is not None)
-        if where == "system" and not is_unaided and not needed.linked_as:
+        if where == "system" and not is_found_by_importer and not needed.linked_as:
             # A copy that the loader would not find does not displace the system's.
             provider = None
 
         key = (importer.key, name, needed.delayed)
         if bound := self.by_key.get(self._intents.providers.get(key)):
             if proxy is None and bound is not provider:
-                is_unaided = False
+                is_found_by_importer = False
             provider = bound
         if provider:
             where = "wheel"
         is_deferred = key in self._deferred
         link = Link(importer, needed, name, library, kind, where, provider, proxy, is_deferred)
-        return self._with_options_applied(link), is_unaided
+        return self._with_options_applied(link), is_found_by_importer
 
     def _with_options_applied(self, link: Link) -> Link:
-        """Makes a promised library external if an option provides it, so the tag ignores it."""
+        """Makes a library external if the wheel's tag promises it but an option provides it.
+
+        The choice of a tag then ignores that library.
+        """
         is_promised = link.where == "system" and link.kind == "promised"
         if is_promised and self.choices.is_provided(link):
             return replace(link, where="external")
@@ -224,9 +247,9 @@ class Graph:
     def _read_links(self, node: Node) -> list[Link]:
         links = []
         for needed in node.binary.needed:
-            link, is_unaided = self._link(node, needed)
+            link, is_found_by_importer = self._link(node, needed)
             links.append(link)
-            if is_unaided:
+            if is_found_by_importer:
                 self.found_by_own_search.add(link)
 
         key = self.platform.key

@@ -1,4 +1,8 @@
-"""Which of the user's patterns applies to a library."""
+"""Which of the user's options, such as --lazy or --exclude, applies to each library.
+
+Such an option takes patterns. A pattern is a file name, a glob, or the name of a library or a group
+in the catalog, which is wheelkit's list of known libraries.
+"""
 
 from __future__ import annotations
 
@@ -36,6 +40,8 @@ class Precision(IntEnum):
 
 
 class Choice(NamedTuple):
+    """One option that matches a library. Of several, the greatest is the one to obey."""
+
     precision: Precision
     # Between globs, the one that spells out more wins.
     length: int = 0
@@ -49,6 +55,8 @@ class Choice(NamedTuple):
 
 
 class Choices(NamedTuple):
+    """Answers what is to happen to a link, from the options and the record of earlier repairs."""
+
     options: Options
     catalog: Catalog
     manifest: Manifest
@@ -73,9 +81,10 @@ class Choices(NamedTuple):
         return self._replace(options=options)
 
     def vendor_of(self, link: Link) -> Library | None:
-        """The importer's catalog entry, if the importer is itself a known GPU library.
+        """The importer's catalog record, if the importer is itself a known GPU library.
 
-        Such a library's imports are its own business, except for that of a driver.
+        By default, such a library's links are left as its vendor made them. A link to a driver is
+        the exception, so this gives None for it.
         """
         importer = self.catalog.match(link.importer.name, link.importer.binary.format)
         if importer and importer.builtin and not link.is_driver:
@@ -83,9 +92,14 @@ class Choices(NamedTuple):
         return None
 
     def loading(self, link: Link) -> Choice | None:
-        """The choice for a link: lazy, needed, optional or eager. None leaves it as it is."""
+        """When the link's library is to load. None leaves the link as it is.
+
+        The option is "eager" (with its importer), "lazy" (at the first call), "optional" (with its
+        importer, if installed) or "needed" (like lazy, but Python's import fails without it).
+        """
         defaults = []
-        # A linker's delay import of the wheel's own DLL would be searched for elsewhere.
+        # A delay import of the wheel's own DLL needs a proxy too, since the linker's helper would
+        # not look for it in the wheel.
         if link.is_gpu or (link.needed.delayed and link.provider):
             defaults.append(Choice(Precision.DEFAULT, option="lazy"))
         if self._recorded(link, self.manifest.eager):
@@ -96,7 +110,8 @@ class Choices(NamedTuple):
         """The "vendor", "exclude" or "provided_by" choice for a link; None for the default."""
         matches = self._matches(link, _PLACEMENT_OPTIONS)
         if link.is_framework:
-            # A second copy aborts the process, so only the library's own name asks for one.
+            # A second copy of a library such as torch's aborts the process, so --vendor applies
+            # only if it gives the exact file name.
             allowed = (
                 choice
                 for choice in matches
@@ -134,7 +149,10 @@ class Choices(NamedTuple):
         return choice is not None and choice.option != "vendor" and choice.precision >= at_least
 
     def is_users_to_reach(self, link: Link) -> bool:
-        """Whether the user excludes a library that the wheel holds, which leaves its link alone."""
+        """Whether the user has taken on making the loader find a library that the wheel holds.
+
+        Passing such a library to --exclude says so, and a repair then leaves the link alone.
+        """
         if link.provider is None or link.provider.source or link.importer.source:
             return False
         choice = self.placement(link)
@@ -149,7 +167,7 @@ class Choices(NamedTuple):
     def unmatched(self, links: Iterable[Link]) -> Iterator[tuple[str, str]]:
         """Yields a message and a fix for each `exclude` or `provided_by` that matches no link.
 
-        Raises for such a pattern of any other option.
+        Raises `UsageError` if a pattern of any other option matches no link.
         """
         distinct = list({link.name: link for link in links}.values())
         for option in _LOADING_OPTIONS + _PLACEMENT_OPTIONS:
@@ -189,6 +207,7 @@ class Choices(NamedTuple):
         return f"The wheel links {listed(outside) or 'only system libraries'}."
 
     def _recorded(self, link: Link, names: Iterable[str]) -> bool:
+        """Whether the link's library is among the names, which an earlier repair recorded."""
         key = FORMATS[self.format].key
         return key(link.name) in map(key, names)
 

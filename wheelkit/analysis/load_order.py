@@ -1,4 +1,7 @@
-"""Follows the loader through the links of one file that is opened by path."""
+"""Follows the loader through the links of one file that is opened by path.
+
+That file is called the entry. A lazy library is opened by path too, but later, at its first call.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -10,6 +13,8 @@ from wheelkit.analysis.nodes import Link, Node, lineage
 
 
 class Resolution(NamedTuple):
+    """The outcome of the loader's search for one link."""
+
     link: Link
     # The file that the loader takes or, if it finds none, the one that is meant.
     target: Node
@@ -19,7 +24,10 @@ class Resolution(NamedTuple):
 
 
 def load(graph: Graph, entry: Node, process: Callable[[Node], Process]) -> Iterator[Resolution]:
-    """Resolves each link to a file of the wheel, in the loader's order, even after a failure."""
+    """Resolves each link to a file of the wheel, in the loader's order, even after a failure.
+
+    `process` gives the extra folders that are searched while a given file is being opened.
+    """
     openings = deque([_Opening(graph, entry, process)])
     seen = {entry}
     while openings:
@@ -94,7 +102,7 @@ class _Opening:
                 self._remember_names(found, link.needed.name)
                 yield Resolution(link, found, is_found=True, opened=self._opened)
             elif meant:
-                # Its names are not remembered, so each importer that misses it has its own fault.
+                # The file does not count as loaded, so each importer that misses it is reported.
                 yield Resolution(link, meant, is_found=False, opened=self._opened)
 
     def _find(self, link: Link, meant: Node | None) -> Node | None:

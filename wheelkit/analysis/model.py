@@ -1,4 +1,9 @@
-"""What the loader will do with an installed wheel."""
+"""What the loader will do with an installed wheel.
+
+An entry is a binary that is opened by path, such as an extension module (see `Graph.entries`). It
+loads a file eagerly if it leads there through links that are not lazy, so that opening the entry
+loads that file too.
+"""
 
 from __future__ import annotations
 
@@ -32,15 +37,18 @@ _PLUGIN_FOLDER = re.compile(r"(^|/)(plugins?|qml|stubs)/", re.I)
 class _Loads(NamedTuple):
     """What happens when each entry is opened."""
 
-    # For each file, the entries that load it at once, and whether each of them finds it.
+    # For each file, the entries that load it eagerly, and whether the loader finds it from each.
     loaded_by: dict[Node, dict[Node, bool]]
+    # For each link, the times that the loader does not find the wheel's file.
     failures: dict[Link, list[Resolution]]
 
 
 class LoadModel:
     """A wheel's binaries, its Python code and the user's options, on one platform.
 
-    A model never changes. `after` gives the model of the wheel as a step would leave it.
+    A model never changes. Each stage of a repair yields a step, which is a series of changes, and
+    `after` gives the model with those made. `view` has the wheel's files with the changes so far,
+    and the intents: decisions, such as which copy serves a link, that no edit carries out yet.
     """
 
     def __init__(
@@ -100,9 +108,11 @@ class LoadModel:
         self.graph = Graph(self.platform, self.view.nodes, self.choices, intents)
 
     def after(self, step: Step) -> LoadModel:
+        """The model of the wheel as it will be once the step's changes are made."""
         changes = tuple(step)
         choices = self.choices
         for change in changes:
+            # A library that is left out of the wheel counts as if an option had excluded it.
             if isinstance(change, Leave):
                 choices = choices.leaving(*change)
         return LoadModel(self.view.with_changes(changes), self.platform, choices, self)
@@ -114,21 +124,30 @@ class LoadModel:
         return LoadModel(view, self.platform, self.choices, self)
 
     def once(self, work_out: Callable[[LoadModel], Result]) -> Result:
-        """Keeps what another package works out from this model, so that it is done only once."""
+        """Returns `work_out(self)`, which is computed only once for each model."""
         if work_out not in self._worked_out:
             self._worked_out[work_out] = work_out(self)
         return cast(Result, self._worked_out[work_out])
 
     @property
     def release_mark(self) -> str:
-        """What `--split` adds to the name of a library that it moves."""
+        """A hash of the project's name and version, which `--split` adds to a library's name.
+
+        During an upgrade, pip would otherwise remove a path that the new release's companion wheel
+        has just installed.
+        """
         name = self.wheel.filename
         return hashlib.sha256(f"{name.distribution} {name.version}".encode()).hexdigest()[:8]
 
     def is_bundled(self, node: Node) -> bool:
-        """Whether a library is someone else's. The hook and the proxies are wheelkit's."""
+        """Whether a library seems to be a third party's, copied in by this or any other tool.
+
+        The project's own binaries are not, and nor are those that wheelkit generates.
+        """
         if node.is_module or node.is_made_by_wheelkit or node.binary.executable:
             return False
+        # Repair tools put a hash in the names of their copies. The release mark looks like such a
+        # hash, but the project's own libraries get it too, so it does not count.
         has_hashed_name = unhashed(node.name) != node.name.replace(f"-{self.release_mark}", "")
         return bool(
             node.member in self.choices.manifest.bundled
@@ -168,20 +187,27 @@ class LoadModel:
         return self.platform.location(self.wheel.installed(member))
 
     def member_at(self, location: str, near: Node | None) -> str:
-        """The path in the wheel that installs to `location`, under the same root as `near`."""
+        """The path in the wheel that installs to `location`.
+
+        A wheel can spell one location in several ways, so this follows the file `near` if it can.
+        """
         platform = self.platform
         if near is None or (platform.in_site(location) and not platform.in_site(near.location)):
+            # The top of the wheel installs to site-packages.
             return posixpath.relpath(location, platform.site)
         installed = self.wheel.installed(near.member)
         root = platform.location(installed).removesuffix(installed.path)
         if not location.startswith(root):
+            # Only NAME.data/data/ reaches the rest of the environment, whose root is PREFIX.
             data = near.member.partition("/")[0]
             return f"{data}/data/{posixpath.relpath(location, PREFIX)}"
+        # Keep whatever `near` has before its installed path, such as NAME.data/platlib/.
         return near.member.removesuffix(installed.path) + posixpath.relpath(location, root)
 
     # --- What is loaded
 
     def load(self, entry: Node) -> Iterator[Resolution]:
+        """Simulates opening the entry, and yields which file of the wheel each link leads to."""
         return load(self.graph, entry, partial(self.loader.process, self.code, entry))
 
     @cached_property
@@ -196,9 +222,10 @@ class LoadModel:
 
     @cached_property
     def imported(self) -> set[Node]:
-        """The entries that an import opens.
+        """The entries that using the package is taken to open: `importable`, less test data.
 
-        In a wheel without modules, these are what ctypes may open and the programs.
+        In a wheel without modules, they are the programs and the libraries that ctypes may open,
+        less test data and anything in a folder of plugins.
         """
         entries = self.importable
         if not self.graph.modules:
@@ -208,13 +235,20 @@ class LoadModel:
         return {entry for entry in entries if not self.code.is_test_data(entry.member)}
 
     def imported_entries_loading(self, node: Node, among: Sequence[Node] = ()) -> list[Node]:
-        """The entries of `imported` that load the file at once. `among` narrows them, if given."""
+        """The entries of `imported` that load the file eagerly. `among` narrows them, if given.
+
+        Use this to ask which imports break if the file cannot load.
+        """
         loading = self._loads.loaded_by.get(node, {})
         candidates = among or loading
         return [entry for entry in candidates if entry in loading and entry in self.imported]
 
     def usable_entries_loading(self, node: Node) -> list[Node]:
-        """The entries that load the file at once, other than plugins and test data."""
+        """The entries that load the file eagerly, less plugins, test data and unusable modules.
+
+        Use this to ask what a change to the file's links affects. Unlike `imported`, it counts an
+        entry that no import opens but that is in `Graph.reached`, such as a torch extension.
+        """
         openers = []
         for entry in self._loads.loaded_by.get(node, {}):
             if entry not in self.graph.reached:
@@ -225,7 +259,7 @@ class LoadModel:
         return openers
 
     def entries_finding(self, node: Node) -> list[Node]:
-        """The entries that load the file at once, and find it."""
+        """All the entries that load the file eagerly, and from which the loader finds it."""
         loading = self._loads.loaded_by.get(node, {})
         return [entry for entry, is_found in loading.items() if is_found]
 
@@ -236,9 +270,14 @@ class LoadModel:
         return self._loads.failures.get(link, ())
 
     def is_found(self, link: Link) -> bool:
-        """Whether the binaries alone, and what is sure to run before them, lead to the file."""
+        """Whether the loader always finds the link's file in the wheel.
+
+        Only the binaries' own search paths count, and folders that Python code is sure to add
+        first. For a link with a proxy, the file in question is the proxy.
+        """
         if link in self.graph.found_by_own_search:
             return True
+        # `load` skips a lazy link without a proxy, so its lack of failures proves nothing.
         is_searched = link.proxy is not None or not link.is_lazy
         return is_searched and not self.failures(link)
 
@@ -247,6 +286,7 @@ class LoadModel:
         return self._has_choice(link) and not self.is_found(link)
 
     def _has_choice(self, link: Link) -> bool:
+        """Whether several files have the link's name, and the importer's own search picks none."""
         if link.provider is None or link.proxy or link in self.graph.found_by_own_search:
             return False
         copies = self.graph.named(link.needed.name)
@@ -254,16 +294,19 @@ class LoadModel:
 
     @cached_property
     def _loads(self) -> _Loads:
+        """Simulates opening every entry, and records the outcome."""
         loaded_by: dict[Node, dict[Node, bool]] = defaultdict(dict)
         failures = defaultdict(list)
         seen = set(self.graph.entries)
-        # A copy that another of its name displaces is loaded only if something opens it.
-        # This is a generator so that it skips what the loop has seen by then.
-        displaced = (node for node in self.graph.nodes if node not in seen)
-        for entry in chain(self.graph.entries, displaced):
+        # Some files are loaded by no entry, as when the loader always takes another of the same
+        # name. Each is then opened as if it were an entry. This is a generator so that it skips
+        # what the loop has seen by then.
+        never_loaded = (node for node in self.graph.nodes if node not in seen)
+        for entry in chain(self.graph.entries, never_loaded):
             loaded_by[entry][entry] = True
             for resolution in self.load(entry):
                 seen.update((resolution.target, resolution.opened))
+                # `opened` is another file if the target loads later, along with a lazy library.
                 if resolution.opened is entry:
                     loaded_by[resolution.target].setdefault(entry, resolution.is_found)
                 if not resolution.is_found:

@@ -1,4 +1,9 @@
-"""Binaries, the links between them, and what may be wrong with one."""
+"""Binaries, the links between them, and what may be wrong with one.
+
+A lazy library loads at its first call, and an eager one with the file that links it. To make a
+library lazy, a repair points the link at a proxy: a small generated library that stands in for the
+real one. The proxy calls the hook, wheelkit's compiled helper, to find and load the library.
+"""
 
 from __future__ import annotations
 
@@ -39,39 +44,42 @@ class Placed(NamedTuple):
 
 
 class Source(NamedTuple):
-    """Where a bundled library came from."""
+    """Where on the host, the machine that runs the repair, a bundled library came from."""
 
     path: Path
     real_path: Path
     # The private copy that was made of it, and its hash.
     snapshot: Path
     sha256: str
-    # Itself and its importers, as they lie on the host.
+    # The library first, then the file that links it, and so on, each with its host folder if any.
     chain: tuple[Placed, ...]
-    # No link names it, so it must keep its name.
+    # Code opens it by name at run time, as with dlopen, so it must not be renamed.
     opened_by_name: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """One binary of the wheel."""
+    """One binary: a file of the wheel, or a library on the host that is only being read."""
 
-    # Its path in the wheel, and once installed (see `Platform.site`).
+    # Its path in the wheel, such as "pkg/_core.so".
     member: str
+    # Its path once installed, such as "/prefix/lib/python3.12/site-packages/pkg/_core.so".
     location: str
-    # Where its bytes are now, and what they say.
+    # The file on disk that has its bytes, and what was read from them. Neither shows `edits`.
     file: Path
     original: Binary
+    # If it is a proxy, what its table says: the library and the functions that it stands in for.
     proxy_contents: ProxyContents | None = None
+    # If it comes from the host, where it was found.
     source: Source | None = None
-    # For a proxy that is being added.
+    # If it is a proxy that this repair adds, its description and the file generated from that.
     made_from: tuple[ProxySpec, Proxy] | None = None
-    # It is not in the input as it stands, whatever its edits: it is bundled, moved or stripped.
+    # It was bundled, moved or stripped, so it must be written out even if it has no edits.
     is_rewritten: bool = False
     edits: Edits | None = None
-    # As it will be after the edits.
+    # What `original` will be after the edits.
     edited: Binary | None = None
-    # Stays the same when a plan moves or edits the file.
+    # Identifies the file across the new nodes that are made when a repair moves or edits it.
     key: object = field(default_factory=object)
 
     @property
@@ -88,15 +96,21 @@ class Node:
 
     @property
     def is_module(self) -> bool:
+        """Whether it is a Python extension module."""
         name = self.name
         return has_module_suffix(name) or name.removesuffix(".so") in self.original.module_names
 
     @property
     def is_in_wheel(self) -> bool:
+        """False for a library that stays on the host, whose path is both member and location."""
         return self.member != self.location
 
     @property
     def is_made_by_wheelkit(self) -> bool:
+        """Whether it is a proxy, the hook, or an opener.
+
+        An opener is a tiny ELF library that links a lazy library, to pass run paths on to it.
+        """
         return (
             self.proxy_contents is not None
             or is_hook_name(self.name)
@@ -106,23 +120,28 @@ class Node:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Link:
-    """One library that a binary needs."""
+    """One binary's need for one library, such as a DT_NEEDED entry, and what will satisfy it."""
 
     importer: Node
     needed: NeededLibrary
     # The library's name as it was linked; `needed.name` may be a proxy's.
     name: str
+    # What wheelkit's catalog of known libraries says about the library, if anything.
     library: Library | None
     kind: Kind
+    # Where the library comes from: the "system", the "wheel", an "external" source that users are
+    # expected to have, or nowhere that is known ("missing").
     where: Where
     # The wheel's copy, whether or not the loader will find it.
     provider: Node | None = None
-    # The proxy through which it is lazy, or whether one is planned.
+    # The proxy that the importer links in place of the library.
     proxy: Node | None = None
+    # This repair has decided to give the link a proxy, which may not exist yet.
     is_deferred: bool = False
 
     @property
     def key(self) -> tuple[object, str, bool]:
+        """Identifies the link across the models of a repair, which each make their own links."""
         return self.importer.key, self.name, self.needed.delayed
 
     @property
@@ -131,7 +150,7 @@ class Link:
 
     @property
     def is_optional(self) -> bool:
-        """Whether its proxy binds it, or placeholders, as the importer loads."""
+        """Whether its proxy loads the library with the importer, and tolerates its absence."""
         return bool(
             self.proxy and self.proxy.proxy_contents and self.proxy.proxy_contents.binds_at_import
         )
@@ -142,12 +161,15 @@ class Link:
 
     @property
     def is_system(self) -> bool:
-        """Whether the system has the library, even if an option says not to count on that."""
+        """Whether the system has the library, even if --exclude or --provided-by names it."""
         return self.where == "system" or (self.kind == "promised" and not self.provider)
 
     @property
     def wanted(self) -> list[SymbolId]:
-        """What the library must have for the import or, through a proxy, for the calls."""
+        """The symbols that the library must export for this link.
+
+        They are the proxy's functions if there is a proxy, or else the importer's non-weak imports.
+        """
         if self.proxy and self.proxy.proxy_contents:
             return list(self.proxy.proxy_contents.functions)
         return [symbol.id for symbol in self.needed.symbols if not symbol.weak]
@@ -163,10 +185,12 @@ class Link:
 
     @property
     def is_framework(self) -> bool:
+        """Whether the library belongs to a Python package such as torch, which must supply it."""
         return self.library is not None and self.library.framework is not None
 
     @property
     def is_gpu(self) -> bool:
+        """Whether the library is in the catalog's group "gpu", as one with `library.gpu` is."""
         return self.library is not None and self.library.in_group("gpu")
 
 
@@ -185,11 +209,15 @@ def lineage(node: Node, parents: Mapping[Node, Node | None]) -> list[Node]:
 
 
 class Objection(NamedTuple):
-    """A finding, before the model has given it a chain and a severity."""
+    """Something wrong with a wheel. `grading.graded` turns it into the `Finding` that users see.
+
+    Grading settles the severity, and adds the chain: the files that lead from an import to `node`.
+    """
 
     rule: Rule
     node: Node | None
     message: str
+    # Advice for the user, in prose.
     fix: str = ""
     # The library at fault, which ends the chain.
     library: str = ""
@@ -197,13 +225,14 @@ class Objection(NamedTuple):
     severity: Severity | None = None
     # `node` cannot load, so the severity depends on what needs it.
     blocks: bool = False
-    # The entries for which that is so, if not for all.
+    # If `node` fails to load only from some of `Graph.entries`, those entries.
     entries: tuple[Node, ...] = ()
     # The member that it is about, if that is no binary.
     file: str | None = None
     # The libraries that lack a symbol which `node` imports.
     culprits: tuple[Node, ...] = ()
-    # As in a `Finding`: the options of `repair` that cure it.
+    # The fix in a form that a program can apply: the options with which `repair` cures it. It is
+    # empty if a plain repair does, and None if no repair is known to.
     remedy: tuple[str, ...] | None = None
 
     def cured_by(self, *options: str) -> Objection:
@@ -232,4 +261,5 @@ class Objection(NamedTuple):
 
 
 def cannot_load(rule: Rule, node: Node, cause: str, fix: str, library: str = "") -> Objection:
+    """An objection that the file fails to load. `cause` is a sentence without its full stop."""
     return Objection(rule, node, f"{cause}.", fix, library, blocks=True)

@@ -18,7 +18,10 @@ UNKNOWN_PYTHON = "python3.x"
 
 
 class Part:
-    """One job of a platform. An interface's own methods suit a platform with nothing special."""
+    """The base of an interface for one job that differs between platforms, such as `Loader`.
+
+    An interface's own methods are the defaults, for a platform with nothing special to do.
+    """
 
     def __init__(self, platform: Platform) -> None:
         self.platform = platform
@@ -28,11 +31,15 @@ PartType = TypeVar("PartType", bound=Part)
 
 
 class Platform:
-    """The defaults describe a platform whose binaries wheelkit does not read."""
+    """An operating system and an architecture, with the Python that a wheel is for.
+
+    The defaults describe a platform whose binaries wheelkit does not read.
+    """
 
     # The name of its table in the config, such as "linux".
     name = ""
-    # The name of its loader, such as "glibc". Each has its own build of the hook.
+    # The name of its loader, such as "glibc". Each has its own build of the hook, the compiled
+    # helper that loads lazy libraries.
     system = ""
     format: Format = ""
     parts: tuple[type[Part], ...] = ()
@@ -49,12 +56,13 @@ class Platform:
 
     # A regular expression for the libraries that Python and the hook themselves run on.
     essential = ""
-    # Whether Python's library for the stable ABI has nothing else, so that a newer name fails.
+    # Whether Python's library for the stable ABI exports only that ABI, so that a module which uses
+    # any other function fails to load.
     enforces_abi3 = False
     # Whether a file can use the symbols of a library that it does not link, as with RTLD_GLOBAL.
     has_global_symbols = False
-    # Whether its loader must not be called while a file loads. Python code then has to load a
-    # library that is bound at import.
+    # Whether its loader must not be called while a file loads. A lazy library that has to be there
+    # at import is then loaded beforehand by Python code.
     loads_from_python = False
 
     # The prefixes of the environment variables that stand for options, such as "AUDITWHEEL_".
@@ -91,9 +99,11 @@ class Platform:
 
     @property
     def site(self) -> str:
+        """Where site-packages is in the imagined environment, whose root is `PREFIX`."""
         return f"{PREFIX}/lib/{self.python}/site-packages"
 
     def location(self, installed: InstalledPath) -> str:
+        """The absolute path of an installed file in that imagined environment."""
         roots = {"site": self.site, "scripts": self.scripts_folder, "headers": "include"}
         return posixpath.join(PREFIX, roots.get(installed.scheme, ""), installed.path)
 

@@ -1,4 +1,7 @@
-"""Judges a wheel without executing it. A check is a function from the model to its objections."""
+"""Judges a wheel without executing it. A check is a function from the model to its objections.
+
+An objection is something wrong with the wheel. Grading gives it a severity and makes it a finding.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace

@@ -60,6 +60,7 @@ def _uncovered(
 
 
 def _unreadable(node: Node, containers: list[Container]) -> Finding | None:
+    """Returns a finding if some of this binary's GPU code does not show what it was built for."""
     if all(container.entries or container.is_editable for container in containers):
         return None
     message = f"{node.member} has GPU code that cannot be read, so its GPUs are unknown."

@@ -78,7 +78,10 @@ def _floor(old: LoadModel, new: LoadModel) -> Iterator[Finding]:
 
 
 def _imports(binaries: _Binaries) -> Iterator[tuple[str, BinaryReport, ImportReport]]:
-    """Yields the imports of non-system libraries, each after a key that outlasts releases."""
+    """Yields each import of a non-system library as (key, importer, import).
+
+    The key is the library's name without its hash, so it is the same in both releases.
+    """
     for binary in binaries:
         for imported in binary.imports:
             if imported.where != "system":
@@ -131,7 +134,7 @@ def _library_added(
 
 
 def _stem(member: str) -> str:
-    """What stays of a path when the version, the Python or a library's hash changes."""
+    """The path without what changes between releases: a version, a Python's suffix or a hash."""
     folder, file = posixpath.split(re.sub(r"^[^/]+\.(data|dist-info)/", r"\1/", member))
     if has_library_suffix(file):
         file = unhashed(file).partition(".")[0]

@@ -15,6 +15,7 @@ _PLATFORM_FOLDER = re.compile(r"(x86|x64|amd64|arm|aarch|i[36]86|win|linux).*/",
 
 
 def foreign_binaries(model: LoadModel) -> Iterator[Objection]:
+    """Objects to each binary for another platform, with a severity that fits its likely use."""
     graph = model.graph
     if not graph.foreign:
         return

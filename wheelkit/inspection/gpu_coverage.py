@@ -1,4 +1,8 @@
-"""Which GPUs can run a wheel's kernels, by NVIDIA's rules for cubins, PTX and their variants."""
+"""Which GPUs can run a wheel's kernels, by NVIDIA's rules for cubins, PTX and their variants.
+
+A cubin is machine code for one GPU, such as sm_80. PTX, such as compute_80, is compiled on the
+user's machine. A container holds the builds of one source file's kernels.
+"""
 
 import fnmatch
 import re

@@ -9,15 +9,18 @@ Check = Callable[[LoadModel], Iterable[Objection]]
 
 
 class Inspector(Part):
-    # What else keeps a file from loading. `repair` holds its output to these, so they are quick.
+    """A platform's own checks, and its answers to the questions that the shared checks ask."""
+
+    # The platform's own reasons why a file cannot load. `repair` runs these on its output too, so
+    # they must be quick.
     load_checks: Sequence[Check] = ()
-    # What only `check` takes the time for.
+    # The checks that only the `check` command runs.
     slow_checks: Sequence[Check] = ()
 
     # --- Libraries
 
     def absence(self, model: LoadModel, link: Link) -> Iterable[Objection] | None:
-        """What it means that the wheel lacks a library, or None for a plain missing one."""
+        """The objections to a library that the wheel lacks, or None if the usual ones apply."""
         return None
 
     def unfound(self, model: LoadModel, link: Link, objection: Objection) -> Objection | None:
@@ -35,7 +38,7 @@ class Inspector(Part):
     # --- Symbols
 
     def lacking(self, model: LoadModel, link: Link, provider: Node) -> Sequence[object]:
-        """What the importer asks of this library by name, and will not get."""
+        """The symbols that the importer asks of `provider`, the wheel's copy, and will not get."""
         exports = model.graph.exports(provider)
         wanted = (*link.wanted, *model.graph.forwarded(link))
         return [symbol for symbol in wanted if symbol.unversioned not in exports]

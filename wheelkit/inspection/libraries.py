@@ -1,4 +1,8 @@
-"""Whether each eager link will get its library, and the symbols that it asks of it."""
+"""Whether each eager link will get its library, and the symbols that it asks of it.
+
+A link is eager if its library loads with the importer. Its provider is the wheel's copy of the
+library. An entry is a binary that is opened by path, such as an extension module.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -17,7 +21,7 @@ _ELSEWHERE = "If something else provides it, pass --provided-by LIB=FOLDER or --
 
 def absent(model: LoadModel) -> Iterator[Objection]:
     """Objects to the libraries that the wheel does not hold, other than those meant to be lazy."""
-    # Where a library comes from is one question, however many binaries need it.
+    # A library that many binaries lack gets one objection, unless it stops them from loading.
     alike: dict[tuple[str, str], list[Objection]] = defaultdict(list)
     for link in model.graph.links:
         if _is_accounted_for(model, link):
@@ -35,13 +39,14 @@ def absent(model: LoadModel) -> Iterator[Objection]:
 
 
 def _is_accounted_for(model: LoadModel, link: Link) -> bool:
+    """Whether the library is there, or is left to the checks of proxies and of GPU libraries."""
     if link.provider or link.proxy or link.is_system or proxy_tag(link.name):
         return True
     return link.is_gpu or model.choices.is_lazy(link)
 
 
 def _one_for_all(model: LoadModel, objections: list[Objection]) -> Objection:
-    """Merges the objections about one library. A file that must load speaks for the rest."""
+    """Merges the objections about one library, preferring that of a file which an import needs."""
     if len(objections) == 1:
         return objections[0]
 
@@ -154,6 +159,7 @@ def _may_be_loaded_by_python(model: LoadModel, library: Node) -> bool:
 
 
 def lacking_symbols(model: LoadModel, links: Iterable[Link]) -> Iterator[Objection]:
+    """Objects to each link whose library in the wheel lacks a symbol that the importer needs."""
     for link in links:
         node = link.importer
         provider = link.provider

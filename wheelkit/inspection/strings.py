@@ -20,7 +20,10 @@ def opens_libraries(node: Node) -> bool:
 
 
 def opens_by_name(node: Node, library: str) -> bool:
-    """Whether a binary opens libraries, and has this file name other than for a link."""
+    """Whether a binary can open libraries, and has this file name among its strings.
+
+    A mention that is only there for one of its links does not count.
+    """
     if not opens_libraries(node):
         return False
     links = [needed.name.lower() for needed in node.original.needed]

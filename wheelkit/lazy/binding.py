@@ -1,4 +1,9 @@
-"""When a library with a proxy is loaded and bound: with its importer, or at its first call."""
+"""When a library with a proxy is loaded and bound: with its importer, or at its first call.
+
+A proxy is a small library that is linked in place of the real one. To bind is to give the importer
+the real library's addresses. An entry is a binary that is opened by path, such as an extension
+module.
+"""
 
 from wheelkit.analysis.library_options import Precision
 from wheelkit.analysis.model import LoadModel
@@ -11,7 +16,7 @@ from wheelkit.lazy.symbols import is_fatal, variables_of
 
 
 def is_left_to_wheelkit(model: LoadModel, link: Link) -> bool:
-    """Whether neither an option nor a delay import says when the library loads."""
+    """Whether wheelkit chooses when the library loads, as no option or delay import does."""
     choice = model.choices.loading(link)
     if choice is None or link.needed.delayed:
         return False
@@ -19,7 +24,11 @@ def is_left_to_wheelkit(model: LoadModel, link: Link) -> bool:
 
 
 def binds_variables(model: LoadModel, lazy: LazyImport) -> bool:
-    """Whether the importer may read variables and weak symbols, which cannot wait for a call."""
+    """Whether the library is bound at import so that the importer can read its variables.
+
+    A read makes no call that could load the library. This holds for an --optional library, and
+    where each imported variable has a placeholder to stand in while the library is missing.
+    """
     if cannot_bind(model, lazy.link):
         return False
     if model.choices.is_optional(lazy.link):
@@ -29,7 +38,7 @@ def binds_variables(model: LoadModel, lazy: LazyImport) -> bool:
 
 
 def binds_at_import(model: LoadModel, lazy: LazyImport) -> bool:
-    """Whether the library loads with its importer where it is installed."""
+    """Whether the library, where it is installed, loads with its importer despite the proxy."""
     link = lazy.link
     if binds_variables(model, lazy):
         return True
@@ -39,6 +48,7 @@ def binds_at_import(model: LoadModel, lazy: LazyImport) -> bool:
 
 
 def gains_nothing_by_waiting(lazy: LazyImport) -> bool:
+    """Whether the library is cheap to load, or the importer calls it while loading anyway."""
     library = lazy.link.library
     return bool(library and library.is_cheap) or registers_kernels(lazy.link, lazy.symbols)
 
@@ -51,9 +61,10 @@ def is_best_left_linked(model: LoadModel, lazy: LazyImport) -> bool:
 
 
 def needing_entries(model: LoadModel, lazy: LazyImport) -> dict[Node, str]:
-    """The files that must go on failing to load without the library, each with the reason.
+    """The entries that must go on failing to load without the library, each with the reason.
 
-    This applies only where no option decides the matter.
+    For example, a package may catch the ImportError to fall back on the CPU. The result is empty if
+    an option says how the library loads.
     """
     link = lazy.link
     choice = model.choices.loading(link)
@@ -73,9 +84,10 @@ def cannot_bind(model: LoadModel, link: Link) -> bool:
     """Whether there is no way to load the library as its importer loads."""
     if is_program(link.importer):
         return True
-    # A framework has loaded its own libraries by then.
+    # A framework, such as torch, has loaded its own libraries before the importer loads.
     if not model.platform.loads_from_python or link.is_framework or model.choices.is_optional(link):
         return False
+    # Python code has to load the library here, so each entry needs an `__init__.py` to patch.
     entries = model.usable_entries_loading(link.importer)
     return not (entries and all(has_package(model, entry) for entry in entries))
 

@@ -1,4 +1,8 @@
-"""The reasons why an import cannot be lazy, each with what the user can do about it."""
+"""The reasons why an import cannot be lazy, each with what the user can do about it.
+
+An import here is what one binary takes from one library. A repair makes it lazy by linking a proxy,
+a small library whose functions have wheelkit's hook load the real one at the first call.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -65,7 +69,8 @@ def find_blockers(
 def address_blocker(functions: Iterable[object], *, is_seen: bool) -> Blocker:
     """The blocker for an importer that takes the addresses of these functions.
 
-    It would get the proxy's address for each, while the library has the real one.
+    It would get the proxy's address for each, while the library has the real one. `is_seen` says
+    that wheelkit could read the library.
     """
     names = listed(sorted(map(str, functions)))
     cause = f"it takes the address of {names}, which the library may compare with its own"
@@ -85,7 +90,7 @@ def _outright_blocker(model: LoadModel, link: Link) -> Blocker | None:
 
 
 def _timing_blockers(model: LoadModel, lazy: LazyImport, option_name: str) -> Iterator[Blocker]:
-    """The blockers where only the link as built can fail the load, or load the library in time."""
+    """The blockers where a proxy would change when the library loads, or what fails without it."""
     link = lazy.link
     if model.choices.is_needed(link):
         modules = [

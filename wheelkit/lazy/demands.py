@@ -1,4 +1,9 @@
-"""What a package will ask for during import although no binary links it, as its files show."""
+"""What a package will ask for during import although no binary links it, as its files show.
+
+Such a request is a demand, as `ctypes.CDLL("libcuda.so.1")` at the top of a module is. An event is
+one thing that Python code does, such as a call or an import, and a site is an event with its file.
+To forgive a demand is to edit the code so that it carries on without the library.
+"""
 
 import re
 from collections import defaultdict
@@ -77,7 +82,10 @@ def _is_forgiven(event: Event) -> bool:
 
 
 def use_during_import(model: LoadModel, link: Link) -> Site | None:
-    """Python code that is sure to call the library through ctypes, which nothing can forgive."""
+    """Python code that is sure to call the library through ctypes during import, if any.
+
+    No edit can let such code carry on without the library.
+    """
     for member in model.code.with_text(b" CDLL ", b" WinDLL ", b" LoadLibrary "):
         if link.name.encode() not in model.code.read(member):
             continue
@@ -135,7 +143,10 @@ def _fails_import(model: LoadModel, site: Site, errors: frozenset[str], calls_le
 
 
 def survivor_of_call(model: LoadModel, site: Site) -> Survivor | None:
-    """The code that survives a failure of this call, on any of the ways that lead to the call."""
+    """The code, such as an `except` clause, that carries on if this call fails, if any.
+
+    All the ways that lead to the call are considered.
+    """
     event = site.event
     functions = model.code.file(site.member).functions_with([event.name])
     function_names = [function.name for function in functions]
@@ -157,7 +168,7 @@ def can_be_forgiven(model: LoadModel, demand: Demand) -> bool:
 
 
 def _can_edit_caller(model: LoadModel, error: Event) -> bool:
-    # The call of the function that raises is edited, and it goes by the library's name.
+    # The edit goes around the call of the function that raises, and needs the library's name.
     names_library = bool(gpu_libraries(model, words_of(error)))
     return bool(names_library and error.caller and error.caller.span)
 
@@ -248,6 +259,7 @@ def _first_call_into(model: LoadModel, module: Node) -> Site | None:
 
 
 def _wants_gpu(model: LoadModel) -> bool:
+    """Whether the wheel links a GPU library, or requires a package that seems to be for a GPU."""
     requirements = " ".join(model.wheel.requirements)
     is_required = re.search(r"cuda|nvidia|tensorrt|rocm|-cu1\d", requirements)
     return bool(is_required) or any(link.is_gpu for link in model.graph.links)

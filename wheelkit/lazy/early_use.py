@@ -1,4 +1,8 @@
-"""Signs that a wheel needs a library before the library's first call."""
+"""Signs that a wheel needs a library before the library's first call.
+
+A lazy library loads only at that call, which is too late for code that counts on it being loaded
+already. The reasons here are clauses for messages, such as "_core.so opens it by name".
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -56,7 +60,7 @@ def _read_calls(file: Path, format: str, called: StartupCalls) -> StartupCalls:
 def called_among(
     model: LoadModel, symbols: Iterable[ImportedSymbol], calls: frozenset[str]
 ) -> list[str]:
-    """The library's functions among the calls, but for those that only register kernels."""
+    """The imported functions that are among `calls`, except those that only register kernels."""
     names = (str(symbol.id) for symbol in symbols if symbol.kind == "function")
     return [name for name in names if name in calls and not _is_registration(model, name)]
 
@@ -125,6 +129,7 @@ def _is_bare_name_of(model: LoadModel, link: Link, member: str, path: str) -> bo
 
 
 def _looked_up_by_python(model: LoadModel, library: Library) -> str:
+    """A clause on which Python file may look up one of the library's functions, or ""."""
     # A module's handle also leads to the functions of the libraries that it links.
     for member in dict.fromkeys(site.member for site, _ in model.code.openings):
         for word in model.code.words_in(member):

@@ -1,4 +1,10 @@
-"""The Python modules that `repair` adds, to act just before an extension module loads."""
+"""The Python modules that `repair` adds, to act just before an extension module loads.
+
+Such a module is a gate. A proxy stands in for a lazy library, so an extension module would import
+without that library. The gate raises ImportError where the import must still fail, and loads any
+library that must be there first. The hook is the compiled helper with which a proxy finds its
+library.
+"""
 
 import ast
 import posixpath
@@ -18,7 +24,10 @@ _FIRST_GATE_MARK = b"Added by wheelkit, in front of the extension module of the 
 
 
 class Gate(NamedTuple):
-    """What happens before one module loads. Paths are from the gate's own folder."""
+    """What happens before one module loads.
+
+    Each list has the paths of proxies, relative to the gate's own folder.
+    """
 
     # The import fails unless the system's loader would find the library of each of these proxies.
     needed_as_built: list[str]
@@ -37,7 +46,8 @@ def has_package(model: LoadModel, module: Node) -> bool:
 def gate_member(model: LoadModel, module: Node) -> str:
     """The path in the wheel of the module's gate.
 
-    The modules that are in packages share one. Any other gets a package in front of it.
+    The modules that are in packages share one. For any other, such as foo.so, the gate is
+    foo/__init__.py, which Python imports in its place.
     """
     if has_package(model, module):
         return f"{gate_name(model)}.py"
@@ -71,7 +81,7 @@ def is_gated(model: LoadModel, module: Node) -> bool:
 
 
 def gated(model: LoadModel, module: Node) -> list[Link]:
-    """The lazy links whose absence fails the module's import."""
+    """The lazy links for whose library the module's gate checks, failing the import without it."""
     member = gate_member(model, module)
     gate = read_gates(model, member).get(path_from_gate(model, member, module))
     first_release = _content(model, _in_front_of(module))
@@ -86,7 +96,7 @@ def gated(model: LoadModel, module: Node) -> list[Link]:
 
 
 def load_time_links(model: LoadModel, entry: Node) -> list[Link]:
-    """The links that were followed when the entry loaded as built, even if they are lazy now."""
+    """The links that the loader followed on opening `entry` before any repair made them lazy."""
     key = model.platform.key
 
     def was_eager(link: Link) -> bool:

@@ -1,4 +1,8 @@
-"""The verdict on each link: it can be lazy, or it is blocked, and why."""
+"""The verdict on each link: it can be lazy, or it is blocked, and why.
+
+A lazy library loads at its first call. A borrower is a file that uses a library's symbols without
+linking it, and so counts on another file's link.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -31,7 +35,11 @@ class WhyEager(NamedTuple):
 def laziness(
     model: LoadModel, links: Iterable[Link], reference: Reference = lambda link: None
 ) -> dict[Link, list[LazyImport] | list[Blocked]]:
-    """For each link, its own lazy import and those that must come with it, or what blocks it."""
+    """For each link, the imports that become lazy with it, or else what blocks it.
+
+    Those imports are the link's own and any borrowers'. `reference` finds the host's copy of a
+    library that is not in the wheel.
+    """
     linker = model.platform.part(LazyLinker)
     verdicts: dict[Link, list[LazyImport] | list[Blocked]] = {}
     by_library: dict[str, list[LazyImport]] = defaultdict(list)

@@ -1,4 +1,8 @@
-"""What a platform has to know and do to put a proxy in the place of a link."""
+"""What a platform has to know and do to put a proxy in the place of a link.
+
+A proxy is a small library that stands in for a real one, and has wheelkit's hook load that at the
+first call.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -13,7 +17,10 @@ Reference = Callable[[Link], Node | None]
 
 
 class LazyImport(NamedTuple):
-    """The symbols that a lazy import must cover, with the best knowledge of each one's kind."""
+    """The symbols that one file takes from one library, which a proxy has to cover.
+
+    Each symbol's kind, such as function or variable, is the best that is known.
+    """
 
     link: Link
     symbols: tuple[ImportedSymbol, ...]
@@ -40,7 +47,7 @@ class LazyLinker(Part):
     # --- Whether an import can be lazy
 
     def imports(self, model: LoadModel, links: list[Link], host: Reference) -> Iterable[LazyImport]:
-        """What one file takes from each of these links of its own."""
+        """What one file takes from each of `links`, which all have that file as their importer."""
         return ()
 
     def borrowers(self, model: LoadModel, link: Link, host: Reference) -> Iterable[LazyImport]:
@@ -52,7 +59,7 @@ class LazyLinker(Part):
         return ()
 
     def reason_to_load_early(self, model: LoadModel, link: Link) -> str:
-        """What else shows that the library cannot wait for its first call, as a clause."""
+        """The platform's own reason, as a clause, why the library cannot wait for a call."""
         return ""
 
     # --- Making it so
@@ -61,13 +68,16 @@ class LazyLinker(Part):
         return importer.folder
 
     def run_path_for_proxy(self, model: LoadModel, link: Link, folder: str) -> RunPath:
-        """What makes the loader search for a proxy in that folder as it did for the importer."""
+        """The run path with which a proxy in `folder` finds what the link's importer would have."""
         return RunPath()
 
     def openers(self, model: LoadModel, link: Link, folder: str) -> Sequence[Proxy]:
-        """Files that make a library load late as it did for the link. The hook opens the last."""
+        """Tiny libraries that link the lazy one, so that it inherits the run paths it had before.
+
+        The hook opens the last of them, which leads to the library.
+        """
         return ()
 
     def redirect(self, model: LoadModel, proxied: Sequence[tuple[LazyImport, Proxy, str]]) -> Step:
-        """Points each import at its proxy, which lies in the folder that comes with it."""
+        """Points each import at its proxy. Each item has the import, the proxy and its folder."""
         return ()

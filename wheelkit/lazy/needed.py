@@ -1,4 +1,9 @@
-"""Imports that must go on failing where a library is missing, though it has a proxy."""
+"""Imports that must go on failing where a library is missing, though it has a proxy.
+
+A proxy stands in for a library, so that its importer loads without it. That does harm where code
+relies on the failure, as to fall back on the CPU. Such code is a survivor. An entry is a binary
+that is opened by path, such as an extension module.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -39,7 +44,7 @@ def reason_to_need(
     symbols: Sequence[ImportedSymbol],
     fatal: Sequence[str],
 ) -> str:
-    """Why the entry must go on failing to load without the library, as a clause.
+    """Why the entry must go on failing to load without the library, as a clause, or "".
 
     `fatal` has the imported functions that cannot report an error.
     """
@@ -77,13 +82,14 @@ def _native_use_during_import(
     symbols = [symbol for symbol in symbols if _failure(link, symbol) != Failure(0)]
     if called := called_among(model, symbols, calls.destructors):
         return f"a destructor calls {called[0]}, and cannot report an error"
-    # Its bindings start it as they are imported, and it aborts when a GPU call fails.
+    # Kokkos' Python bindings start it as they are imported, and it aborts when a GPU call fails.
     if link.is_gpu and constants_among(link.importer, ["Kokkos::initialize()"]):
         return "Kokkos ends the process if it starts without a GPU library"
     return ""
 
 
 def _failure(link: Link, symbol: ImportedSymbol) -> Failure | None:
+    """What the catalog says that the function does while its library is missing, if anything."""
     return link.library.failure(symbol.id.name) if link.library else None
 
 
@@ -109,7 +115,10 @@ def _is_fatal_to_package(model: LoadModel, node: Node, link: Link) -> bool:
 
 
 def _native_importer(model: LoadModel, entry: Node, link: Link) -> Survivor | None:
-    """Another extension module that names this one. Its handlers cannot be read."""
+    """Another extension module that may import this one and survive a failure.
+
+    Its error handling cannot be read, so it is enough that it can import and has this one's name.
+    """
     name = model.code.packages.module_name(entry.member)
     if model.code.survival.is_essential(name):
         return None
@@ -134,7 +143,7 @@ def objections(model: LoadModel) -> Iterator[Objection]:
     if not any(link.proxy for link in model.graph.links):
         return
     host = host_of(model)
-    # Each host, handler and importer is reported only once.
+    # Each host package, survivor and importer is reported only once.
     reported: set[object] = set()
     for module in model.importable:
         if module not in model.imported:

@@ -10,7 +10,11 @@ from wheelkit.archive import PREFIX
 
 
 def searched_for(model: LoadModel, link: Link, major: int | None) -> Iterator[tuple[str, bool]]:
-    """Each folder to which the binaries send the loader, and whether it is in the installation."""
+    """Each folder to which the binaries send the loader, and whether it is in the environment.
+
+    The environment is the one that the wheel is installed in. Folders of vendors' pip packages for
+    a CUDA version other than `major` are left out.
+    """
     platform = model.platform
     of_any_major = model.catalog.pip_folders(platform.format, platform.arch, None)
     of_this_major = model.catalog.pip_folders(platform.format, platform.arch, major)

@@ -1,4 +1,8 @@
-"""Which GPU libraries, packages or folders an event of Python code is about."""
+"""Which GPU libraries, packages or folders an event of Python code is about.
+
+An event is one thing that the code does, such as a call, an import or a `raise`, and a site is an
+event with its file. `pysource.events` explains the kinds and the marks.
+"""
 
 import fnmatch
 import re
@@ -63,7 +67,10 @@ def _may_be_any_library(model: LoadModel, event: Event, paths: list[str]) -> boo
 
 
 def _named_in_error(model: LoadModel, event: Event) -> list[str]:
-    """What code says that it has not found. An error in a handler has its own cause."""
+    """The GPU libraries that a `raise` says are missing.
+
+    One in an `except` clause is skipped, as the error that was caught is the real cause.
+    """
     if "handling" in event.marks or "tested" in event.marks:
         return []
     words = words_of(event)

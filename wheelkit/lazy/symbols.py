@@ -1,4 +1,8 @@
-"""What is known of the symbols that a file imports, from the library and from the catalog."""
+"""What is known of the symbols that a file imports, from the library and from the catalog.
+
+The catalog is wheelkit's list of known libraries. A symbol's kind is "unproven" while nothing shows
+whether it is a function or a variable.
+"""
 
 from dataclasses import replace
 
@@ -42,7 +46,7 @@ def _settled_kind(
 
 
 def owner_of(model: LoadModel, link: Link, symbol: str) -> Library | None:
-    """The entry that describes a symbol: the link's own, or that of a library which it brings."""
+    """The catalog's record for a symbol: the link's library, or a library that it needs."""
     library = link.library
     if library is None or not library.needs or library.owns(symbol):
         return library

@@ -11,7 +11,7 @@ from wheelkit.config import Options
 
 class Recogniser(Part):
     def refined(self, tags: Sequence[str], nodes: Sequence[Node], options: Options) -> Platform:
-        """The platform for certain, now that the wheel's binaries have been read."""
+        """The exact platform, which the tags may have left open until the binaries were read."""
         return self.platform
 
     def selected(self, nodes: Sequence[Node], options: Options) -> Sequence[Node]:
@@ -23,5 +23,5 @@ class Recogniser(Part):
         return False
 
     def requested_tag(self, options: Options) -> str | None:
-        """The tag under which the options ask to read such a wheel."""
+        """The platform tag that the options give to a wheel that is tagged `any`, if they do."""
         return None

@@ -1,6 +1,8 @@
 """A wheel's requirements, and the libraries that each may supply.
 
 No requirement is downloaded, so the answers rest on names and on the catalog, and are not proof.
+
+The catalog is wheelkit's list of known libraries. A CUDA major is a major version, such as 12.
 """
 
 from __future__ import annotations
@@ -52,6 +54,8 @@ def is_optional(requirement: Requirement) -> bool:
 
 
 class Requirements:
+    """Answers questions about one model's `Requires-Dist`. `requirements_of` gives the instance."""
+
     def __init__(self, model: LoadModel) -> None:
         self._wheel = model.wheel
         self._graph = model.graph
@@ -108,12 +112,16 @@ class Requirements:
         )
 
     def needed_to_load(self, requirement: Requirement) -> bool:
-        """Whether it brings an eager library, or one that an eager library needs in turn."""
+        """Whether the requirement brings a library that must be there when its importer loads.
+
+        Such a library is linked eagerly, or is needed by one that is.
+        """
         catalog = self._catalog
         outside = (link for link in self._graph.links if link.provider is None)
         eager = {link.library for link in outside if link.library and not link.is_lazy}
         needed = catalog.with_needs(eager)
-        # What comes along with it matters only if no requirement names that library itself.
+        # A library that the requirement brings only through its own dependencies matters only if no
+        # requirement supplies that library directly.
         comes_along = set(catalog.brought_by(requirement))
         for other in self.installed:
             comes_along.difference_update(catalog.supplied_by(other))
@@ -163,7 +171,10 @@ class Requirements:
         return supplier_named(requirement.name).cuda_majors(requirement, system)
 
     def may_share(self, symbols: Iterable[SymbolId]) -> bool:
-        """Whether a requirement may put these symbols where a binary finds them unlinked."""
+        """Whether a required package may load these symbols with RTLD_GLOBAL, going by its name.
+
+        A binary could then use them without linking their library.
+        """
         project = _first_word(self._wheel.filename.distribution)
         text = " ".join(symbol.name for symbol in symbols).lower()
         for name in self.installed_names:
@@ -174,6 +185,7 @@ class Requirements:
         return False
 
     def _applies(self, requirement: Requirement, extra: str = "") -> bool:
+        """Whether the marker holds on this platform, with `extra`, for some Python of the wheel."""
         if requirement.marker is None:
             return True
         environment = {"extra": extra, **self._platform.markers}
@@ -189,6 +201,7 @@ class Requirements:
             return False
 
     def _supplies_catalogued(self, requirement: Requirement, link: Link, library: Library) -> bool:
+        """Whether the requirement brings a library of the catalog, for the link's CUDA major."""
         if library.framework:
             return library.framework == canonicalize_name(requirement.name)
         supplier = supplier_named(requirement.name)

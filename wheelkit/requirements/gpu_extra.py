@@ -65,6 +65,7 @@ def install_command(model: LoadModel, library: Library) -> str | None:
 
 
 def _is_added(model: LoadModel, library: Library) -> bool:
+    """Whether this repair adds a requirement for the library."""
     for links in missing_requirements(model).values():
         if any(link.library is library for link in links):
             return True
@@ -79,7 +80,7 @@ def _is_always_required(model: LoadModel, library: Library) -> bool:
 
 
 def movable_requirements(model: LoadModel) -> dict[str, str]:
-    """The distribution's name for each `Requires-Dist` that no eager import relies on."""
+    """The GPU requirements that no eager link relies on, each with its distribution's name."""
     if not any(link.library and link.proxy and not link.provider for link in model.graph.links):
         return {}
     requirements = requirements_of(model)

@@ -68,6 +68,7 @@ def _is_stated(model: LoadModel, library: Library, major: int | None) -> bool:
 
 
 def _text(distribution: Distribution, links: list[Link]) -> str:
+    """The requirement's line, with version bounds and a marker for the platforms that it serves."""
     bounds = ",".join(_version_bounds(distribution, links))
     # The marker is the same on every platform's wheel, as installers read the metadata of only one.
     systems = [

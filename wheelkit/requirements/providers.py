@@ -1,4 +1,8 @@
-"""Libraries that another wheel ships: where a copy shows that, and where a claim looks wrong."""
+"""Libraries that another wheel ships.
+
+It tells whether a file on the build machine belongs to a requirement, and whether a folder given to
+`--provided-by` looks misspelt.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

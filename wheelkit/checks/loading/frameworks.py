@@ -42,7 +42,7 @@ def _import_order(model: LoadModel, name: str, links: list[Link]) -> Iterator[Ob
 
 
 def _abi(model: LoadModel, name: str, links: list[Link]) -> Iterator[Objection]:
-    """Objects to the first binary that some admitted release of the framework cannot serve."""
+    """Objects to the first binary that fails with a release which the requirement allows."""
     supplier = supplier_named(name)
     admitted = None
     stated = f"the wheel does not require {name}"

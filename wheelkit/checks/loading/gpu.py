@@ -18,6 +18,7 @@ _LARGEST_STUB = 4 << 20
 
 
 def eager_imports(model: LoadModel) -> Iterator[Objection]:
+    """Objects to each library that must be there at import, although it is meant to be lazy."""
     links = (link for link in model.graph.links if _should_be_lazy(model, link))
     for link, (cause, fix, remedy) in why_eager(model, links).items():
         severity, consequence = _consequence(model, link, cause)
@@ -90,6 +91,7 @@ def _identify(model: LoadModel, node: Node) -> Library | None:
 
 
 def mixed_majors(model: LoadModel) -> Iterator[Objection]:
+    """Objects where the libraries and requirements are not all for one major version of CUDA."""
     links = [link for link in model.graph.links if link.cuda_major]
     if len({link.cuda_major for link in links}) > 1:
         yield from _majors_loaded_together(model)

@@ -18,7 +18,7 @@ _NOTABLE_BYTES = 1 << 20
 def unfound(model: LoadModel) -> Iterator[Objection]:
     yield from libraries.absent(model)
     if objections := list(libraries.out_of_reach(model)):
-        # Where repair could not help, it knows what would.
+        # Where a repair could not lead the loader to the library, its obstacle has better advice.
         fixes = {
             (obstacle.node, obstacle.library): obstacle.fix
             for obstacle in model.platform.part(Inspector).obstacles(model)

@@ -1,4 +1,8 @@
-"""The proxies and the hook that an earlier repair added."""
+"""Checks the proxies and the hook that an earlier repair added.
+
+A proxy is a small library that is linked in place of a lazy one. The hook is the compiled helper
+with which it loads the real library.
+"""
 
 import filecmp
 from collections.abc import Iterator
@@ -47,6 +51,7 @@ def _fault(model: LoadModel, link: Link) -> str | None:
 
 
 def _hook_fault(model: LoadModel, proxy: Node) -> str | None:
+    """Returns a clause that says what is wrong with the proxy's hook, or None if nothing is."""
     graph = model.graph
     names = (needed.name for needed in proxy.binary.needed)
     hook_name = next(filter(is_hook_name, names), None)

@@ -16,7 +16,7 @@ from wheelkit.core.wording import listed
 # By the field's name in lower case. The order of a field's values means nothing.
 Fields = Mapping[str, frozenset[str]]
 
-# They describe how the one file was made, or what is bundled in it.
+# These fields describe how one file was made, or what is bundled in it, so they may differ.
 _OF_ONE_FILE = {"metadata-version", "dynamic", "platform", "supported-platform"}
 _OF_ONE_FILE |= {"license", "license-file", "license-expression"}
 _LONGEST_QUOTE = 250
@@ -58,6 +58,7 @@ _CANONICAL: dict[str, Callable[[str], str]] = {
 
 
 def comparable(fields: Fields) -> Fields:
+    """The fields that should be the same in every file of a release."""
     return {name: values for name, values in fields.items() if name not in _OF_ONE_FILE}
 
 

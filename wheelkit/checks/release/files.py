@@ -17,6 +17,8 @@ from wheelkit.core.results import Finding
 
 
 class File(NamedTuple):
+    """One wheel or sdist. `wheel` is None for an sdist."""
+
     path: Path
     project: str
     version: str
@@ -25,7 +27,7 @@ class File(NamedTuple):
     fields: Fields | None = None
     manifest: Manifest = Manifest()
     sdist: Sdist | None = None
-    # Why an sdist cannot be read. A wheel's own check says that of a wheel.
+    # Why an sdist cannot be read. An unreadable wheel is reported when it is checked by itself.
     fault: Finding | None = None
 
     @property

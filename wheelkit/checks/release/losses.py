@@ -10,7 +10,7 @@ from wheelkit.inspection.wheel_tags import Python, machines_of, named_pythons, s
 from wheelkit.requirements.python_versions import CURRENT, allows
 from wheelkit.rules import PLATFORM_DROPPED, PYTHON_DROPPED
 
-# What a wheel for many Pythons is taken to serve, beside those that some file names.
+# The Pythons that a tag such as py3 is taken to serve, beside those that other tags name.
 _CURRENT = {Python("cp", False, minor) for minor in CURRENT}
 _FIX = "See whether a build job failed. If it is meant, say so in the release notes."
 
@@ -34,7 +34,8 @@ def _has_sdist(files: Sequence[File]) -> bool:
 def _lost_wheels(
     version: str, before: dict[str, set[Python]], after: dict[str, set[Python]]
 ) -> Iterator[Finding]:
-    # A pure wheel is a successor to a native one, unless it was there as its fallback.
+    # A new pure wheel makes up for lost native ones. One that the previous release had too does
+    # not, as it was only their fallback.
     newly_pure = set() if "any" in before else after.get("any", set())
     lost: dict[Python, list[str]] = {}
     for platform, had in before.items():

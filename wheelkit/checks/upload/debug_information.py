@@ -15,7 +15,7 @@ _STRIP = "Build without it, or repair with --strip. `wheelkit show --sizes` says
 def findings(model: LoadModel) -> Iterator[Finding]:
     in_binaries = _sizes_in_binaries(model)
     sizes = in_binaries | _sizes_of_pdb_files(model)
-    # Findings are folded under the first, which should be the one that matters.
+    # The report folds like findings under the first, so the largest comes first.
     for member in sorted(sizes, key=sizes.__getitem__, reverse=True):
         is_binary = member in in_binaries
         yield DEBUG_SYMBOLS.finding(

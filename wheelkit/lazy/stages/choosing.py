@@ -1,4 +1,8 @@
-"""Decides which imports become lazy."""
+"""Decides which imports become lazy.
+
+A lazy library loads at its first call, through a proxy that stands in for it. A plugin is a library
+that no extension module leads to.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -27,6 +31,10 @@ from wheelkit.rules import (
 
 
 def choose_lazy(model: LoadModel, reference: Reference) -> Step:
+    """The stage that yields a `Defer` for each link that is to be lazy, or says why it is not.
+
+    `reference` finds the host's copy of a library that is not in the wheel.
+    """
     wanted = []
     in_plugins: dict[Node, dict[Link, Choice]] = defaultdict(dict)
     for link in model.graph.links:
@@ -64,7 +72,7 @@ def _make_lazy(model: LoadModel, links: list[Link], reference: Reference) -> Ste
                 blocked.append(verdict)
             elif not is_best_left_linked(model, verdict):
                 yield from _deferral(model, link, verdict)
-    # A borrower's fault comes up once for each link to its library.
+    # The fault of a file that uses a library without linking it recurs for each link to that.
     yield from _blocked_links(model, dict.fromkeys(blocked))
 
 
@@ -88,6 +96,7 @@ def _blocked_links(model: LoadModel, blocked: Iterable[Blocked]) -> Step:
 
 
 def _deferral(model: LoadModel, link: Link, lazy: LazyImport) -> Step:
+    """Makes the import lazy, with a warning if the library seems to be needed before any call."""
     is_bound = binds_at_import(model, lazy)
     needed_by = tuple((entry.key, reason) for entry, reason in needing_entries(model, lazy).items())
     borrower = lazy.link.importer if lazy.borrowed else None
@@ -119,6 +128,7 @@ def _plugins(model: LoadModel, in_plugins: dict[Node, dict[Link, Choice]]) -> St
 
 
 def _already_lazy(model: LoadModel, link: Link, choice: Choice) -> Step:
+    """Objects if an option cannot apply because an earlier repair gave the link a proxy."""
     if _comes_too_late(model, link, choice):
         yield Objection(
             ALREADY_LAZY,

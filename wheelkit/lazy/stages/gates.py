@@ -1,4 +1,9 @@
-"""Adds the gates, which fail a needed module's import and load its bound libraries on Windows."""
+"""Adds the gates: Python modules that run just before an extension module loads.
+
+A gate raises ImportError if a lazy library that the module must have is missing; such a link is
+"needed". On Windows, it also loads the libraries that must be there at import; those are "bound".
+It names each library by its proxy, the small library that stands in for it.
+"""
 
 import re
 from collections import defaultdict
@@ -83,7 +88,8 @@ def _write_gates(model: LoadModel, member: str, new_gates: dict[str, Gate]) -> W
 def _is_needed_as_built(model: LoadModel, module: Node, link: Link) -> bool:
     """Whether the import must fail unless the system's own loader would find the library.
 
-    A package's fallback must also run where only some other package has installed the library.
+    The hook searches more widely, so it may find a copy that some other package has installed. A
+    package that used to fall back on other code must still do so then.
     """
     options = model.options
     if model.choices.is_needed(link) or options.gpu_extra or options.add_gpu_requirements:
@@ -110,6 +116,7 @@ def _reasons_to_need(model: LoadModel, module: Node, links: list[Link]) -> dict[
 
 
 def _bound_from_python(model: LoadModel, module: Node, links: list[Link]) -> list[Link]:
+    """The links with new proxies whose libraries the gate must load before the module."""
     if not (model.platform.loads_from_python and has_package(model, module)):
         return []
     new = (link for link in links if link.is_optional and link.proxy and link.proxy.made_from)
@@ -131,7 +138,10 @@ def _action(module: Node, links: list[Link], reasons: dict[Link, str]) -> Action
 
 
 def _stub_for_package(model: LoadModel, module: Node, member: str) -> Step:
-    """Copies the module's stub into the package in front of it, which type checkers prefer too."""
+    """Copies foo.pyi to foo/__init__.pyi, where the gate for foo.so is foo/__init__.py.
+
+    Type checkers, like Python, prefer the package to the module.
+    """
     stub = f"{import_path(module.member)}.pyi"
     if stub in model.wheel.members:
         # The copy lies one folder deeper, so its relative imports need one more dot.
@@ -140,6 +150,7 @@ def _stub_for_package(model: LoadModel, module: Node, member: str) -> Step:
 
 
 def _import_gate_from(model: LoadModel, package: str) -> Step:
+    """Patches the `__init__.py` at the path `package` so that it imports the gate first."""
     source = model.code.read(package)
     # Unlike an import statement, a call binds no name in the package.
     statement = f"__import__({gate_name(model)!a})"

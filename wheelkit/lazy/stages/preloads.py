@@ -2,6 +2,10 @@
 
 By default the code still loads a library that is there, and only its absence is forgiven. With
 `--defer-preloads`, a lazy library is not loaded at all until it is used.
+
+An edit wraps a call in a function of a helper module, which is added to the wheel. A demand is a
+call or import that fails the package's import without a GPU library. A site is an event, such as a
+call, with its file.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""Fills in the helper module that a package's edited preloads call."""
+"""Fills in the helper module that a package's edited preloads call.
+
+A preload is Python code that loads a GPU library during import. A library can wait if skipping its
+preload is safe, because its proxy will load it at the first call.
+"""
 
 import posixpath
 from collections.abc import Iterable, Iterator
@@ -12,6 +16,7 @@ from wheelkit.formats import for_format
 from wheelkit.inspection.strings import opens_by_name
 from wheelkit.lazy.stages.templates import filled, has_current_hook
 
+# The route of a library that will load along with some lazy library.
 _WITH_LAZY_LIBRARY = "+"
 _CANNOT_WAIT = ""
 

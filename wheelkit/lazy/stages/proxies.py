@@ -1,4 +1,9 @@
-"""Plans the proxies, and points each importer at its own."""
+"""Plans the proxies, and points each importer at its own.
+
+A proxy is a small generated library that is linked in place of a lazy one. At the first call it has
+the hook, wheelkit's compiled helper, load the real library. An opener is a tiny ELF library that
+links the real one, to pass run paths on to it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -27,7 +32,7 @@ from wheelkit.requirements.gpu_extra import install_command
 from wheelkit.rules import NO_FAILURE_VALUE, PLACEHOLDER_VARIABLE, UNUSED_PATTERN
 
 
-class _Kind(NamedTuple):
+class _ProxyKey(NamedTuple):
     """Imports that agree in all of this share a proxy."""
 
     folder: str
@@ -37,7 +42,8 @@ class _Kind(NamedTuple):
     run_path: RunPath
     # A proxy's constructor runs once, so it can bind only one importer.
     bound_importer: Node | None
-    # An import is refused for want of any function of its proxy, so that must hold no other's.
+    # A module that needs the library fails to import if any function of the proxy is missing, so
+    # the proxy must not have another importer's functions.
     needing_importer: Node | None
 
 
@@ -58,20 +64,20 @@ class _NewFile(NamedTuple):
 
 def add_proxies(model: LoadModel, scratch: Path) -> Step:
     linker = model.platform.part(LazyLinker)
-    groups: dict[_Kind, list[LazyImport]] = defaultdict(list)
+    groups: dict[_ProxyKey, list[LazyImport]] = defaultdict(list)
     for lazy, deferral in _deferred(model):
-        groups[_kind_of(model, lazy, deferral)].append(lazy)
+        groups[_proxy_key(model, lazy, deferral)].append(lazy)
     if groups:
         yield from _contradicted_cuda_major(model)
 
     planned: list[_Planned] = []
     proxied: list[tuple[LazyImport, Proxy, str]] = []
     files: dict[str, _NewFile] = {}
-    for kind, imports in groups.items():
+    for key, imports in groups.items():
         link = imports[0].link
-        folder = kind.folder
-        openers = () if kind.bound_importer else linker.openers(model, link, folder)
-        spec = _specify(model, imports, kind, openers[-1].name if openers else "")
+        folder = key.folder
+        openers = () if key.bound_importer else linker.openers(model, link, folder)
+        spec = _specify(model, imports, key, openers[-1].name if openers else "")
         with naming(link.importer.member):
             proxy = toolkit(model.platform.format).write_proxy(spec)
         for new in (proxy, *openers):
@@ -118,6 +124,7 @@ def _add_file(model: LoadModel, location: str, new: _NewFile) -> Step:
 
 
 def _deferred(model: LoadModel) -> Iterator[tuple[LazyImport, Defer]]:
+    """Each import that an earlier stage chose to make lazy, with its link in this model."""
     links = {link.key: link for link in model.graph.links}
     for deferral in model.view.intents.deferred:
         link = links[deferral.link.key]
@@ -128,13 +135,13 @@ def _deferred(model: LoadModel) -> Iterator[tuple[LazyImport, Defer]]:
         yield LazyImport(link, deferral.symbols, borrowed=borrower is not None), deferral
 
 
-def _kind_of(model: LoadModel, lazy: LazyImport, deferral: Defer) -> _Kind:
+def _proxy_key(model: LoadModel, lazy: LazyImport, deferral: Defer) -> _ProxyKey:
     link = lazy.link
     linker = model.platform.part(LazyLinker)
     folder = linker.proxy_folder(model, link.importer)
     is_cuda = link.library is not None and link.library.group == "cuda"
     is_needed = deferral.needed_by or model.choices.is_needed(link)
-    return _Kind(
+    return _ProxyKey(
         folder=folder,
         library=model.platform.key(link.name),
         provider=link.provider,
@@ -145,17 +152,19 @@ def _kind_of(model: LoadModel, lazy: LazyImport, deferral: Defer) -> _Kind:
     )
 
 
-def _specify(model: LoadModel, imports: list[LazyImport], kind: _Kind, opener: str) -> ProxySpec:
+def _specify(model: LoadModel, imports: list[LazyImport], key: _ProxyKey, opener: str) -> ProxySpec:
+    """Describes the one proxy that serves these imports. `opener` is a file name, or ""."""
     platform = model.platform
     links = [lazy.link for lazy in imports]
     link = links[0]
-    is_bound = kind.bound_importer is not None
+    is_bound = key.bound_importer is not None
     symbols = _all_symbols(imports)
     variables = variables_of(model, imports[0])
     functions = [_stand_in(model, link, symbol, variables) for symbol in symbols]
-    # A library that is bound at import is called directly, so its companions cannot wait.
+    # Calls into a library that is bound at import bypass the hook, so the libraries that it opens
+    # by itself cannot be left until a call needs them.
     callers = None if is_bound else [symbol.id.name for symbol in symbols]
-    search = search_for(model, links, kind.folder, kind.cuda_major, callers)
+    search = search_for(model, links, key.folder, key.cuda_major, callers)
     # The loader would fail the import if it found the wheel's copy without all that it links.
     may_be_incomplete = link.provider is not None and may_be_absent(model, link)
     was_delayed = any(other.needed.delayed for other in links)
@@ -166,7 +175,7 @@ def _specify(model: LoadModel, imports: list[LazyImport], kind: _Kind, opener: s
         functions=tuple(functions),
         search=search._replace(opener=opener),
         importer=_importer_text(model, links),
-        advice=_advice(model, link, kind.cuda_major),
+        advice=_advice(model, link, key.cuda_major),
         versions=_all_versions(links),
         handed_out=_handed_out(model, link, functions),
         is_bundled=_must_use_own_copy(link, was_delayed=was_delayed),
@@ -174,7 +183,7 @@ def _specify(model: LoadModel, imports: list[LazyImport], kind: _Kind, opener: s
         binds_at_import=is_bound,
         is_final=bool(variables) or any(symbol.weak for symbol in symbols),
         is_linked_if_found=is_bound and not may_be_incomplete,
-        run_path=kind.run_path,
+        run_path=key.run_path,
     )
 
 
@@ -244,6 +253,7 @@ def _handed_out(
 
 
 def _variable(symbol: SymbolId, placeholder: str | None) -> LazyFunction:
+    """The proxy's stand-in for a variable, which is read while the library is missing."""
     # In the C++ ABI, these prefixes mark a type's information and a virtual table.
     by_abi = {"_ZTI": "type", "_ZTV": "object"}.get(symbol.name[:4])
     return LazyFunction(symbol, placeholder=by_abi or placeholder or "zeros")

@@ -1,4 +1,8 @@
-"""Where a lazy library will be looked for."""
+"""Where a lazy library will be looked for.
+
+The search is made at run time by the hook, wheelkit's compiled helper, on behalf of the proxy that
+stands in for the library. `major` is the CUDA major version throughout.
+"""
 
 import posixpath
 from collections.abc import Iterable, Sequence
@@ -57,7 +61,7 @@ def _group_of(model: LoadModel, library: Library | None) -> list[Library]:
 def _run_path(
     model: LoadModel, links: Sequence[Link], proxy_folder: str, major: int | None
 ) -> tuple[str, ...]:
-    """The folders that the importers search. Those in the installation start from the proxy."""
+    """The folders that the importers search. Those in the environment are relative to the proxy."""
     places = _distinct(searched_for(model, link, major) for link in links)
     return tuple(
         posixpath.relpath(folder, proxy_folder) if is_installed else folder
@@ -104,6 +108,7 @@ def _driver_files(model: LoadModel) -> tuple[str, ...]:
 def _advice_by_glob(
     model: LoadModel, libraries: list[Library], major: int | None
 ) -> tuple[tuple[str, str], ...]:
+    """For each file name pattern of the libraries, what to tell a user who lacks that file."""
     advice = {}
     for library in libraries:
         for glob in for_format(library.files, model.platform.format):

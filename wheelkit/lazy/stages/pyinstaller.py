@@ -1,4 +1,8 @@
-"""Tells PyInstaller of the files that a module needs but no longer links."""
+"""Tells PyInstaller of the files that a module needs but no longer links.
+
+A lazy library is linked through a proxy, so PyInstaller does not see it. A hook here is one of
+PyInstaller's hook files. A gate is a Python module that a repair adds, which names proxies by path.
+"""
 
 import posixpath
 import re

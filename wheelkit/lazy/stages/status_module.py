@@ -52,7 +52,10 @@ def _library_table(model: LoadModel, folder: str) -> dict[str, tuple[str, list[s
 
 
 def _free_member(model: LoadModel, name: str, path: str) -> str:
-    """The module's path in the wheel, beside the rest of its package."""
+    """The module's path in the wheel, beside the rest of its package.
+
+    Raises if the package does not exist, or has a module of that name which wheelkit did not write.
+    """
     wheel = model.wheel
     package = posixpath.dirname(path)
     # What comes before the package's path in the wheel. It is None until the package is found.

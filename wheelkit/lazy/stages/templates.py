@@ -9,6 +9,7 @@ from wheelkit.proxy.hook import has_hook, load_hook
 
 
 def hook_name(model: LoadModel) -> str:
+    """The file name of the hook, the compiled helper that loads lazy libraries, or "" if none."""
     platform = model.platform
     is_supported = has_hook(platform.system, platform.arch)
     return load_hook(platform.system, platform.arch).name if is_supported else ""

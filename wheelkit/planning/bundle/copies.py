@@ -1,4 +1,7 @@
-"""Finds the host's copies of libraries, and makes each a node for every folder that needs it."""
+"""Finds the host's copies of libraries, and makes each a node for every folder that needs it.
+
+The host is the machine that runs the repair. A copy's home is the folder that it is bundled in.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -42,6 +45,7 @@ class Copies:
         return search
 
     def folders(self, name: str, library: Library | None, importer: Node | None) -> list[Path]:
+        """Returns the host's folders in which to look for the library, in order."""
         major = self.cuda_major(name, library) if library else None
         return self.host.folders(name, self.chain(importer), library, major)
 
@@ -62,7 +66,7 @@ class Copies:
         """
         location = f"{home}/{copy.path.name}"
         node = self.existing(copy, home)
-        # Wheels hold no links, so each name that is opened needs a file of its own.
+        # Wheels hold no symbolic links, so each name that is opened needs a file of its own.
         if node is None or (by_name and node.location != location):
             file, sha256 = self._snapshots.of(copy)
             # A path that is relative to the file starts where its symbolic links end.
@@ -97,7 +101,7 @@ class Copies:
         return same.get(copy.path) or next(iter(same.values()), None)
 
     def is_driver(self, copy: HostLibrary | Source) -> bool:
-        """Whether the file's name, its link's target or its SONAME is that of a driver."""
+        """Whether the file's name, its symbolic link's target or its SONAME is that of a driver."""
         binary = copy.chain[0].binary if isinstance(copy, Source) else copy.binary
         names = (copy.path.name, copy.real_path.name, binary.soname)
         entries = (self.model.catalog.entry(name, binary.format) for name in names)

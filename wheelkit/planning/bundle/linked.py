@@ -1,4 +1,10 @@
-"""The stages that bundle libraries."""
+"""The stages that bundle libraries.
+
+Each stage takes the model of the wheel so far, and yields changes. `Bind` chooses the file that
+serves a link, and `Leave` keeps a library out of the wheel. The host is the machine that runs the
+repair. A runtime here is a library of which the platform ranks the host's copies, such as
+msvcp140.dll.
+"""
 
 from collections.abc import Iterator
 from functools import cache, partial
@@ -24,7 +30,8 @@ from wheelkit.stages.bundling import BundlingRules
 # docs/archives.md states this limit.
 _DEEPEST_CHAIN = 100
 
-# Where a loader remembers a library: under the file that loading started from, and a name.
+# Links with the same slot get the same file, since a loader reuses what it has loaded. A slot is
+# the file that loading started from, and the library's name.
 _Slot = tuple[Node, object]
 
 
@@ -61,7 +68,7 @@ class Bundler:
         )
 
     def _next_level(self, model: LoadModel) -> Step:
-        """Bundles for the files nearest to the entry points that still lack a library."""
+        """Bundles one level of libraries, for the files that lack one and load earliest."""
         copies = self._copies(model)
         graph = model.graph
         loaded = _bundled_by_slot(model)
@@ -201,7 +208,7 @@ class Bundler:
 
 
 def _bundled_by_slot(model: LoadModel) -> dict[_Slot, Path]:
-    """Returns the host's file for each filled slot, since a loader reuses what it has loaded."""
+    """Returns the host's file for each slot that a bundled library already serves."""
     return {
         _slot(model, link): link.provider.source.path
         for link in model.graph.links

@@ -57,11 +57,14 @@ def _hashed_name(name: str, fingerprints: bytes) -> str:
 
 
 def _fingerprint(model: LoadModel, kept: set[Node], node: Node) -> bytes:
-    """Hashes a binary's content together with all that decides how it will be edited."""
+    """Hashes a binary's content together with all that decides how it will be edited.
+
+    `kept` has the bundled libraries that keep their names.
+    """
     project = f"{model.wheel.filename.distribution} {model.wheel.filename.version}"
     links = []
     for link in model.graph.links_of(node):
-        # A proxy searches on behalf of one project.
+        # A lazy link's proxy is made for one project, so the edited library differs by project.
         deferred_for = link.is_deferred and project
         links.append((link.name, link.where, deferred_for, model.choices.providing_folder(link)))
     edits = (links, node in kept, model.platform.part(BundlingRules).fingerprint(node))
@@ -88,7 +91,7 @@ def rename_links(model: LoadModel) -> Step:
 
 def _keeps_name(model: LoadModel, node: Node, source: Source) -> bool:
     library = model.catalog.match(node.name, node.binary.format)
-    # A forwarder's text has no room for a longer name.
+    # A DLL that forwards exports to this one spells its name, with no room for a longer one.
     if any(link.needed.forwards and link.provider is node for link in model.graph.links):
         return True
     if model.options.no_mangle_all or source.opened_by_name:
@@ -108,7 +111,8 @@ def _keeps_name(model: LoadModel, node: Node, source: Source) -> bool:
 def _would_lose_to_a_namesake(model: LoadModel, node: Node) -> bool:
     """Whether another loaded library of this name could serve a link in place of this one.
 
-    The loader takes any loaded copy for a link by name. Only the hook can open one by path.
+    The loader takes any loaded copy for a link by name. Only a library that waits for its first
+    call is safe, as wheelkit's hook then opens it by path.
     """
     deferrals = model.view.intents.deferred
     bound_at_import = {deferral.link.key for deferral in deferrals if deferral.binds_at_import}

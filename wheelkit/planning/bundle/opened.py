@@ -1,4 +1,8 @@
-"""Bundles libraries that nothing links: those of `--include`, and GPU libraries' companions."""
+"""Bundles libraries that nothing links: those of `--include`, and GPU libraries' companions.
+
+A companion is a library that a GPU library opens by name at run time, as NVRTC does its builtins.
+`homes` are the folders in which the copies are to be bundled.
+"""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase

@@ -1,4 +1,8 @@
-"""Decides which linked libraries are to be bundled, and which stay outside the wheel."""
+"""Decides which linked libraries are to be bundled, and which stay outside the wheel.
+
+A link's placement is the option that applies to it among --vendor, --exclude and --provided-by. The
+kinds of library, such as "promised", are explained at `Kind` in `analysis.nodes`.
+"""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -58,7 +62,8 @@ def _has_private_copy(copies: Copies, link: Link) -> bool:
 def left_outside(model: LoadModel, link: Link, copy: Path | None) -> Iterator[Leave | Objection]:
     """Leaves a wanted library outside after all, or yields nothing if it is to be bundled.
 
-    `copy` is the host's copy, if there is one. Its path may be excluded, or be a requirement's.
+    `copy` is the host's copy, if there is one. The library stays outside if, for one, --exclude
+    matches that path or the file belongs to a package that the wheel requires.
     """
     if model.choices.placement(link):
         return

@@ -1,7 +1,11 @@
 """Which library each of an ELF file's imported symbols comes from.
 
-A versioned symbol names its library. The rest are told apart by the exports of libraries that
-are at hand, then by the catalog's name patterns, then by elimination.
+A versioned symbol names its library. The rest are told apart by the exports of libraries that are
+at hand, then by the catalog's name patterns, then by elimination.
+
+The catalog is wheelkit's list of known libraries. An import is unattributed if it has no version,
+and untyped if the linker saw no definition of it. A doubt is a symbol that may or may not be a
+given library's. `reference` finds the host's copy of a library that is not in the wheel.
 """
 
 import re
@@ -60,7 +64,7 @@ def runtime_copies(node: Node) -> list[ImportedSymbol]:
     return copies
 
 
-def unseen_links(links: Iterable[Link]) -> list[Link]:
+def user_supplied_links(links: Iterable[Link]) -> list[Link]:
     """The links to libraries that users supply."""
     return [
         link
@@ -119,7 +123,7 @@ class _Sorter:
 
     def claim_runtime_copies(self) -> None:
         """If users supply only one library, copies of the C++ runtime's functions are from it."""
-        supplied = unseen_links(self.links)
+        supplied = user_supplied_links(self.links)
         if len(supplied) != 1 or supplied[0] in self.readable:
             return
         copies = [symbol for symbol in runtime_copies(self.node) if symbol in self.remaining]
@@ -148,7 +152,10 @@ class _Sorter:
                 self._claim(link, partial(self._is_from_dependency, dependency))
 
     def doubt_unknown_functions(self) -> None:
-        """A name that fits a vendor's pattern but is not in its headers may be a stranger's."""
+        """Doubts a function that fits a vendor's pattern but is not in the vendor's headers.
+
+        It may be from another linked library, of which nothing is known.
+        """
         if not self.has_stranger:
             return
         for link in self.unreadable:
@@ -172,10 +179,10 @@ class _Sorter:
             verdicts[link] += typed
 
     def doubt_untyped_variables(self) -> None:
-        """Assembly can define a symbol without a type, so any library without versions may have it.
+        """Makes each untyped variable a doubt of every unreadable library that has no versions.
 
-        One that is only called is taken to come from the process, as when -ldl was left out. A
-        weak one is optional, like __gmon_start__.
+        Assembly can define a symbol without a type. A symbol that is only called is taken to come
+        from the process, as when -ldl was left out. A weak one is optional, like __gmon_start__.
         """
         variables = [
             symbol

@@ -1,7 +1,11 @@
 """Whether a reference would bind differently once a library leaves the lookup order.
 
-An eager library and its dependencies share one order with all that the module links. Loaded
-later, they see only each other, and nothing else sees them.
+An eager library and its dependencies share one order with all that the module links. Loaded later,
+they see only each other, and nothing else sees them.
+
+The lookup order is the order in which the loader asks files for a symbol. A proxy stands in for a
+lazy library, and has wheelkit's hook load it. `host` finds the build machine's copy of a library
+that is not in the wheel. `staying` has the files that still load at import once the link is lazy.
 """
 
 import re
@@ -39,6 +43,7 @@ def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Bl
 def _blockers_for_entry(
     model: LoadModel, lazy: LazyImport, entry: Node, host: Reference
 ) -> Iterator[Blocker]:
+    """The blockers when loading starts at `entry`, such as an extension module."""
     link = lazy.link
     # A vendor's library has a C interface, whatever C++ runtime it carries inside.
     is_vendors = is_vendors_library(link)
@@ -62,7 +67,10 @@ def _blockers_for_entry(
 def _orders_without(
     model: LoadModel, link: Link, entry: Node, host: Reference
 ) -> list[tuple[Node, ...]]:
-    """The entry's lookup order if only this link becomes lazy, and if all that may do so."""
+    """The entry's lookup order if only this link becomes lazy, and if every candidate does.
+
+    The list has just one order if the two are the same.
+    """
 
     def stays(other: Link) -> bool:
         return not other.is_lazy and other.key != link.key
@@ -105,7 +113,7 @@ def _symbols_at_risk(
         if not _may_leave_with_library(link, brought, symbol):
             continue
         if node is link.importer and not symbol.weak:
-            continue  # What the importer cannot do without is among its doubts.
+            continue  # `attribute` deals with the symbols that the importer requires.
         if graph.defines(staying, symbol):
             continue
         if not any(library.owns(symbol.id.name) for library in linked):

@@ -36,6 +36,7 @@ def second_instances(model: LoadModel) -> Iterator[Objection]:
 
 
 def _why_loaded_twice(model: LoadModel, name: str) -> str:
+    """Why the system's copy may load beside a bundled one, as a clause, or ""."""
     if _GLVND.fullmatch(name) or _LOADS_DRIVERS.fullmatch(name):
         return "loads the machine's drivers or plugins, which link the machine's own copy"
     if name == "libxcb.so.1" and _uses_system(model, "libX11.so.6"):

@@ -20,7 +20,10 @@ _LIB_TOKEN = re.compile(r"\$(?:LIB\b|\{LIB\})")
 
 class LinuxHost(HostRules):
     def host_folders(self, name: str, chain: Chain, options: Options) -> Iterator[str]:
-        """`--ldpaths` takes the place of LD_LIBRARY_PATH and the system's folders."""
+        """The folders that the host's loader would search.
+
+        `--ldpaths` takes the place of LD_LIBRARY_PATH and the system's folders.
+        """
         added = variable_folders("AUDITWHEEL_LD_LIBRARY_PATH")
         if options.ldpaths is None:
             added += variable_folders("LD_LIBRARY_PATH")

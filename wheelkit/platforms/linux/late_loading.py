@@ -1,4 +1,8 @@
-"""Has the loader search for a lazy library, and for what that opens, as it did for the link."""
+"""Has the loader search for a lazy library, and for what that opens, as it did for the link.
+
+A lazy library is opened with dlopen at its first call, on behalf of a proxy that stands in for it.
+Left alone, that would lose the run paths of the files that used to link the library.
+"""
 
 import posixpath
 
@@ -40,7 +44,8 @@ def openers(model: LoadModel, link: Link, folder: str) -> list[Proxy]:
     if own.is_inherited:
         entries = dict.fromkeys([*own.entries, *inherited])
         return [write_opener(arch, name, RunPath(tuple(entries)))]
-    # A file has only one kind of run path, so it takes two to stand for this importer and its own.
+    # A file has either DT_RUNPATH or DT_RPATH. So one opener carries the importer's DT_RUNPATH, and
+    # a second, which links the first, carries the DT_RPATH of the files above the importer.
     inner = write_opener(arch, name, own)
     outer = write_opener(arch, inner.name, RunPath((*inherited, "$ORIGIN")))
     return [inner, outer]

@@ -1,4 +1,8 @@
-"""Lazy imports on Linux, where all files share one space of symbols."""
+"""Lazy imports on Linux, where all files share one space of symbols.
+
+A lazy library loads at its first call, through a proxy that is linked in its place. `host` finds
+the build machine's copy of a library that is not in the wheel.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -16,7 +20,7 @@ from wheelkit.platforms.linux.attribution import (
     attribute,
     is_python_api,
     runtime_copies,
-    unseen_links,
+    user_supplied_links,
 )
 from wheelkit.platforms.linux.run_paths import Need, extend
 from wheelkit.proxy.spec import Proxy
@@ -79,6 +83,7 @@ def _taken_indirectly(
 
 
 def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Blocker]:
+    """The reasons particular to Linux why the import cannot be lazy."""
     if not _can_reach_proxy(model, lazy.link.importer):
         yield Blocker("it is installed outside site-packages, where no proxy is in reach")
     yield from dict.fromkeys(bindings.blockers(model, lazy, host))
@@ -113,7 +118,7 @@ def reason_to_load_early(model: LoadModel, link: Link) -> str:
     if not copies or link.provider or link.needed.versions:
         return ""
     # Where only one library can have supplied them, its proxy stands in for them.
-    if len(unseen_links(model.graph.links_of(link.importer))) <= 1:
+    if len(user_supplied_links(model.graph.links_of(link.importer))) <= 1:
         return ""
     return f"{link.importer.name} may take {copies[0].id} of the C++ runtime from it"
 
@@ -143,9 +148,10 @@ def _edits_for(lazy: LazyImport, proxy: Proxy) -> ElfEdits:
 
 
 def _link_umbrellas(model: LoadModel, lazy_links: Sequence[Link]) -> Step:
-    """Links a framework's umbrella library where one half of the framework becomes lazy.
+    """Adds a link to a framework's umbrella library where its GPU half becomes lazy.
 
-    The halves share namespaces, so a symbol of the lazy one may have no proxy.
+    An umbrella links both the CPU and the GPU half, in the builds that have both. The halves share
+    namespaces, so a symbol of the lazy one may have been given no proxy.
     """
     umbrellas = {}
     for link in lazy_links:

@@ -81,6 +81,7 @@ def unlink(model: LoadModel) -> Step:
 
 
 def _is_droppable(model: LoadModel, link: Link) -> bool:
+    """Whether it is a link to an outside libpython that has no versions, and no option names it."""
     is_plain = link.kind == "python" and link.where == "external" and not link.needed.versions
     return is_plain and not model.choices.placement(link)
 

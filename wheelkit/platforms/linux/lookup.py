@@ -22,9 +22,10 @@ INCIDENTAL = re.compile(
 def lookup_order(
     model: LoadModel, start: Node, host: Reference, follow: Callable[[Link], bool] = is_eager
 ) -> list[Node]:
-    """The files that load with `start`, breadth first.
+    """The files that load with `start`, in the order in which the loader asks them for a symbol.
 
-    The host's copy stands in for an external library. One that has no copy is left out.
+    For a library outside the wheel, `host` gives the build machine's copy. One that has no copy is
+    left out.
     """
     order = [start]
     for node in order:

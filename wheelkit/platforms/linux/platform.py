@@ -29,7 +29,7 @@ _TRIPLETS = {"i686": "i386", "armv7l": "arm", "ppc64": "powerpc64", "ppc64le": "
 
 class LinuxRecogniser(Recogniser):
     def refined(self, tags: Sequence[str], nodes: Sequence[Node], options: Options) -> Platform:
-        """A tag such as linux_x86_64 does not say whether the wheel is for glibc or for musl."""
+        """Chooses between glibc and musl, which a tag such as linux_x86_64 leaves open."""
         families = {tag.family for tag in map(parse_tag, tags) if tag}
         if len(families) == 1:
             return self.platform
@@ -89,7 +89,7 @@ class Glibc(Linux):
 
 
 class Musl(Linux):
-    """musl ignores symbol versions, sonames and requests for an executable stack."""
+    """Linux with musl, which ignores symbol versions, sonames and executable stacks."""
 
     system = "musl"
     parts = (*_SHARED_PARTS, MuslLoader, LinuxInspector, LinuxRepairer)
@@ -116,7 +116,7 @@ def platform_of(binary: Binary) -> Platform:
 
 
 def _by_linked_libc(binaries: Sequence[Binary], is_musl_likely: bool) -> type[Linux]:
-    """A file that links no libc says nothing, so glibc is assumed unless something shows musl."""
+    """The platform whose C library the binaries link. If they link none, the hint decides."""
     linked = set(map(libc.linked_libc, binaries))
     if "glibc" in linked:
         return Glibc

@@ -17,6 +17,8 @@ FAMILIES = {"glibc": "manylinux", "musl": "musllinux"}
 
 @dataclass(frozen=True, eq=False)
 class Policy:
+    """What one tag promises that every system has: libraries, and their symbol versions."""
+
     # A whole tag, such as manylinux_2_17_x86_64, and its legacy spellings.
     tag: str
     aliases: tuple[str, ...]

@@ -20,7 +20,7 @@ def holds_binaries(wheel: Wheel, scratch: Path) -> bool:
 
 
 def _may_be_program(wheel: Wheel, name: str) -> bool:
-    """Guesses from the name and mode, which spares most pure wheels a pass over their members."""
+    """Whether the name and mode suggest a program. Asking spares reading most pure wheels."""
     if name.endswith(("/", ".py")) or name.startswith(f"{wheel.dist_info}/"):
         return False
     has_extension = "." in posixpath.basename(name)

@@ -1,4 +1,8 @@
-"""Finds the references that would get another definition if a readable library loaded later."""
+"""Finds the references that would get another definition if a readable library loaded later.
+
+A lookup order is the order in which the loader asks files for a symbol. A lazy library is opened by
+wheelkit's hook at its first call, and so has an order apart from its importer's.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, KeysView, Sequence
@@ -39,6 +43,7 @@ class Rebinding:
         # The library and its dependencies, which the hook loads later.
         self.library_order = library_order
         self.is_vendors = is_vendors
+        # The files that no longer load at import.
         self.leaving = [node for node in library_order if node not in staying]
         self.tables = {node: bindings_of(node) for node in (*before, *library_order)}
         self.compares_type_addresses = any(uses_libcxx(node) for node in before)
@@ -63,7 +68,11 @@ class Rebinding:
             )
 
     def _names_at_risk(self, node: Node) -> set[str]:
-        """The file's references that the other side defines. No others can change their meaning."""
+        """The file's references that may get another definition.
+
+        They are those that cross between the files that leave the order and the rest, and those
+        that go through the proxy.
+        """
         if node in self.leaving:
             other_side = [other for other in self.before if other not in self.leaving]
         else:

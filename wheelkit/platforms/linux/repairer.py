@@ -23,7 +23,7 @@ from wheelkit.stages.repairer import Repairer
 
 
 def _tidy_binaries(model: LoadModel) -> Step:
-    """These edits do not depend on each other, so they share one model."""
+    """Runs several small stages on one model, since none depends on another's edits."""
     yield from libpython.unlink(model)
     yield from run_paths.tidy(model)
     yield from stack.clear(model)

@@ -1,4 +1,8 @@
-"""Run paths: those of the build machine, and those that lead to the wheel's libraries."""
+"""Run paths: those of the build machine, and those that lead to the wheel's libraries.
+
+An entry is one folder of a run path. A fixed entry does not start with $ORIGIN. A node has a
+`source` if this repair bundles it.
+"""
 
 import os
 import re
@@ -76,7 +80,11 @@ def tidy(model: LoadModel) -> Step:
 
 
 def _kept_when_bundled(model: LoadModel, node: Node, useful: list[str]) -> list[str]:
-    """Of the folders near a bundled library on the host, only its own has come along."""
+    """The entries that a bundled library keeps.
+
+    Of the relative ones, only that for its own folder still means anything. The useful fixed ones
+    stay if users are to supply one of its libraries.
+    """
     own_folder = [
         entry for entry in elf(node).run_path if origin_folder(entry, node.folder) == node.folder
     ]
@@ -89,7 +97,8 @@ def _kept_when_bundled(model: LoadModel, node: Node, useful: list[str]) -> list[
 def _needless(model: LoadModel, node: Node) -> list[str]:
     """The fixed entries that lead to nothing on users' machines.
 
-    Users have GPU toolkits, and the libraries that are left to them, where builders have them.
+    An entry for a GPU toolkit or a system folder may be kept, as users are likely to have the
+    libraries that they supply in the same places as the builder.
     """
     supplied = _supplied_by_users(model, node)
     toolkit_prefixes: tuple[str, ...] = ()
@@ -120,7 +129,7 @@ def _supplied_by_users(model: LoadModel, node: Node) -> list[Link]:
 
 
 def _routes_lost(model: LoadModel, node: Node, dropped: list[str]) -> Iterator[Objection]:
-    """Warns of each library of the users' that the dropped entries may have led to."""
+    """Warns of each library that users supply and that a dropped entry may have led to."""
     if not dropped:
         return
     links_by_name = {link.name: link for link in _supplied_by_users(model, node)}

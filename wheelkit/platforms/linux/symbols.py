@@ -1,4 +1,8 @@
-"""Symbols that an ELF file imports and that will not be there."""
+"""Symbols that an ELF file imports and that will not be there.
+
+A link's provider is the wheel's copy of its library. A proxy is the small library that a repair
+links in place of one that is to load lazily, at its first call.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -20,8 +24,10 @@ from wheelkit.platforms.linux.system_symbols import (
 from wheelkit.requirements.declared import requirements_of
 from wheelkit.rules import MISSING_SYMBOL, UNDEFINED_SYMBOL
 
-_OF_PROXY = re.compile(r"\.lazy[0-9a-f]{12}\b")
-# Their exports have versions, so a symbol without one was not found in them at link time.
+# A repair gives this suffix to the imports that it points at a proxy.
+_PROXY_SYMBOL = re.compile(r"\.lazy[0-9a-f]{12}\b")
+# The C and C++ runtimes. Their exports have versions, so a symbol without one was not found in them
+# at link time.
 _RUNTIMES = re.compile(
     r"ld-linux.*|ld64.*|lib(c|m|mvec|dl|rt|anl|nsl|util|pthread|resolv|gcc_s|stdc\+\+|atomic)\.so\.\d"
 )
@@ -56,25 +62,33 @@ def undefined_in(
 def lacking_in(graph: Graph, link: Link, provider: Node) -> list[SymbolId]:
     """The symbols that the link wants, and that neither its provider nor another file has.
 
-    The loader takes a symbol from any library that it has loaded, whichever its version names.
+    The loader takes a symbol from any loaded library, even if the importer's version requirement
+    names a different one.
     """
     not_in_provider = undefined_in(graph, [provider], link.wanted)
     if not not_in_provider:
         return []
+    # A proxy looks symbols up through the library's handle, which covers only what that links.
     scope = graph.closure([provider]) if link.proxy else graph.closure([link.importer], is_eager)
     return undefined_in(graph, scope, not_in_provider)
 
 
 def lacking_versions(graph: Graph, link: Link, provider: Node) -> list[str]:
-    """The versions that the provider lacks, or else the symbols that it has at other versions."""
+    """Describes what the link wants by version and does not get.
+
+    The result has whole versions that the provider lacks ("the version FOO_2"), or else symbols
+    that it exports only at other versions ("foo@FOO_2").
+    """
     asked = dict.fromkeys(symbol.version for symbol in link.wanted if symbol.version)
     if not asked:
         return []
     defined = load_facts(provider).defined_versions
     absent = [f"the version {version}" for version in asked if version not in defined]
+    # The loader accepts a library that defines no versions at all.
     if defined and absent:
         return absent
-    # One of them is the library's own name. If there is just one other, every symbol has it.
+    # The first defined version is just the library's name. With only one more, no symbol can be at
+    # a different version.
     if len(defined) <= 2:
         return []
     moved = _at_other_versions(graph, link, provider)
@@ -104,27 +118,32 @@ def undefined(model: LoadModel, nodes: Iterable[Node]) -> Iterator[Objection]:
 
 
 def _undefined_objection(model: LoadModel, node: Node) -> Objection | None:
+    """The objection to the file's unversioned imports that nothing defines, if it has any."""
     graph = model.graph
     scope = graph.closure([node], is_eager)
     outside = _outside_libraries(graph, scope)
     if not all(_RUNTIMES.fullmatch(name) or MUSL_LIBC.fullmatch(name) for name in outside):
         return None  # A library that cannot be read may define anything.
 
-    wanted = _wanted_from_wheel(model, node, outside)
-    lacking = undefined_in(graph, scope, wanted)
+    wanted = _wanted_from_wheel(model, node, runtimes=outside)
+    not_in_scope = undefined_in(graph, scope, wanted)
     out_of_scope = (other for other in graph.nodes if other not in scope)
-    nowhere_in_wheel = undefined_in(graph, out_of_scope, lacking)
-    # A library may take symbols from the file that loads it, and a plugin from its host.
-    # Python opens a module by itself, so that sees only what it links.
+    nowhere_in_wheel = undefined_in(graph, out_of_scope, not_in_scope)
+    # A library may take symbols from the file that loads it, and a plugin from its host, so a
+    # definition anywhere in the wheel may do. An extension module sees only what it links, unless
+    # the package's Python code uses RTLD_GLOBAL, which is what `shares_symbols` tells.
     if not node.is_module or model.code.shares_symbols():
         lacking = nowhere_in_wheel
+    else:
+        lacking = not_in_scope
     if not lacking:
         return None
 
-    objection = _worded(graph, node, lacking, wanted)
+    objection = _objection_to_lacking(graph, node, lacking, wanted)
     # Another module's C code can open the wheel's own definition with RTLD_GLOBAL.
     may_be_shared = not nowhere_in_wheel and len(model.importable) > 1
     if not may_be_shared and objection.rule is UNDEFINED_SYMBOL:
+        # The package, or one that it requires, may load a definition with RTLD_GLOBAL.
         may_be_shared = model.code.shares_symbols() or requirements_of(model).may_share(lacking)
     if may_be_shared or _may_be_in_libc(model, node, lacking):
         return objection.doubted("It works only if the process has that.")
@@ -144,19 +163,23 @@ def _outside_libraries(graph: Graph, nodes: Iterable[Node]) -> set[str]:
 def _wanted_from_wheel(
     model: LoadModel, node: Node, runtimes: set[str]
 ) -> dict[SymbolId, ImportedSymbol]:
-    """The file's required unversioned imports, less those that come from outside the wheel."""
+    """The file's required unversioned imports, less those that come from outside the wheel.
+
+    `runtimes` names the C and C++ runtime libraries that load with the file.
+    """
     system = model.platform.system
     if system == "musl":
         runtimes = runtimes | {"libc.so"}  # It is the loader too, so it is there without a link.
     has_cpp = any(name.startswith(("libstdc++", "libgcc_s")) for name in runtimes)
     gpu_libraries = _gpu_libraries_of_importers(model.graph, node)
     wanted = {}
+    # An ELF import is unattributed if it has no version to say which library it is from.
     for symbol in node.binary.unattributed:
         name = symbol.id.name
-        if symbol.weak or is_python_api(symbol) or _OF_PROXY.search(name):
+        if symbol.weak or is_python_api(symbol) or _PROXY_SYMBOL.search(name):
             continue
         if system == "glibc" and name in late_glibc_symbols():
-            continue  # The audit of the tags reports these.
+            continue  # These need a glibc newer than 2.17, and the audit of tags reports them.
         if any(library.owns(name) for library in gpu_libraries):
             continue
         if not _is_in_runtime(name, runtimes, has_cpp):
@@ -184,12 +207,16 @@ def _is_in_runtime(name: str, runtimes: Collection[str], has_cpp: bool) -> bool:
     return has_cpp and bool(_OF_CPP_RUNTIME.match(name))
 
 
-def _worded(
+def _objection_to_lacking(
     graph: Graph, node: Node, lacking: list[SymbolId], wanted: dict[SymbolId, ImportedSymbol]
 ) -> Objection:
-    """Blames the wheel's libraries for symbols that were there at link time, or else the file."""
+    """The objection to symbols that nothing defines, with the likely cause.
+
+    It is MISSING_SYMBOL if the linker saw a definition that the wheel's libraries now lack, as when
+    another version was bundled. Otherwise it is UNDEFINED_SYMBOL: something was never linked.
+    """
     providers = tuple(link.provider for link in graph.links_of(node) if link.provider)
-    # The linker gives a symbol a type when it sees the definition.
+    # An import is untyped (STT_NOTYPE) if the linker saw no definition of it.
     lost = [symbol for symbol in lacking if not wanted[symbol].untyped] if providers else []
     if lost:
         rule = MISSING_SYMBOL
@@ -204,8 +231,10 @@ def _worded(
 
 
 def _may_be_in_libc(model: LoadModel, node: Node, symbols: list[SymbolId]) -> bool:
+    """Whether the C library may define the symbols, although wheelkit does not know it to."""
     if model.platform.system == "musl":
-        # The list of its exports lacks the aliases for large files and for 32-bit systems.
+        # wheelkit's list of musl's exports lacks the aliases for large files and for 32-bit
+        # systems, such as fopen64 and __time64. All of those have "64" in their names.
         return all("64" in symbol.name for symbol in symbols)
     # A file that was linked without glibc's versions names its symbols without them.
     return not any(needed.name == "libc.so.6" and needed.versions for needed in node.binary.needed)

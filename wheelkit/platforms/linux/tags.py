@@ -1,4 +1,8 @@
-"""Whether a wheel's platform tags are true, and which to give it."""
+"""Whether a wheel's platform tags are true, and which to give it.
+
+A policy is what one manylinux or musllinux tag promises that every system has. A violation is
+something that a binary needs beyond that.
+"""
 
 import re
 from collections import defaultdict
@@ -95,7 +99,7 @@ def too_old(model: LoadModel) -> Iterator[Objection]:
 
 
 def _is_left_to_users(model: LoadModel, violation: Violation) -> bool:
-    """A library that users provide has no say in the tag, unless it belongs with libc."""
+    """Whether the violation is ignored, as users provide the library and it is not libc's."""
     link = violation.link
     return link is not None and link.kind != "foundation" and model.choices.is_provided(link)
 
@@ -115,7 +119,7 @@ def _asks_too_much(
 
 
 def _is_certain(violation: Violation) -> bool:
-    """Whether it stops the file from loading. What a library in the wheel defines does not."""
+    """Whether the violation is sure to stop the file from loading on a system with that tag."""
     link = violation.link
     return violation.kind in ("version", "banned-symbol") and not (link and link.provider)
 
@@ -225,6 +229,7 @@ def _write_tags(model: LoadModel, tags: list[str]) -> Step:
 
 
 def _policies_to_claim(model: LoadModel, audit: TagAudit, requested: Policy | None) -> list[Policy]:
+    """The policies whose tags the wheel is to get. The list is empty if it meets none."""
     passing = [policy for policy, violations in audit.by_policy.items() if not violations]
     # musl's symbols have no versions, so nothing shows that an older musl would do.
     if model.platform.system == "musl":

@@ -1,4 +1,7 @@
-"""Files that lack one of a wheel's architectures, and links that hold for only one."""
+"""Files that lack one of a wheel's architectures, and links that hold for only one.
+
+A slice is the part of a universal binary that is for one architecture.
+"""
 
 import posixpath
 import re
@@ -44,7 +47,7 @@ def _lacks_slices(model: LoadModel, node: Node, lacking: list[str]) -> Objection
 def admit(model: LoadModel) -> Step:
     """Refuses a wheel whose import needs a slice that is not there, since no edit adds one.
 
-    With `--require-archs`, every file must have them all.
+    With `--require-archs`, every file must have every one of the wheel's architectures.
     """
     is_strict = bool(model.options.require_archs)
     for objection in objections(model):
@@ -90,7 +93,7 @@ def _twin(model: LoadModel, node: Node, lacking: list[str]) -> Node | None:
 def _faults_by_slice(model: LoadModel, link: Link, provider: Node) -> Iterator[Objection]:
     """Reports each slice of the importer for which the link leads to no fitting file.
 
-    The model follows the run paths of all slices at once, and dyld only those of one.
+    The model merges the run paths of all slices, but dyld uses only those of the slice it loads.
     """
     graph = model.graph
     node = link.importer

@@ -61,7 +61,10 @@ def folders(
 
 
 def _expanded(path: str, loader: str | None, program: str, current: str) -> str | None:
-    """The folder that a path means, or None if what it is relative to is unknown."""
+    """The folder that a path means, or None if what it is relative to is unknown.
+
+    `loader` stands for @loader_path, `program` for @executable_path and `current` for ".".
+    """
     for token, base in ((LOADER_PATH, loader), (EXECUTABLE_PATH, program)):
         rest = under(path, token)
         if rest is not None:
@@ -111,6 +114,7 @@ def _may_get_systems_copy(model: LoadModel, link: Link) -> bool:
 
 
 def unfound(model: LoadModel, link: Link, objection: Objection) -> Objection:
+    """Softens the objection that dyld will not find the wheel's library, if the link is weak."""
     return objection.doubted(_WEAK) if link.needed.indirect == "weak" else objection
 
 

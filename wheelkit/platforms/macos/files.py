@@ -48,12 +48,12 @@ def run_paths(node: Node | Placed, arches: Collection[str] | None = None) -> lis
 
 
 def editing(node: Node, edits: MachOEdits | None = None) -> Edit:
-    """An edit of the slices that the wheel's tag is about. Even an empty one signs them anew."""
+    """An edit of only those slices that the wheel's tag covers. An empty one just signs them."""
     return Edit(node, replace(edits or MachOEdits(), arches=frozenset(macho(node).arches)))
 
 
 def under(path: str, token: str) -> str | None:
-    """What follows the token, if the path starts with it."""
+    """What follows the token, such as "/lib" for "@rpath/lib". None if the path lacks it."""
     return path[len(token) :] if f"{path}/".startswith(f"{token}/") else None
 
 

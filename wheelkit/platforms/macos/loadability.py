@@ -65,7 +65,7 @@ def _repeated_links(node: Node) -> Iterator[Objection]:
 
 
 def unlinkable_copies(model: LoadModel) -> Iterator[Objection]:
-    """Refuses to bundle a linked file that is no dylib, which would bring the fault in."""
+    """Refuses to bundle a linked file that is no dylib, as its importer could then not load."""
     for link, provider in _links_to_no_dylib(model):
         if provider.source:
             yield _not_a_dylib(link, str(provider.source.path))._replace(blocks=False)

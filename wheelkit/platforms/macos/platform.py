@@ -47,7 +47,10 @@ class MacLoader(Loader):
         return not is_relative_to_binary(name)
 
     def may_mean(self, importer: Node, name: str, copy: Node) -> bool:
-        """A path that leads to a file of the host means the wheel's only if it has that name."""
+        """Whether the link may be meant for the wheel's file `copy`.
+
+        A link by a path on the build machine is, only if that path is the file's install name.
+        """
         leads_to_host = name.startswith("/") or (importer.source and not self.shares(name))
         return not leads_to_host or copy.binary.soname == name
 
@@ -63,6 +66,7 @@ class MacRecogniser(Recogniser):
         return MacOS(joined_arch(arches), self.platform.python)
 
     def selected(self, nodes: Sequence[Node], options: Options) -> Sequence[Node]:
+        """The nodes, narrowed to the wheel's architectures. `--dylibs-only` leaves some out."""
         nodes = [replace(node, original=self.platform.narrowed(node.original)) for node in nodes]
         if not options.dylibs_only:
             return nodes
@@ -102,11 +106,11 @@ class MacOS(Platform):
         return "darwin"
 
     def runs(self, binary: Binary) -> bool:
-        """Whether it runs on any of the architectures. A load check asks about all of them."""
+        """Whether it runs on any of the architectures. `architectures` checks for all of them."""
         return isinstance(binary, MachOBinary) and not set(self.arches).isdisjoint(binary.arches)
 
     def may_emulate(self, binary: Binary) -> bool:
-        """Rosetta runs programs for Intel."""
+        """Whether the binary has Intel code, which Rosetta runs."""
         return isinstance(binary, MachOBinary) and "x86_64" in binary.arches
 
     def narrowed(self, binary: Binary) -> Binary:

@@ -1,4 +1,8 @@
-"""Points links at the wheel's files, by the plainest paths for which each header has room."""
+"""Points links at the wheel's files, by the plainest paths for which each header has room.
+
+A Mach-O header cannot grow beyond its padding. Where that is short, a link goes by @rpath instead,
+or a bundled library gets a shorter name.
+"""
 
 import hashlib
 import posixpath
@@ -23,7 +27,8 @@ from wheelkit.platforms.macos.files import (
 )
 from wheelkit.rules import HEADER_FULL, UNREACHABLE_LIBRARY
 
-# With `/` and the final NUL, it fills the shortest command that can hold an install name.
+# The length of a short name. With `/` and the final NUL, such a name fills the shortest load
+# command that can hold an install name.
 _SHORT_NAME = 6
 
 
@@ -132,7 +137,7 @@ def full_headers(model: LoadModel) -> Iterator[Objection]:
 
 
 def _destination(model: LoadModel, link: Link) -> str | None:
-    """The location to which the link must lead. None if it does, or is to be left alone."""
+    """The location to which the link must be made to lead, or None if it needs no edit."""
     provider = link.provider
     if provider is None:
         return _destination_in_other_wheel(model, link)
@@ -179,7 +184,8 @@ def _variants(model: LoadModel, node: Node) -> Iterator[MachOEdits]:
             yield replace(edits, soname=f"/{_short_name(node)}")
         else:
             yield edits
-    # With no room at all, a link by @rpath still gets the copy that its provider has loaded.
+    # With no room at all, the file is left alone. A link by @rpath still works once the package
+    # that ships the library has loaded it.
     if not node.source and all(map(_is_shared, destinations)):
         yield MachOEdits()
 

@@ -1,4 +1,7 @@
-"""Run paths of the build machine."""
+"""Run paths of the build machine.
+
+An entry is one run path. A fixed entry is absolute, or relative to the current folder.
+"""
 
 import posixpath
 import re
@@ -62,7 +65,7 @@ def tidy(model: LoadModel) -> Step:
 
 
 def _routes_lost(model: LoadModel, node: Node, dropped: list[str]) -> Iterator[Objection]:
-    """Warns of each library of the users' that the dropped entries may have led to."""
+    """Warns of each library that users supply and that a dropped entry may have led to."""
     for link in _supplied_by_users(model, node):
         message = (
             f"{node.member} no longer looks for {link.name} in {_shown(dropped)}, a folder of"

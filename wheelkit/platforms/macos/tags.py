@@ -74,7 +74,7 @@ def too_old(model: LoadModel) -> Iterator[Objection]:
 
 
 def _too_new_for(model: LoadModel, tag: Tag, needs: list[Need]) -> Objection:
-    """One objection for all the needs, which names the gravest."""
+    """One objection for all the slices that are too new for the tag, which names the worst."""
 
     def gravity(need: Need) -> tuple[bool, bool, Version]:
         is_imported = bool(model.imported_entries_loading(need.node))

@@ -1,4 +1,8 @@
-"""Which folders the wheel's own Python code has added by the time a DLL is looked for."""
+"""Which folders the wheel's own Python code has added by the time a DLL is looked for.
+
+Code adds one with `os.add_dll_directory`, or by extending PATH. An entry is a binary that is opened
+by path, such as an extension module.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +14,8 @@ from wheelkit.analysis.loader import Process
 from wheelkit.pysource.dll_folders import CALLS, Added
 from wheelkit.pysource.facts import PythonFacts
 
-# Toolkits have such folders too, so the name alone says little.
+# Matches a partly known path that ends in a name such as "bin". GPU toolkits have such folders too,
+# so the path need not be the wheel's.
 _COMMON_NAME = re.compile(r"\*.*(\*|/(bin|lib|libs|dlls|x64|x86|x86_64|arm64))")
 
 
@@ -22,7 +27,7 @@ def process(code: PythonFacts, entry: Node, opened: Node) -> Process:
 
 
 def added_before(code: PythonFacts, entry: Node, packages: Iterable[str]) -> list[Added]:
-    """What these packages are sure to have added when the entry is opened."""
+    """The folders that these `__init__.py` files are sure to add before the entry is opened."""
     module = code.packages.module_name(entry.member)
     in_time = []
     for package in packages:
@@ -42,7 +47,10 @@ def _import_lines(code: PythonFacts, package: str, module: str) -> Iterator[int]
 
 
 def may_add(model: LoadModel, folder: str, entry: Node | None) -> Literal["", "perhaps", "surely"]:
-    """Whether code other than what `process` knows of adds the folder."""
+    """How sure it is that Python code adds the folder in a way that `process` does not count.
+
+    The result is "" if no such code is found.
+    """
     if entry and entry.binary.executable:
         return ""
     verdict: Literal["", "perhaps"] = ""

@@ -1,4 +1,8 @@
-"""Has each package add the folders in which Windows must look for its DLLs."""
+"""Has each package add the folders in which Windows must look for its DLLs.
+
+An entry is a binary that is opened by path, such as an extension module. A plain load is a
+LoadLibrary call without search flags, which looks on PATH and ignores `os.add_dll_directory`.
+"""
 
 import posixpath
 import re
@@ -43,8 +47,8 @@ def homes(model: LoadModel) -> dict[Node, str]:
     unpackaged = [
         entry for entry in graph.entries if entry.binary.executable or not owner(entry.member)
     ]
-    unaided = graph.closure(unpackaged)
-    return {node: node.folder if node in unaided else model.libs_folder for node in graph.nodes}
+    too_early = graph.closure(unpackaged)
+    return {node: node.folder if node in too_early else model.libs_folder for node in graph.nodes}
 
 
 def obstacles(model: LoadModel) -> Iterator[Objection]:
@@ -78,7 +82,7 @@ def reach(model: LoadModel) -> Step:
             if not _is_added_already(model, need, package):
                 additions[package][need.folder] |= need.by_name
     if model.options.include and model.libs_folder in model.graph.opened_folders:
-        for package in _openers(model):
+        for package in _opening_packages(model):
             additions[package][model.libs_folder] = True
     if model.options.custom_patch and additions:
         additions = _at_markers(model, additions)
@@ -109,6 +113,7 @@ def _spells(model: LoadModel, package: str, folder: str) -> bool:
 
 
 def _needs(model: LoadModel) -> Iterator[_Need]:
+    """Each folder that Windows must search, for each link that each entry leads to."""
     for entry in model.graph.entries:
         # Each file that loads, and the file whose opening brings it in.
         loads = [(entry, entry)]
@@ -168,10 +173,10 @@ def _packages_for(model: LoadModel, entry: Node) -> list[str]:
         return []
     if owner := model.code.packages.owner(entry.member):
         return [owner]
-    return [] if entry.is_module else _openers(model)
+    return [] if entry.is_module else _opening_packages(model)
 
 
-def _openers(model: LoadModel) -> list[str]:
+def _opening_packages(model: LoadModel) -> list[str]:
     """The packages that may open a DLL which lies outside them all.
 
     They are those that have binaries of their own or, if none has, all of them.

@@ -1,4 +1,8 @@
-"""Lazy imports on Windows, where each symbol names its DLL but nothing says which are functions."""
+"""Lazy imports on Windows, where each symbol names its DLL but nothing says which are functions.
+
+A repair points a lazy import at a proxy, a small DLL that has wheelkit's hook load the real one at
+the first call.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -43,6 +47,7 @@ def imports(model: LoadModel, links: list[Link], host: Reference) -> Iterator[La
 
 
 def blockers(model: LoadModel, lazy: LazyImport, host: Reference) -> Iterator[Blocker]:
+    """The reasons particular to Windows why the import cannot be lazy."""
     importer = lazy.link.importer
     if pe(importer).hybrid:
         yield Blocker("wheelkit has no hook for hybrid ARM64 code on Windows")
@@ -64,7 +69,10 @@ def _would_miss_proxy(model: LoadModel, entry: Node) -> bool:
 
 
 def _jumps_to_variables(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]:
-    """Where an optional library is missing, a jump to a variable's placeholder would crash."""
+    """Blocks an optional import if the importer jumps to a symbol that is taken for a variable.
+
+    Where the library is missing, the jump would land in the data that stands in for it, and crash.
+    """
     link = lazy.link
     placeholders = variables_of(model, lazy)
     variables = {symbol for symbol, placeholder in placeholders.items() if not placeholder}
@@ -78,7 +86,10 @@ def _jumps_to_variables(model: LoadModel, lazy: LazyImport) -> Iterator[Blocker]
 
 
 def _forwarders(model: LoadModel, library: Node, functions: set[SymbolId]) -> Iterator[Blocker]:
-    """The hook would resolve a forwarder without the search that Python set up for the import."""
+    """Blocks an import of functions that the library forwards to a DLL which is not Windows' own.
+
+    The hook would look for that DLL without the search that Python set up for the import.
+    """
     for needed in library.binary.needed:
         forwarded = [export for export, _ in needed.forwards if export in functions]
         if forwarded and model.loader.classify(needed.name) not in SYSTEM_KINDS:

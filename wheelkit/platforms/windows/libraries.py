@@ -22,6 +22,7 @@ _MICROSOFT_RUNTIME = re.compile(
 
 @cache
 def classify(name: str) -> Kind:
+    """What kind of library a DLL is, going by its name. `Kind` explains the answers."""
     from delvewheel._dll_list import ignore_names
 
     name = name.lower()

@@ -21,9 +21,10 @@ class WindowsLoader(Loader):
     process = staticmethod(added_folders.process)
 
     def search(self, name: str, chain: Chain, process: Process) -> Iterable[str]:
-        """Python has it look beside the file that it opens, and in the folders that were added.
+        """The folders of a load by Python: that of the opened file, and those that were added.
 
-        An importer's own folder is one of those, or the importer would not have been found.
+        The importer's own folder is listed too. It must be one of those, or Windows would not have
+        found the importer.
         """
         beside = [importer.folder for importer in chain[:1] if importer.folder]
         return [*process.first, *beside, *process.added]
@@ -76,7 +77,7 @@ class Windows(Platform):
         return match[1] if match else None
 
     def is_portable(self, binary: Binary) -> bool:
-        """A .NET assembly runs on any architecture."""
+        """Whether it is a .NET assembly, which runs on any architecture."""
         return any(needed.name.lower() == "mscoree.dll" for needed in binary.needed)
 
     def may_emulate(self, binary: Binary) -> bool:

@@ -44,7 +44,7 @@ def absence(model: LoadModel, link: Link) -> Iterable[Objection] | None:
 
 
 def redistributables(name: str, arch: str) -> Iterator[str]:
-    """Visual Studio's folders for the runtime. It has them for every architecture it builds for."""
+    """The folders in which Visual Studio keeps this runtime DLL for the architecture."""
     if not (_follows_toolset(name) and arch in MACHINES):
         return
     parts = f"{MACHINES[arch].microsoft}/Microsoft.VC*"
@@ -132,7 +132,10 @@ def _is_too_old(runtime: PeBinary, importer: PeBinary) -> bool:
 
 
 def _follows_toolset(name: str) -> bool:
-    """Whether the DLL keeps its name from toolset to toolset. Older runtimes do not."""
+    """Whether the DLL is a runtime, such as msvcp140.dll, whose name is the same in each toolset.
+
+    Its name then does not show whether a copy is new enough.
+    """
     is_runtime = classify(name) in ("redistributable", "system")
     return is_runtime and "140" in name and not name.lower().startswith("libomp")
 
