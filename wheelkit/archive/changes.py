@@ -8,10 +8,11 @@ from wheelkit.core.splice import Splice
 
 @dataclass(frozen=True)
 class Written:
-    """Add or replace a member with `content`, as `splices` edit it.
+    """Adds or replaces a member. Its new bytes are `content` with `splices` applied.
 
-    If `content` is the file that `Wheel.unpack` wrote for this member, its compressed blocks are
-    reused, so that file must be unaltered. With `executable` None, an old member keeps its mode.
+    If `content` is the file that `Wheel.unpack` wrote for this member, the member's compressed
+    blocks are reused, so that file must be unaltered. If `executable` is None, a member that is
+    replaced keeps its mode.
     """
 
     content: bytes | Path

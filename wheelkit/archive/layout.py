@@ -10,8 +10,10 @@ from packaging.utils import canonicalize_name
 from wheelkit.archive.filename import WheelName
 from wheelkit.archive.problems import ProblemKind, archive_error, member_error
 
-# A location is a path in an imagined environment with this prefix.
+# wheelkit works out where files will lie as if the wheel were installed in an environment at this
+# path. Such a path is a "location", as in /prefix/bin/tool.
 PREFIX = "/prefix"
+# The folders that an installer fills. "site" is site-packages.
 Scheme = Literal["site", "scripts", "data", "headers"]
 
 _SCHEMES: dict[str, Scheme] = {
@@ -60,6 +62,7 @@ def check_names(names: Collection[str]) -> None:
 
 
 def is_folder(name: str, sorted_names: Sequence[str]) -> bool:
+    """Whether any of the names lies in a folder called `name`."""
     prefix = name + "/"
     index = bisect_left(sorted_names, prefix)
     return index < len(sorted_names) and sorted_names[index].startswith(prefix)

@@ -44,7 +44,10 @@ class ProblemKind(Enum):
 
 
 class Problem(NamedTuple):
-    """One fault. `message` is a sentence that names the member, if any, but not the wheel."""
+    """Something wrong with an archive.
+
+    `message` is a sentence that names the member, if any, but not the wheel.
+    """
 
     kind: ProblemKind
     member: str | None
@@ -52,7 +55,7 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(cls, kind: ProblemKind, member: str, predicate: str) -> Problem:
-        """A member's problem. `predicate` ends the sentence that its name starts."""
+        """Makes a member's problem. `predicate` follows its name, as in "is missing"."""
         shown = member
         if len(member) > _LONGEST_SHOWN_NAME:
             shown = member[:_LONGEST_SHOWN_NAME] + "..."
@@ -84,7 +87,7 @@ _FIXES = {
 
 
 class ArchiveError(Exception):
-    """A problem that stops the work in hand. It never leaves this package."""
+    """Raised for a problem that stops the work. `reading` turns it into a BadWheelError."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem.message)
@@ -110,7 +113,10 @@ def reading(wheel: Path) -> Iterator[None]:
 
 @contextmanager
 def writing(what: str, folder: Path, setting: str) -> Iterator[None]:
-    """Report an OSError as a failure to write `what`. `setting` is what chose the folder."""
+    """Report an OSError as a failure to write `what`.
+
+    `setting` is the option or variable with which the user can choose another folder, such as "-w".
+    """
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""What a source distribution says of itself, and how each of its files starts."""
+"""Reads a source distribution's name, its PKG-INFO, and the first bytes of its other files."""
 
 import gzip
 import re

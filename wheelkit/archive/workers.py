@@ -17,7 +17,11 @@ _CHUNKS_IN_FLIGHT = 4
 
 
 class Workers:
-    """A pool whose tasks end within one chunk of the `with` block being left."""
+    """A thread pool that stops promptly when its `with` block ends, as on Ctrl-C or an error.
+
+    Tasks that have not started are cancelled. A long task should read its data through
+    `until_stopped`, so that it ends at its next chunk.
+    """
 
     def __init__(self, jobs: int | None) -> None:
         if jobs is not None and jobs < 1:
@@ -43,6 +47,7 @@ class Workers:
             ) from None
 
     def until_stopped(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """Yields the chunks, but raises CancelledError once the pool is shutting down."""
         for chunk in chunks:
             if self._stopping:
                 raise CancelledError
@@ -75,16 +80,19 @@ class Tally:
                 self._done += amount
                 self._report(self._done)
 
-    def counting(self, chunks: Iterable[bytes], size: int, worth: int) -> Iterator[bytes]:
-        """Pass on `size` bytes of chunks, advancing by `worth` in all."""
+    def counting(self, chunks: Iterable[bytes], size: int, compressed_size: int) -> Iterator[bytes]:
+        """Yields chunks of `size` bytes in all, and advances the total in proportion.
+
+        By the end, the total has grown by `compressed_size`, as progress counts compressed bytes.
+        """
         seen = reported = 0
         for chunk in chunks:
             yield chunk
             seen += len(chunk)
-            due = worth * seen // (size or 1)
+            due = compressed_size * seen // (size or 1)
             self.advance(due - reported)
             reported = due
-        self.advance(worth - reported)
+        self.advance(compressed_size - reported)
 
 
 def usable_cores() -> int:

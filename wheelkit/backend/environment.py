@@ -1,6 +1,7 @@
 """The interpreter that builds, and its isolated environment.
 
-pypa/build has an isolated environment of its own, but only for the running Python.
+pypa/build has an isolated environment of its own, but only for the running Python. A build never
+runs under Wine, so Pythons are started with `DIRECT`, the launcher that does not use it.
 """
 
 import os
@@ -37,6 +38,7 @@ class BuildPython(NamedTuple):
         """Return the Python that a value of `--build-python` means, or raise UsageError."""
         problem = "does not run here as Python 3"
         with suppress(NotPythonError):
+            # With `exact_build`, "3.13" does not match a free-threaded 3.13t.
             if interpreter := find_named(python, _probe_native, exact_build=True):
                 return cls(interpreter.executable, interpreter.short_version)
             if wanted_version(python):
@@ -83,7 +85,7 @@ class Environment:
 
 def _probe_native(executable: Path) -> Interpreter:
     """Probe a Python, and refuse one of another system, such as a python.exe in WSL."""
-    # It starts in the current folder, by which a shim of pyenv chooses its version.
+    # The probe runs in the current folder, since a pyenv shim chooses its version by the folder.
     interpreter = Interpreter.probe(executable, DIRECT, folder=None, timeout=_PROBE_SECONDS)
     if interpreter.sys_platform != sys.platform:
         raise NotPythonError(f"{executable} is for {interpreter.sys_platform}.")

@@ -8,7 +8,7 @@ from pathlib import Path
 from wheelkit.core.errors import BuildError
 from wheelkit.host.processes import run_attached
 
-# It takes each line of the backend's output as it arrives, perhaps on another thread.
+# A function that gets each line of the build's output as it arrives, perhaps on another thread.
 Log = Callable[[str], None]
 
 
@@ -28,6 +28,7 @@ class Output:
         """Run a program, and raise if it fails. pypa/build decides this method's signature."""
         variables = {**os.environ, "PYTHONUNBUFFERED": "1", **(extra_environ or {})}
         folder = Path(cwd) if cwd else None
+        # An attached program shares wheelkit's terminal and has no time limit, so it can prompt.
         status = run_attached(cmd, self.add, variables=variables, folder=folder)
         if status != 0:
             raise subprocess.CalledProcessError(status, cmd)

@@ -24,6 +24,8 @@ _CUDA_SUFFIX = re.compile(r"-cu(1\d)(?:-|$)")
 
 @dataclass(frozen=True)
 class Catalog:
+    """All the libraries that wheelkit knows: the built-in entries and the user's."""
+
     # The user's entries come first, so they win.
     libraries: tuple[Library, ...]
     _matches: dict[tuple[str, Format], Library | None] = field(
@@ -102,7 +104,10 @@ class Catalog:
         ]
 
     def for_wheel(self, files: Iterable[str], format: Format) -> Catalog:
-        """This catalog without the entries of a framework whose libraries the wheel itself has."""
+        """This catalog without the entries of any framework whose libraries the wheel itself has.
+
+        For example, in torch's own wheel, libtorch is an ordinary library.
+        """
         own_frameworks = set()
         for name in files:
             library = self.entry(name, format)
@@ -124,7 +129,8 @@ class Catalog:
         for library in self.libraries:
             for distribution in library.distributions:
                 if distribution.is_named(name):
-                    # A name without a suffix will serve later majors too.
+                    # A name without a suffix such as -cu12 will be used for later majors too, so a
+                    # pinned version counts first.
                     pinned = version and library.cuda_major_of_version(version)
                     return pinned or distribution.cuda_major
         return None

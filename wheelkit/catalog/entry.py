@@ -1,4 +1,4 @@
-"""Turns an entry's TOML table into a `Library`."""
+"""Turns one library's TOML table, its "entry" in the catalog, into a `Library`."""
 
 from collections.abc import Callable, Mapping
 from typing import Literal
@@ -45,7 +45,8 @@ KEYS = (
 )
 
 _SHORTEST_OWN_PREFIX = 3
-# One name from each large family of imports that are no library's to claim.
+# Sample symbols of libc, the C++ runtime, OpenMP and Python. A glob that matches one of them is too
+# loose to describe a single library.
 _RUNTIME_SYMBOLS = (
     *("memcpy", "strlen", "malloc", "free", "open", "close", "read", "write", "getenv", "setenv"),
     *("printf", "fprintf", "pthread_create", "posix_memalign", "dlopen", "clock_gettime", "log"),
@@ -140,9 +141,11 @@ def _read_cuda_majors(field: Field) -> Mapping[int, int] | Literal["same"]:
 
 
 def _symbols_implied_by(entry: Field) -> tuple[str, ...]:
-    """The `on-missing` patterns, if they read as a list of everything the library exports.
+    """The globs of the library's exports, for a user's entry that has no `symbols` key.
 
-    Exact names alone may be a part of the exports, and a loose glob claims those of others.
+    They are taken from `on-missing` and related keys, but only if those seem to cover the whole
+    library, as `acme*` does. Exact names alone may be only some of the exports, and a loose glob
+    would match those of other libraries. In those cases the result is empty.
     """
     patterns = tuple(entry["on-missing"].table())
     covers_a_prefix = any(pattern.endswith("*") for pattern in patterns)

@@ -1,4 +1,4 @@
-"""The keys of an entry that describe single exports."""
+"""Reads the keys of a library's catalog entry that describe single functions and variables."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class FunctionTable(NamedTuple):
 
     def extended(self, other: FunctionTable) -> FunctionTable:
         """This table with the rows of `other` added; they win where both have one."""
-        # Of two equally specific globs the later one wins, so all of theirs must come last.
+        # Of two equally specific globs the later one wins, so those of `other` must come last.
         theirs = other.failures.values
         ours = {name: value for name, value in self.failures.values.items() if name not in theirs}
         return FunctionTable(
@@ -71,7 +71,10 @@ class FunctionTable(NamedTuple):
 
 
 def read_failure(field: Field) -> Failure | None:
-    """One value of `on-missing`. It is None for `false`, which says that no result is honest."""
+    """Reads one value of `on-missing`, which says how a call fails without its library.
+
+    `false` gives None: the function has no way to report an error.
+    """
     if field.value is False:
         return None
     if not isinstance(field.value, Mapping):

@@ -1,4 +1,4 @@
-"""One entry of the catalog."""
+"""What wheelkit knows of one library, such as cuBLAS: one "entry" of the catalog."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -45,20 +45,23 @@ class Library:
     # Libraries of one family must come from one installation.
     family: str | None
     files: tuple[str, ...]
-    # It must match the user's kernel module, so only the system may supply it.
+    # It is part of a GPU driver. It must match the user's kernel module, so only the system may
+    # supply it.
     driver: bool
     # It is part of the operating system, so it is lazy only when the user names it.
     system: bool
+    # The entry comes with wheelkit, though the user may have changed some of its keys.
     builtin: bool
     # The distribution that ships it and must be its only source, such as torch.
     framework: str | None
-    # The framework's ELF library that links this one in the builds that have it.
+    # The framework's main ELF library, which links this one in those builds that have it.
     umbrella: str | None
     # It serves a GPU, and so is lazy by default.
     gpu: bool
-    # What may stand in for a variable while the library is missing, by a glob of variables.
+    # For each glob of variables, the kind of dummy that stands in for them while the library is
+    # missing: "zeros", "object" or "type".
     placeholders: Mapping[str, str]
-    # Environment variables that name an installation.
+    # Environment variables that name an installation, such as CUDA_HOME.
     homes: tuple[str, ...]
     # The folders where it is usually installed, on users' machines as on the builder's.
     prefixes: tuple[str, ...]
@@ -66,10 +69,11 @@ class Library:
     symbols: tuple[str, ...]
     # Exports by which a copy is recognised under any name.
     signature: tuple[str, ...]
-    # The entries that it cannot load or work without.
+    # The names of the catalog's libraries that it cannot load or work without.
     needs: tuple[str, ...]
-    # The entries that its distributions require.
+    # The names of the catalog's libraries that pip installs along with it.
     brings: tuple[str, ...]
+    # On 32-bit Windows, its functions remove their own arguments from the stack.
     stdcall: bool
     distributions: tuple[Distribution, ...]
     # Requirements that bring the library in: "cuda-toolkit[cublas]".
@@ -80,6 +84,7 @@ class Library:
     companions_for: tuple[str, ...]
     # The CUDA major for each major version of the library.
     cuda_majors: Mapping[int, int] | Literal["same"]
+    # How a user gets the library, if the entry says so. See `advice`.
     own_advice: str | None
     # It loads so quickly, and takes so little memory, that it is bound at import by default.
     is_cheap: bool
@@ -94,6 +99,7 @@ class Library:
         return self.read_functions()
 
     def in_group(self, group: str) -> bool:
+        """Whether it is in the group. The group "gpu" holds every library whose `gpu` is true."""
         return group == self.group or (group == EVERY_GPU_LIBRARY and self.gpu)
 
     def has_file(self, file_name: str, format: Format) -> bool:
@@ -118,7 +124,10 @@ class Library:
         return None
 
     def is_known_function(self, symbol: str) -> bool:
-        """Whether a header declares it. A name that only fits `symbols` may be a new variable."""
+        """Whether the symbol is known, from the library's headers, to be a function.
+
+        A name that only matches the globs in `symbols` may be a variable of a newer release.
+        """
         return self.builtin and (self.registration(symbol) is not None or symbol in self._declared)
 
     @cached_property
@@ -126,13 +135,14 @@ class Library:
         return frozenset((DATA / "names" / f"{self.name}.txt").read_text(encoding="utf-8").split())
 
     def failure(self, symbol: str, arch: str = "x86_64") -> Failure | None:
-        """What a call gives when the library is missing; None if nothing honest can be given.
+        """What a call does when the library is missing, or None if it cannot report an error.
 
         For i686, a write's `argument` counts 4-byte stack slots.
         """
         failures = self.functions.failures
         if self.registration(symbol):
-            # No glob may turn a call that has to be recorded into one that fails.
+            # A registration is recorded for later and must not fail, so only its exact name counts,
+            # and no glob.
             return failures.values.get(symbol)
         if self.is_variable(symbol):
             return None

@@ -1,4 +1,4 @@
-"""Reads the built-in entries, and lays the user's over them."""
+"""Reads the catalog's built-in entries, one for each library, and merges the user's into them."""
 
 import re
 from collections.abc import Mapping
@@ -84,7 +84,7 @@ def _user_library(entry: Field, functions: FunctionTable) -> Library:
 
 
 def _with_installation(entry: Field, earlier: _Entries) -> dict[str, object]:
-    """The entry's keys, over those that it takes from the library it ships with."""
+    """The entry's keys, plus the INSTALLATION_KEYS that it inherits through `ships-with`."""
     keys = {key: field.value for key, field in entry.table().items()}
     host = entry["ships-with"].optional_text()
     if host is None:

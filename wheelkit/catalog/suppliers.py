@@ -1,4 +1,7 @@
-"""What a requirement supplies under names unlike its own, from data/suppliers.toml."""
+"""Which libraries a requirement supplies, where its name does not tell.
+
+For example, torch brings CUDA's libraries. The facts are in data/suppliers.toml.
+"""
 
 from __future__ import annotations
 

@@ -42,6 +42,8 @@ class ImportedSymbol:
 
 @dataclass(frozen=True)
 class NeededLibrary:
+    """A library that a binary links, and what the binary takes from it."""
+
     name: str
     # On ELF, only versioned symbols name their library; the rest are `Binary.unattributed`.
     symbols: tuple[ImportedSymbol, ...] = ()
@@ -50,8 +52,9 @@ class NeededLibrary:
     delayed: bool = False
     # The name that it had before a planned edit.
     linked_as: str = ""
-    # How else than by imports the file names it: an ELF filter's library, which an auxiliary
-    # filter can do without, the DLL that exports are forwarded to, or a weak Mach-O link.
+    # Set if this is no plain link: "filter" or "auxiliary" for the library behind an ELF filter (an
+    # auxiliary one may be absent), "forwarder" for a DLL that exports are forwarded to, and "weak"
+    # for a weak Mach-O link.
     indirect: Literal["", "filter", "auxiliary", "forwarder", "weak"] = ""
     # Each forwarded export, with what it stands for in this library.
     forwards: tuple[tuple[SymbolId, SymbolId], ...] = ()
@@ -82,7 +85,8 @@ class Edits:
     """
 
     rename_needed: Mapping[str, str] = field(default_factory=dict)
-    # Any edit voids a signature. This asks for only that, after other bytes were overwritten.
+    # Any edit voids a code signature. This asks only for the signature to be dealt with, as is
+    # needed after other bytes of the file were overwritten.
     void_signature: bool = field(default=False, kw_only=True)
 
     def __bool__(self) -> bool:
@@ -106,7 +110,7 @@ class Edits:
 
 @dataclass(frozen=True)
 class Binary:
-    """What every format tells. Each one's subclass adds the rest."""
+    """What is known of a binary in every format. Each format's subclass adds the rest."""
 
     format: ClassVar[Format]
     no_edits: ClassVar[Edits] = Edits()
@@ -120,7 +124,7 @@ class Binary:
     unattributed: tuple[ImportedSymbol, ...] = ()
     # What it calls itself, where the format has that.
     soname: str = ""
-    # The names for which it mentions a Python module's init function.
+    # The Python modules whose init function it names, such as "foo" for PyInit_foo.
     module_names: frozenset[str] = frozenset()
     # Whether it has a signature that an edit would void.
     signed: bool = False

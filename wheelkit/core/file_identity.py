@@ -1,4 +1,4 @@
-"""Tells whether a file is still what it was."""
+"""Tells whether a file has changed since it was first looked at."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import NamedTuple
 class Stamp(NamedTuple):
     path: Path
     size: int
-    # A copy may keep the size and the time of modification, but not the inode and its own time.
+    # The inode, mtime and ctime. A file put in its place may have the same size and mtime, but not
+    # the same inode and ctime.
     identity: tuple[int, int, int]
 
     @classmethod

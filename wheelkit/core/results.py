@@ -12,9 +12,11 @@ SCHEMA_VERSION = 1
 _NOT_IN_JSON = {"in_json": False}
 
 Severity = Literal["error", "warning", "note"]
+# Where a needed library comes from.
 Where = Literal["system", "wheel", "external", "missing"]
 Load = Literal["eager", "lazy"]
-# An optional library has a proxy, and yet loads with its importer wherever it is installed.
+# An "eager" library loads with the binary that needs it, and a "lazy" one on first use. An
+# "optional" one loads eagerly where it is installed, but the binary also loads without it.
 Timing = Literal["eager", "lazy", "optional"]
 Role = Literal["module", "library", "plugin", "program"]
 Status = Literal["passed", "warned", "failed"]
@@ -82,7 +84,7 @@ class Action:
 
 @dataclass(frozen=True)
 class LazyCall:
-    """The call that first sent a lazy import looking for its library."""
+    """The first call of a function whose library is loaded lazily."""
 
     library: str
     symbol: str
@@ -130,6 +132,7 @@ class Execution:
     output: str = ""
     # Paths: under site-packages if a wheel ships the library, otherwise absolute.
     gpu_libraries_mapped: tuple[str, ...] = ()
+    # Those of the paths that are the host's own, and not in the scratch environment.
     not_hidden: tuple[str, ...] = ()
     lazy_calls: tuple[LazyCall, ...] = ()
     python_demands: tuple[PythonDemand, ...] = ()
@@ -162,6 +165,7 @@ class Remedy:
     """Options of `repair` that would make the wheel smaller."""
 
     options: tuple[str, ...]
+    # The bytes that they save, and the wheel's size afterwards.
     saving: int
     size: int
     cost: str
@@ -211,7 +215,7 @@ class WheelReport:
 class ReleaseFile:
     path: str
     size: int
-    # Where it stands in the grid. Both are empty for an sdist.
+    # Its place in the release's grid of Pythons and platforms. Both are empty for an sdist.
     python: str
     platforms: tuple[str, ...]
     status: Status = "passed"

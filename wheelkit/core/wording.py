@@ -44,6 +44,7 @@ def suggestion(word: str, known: Collection[str]) -> str:
 
 
 def sized(count: int) -> str:
+    """Spells a number of bytes in powers of two, such as "1.5 MiB"."""
     for unit, shift in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
         if count >> shift > 0:
             return f"{count / (1 << shift):.1f}".removesuffix(".0") + f" {unit}"

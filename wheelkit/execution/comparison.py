@@ -12,10 +12,10 @@ from wheelkit.execution.session import Process, Session
 from wheelkit.execution.settings import Setting
 from wheelkit.rules import RUN_CHANGED, RUN_DIFFERS, RUN_WORSE
 
-# A difference counts once it has lasted through this many runs of each wheel.
+# A difference counts only if it is still there after this many runs of each wheel.
 _ROUNDS = 5
 _LONGEST_LINE = 200
-# Raising is the mildest failure, because a caller can handle an exception.
+# How bad each outcome is. Raising is the mildest failure, because a caller can handle it.
 _HARM: dict[Outcome | None, int] = {
     "passed": 0,
     "raised": 1,
@@ -92,7 +92,10 @@ def _with_first_error(message: str, run: Run) -> str:
 
 
 def _lasting_change(before: Process, after: Process, library_packages: Sequence[str]) -> str:
-    """Describe how two processes differ, or return "" once repeating them shows that as chance."""
+    """Describe how a process's imports or output changed with the repair, or return "".
+
+    While there is a difference, both are run again, up to _ROUNDS times in all, to rule out chance.
+    """
     old = [before.first]
     new = [after.first]
     while True:

@@ -23,7 +23,7 @@ _WINE_BUILTINS = ("nvcuda", "opencl", "vulkan-1")
 
 @dataclass(frozen=True)
 class GpuLibraries:
-    """The catalog's GPU libraries, under the names that they have in one binary format."""
+    """The GPU libraries that wheelkit's catalog knows, as they are named in one binary format."""
 
     catalog: Catalog
     format: Format
@@ -37,7 +37,7 @@ class GpuLibraries:
         ]
 
     def entry(self, file_name: str) -> Library | None:
-        """Return the catalog's entry for any library, of a GPU or not."""
+        """Return what the catalog knows of the library with this file name, GPU library or not."""
         return self.catalog.entry(file_name, self.format)
 
     def includes(self, file_name: str) -> bool:

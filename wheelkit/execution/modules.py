@@ -1,4 +1,8 @@
-"""Imports each extension module in a process of its own, and weighs each failure."""
+"""Imports each extension module in a process of its own, and decides which failures matter.
+
+A repaired wheel may have a "gate": Python code that makes a module's import raise ImportError on
+purpose when a library that it needs is absent, as the import did before the repair.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -21,7 +25,7 @@ _NO_MODULE = "failed without raising an exception"
 def import_modules(
     model: LoadModel, run_import: Callable[[str], Verdict]
 ) -> Iterator[tuple[ModuleRun, Finding | None]]:
-    """Yield how each extension module's import ended, with a finding if that is a fault."""
+    """Yield how each extension module's import ended, with a finding if it wrongly failed."""
     modules = _extension_modules(model)
     with Workers(model.options.jobs) as workers:
         imports = {name: workers.submit(partial(run_import, name)) for name in sorted(modules)}
@@ -31,7 +35,7 @@ def import_modules(
             if finding and outcome == "raised":
                 if _is_library_for_ctypes(model, module, session.observations.errors[0]):
                     continue
-                finding = _weighed(model, module, session.observations, finding)
+                finding = _adjusted_finding(model, module, session.observations, finding)
             if finding and not finding.file:
                 finding = replace(finding, file=module.member)
             yield ModuleRun(name, outcome), finding
@@ -55,12 +59,15 @@ def _is_library_for_ctypes(model: LoadModel, module: Node, error: Raised) -> boo
     return model.code.opens_any_library() and not model.code.is_required(module.member)
 
 
-def _weighed(
+def _adjusted_finding(
     model: LoadModel, module: Node, seen: Observations, finding: Finding
 ) -> Finding | None:
-    """Drop or soften the finding for a module that raised, if the package can do without it."""
+    """Return the finding for a module whose import raised, adjusted to how much that matters.
+
+    It is None if the failure is intended, and a warning if the package can do without the module.
+    """
     if _is_meant_to_fail(model, module, seen):
-        # Where that matters, the rule `needed-at-import` says so.
+        # If the package's own import needs this module, the `needed-at-import` rule reports that.
         return None
     # If importing the package does not import the module, it may serve an optional dependency.
     lacks_package = seen.errors[0].type == "ModuleNotFoundError"
@@ -73,13 +80,15 @@ def _weighed(
 
 def _is_meant_to_fail(model: LoadModel, module: Node, seen: Observations) -> bool:
     """Return whether a gate failed the import on purpose, because a needed library is absent."""
+    # The errors are the exception that ended the process, and then its causes.
     final_error = seen.errors[0]
     # The module that failed to load may be another, which this one imports.
     location = f"{model.platform.site}/{final_error.module_file}"
     failed = next((node for node in model.importable if node.location == location), module)
     links = gated(model, failed)
     for error in seen.errors:
-        # A handler may quote the gate's error in its own. Any other error in a handler is a fault.
+        # The package may catch the gate's error and raise its own, which quotes it. If the final
+        # error does not quote it, the `except` block has failed in some other way.
         is_passed_on = error.message.partition("\n")[0] in final_error.message
         if is_passed_on and link_missed_by_gate(error, links, seen):
             return True

@@ -86,10 +86,11 @@ def _differing_spans(one: Sequence[_Token], other: Sequence[_Token]) -> list[tup
 
 
 def _may_be_chance(old: Sequence[_Token], new: Sequence[_Token]) -> bool:
-    """Return whether tokens that vary anyway can account for two parts being different.
+    """Return whether two parts of the output may differ only by chance.
 
-    A token that varies in one wheel's runs may by chance have stayed the same in the other's. So
-    each varying token that one side has in excess excuses one steady token of the other side.
+    A token is "varying" if it differs between runs of the same wheel, and otherwise "steady". A
+    token such as a duration may vary for one wheel and happen to stay the same for the other. So if
+    one side has two more varying tokens, up to two steady ones on the other side are excused.
     """
     old_varying = sum(token.varies for token in old)
     new_varying = sum(token.varies for token in new)
@@ -99,7 +100,7 @@ def _may_be_chance(old: Sequence[_Token], new: Sequence[_Token]) -> bool:
 
 
 def _line_to_show(tokens: Sequence[_Token], span: range) -> str:
-    """Return the line of the span's first steady token, or else of the nearest token."""
+    """Return the line of the span's first unvarying token, or else of the nearest token."""
     for index in span:
         if not tokens[index].varies:
             return tokens[index].line

@@ -28,6 +28,8 @@ from wheelkit.requirements.declared import requirements_of
 
 
 class Run(NamedTuple):
+    """The result of running one wheel in one setting."""
+
     execution: Execution
     findings: list[Finding]
     # The processes that passed, by what they did, such as "`import pkg`".
@@ -173,11 +175,14 @@ class _Trial:
     def _import_extensions(
         self, main: Verdict, execution: Execution
     ) -> tuple[Execution, list[Finding]]:
-        """Import each extension module. Return the record with their outcomes, and their faults."""
+        """Import each extension module.
+
+        Return `execution` with their outcomes added, and the findings for those that failed.
+        """
         modules = []
         faults = []
         for module, fault in import_modules(self._model, partial(self._import, main)):
-            # Given code defines what has to work, so a module's failure is then no fault.
+            # If the user gave code to run, only that has to work, so a module may fail.
             if fault and self._task.code is None:
                 faults.append(fault)
                 module = replace(module, is_fatal=fault.severity == "error")

@@ -1,4 +1,8 @@
-"""Starts the child in a scratch environment, and collects all that it leaves."""
+"""Runs one process in the scratch environment, and collects what it recorded and printed.
+
+The process runs the "child": the package `child/`, which imports the wheel or runs the user's code,
+and writes what it observes to a journal file.
+"""
 
 import json
 import shutil
@@ -108,7 +112,8 @@ def _variables(environment: Environment, gpu: GpuLibraries, task: Task) -> dict[
         variables = hiding_variables(gpu, environment)
     else:
         variables = showing_variables(environment, task.shown)
-    # The transcript learns of lazy calls from what the hook prints, so the hook must not be quiet.
+    # Calls to lazy libraries are known only from what the repaired wheel's native hook prints, so
+    # its tracing is turned on and it must not be quiet.
     variables["WHEELKIT_TRACE"] = "1"
     if variables.get("WHEELKIT_ON_MISSING") == "quiet":
         del variables["WHEELKIT_ON_MISSING"]

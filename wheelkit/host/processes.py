@@ -125,7 +125,7 @@ class _OutputPipe:
         return not self._reader.is_alive()
 
     def finish_now(self) -> None:
-        """Pass on what has been written so far, without waiting for the writers to go."""
+        """Pass on what has been written so far, without waiting for the writers to exit."""
         os.write(self.write_end, b"\n" + self._end_mark)
         self.close_own_end()
         self._reader.join()

@@ -12,11 +12,15 @@ from wheelkit.core.binary import Binary
 
 class HostRules(Part):
     def host_folders(self, name: str, chain: Chain, options: Options) -> Iterable[str]:
-        """Return the folders in which to look for a library, in order."""
+        """Return the folders in which to look for a library, in order.
+
+        `chain` starts with the binary that needs the library, and goes on with those that load it.
+        """
         return ()
 
     def unfit(self, path: Path, binary: Binary, wheel: Iterable[Node]) -> str:
-        """Say why a file cannot serve the wheel, such as "is for i686, not x86_64", if so."""
+        """Say why the wheel cannot use a library, such as "is for i686, not x86_64", or return "".
+        """
         if binary.arch == self.platform.arch:
             return ""
         return f"is for {binary.arch}, not {self.platform.arch}"

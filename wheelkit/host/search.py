@@ -26,15 +26,17 @@ class HostLibrary(NamedTuple):
     path: Path
     real_path: Path
     binary: Binary
-    # It was taken before `binary` was read, so that any later change to the file shows.
+    # The file's state before `binary` was read, so that any later change to the file shows.
     stamp: Stamp
 
 
 class HostSearch(NamedTuple):
+    """What a search for one library found, and where it looked."""
+
     # Usable copies, in the order of `folders`.
     found: list[HostLibrary]
     folders: list[Path]
-    # A sentence for each copy that cannot serve.
+    # A sentence for each unusable copy, which says what is wrong with it.
     rejected: list[str]
     # Those of the sentences that are about a damaged or unreadable copy.
     damaged: list[str]
@@ -67,7 +69,8 @@ class Host:
         searched = [Path(folder) for folder in rules.host_folders(name, chain, self._options)]
         if library is None:
             return [*self.add_path, *searched]
-        # The importer's own folder comes early, as a family must come from one installation.
+        # The folder of the binary that needs the library comes early, because related libraries,
+        # such as CUDA's, must all come from one installation.
         beside = []
         if library.builtin and chain and chain[0].folder:
             beside.append(Path(chain[0].folder))
@@ -119,7 +122,8 @@ class Host:
         return [folder / names[key]] if key in names else []
 
     def _listing(self, folder: Path) -> dict[str, str]:
-        """Return a folder's file names, by the form in which the loader compares them."""
+        """Return a folder's file names, keyed as the loader compares them (lower case on Windows).
+        """
         try:
             names = os.listdir(folder)  # noqa: PTH208 - a Path for each name is slow
         except (OSError, ValueError):

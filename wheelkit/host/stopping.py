@@ -65,7 +65,7 @@ else:
     CREATION_FLAGS = 0
 
     def kill_group(process: subprocess.Popen[bytes]) -> None:
-        """Kill a detached program, and all that is in the process group that it leads."""
+        """Kill a detached program, and every process in its process group."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
         process.kill()

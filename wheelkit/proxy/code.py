@@ -1,7 +1,8 @@
-"""A proxy's machine code.
+"""The machine code of a proxy, the small library that stands in for a lazily loaded one.
 
-Each function has a *stub*, the exported address, which jumps through the function's slot.
-The slot starts out pointing at a *thunk*, which hands the function's record to the hook.
+Each function has a *stub*, the exported address, which jumps through a pointer called its *slot*.
+The slot starts out pointing at a *thunk*, which passes the function's *record* in the proxy's table
+to the hook, the shared native code that loads the real library.
 """
 
 import struct

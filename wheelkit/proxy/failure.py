@@ -1,4 +1,7 @@
-"""What the hook does with a call whose library is missing."""
+"""How a call behaves when its lazily loaded library is missing.
+
+The "hook", the native code that loads such libraries, carries this out.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -42,9 +45,10 @@ class Failure:
 
 
 class Registration(NamedTuple):
-    """A call that compilers emit at load time, which the hook records and replays.
+    """A call that compilers emit at load time, such as one that registers GPU kernels.
 
-    `open` returns a handle; `use` and `close` take it as their first argument.
+    The hook records it, and replays it once the library is loaded. `open` returns a handle; `use`
+    and `close` take that as their first argument.
     """
 
     role: Literal["open", "use", "close"]

@@ -1,4 +1,7 @@
-"""The compiled hooks that wheelkit carries; hooks/build/build_hook.py makes them."""
+"""Finds the compiled hooks that wheelkit carries; hooks/build/build_hook.py makes them.
+
+A hook is the native library, added to a repaired wheel, that loads lazy libraries on first use.
+"""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +33,10 @@ def is_hook_name(file_name: str) -> bool:
 
 
 def entry_symbol(hook_name: str) -> str:
-    """The hook's one export. It has the file's tag, so that two versions never cross."""
+    """The name of the hook's one export.
+
+    It ends in the tag from the hook's file name, so a proxy never binds to another version's hook.
+    """
     return "wheelkit_enter_" + hook_name.partition(".")[0].rpartition("-")[2]
 
 

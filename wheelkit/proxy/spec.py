@@ -1,4 +1,8 @@
-"""The description of a proxy, from which either format's writer makes the file."""
+"""The description of a proxy, from which the ELF or the PE writer makes the file.
+
+A proxy is a small library that a binary, its "importer", links in place of a real library. It calls
+the "hook", native code that loads the real library on first use.
+"""
 
 import hashlib
 import re
@@ -10,26 +14,29 @@ from wheelkit.proxy.failure import Failure, Handout, Registration
 from wheelkit.proxy.hook import Hook
 
 NAME_MARK = "-lazy-"
-# Code that looks for "libcudart" among the loaded files must not find a proxy, so no name that
-# wheelkit gives holds the library's.
+# A proxy's file name leaves out the library's name, because code that looks for "libcudart" among
+# the loaded files must not find a proxy.
 PROXY_STEM = f"wheelkit{NAME_MARK}"
 OPENER_STEM = "libwheelkit-opener-"
-# An importer does not say how large a variable is, so each placeholder gets this much room.
+# A "placeholder" is a dummy for one of the library's variables. An importer does not say how large
+# a variable is, so each gets this much room.
 PLACEHOLDER_SIZE = 1 << 12
 _TAG_LENGTH = 12
 
 
 class LazyFunction(NamedTuple):
+    """One function that a proxy stands in for, or a variable if `placeholder` is set."""
+
     id: SymbolId
     failure: Failure | None = None
     registration: Registration | None = None
     # Bytes of arguments that the function removes from the stack on 32-bit Windows.
     popped: int = 0
-    # It is a variable, and this stands in for it: "zeros", "object" or "type".
+    # For a variable, the kind of dummy that stands in for it: "zeros", "object" or "type".
     placeholder: str = ""
     # It gives its caller other functions by name, as vkGetInstanceProcAddr does.
     handout: Handout | None = None
-    # The system's C++ runtime serves it, unless that is too old to have it.
+    # It is taken from the system's C++ runtime, unless that is too old to have it.
     is_of_runtime: bool = False
 
 
@@ -85,7 +92,7 @@ class ProxySpec(NamedTuple):
 
     @property
     def slots(self) -> tuple[LazyFunction, ...]:
-        """Everything that has a slot, a record and code in the proxy, in that order."""
+        """Every function that has a slot, a record and code in the proxy, in their order there."""
         return (*self.functions, *self.handed_out)
 
 

@@ -1,4 +1,8 @@
-"""The table that tells the hook about a proxy. hooks/base/table.h is its other half."""
+"""Writes and reads the table in a proxy, which describes its library and its functions.
+
+The hook, the native code that loads the library on first use, reads this table at run time.
+hooks/base/table.h declares the same layout in C.
+"""
 
 import struct
 from collections.abc import Iterable
@@ -56,7 +60,10 @@ class _Record(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Each function has a record; one more, for the proxy's constructor, comes last."""
+    """A table's bytes, and the offsets of its records.
+
+    Each function has a record; one more, for the proxy's constructor, comes last.
+    """
 
     content: bytes
     record_offsets: tuple[int, ...]
@@ -68,6 +75,8 @@ class Table(NamedTuple):
 
 
 class ProxyContents(NamedTuple):
+    """What an existing proxy stands in for, as read from its table."""
+
     library: str
     functions: tuple[SymbolId, ...]
     binds_at_import: bool = False

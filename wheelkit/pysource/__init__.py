@@ -1,1 +1,6 @@
-"""Reads and edits a wheel's Python files. Nothing is executed."""
+"""Reads and edits a wheel's Python files. Nothing is executed.
+
+The main question is whether the package may "survive" a failure: whether some `except` clause or
+the like may catch it and carry on. `walk.py` turns a file into events, such as imports and calls,
+and `survival.py` follows a failure through them. Other packages ask `facts.PythonFacts`.
+"""

@@ -1,4 +1,4 @@
-"""The state of a walk at one point of a Python file."""
+"""The state at one point of a walk, which reads a Python file's statements in order."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from wheelkit.pysource.texts import NOTHING, Texts, union
 class Context(NamedTuple):
     """The variables that are in scope, and the branches and handlers around the current code."""
 
-    # The texts that each variable may hold.
+    # The strings that each variable may hold (see texts.py).
     names: MutableMapping[str, Texts]
-    # Every event here starts as a copy of this one.
+    # The template of the events (imports, calls and so on) that are found here. It has what they
+    # share, such as the `except` clauses around them.
     model: Event
-    # A branch may leave a name as it was, so an assignment adds to its texts.
+    # Whether this code may be skipped. An assignment then adds to a variable's possible strings
+    # instead of replacing them.
     is_in_branch: bool = False
 
     def where(self, **fields: object) -> Context:
@@ -24,6 +26,7 @@ class Context(NamedTuple):
         return self._replace(model=self.model._replace(**fields))  # type: ignore[arg-type]
 
     def guarded_by(self, handlers: tuple[Handler, ...]) -> Context:
+        """A copy for code inside a `try` or a `with` that has these handlers."""
         if not handlers:
             return self
         return self.where(handlers=(handlers, *self.model.handlers))
@@ -32,10 +35,11 @@ class Context(NamedTuple):
         return self.where(marks=self.model.marks | {mark})
 
     def in_branch(self) -> Context:
+        """A copy for code that may be skipped."""
         return self.where(is_certain=False)._replace(is_in_branch=True)
 
     def in_unknown_code(self, line: int) -> Context:
-        """A copy for code that may never run, and whose failures may be survived at this line."""
+        """A copy for code that may never run, and whose exceptions may be caught at this line."""
         return self.in_branch().guarded_by((Handler(line),))
 
     def bind(self, name: str, values: Texts) -> None:

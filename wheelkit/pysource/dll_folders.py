@@ -13,14 +13,15 @@ CALLS = (b"add_dll_directory", b"AddDllDirectory", b"SetDllDirectory")
 class Added(NamedTuple):
     """A folder that a Python file adds to the search for DLLs."""
 
-    # Its location, in lower case. It starts with "*" if only the last part is known.
+    # Its installed path, in lower case. It starts with "*" if only the last part is known.
     folder: str
-    # The line of the top-level statement that adds it, or 0 if that is up to other code.
+    # The line of the top-level statement that adds it, or 0 if it is not added at import.
     line: int
     # It is put on PATH, which only a plain LoadLibrary call searches.
     on_path: bool = False
 
     def may_be(self, folder: str) -> bool:
+        """Whether this may be the given folder, allowing for unknown parts of the path."""
         if self.folder == folder.lower():
             return True
         if UNKNOWN not in self.folder:

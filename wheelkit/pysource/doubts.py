@@ -1,7 +1,9 @@
-"""Finds the handlers that may survive a failure, although no visible call or import leads to them.
+"""Finds handlers that may catch a failure, although no visible call or import leads to them.
 
-Python calls some functions without naming them, and many functions import a module by a string.
-If a failure may be reached like that, any handler around a call may be the one that survives it.
+Python calls some functions without naming them, and many functions import a module by a string. If
+failing code may be reached like that, any "wide" handler may catch the failure and carry on. A wide
+handler is a `with suppress(...)`, or an `except` clause that catches ImportError from a block which
+does more than plain imports.
 """
 
 import re
@@ -37,7 +39,7 @@ class Doubts:
         self._names_by_member: dict[str, set[str]] = {}
 
     def about_function(self, member: str, function: Function) -> Place | None:
-        """A handler that may survive a failure of the function, though no call leads there."""
+        """A handler that may catch the function's failure, if it may be called without its name."""
         may_be_looked_up = function.owner or b"getattr" in self._sources.read(member)
         is_only_looked_up = may_be_looked_up and not self._graph.callers(function.name)
         if function.is_called_unseen or is_only_looked_up:
@@ -86,7 +88,7 @@ class Doubts:
 
     @cached_property
     def _wide_handler(self) -> Place | None:
-        """The wheel's first handler that survives an ImportError from more than plain imports."""
+        """The wheel's first wide handler, if it has any."""
         for member in self._sources.with_word("except", "suppress"):
             text = self._sources.file(member).text
             if line := _wide_handler_in(statements(text), DEEPEST_BLOCK):

@@ -1,6 +1,7 @@
 """Events, which are the things that Python code does that bear on loading binaries.
 
-An event knows the handlers around it, so `outcome_of` can tell what happens if it raises.
+An event knows the handlers around it, such as `except` clauses, so `outcome_of` can tell what
+happens if it raises. A handler "survives" an exception if code may carry on after it.
 """
 
 import builtins
@@ -25,6 +26,7 @@ Kind = Literal[
     "call",  # calls any other function
     "unread",  # cannot be parsed, and may import or open something
 ]
+# Further facts about an event.
 Mark = Literal[
     "attribute",  # the function is reached through an object or a module
     "global",  # an argument is RTLD_GLOBAL
@@ -38,7 +40,7 @@ Mark = Literal[
     "forgiven",  # that edit keeps the call from failing for a missing library
 ]
 
-# The functions of other packages that make each kind of event.
+# The names of the functions whose calls are each kind of event. An "opener" loads a binary.
 CTYPES_OPENERS = {"CDLL", "WinDLL", "PyDLL", "LoadLibrary", "dlopen", "load_nvidia_dynamic_lib"}
 MODULE_OPENERS = {"module_from_spec", "exec_module", "load_module", "load_dynamic", "load_library"}
 OPENERS = CTYPES_OPENERS | MODULE_OPENERS
@@ -72,7 +74,8 @@ class Handler(NamedTuple):
 
     line: int
     catches: frozenset[str] = frozenset({ANY_ERROR})
-    # The new classes that it raises, if it always ends by raising. None if code may carry on.
+    # If it always ends by raising, the classes of exception that it adds: none for a bare `raise`.
+    # It is None if code may carry on after the handler.
     raises: frozenset[str] | None = None
 
 
@@ -89,7 +92,7 @@ class Event(NamedTuple):
     handlers: tuple[tuple[Handler, ...], ...] = ()
     # No branch, loop or early return can skip it.
     is_certain: bool = False
-    # It happens only after a look at whether a file is there.
+    # It happens only after code has checked whether a file exists.
     follows_search: bool = False
     # The line of the top-level statement that leads to it, or 0 if other code calls its function.
     top_line: int = 0
@@ -103,14 +106,14 @@ class Event(NamedTuple):
 
     @property
     def has_one_meaning(self) -> bool:
-        """Whether the event is about all of its texts, and not just about one of several.
+        """Whether all of `texts` apply, as opposed to being alternatives.
 
-        An import statement loads all its names, but a call of `import_module` only one of them.
+        `import a, b` loads both modules, but `import_module("a" if x else "b")` loads only one.
         """
         return self.kind == "call" or not self.name or len(self.texts) == 1
 
     def may_hide_call_of(self, functions: set[str]) -> bool:
-        """Whether this is unread code that may call one of the functions."""
+        """Whether this is code that could not be parsed and may call one of the functions."""
         if self.kind != "unread":
             return False
         # A file that is too large to read has "*" in place of its words.
@@ -165,7 +168,7 @@ def raised_classes(name: str) -> frozenset[str]:
 
 
 def is_harmless_taker(name: str) -> bool:
-    """Whether a function or a decorator that is given a function lets its exceptions through."""
+    """Whether this function or decorator never catches the errors of a function passed to it."""
     return bool(_HARMLESS_TAKER.fullmatch(name))
 
 

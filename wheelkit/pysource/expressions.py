@@ -1,4 +1,8 @@
-"""Walks one statement's expressions, notes their events and gives their possible texts."""
+"""Evaluates one statement's expressions without running them.
+
+It records their "events", such as imports and calls (see events.py), and works out their "texts",
+the strings that each expression may stand for (see texts.py).
+"""
 
 from __future__ import annotations
 
@@ -22,7 +26,8 @@ from wheelkit.pysource.texts import (
     union,
 )
 
-# The module through which `repair` sends a package's preloads.
+# The name prefix of the helper module that `repair` adds, to wrap the calls with which a package
+# loads GPU libraries ahead of use.
 PRELOADS_MODULE = "__wheelkit_preloads_"
 
 # The kind of event that a call makes, by the name of its function.
@@ -40,6 +45,7 @@ _SUBSCRIPTS: dict[str, tuple[Kind, str]] = {
     "cdll": ("open", "CDLL"),
     "windll": ("open", "WinDLL"),
 }
+# A method's "owner" is the object that it is called on: `paths` in `paths.append(x)`.
 _ADDS_TO_OWNER = ("append", "extend", "add", "insert", "update")
 _PATH_MODULES = ("os", "path", "pathlib", "glob")
 # `path.parents[n]` is followed only for an `n` below this.
@@ -125,7 +131,8 @@ class Evaluator:
             case ast.Lambda(_, body):
                 self._for_unknown_caller(node).texts_of(body)
                 return ANYTHING
-        # The outcome of a search, or a variable, stays one under `not`, `is None` and the like.
+        # `not found` or `value is None` still depends on a file search or an environment variable
+        # if its operand does, so those two markers are kept.
         inner = union(self._texts_of_all(ast.iter_child_nodes(node)))
         return ANYTHING | (inner & {SEARCHED, texts.OUTSIDE})
 
@@ -339,7 +346,10 @@ def _values_for_key(dictionary: ast.Dict, wanted: object) -> list[ast.expr]:
 
 
 def _kind_of_call(call: Event) -> Kind:
-    """The kind of event that a call makes. A namesake without arguments is an ordinary call."""
+    """The kind of event that a call makes, by its function's name.
+
+    A call that lacks the arguments of the known function, such as `version()`, is an ordinary one.
+    """
     kind = _KINDS.get(call.name, "call")
     needs_no_argument = kind in ("question", "listing") or call.name == "load_module"
     return kind if call.arguments or needs_no_argument else "call"

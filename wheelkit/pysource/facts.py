@@ -1,4 +1,8 @@
-"""What a wheel's Python files do that bears on loading its binaries."""
+"""What a wheel's Python files do that bears on loading its binaries.
+
+A `Site` is one such action, like an import or a call, together with its file and function. A
+"location" is a path in the environment in which the wheel is installed.
+"""
 
 import posixpath
 import re
@@ -63,6 +67,7 @@ class PythonFacts(Sources):
         return bool(self.imports.importers(member))
 
     def is_required(self, member: str) -> bool:
+        """Whether some import of this module has no `except` clause that would survive it."""
         return self.imports.is_required(member)
 
     def is_optional(self, member: str) -> bool:
@@ -70,13 +75,13 @@ class PythonFacts(Sources):
         return self.may_import(member) and not self.is_required(member)
 
     def is_test_data(self, member: str) -> bool:
-        """Whether the member is among tests or examples, and no other code insists on it."""
+        """Whether the member is among tests or examples, and no other code requires it."""
         return self.packages.is_in_test_folder(member) and not self.is_required(member)
 
     # --- Opened libraries
 
     def having(self, words: tuple[bytes, ...]) -> dict[str, bytes]:
-        """The files, other than tests, that have one of the texts outside a comment line.
+        """The files, other than tests, that have one of the words outside a comment line.
 
         Each is mapped to its content without the comment lines.
         """
@@ -105,6 +110,7 @@ class PythonFacts(Sources):
         return bool(self.having(_OPENS_LIBRARY))
 
     def shares_symbols(self) -> bool:
+        """Whether any code names RTLD_GLOBAL, which lets later libraries use a binary's symbols."""
         return bool(self.having((b"RTLD_GLOBAL",)))
 
     @cached_property
@@ -130,7 +136,7 @@ class PythonFacts(Sources):
         return openers
 
     def survivor_of_opening(self, location: str) -> Survivor | None:
-        """The code that may survive if the binary at this location cannot be opened."""
+        """The code that may catch the error and carry on if this binary cannot be opened."""
         return self.survival.of_events(self.openers_of(location), FILE_IS_MISSING | MODULE_FAILS)
 
     def _may_open(self, site: Site, path: str, location: str) -> bool:
@@ -141,7 +147,8 @@ class PythonFacts(Sources):
             module = glob.removesuffix(texts.SPEC_SUFFIX).rpartition(".")[2]
             return texts.may_be(module, name.partition(".")[0])
         if has_module_suffix(name) and site.event.name in CTYPES_OPENERS:
-            # CuPy's module `nccl` is named after the library that ctypes opens as `nccl*`.
+            # An extension module needs its whole file name. Otherwise ctypes opening the library
+            # `nccl*` would be taken for opening CuPy's module `nccl`.
             is_whole_name = glob.endswith((".so", ".pyd")) and not texts.says_nothing(glob)
             return is_whole_name and texts.may_be(glob, name)
         if not texts.says_nothing(glob):
@@ -152,16 +159,17 @@ class PythonFacts(Sources):
         return is_in_folder or library_stem(name) in self._stems_known_to(site.member)
 
     def _stems_known_to(self, member: str) -> set[str]:
+        """The library stems, such as "foo" for libfoo.so.1, of the strings that the file knows."""
         if member not in self._stems:
             names = (texts.file_name_of(text).lower() for text in self.texts_known_to(member))
             self._stems[member] = set(map(library_stem, names))
         return self._stems[member]
 
     def texts_known_to(self, member: str) -> list[str]:
-        """The texts that a name computed in this file may hold.
+        """The strings from which this file may build a library's name.
 
-        They are the short strings of the file and of its settings. Its settings are the small
-        files in the same folder that it names or imports.
+        They are the short strings of the file itself, and of the small files in the same folder
+        that it imports or names, such as a JSON file of settings.
         """
         source = self.read(member)
         imported: set[str] = set()

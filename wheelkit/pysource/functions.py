@@ -62,7 +62,7 @@ class Function:
         return positions
 
     def given(self, call: Event) -> dict[str, Texts]:
-        """The texts that a call passes for each parameter."""
+        """The strings that a call may pass for each parameter."""
         given = {}
         for name, position in self.parameters.items():
             if position is not None and position in call.arguments:

@@ -100,9 +100,9 @@ def _only_statement_in(block: Statement) -> str:
 
 
 def _always_raises(block: Statement, caught: str) -> frozenset[str] | None:
-    """The new classes that the block ends by raising, or None if it may end without raising.
+    """The exception classes that the block ends by raising, or None if it may not raise.
 
-    `caught` is the variable of `except ... as caught`. Raising that again adds no class.
+    `caught` is the variable of `except ... as caught`. Raising that again gives an empty set.
     """
     body = list(block.body())
     if not body or body[-1].keyword or _LEAVES_EARLY.search(block.whole_text):

@@ -1,4 +1,8 @@
-"""Which of a wheel's Python files import which modules, and which call which functions."""
+"""Which of a wheel's Python files import which modules, and which call which functions.
+
+A `Site` is one import or call (its `event`), with the file and function that it is in. An event's
+`texts` are the names that it may be about, in which `*` stands for an unknown part.
+"""
 
 import re
 from collections import defaultdict
@@ -77,7 +81,7 @@ class ImportGraph:
         return sites + [site for site in computed if site.function is None]
 
     def _likely_importers(self, member: str, skipped: Folders) -> Iterator[tuple[str, str]]:
-        """The files that may import the module, each with a word that such an import has."""
+        """Yields each file that may import the module, with a word that the import must have."""
         module = self._packages.module_name(member)
         last_name = module.rpartition(".")[2]
         for source in self._sources.with_word(last_name):
@@ -124,7 +128,8 @@ class ImportGraph:
         return self._callers[name, skipped]
 
     def callers_that_import(self, site: Site) -> Iterator[Site]:
-        """The calls of the site's function in its own file, and in the files that import that."""
+        """The calls of the function that holds the site, in its file and in files that import it.
+        """
         name = site.function.name if site.function else ""
         word = self._packages.module_name(site.member).rpartition(".")[2]
         for source in self._sources.with_word(name):
@@ -140,7 +145,7 @@ class ImportGraph:
             return {texts.as_glob(text) for text in own_texts}
 
         calls = [caller.event for caller in self.callers(function.name)]
-        # A call that was followed has events of its own.
+        # Where a call was followed into the function, its arguments are filled in already.
         given = [function.given(call) for call in calls if "followed" not in call.marks]
         # If nothing in the wheel calls the function, its parameters may be anything.
         results = set() if calls else set(own_texts)
@@ -184,8 +189,9 @@ class ImportGraph:
     def may_precede(self, member: str, *, in_order: bool) -> set[str]:
         """The modules that the package's own code may import before this one.
 
-        With `in_order`, the search stops where a package above the module is sure to import it.
-        If it does not stop, the result has the module itself, as users may import anything first.
+        With `in_order`, imports are followed in order, up to where a package above the module is
+        sure to import it. If that point is never reached, the result includes the module itself, as
+        a sign that users may import anything first.
         """
         module = self._packages.module_name(member)
         # Each entry is a module's name, and whether that module is sure to be imported.
@@ -319,7 +325,10 @@ def _with_arguments(text: str, arguments: list[texts.Texts]) -> texts.Texts:
 
 
 def _named_by(event: Event) -> set[str]:
-    """The modules and packages of an import statement. Unread code gives "unread WORD" instead."""
+    """The modules and packages that an import statement names.
+
+    For code that could not be parsed, it gives "unread WORD" for each of that code's words.
+    """
     if event.kind == "unread":
         return {f"unread {word}" for word in event.texts}
     names: set[str] = set()

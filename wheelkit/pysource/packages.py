@@ -23,7 +23,7 @@ _NameParts = tuple[str, ...]
 
 
 class Packages:
-    """The wheel's packages. Here, a package goes by the member that is its `__init__.py`."""
+    """The wheel's packages. Methods identify a package by the path of its `__init__.py`."""
 
     def __init__(
         self, wheel: Wheel, read: Callable[[str], bytes], namespaces: Iterable[str]
@@ -64,7 +64,7 @@ class Packages:
         return packages
 
     def owner(self, member: str) -> str | None:
-        """The outermost enclosing package that can take a patch."""
+        """The outermost package above the member to whose `__init__.py` code can be added."""
         return next(filter(self._is_patchable, self.enclosing(member)), None)
 
     def top_level(self, native: Collection[str]) -> list[str]:
@@ -100,6 +100,7 @@ class Packages:
         return {top for top in tops if canonicalize_name(top) == project}
 
     def _is_patchable(self, package: str) -> bool:
+        """Whether code added to this `__init__.py` would run: it is not compiled, nor shared."""
         if package not in self._patchable:
             folder = self._wheel.installed(package).path.removesuffix("__init__.py")
             self._patchable[package] = not (

@@ -79,6 +79,7 @@ def has_marker(source: bytes) -> bool:
 
 
 def patched_at_markers(source: bytes, patch: str) -> bytes:
+    """The source with the patch in place of each `# delvewheel: patch` line."""
     text = patch.rstrip("\n").replace("\n", _newline_of(source)).encode("ascii")
     return _MARKER.sub(lambda _: text, source)
 

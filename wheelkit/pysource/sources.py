@@ -24,7 +24,7 @@ _GENERATED = re.compile(rb"[^\n]*(Added|Generated) by wheelkit")
 
 
 class Site(NamedTuple):
-    """An event, and where it happens."""
+    """An event, such as an import or a call, and where it happens."""
 
     member: str
     event: Event
@@ -49,9 +49,10 @@ class _WordIndex(NamedTuple):
 
 
 class Sources:
-    """Reads, searches and walks the wheel's Python files.
+    """Reads, searches and analyses the wheel's Python files.
 
-    `patched` replaces the content of members. Files that `earlier` has walked are not walked again.
+    `patched` has new content for the members that a repair has edited. `earlier` is the instance of
+    an earlier stage of that repair, whose work on unchanged files is reused.
     """
 
     def __init__(

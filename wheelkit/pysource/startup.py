@@ -1,4 +1,8 @@
-"""Follows the import of a top-level package in order, to see how it first imports each module."""
+"""Follows the import of a top-level package in order, to see how it first imports each module.
+
+A "guard" is a handler, such as `except ImportError`, that may catch a failed import and carry on.
+An import is "certain" if no branch can skip it.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -40,7 +44,7 @@ class Startup:
         self._first_imports: dict[str, Survivor | bool] = {}
         # Guarded imports whose name is only partly known, in their order.
         self._guarded_globs: dict[str, Survivor] = {}
-        # For each function's name, the files so far that define one.
+        # For each function's name, the files imported so far that define such a function.
         self._definers: dict[str, list[str]] = {}
         self._visits: set[_Visit] = set()
         self._stack: list[_Frame] = []
@@ -64,6 +68,8 @@ class Startup:
         return self._first_imports.get(module, False)
 
     def _follow(self, frame: _Frame, event: Event) -> None:
+        """Takes one event of the running code, and enters what it imports or calls under a guard.
+        """
         guard = frame.guard
         if handler := outcome_of(event, MODULE_FAILS).survivor:
             guard = Survivor(frame.member, handler.line, is_unread=event.kind == "unread")
@@ -110,7 +116,7 @@ class Startup:
         self._stack.append(_Frame(member, iter(file.at_import), is_certain, guard))
 
     def _enter_functions(self, name: str, guard: Survivor) -> None:
-        """Follows a guarded call into every function so far that has this name."""
+        """Follows a guarded call into every function of this name in the files imported so far."""
         for member in self._definers.get(name, ()):
             file = self._sources.file(member)
             for function in file.functions[name]:

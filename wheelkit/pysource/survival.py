@@ -1,7 +1,11 @@
 """Whether any of a package's code may survive a failure, such as that of an import.
 
-Code that survives has usually chosen another path, so the failure must go on happening. Where the
+To "survive" is to catch the exception and carry on, as in `try: import gpu` with `except
+ImportError: import cpu`. Such code relies on the failure, so a repair must keep it. Where the
 source does not show what becomes of a failure, it counts as survived.
+
+A `Site` is one import or call, with its file and function. A "dead end" is a statement that is sure
+to raise, so that the handlers after it are never reached.
 """
 
 from collections import defaultdict
@@ -71,7 +75,10 @@ class Survival:
         return self._search(failures, sure)
 
     def is_insisted_on(self, member: str) -> bool:
-        """Whether a file cannot be imported without it, and the package does not try it first."""
+        """Whether some file imports this module at its top level with no handler.
+
+        It is False if the package's first import of the module has a handler.
+        """
         module = self._packages.module_name(member)
         if isinstance(self._startup_for(member).first_import(module), Survivor):
             return False
@@ -140,8 +147,9 @@ class Survival:
     ) -> Survivor | None:
         """Follows failures up through whatever imports or calls them, and returns a survivor.
 
-        The `sure` failures happen whenever their code runs. `module` is the one at fault, if any.
-        The further failures that are found on the way are appended to `failures`.
+        `sure` are those of the failures that happen whenever their code runs. `module` is the
+        module whose import fails, if that is the cause. Further failures that are found on the way
+        are appended to `failures`. A definite survivor is preferred to a possible one.
         """
         skipped = self._failed_packages(failures)
         dead_ends: dict[str, list[Site]] | None = None
@@ -249,7 +257,8 @@ class Survival:
         # A module's `__getattr__` is called by the code that imports from the module.
         if function and function.name != "__getattr__":
             for site in self._graph.callers(function.name, skipped):
-                # A call that was followed is among the sites already, with its own arguments.
+                # A call that was followed into its function has sites of its own, with its real
+                # arguments.
                 if not ("followed" in site.event.marks and failure.is_possible):
                     yield site, False
             return

@@ -1,4 +1,4 @@
-"""The place in a package's code that may survive a failure."""
+"""The place in a package's code that may catch a failure and carry on, or "survive" it."""
 
 from typing import NamedTuple
 

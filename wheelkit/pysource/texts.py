@@ -1,6 +1,7 @@
-"""The texts that an expression may stand for, such as a module's name or a library's path.
+"""The "texts" of an expression: the strings that it may stand for, such as a library's path.
 
-Each expression has a set of texts, and a list or a dictionary has those of its items.
+For example, `"lib" + name + ".so"` has the text "lib*.so" if `name` is unknown, and `"a" if x else
+"b"` has two texts. A list or a dictionary has the texts of its items.
 """
 
 import fnmatch
@@ -19,7 +20,8 @@ OUTSIDE = "<"  # a value from the user's environment
 FUNCTION = "\ue000"  # the function whose name follows
 HANDLE = "\ue001"  # the handle of the library whose path follows
 SEARCHED = "\ue002"  # the outcome of a look at whether a file is there
-# In a function that other files call, this character and the ones after it are its parameters.
+# Where a function's arguments are unknown, each parameter is one private-use character in the
+# texts: this one for the first, the next for the second, and so on.
 FIRST_PARAMETER = 0xE100
 PARAMETER = re.compile("[\ue100-\ue1ff]")
 
@@ -159,5 +161,5 @@ def file_name_of(text: str) -> str:
 
 
 def says_nothing(name: str) -> bool:
-    """Whether a glob fits any library, as `lib*.so.*` does."""
+    """Whether a glob is too vague to tell libraries apart, as `lib*.so.*` is."""
     return UNKNOWN in name and not re.sub(r"^lib|\.(so|dll|pyd|dylib)|[*._\d]", "", name)

@@ -1,7 +1,10 @@
-"""Walks a Python file into events. Every branch that the platform allows is taken.
+"""Walks a Python file's statements, and lists its "events", such as imports and calls.
 
-The file's own functions are followed where it calls them. Each function can also be walked alone,
-as other files would call it. Nothing is walked until it is asked for, and then only once.
+Every branch that the platform allows is taken, and the file's own functions are followed where it
+calls them. Each function can also be walked alone, as other files would call it. Nothing is walked
+until it is asked for, and then only once.
+
+An expression's "texts" are the strings that it may stand for. "Unread" code could not be parsed.
 """
 
 from __future__ import annotations
@@ -54,7 +57,7 @@ _LEAVES = re.compile(r"(?:^|[:;])\s*(return|continue|break)\b", re.M)
 _IS_NEGATIVE = re.compile(r"if\s+(not\b|.*\bis None$)", re.S)
 # What a function returns is bound to this name, which no real variable can have.
 _RESULT = "return"
-# The model of an event with no branch and no handler around it.
+# The template of an event with no branch and no handler around it.
 _CERTAIN_CALL = Event("call", 0, (), is_certain=True)
 
 
@@ -65,7 +68,7 @@ class _Test(NamedTuple):
     verdict: bool | None
     # It depends on whether a file is there.
     is_search: bool
-    # The block raises because an earlier search, or a variable, gave nothing.
+    # The block raises because an earlier search found no file, or an environment variable is unset.
     is_demand: bool
 
 
@@ -216,7 +219,7 @@ class PythonFile:
         if clause.keyword == "else":
             return _Test(True, is_search=False, is_demand=False)
         context = context.marked("tested")
-        # A question is "required" if code raises when the answer is no.
+        # A check such as `if not exists(path): raise ...` is marked "required".
         if _IS_NEGATIVE.match(clause.text) and ends_in_raise(clause):
             context = context.marked("required")
         parsed = clause.parse()
@@ -227,7 +230,8 @@ class PythonFile:
             verdict = holds(parsed.nodes[0].test, self._markers, self.module)
         if "required" not in context.model.marks:
             return _Test(verdict, is_search=SEARCHED in values, is_demand=False)
-        # Where the condition itself asks the question, that question's event is the demand.
+        # If the condition itself calls `exists` or the like, that call has the "required" mark, and
+        # the block does not need it too.
         tests_earlier_search = SEARCHED in values and "(" not in clause.text
         return _Test(verdict, is_search=False, is_demand=tests_earlier_search or OUTSIDE in values)
 
@@ -249,7 +253,8 @@ class PythonFile:
         return context.guarded_by(handlers_of_with(managers, statement.line))
 
     def _define(self, definition: Statement, context: Context) -> None:
-        """Binds a function's name, and notes each decorator that may call it and survive."""
+        """Binds a function's name, and notes each decorator that may call it and catch its errors.
+        """
         context.bind(definition.name, frozenset({FUNCTION + definition.name}))
         function = self._function_by_line.get(definition.line)
         if function is None:

@@ -19,7 +19,7 @@ class Wrap(NamedTuple):
     span: Span
     # The name of the helper's function. For an import statement, it is `IMPORT_STATEMENT`.
     wrapper: str
-    # Whether the helper is to forgive a missing library.
+    # Whether the helper lets the code carry on if the library is missing.
     forgives: bool
 
 
@@ -40,7 +40,7 @@ def wrapped(file: PythonFile, helper: str, wraps: Iterable[Wrap]) -> bytes:
         pieces += [text[position : span.start], replacement]
         position = span.end
     pieces.append(text[position:])
-    # A freezer follows import statements, even one that never runs.
+    # Tools such as PyInstaller find modules by import statements, even one that never runs.
     pieces.append(f"\nif not __name__: import {helper}\n")
     return "".join(pieces).encode(file.encoding, "surrogateescape")
 

@@ -21,6 +21,7 @@ class Bits(NamedTuple):
         return cls(byte & ((1 << length) - 1), length)
 
     def then(self, *others: Bits) -> Bits:
+        """Returns these bits followed by the others."""
         value, length = self
         for other in others:
             value |= other.value << length
@@ -67,9 +68,10 @@ def then_stored(bits: Bits, data: bytes, *, final: bool = False) -> bytes:
 
 
 def lead_in(byte: int, first_bit: int) -> bytes:
-    """Empty blocks from a byte boundary up to `first_bit` of `byte`, then the rest of that byte.
+    """Returns the bytes that start a copy of blocks whose first bit is `first_bit` of `byte`.
 
-    Copied blocks thus keep their place within a byte, which stored blocks depend on.
+    Empty blocks fill the bits before it. The copied blocks thus keep their position within a byte,
+    which matters because a stored block is padded to a byte boundary.
     """
     # A fixed block moves the position by two bits; only the dynamic one moves it by an odd number.
     bits = EMPTY_DYNAMIC if first_bit % 2 else Bits(0, 0)

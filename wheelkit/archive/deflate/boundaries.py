@@ -1,9 +1,10 @@
 """Find where deflate blocks start, using nothing but an ordinary inflater.
 
-Python's bindings lack zlib's Z_BLOCK. But a block header shows from outside: a dynamic one is a
-stretch of input that gives no output, and a stored one holds a length and its complement. Each
-place so suspected is then proved by giving a copy of the inflater blocks of our own from that bit
-on. Fixed blocks have no such sign and are passed over, which only costs some recompression.
+Python's bindings lack zlib's Z_BLOCK, which would stop at each block. But two kinds of header can
+be noticed from outside: a dynamic one is a stretch of input that gives no output, and a stored one
+holds a length and its complement. Each suspected place is then tested: a copy of the inflater gets
+hand-made blocks from that bit on, and must decode them correctly. Fixed blocks have no such sign
+and are passed over, which only costs some recompression.
 """
 
 from __future__ import annotations
@@ -24,7 +25,8 @@ from wheelkit.archive.deflate.decompress import Checkpoints
 from wheelkit.archive.zip.members import Member
 from wheelkit.archive.zip.source import Source
 
-# Checkpoints lie on multiples of this, so the result does not depend on which of them exist.
+# A stream is searched this many bytes at a time. Checkpoints (saved inflaters) lie on multiples of
+# it, so the result does not depend on which checkpoint a search starts from.
 STRETCH = 1 << 12
 # The inflater is fed this many bytes at a time. That is longer than any symbol (48 bits), and at
 # most half of any usual dynamic header.
@@ -80,7 +82,10 @@ class BoundaryFinder:
 
 
 def boundaries_in(data: bytes, inflater: zlib._Decompress) -> Iterator[Boundary]:
-    """Boundaries relative to `data`, which `inflater` is about to read."""
+    """Yields the block starts in `data`, which `inflater` is about to read.
+
+    Both the bit and the position count from the start of `data`, not of the stream.
+    """
     suspects = {*_dynamic_suspects(data, inflater.copy()), *_stored_suspects(data)}
     consumed = produced = 0
     for bit in sorted(suspects):
@@ -93,7 +98,7 @@ def boundaries_in(data: bytes, inflater: zlib._Decompress) -> Iterator[Boundary]
 
 
 def _dynamic_suspects(data: bytes, inflater: zlib._Decompress) -> Iterator[int]:
-    """Yields the bits where a dynamic block may start, as the inflater falls silent after them."""
+    """Yields the bits where a dynamic block may start, as the input after them gives no output."""
     was_silent = False
     for start in range(0, len(data), _STRIDE):
         silent = not inflater.decompress(data[start : start + _STRIDE])

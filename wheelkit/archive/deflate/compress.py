@@ -13,7 +13,8 @@ DEFAULT_LEVEL = 6
 
 # The size is fixed, so that the output does not depend on the number of threads.
 _CHUNK = 2 << 20
-# libdeflate cannot refer to the preceding bytes. From this size on it is smaller all the same.
+# Unlike zlib, libdeflate cannot refer to the bytes before a chunk. For a chunk of at least this
+# size, its output is smaller even so.
 _WORTH_A_FRESH_START = 1 << 19
 _MOST_PIECES_AHEAD = 4
 
@@ -48,7 +49,7 @@ def deflate_pieces(
 def _deflate(data: bytes, preceding: bytes, level: int, *, final: bool) -> bytes:
     fresh_start = not preceding or len(data) >= _WORTH_A_FRESH_START
     if libdeflate is not None and level and fresh_start:
-        # One level lower, it is still as small as zlib.
+        # At one level lower than zlib, libdeflate's output is still as small.
         whole = bytes(libdeflate(data, max(1, level - 1)))
         piece = whole if final else left_open(whole)
         if piece:

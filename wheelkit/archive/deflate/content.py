@@ -27,9 +27,11 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class Content:
+    """A member's new bytes, as a list of ranges of the original and of the splices' data."""
+
     segments: tuple[Segment, ...]
     size: int
-    # The file that it comes from, if any, as it was when the segments were laid out.
+    # The state of the content's file when the segments were laid out. It is None for bytes.
     stamp: Stamp | None
 
     @classmethod

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bz2 import BZ2Decompressor
     from lzma import LZMADecompressor
 
+# A member's "head" is its first bytes, which are enough to tell what kind of file it is.
 HEAD_SIZE = 64
 
 _READ_STEP = 1 << 18
@@ -38,7 +39,10 @@ class Checkpoint(NamedTuple):
 
 @dataclass
 class Checkpoints:
-    """Places from which one member's stream can be inflated again."""
+    """Copies of the inflater, saved at intervals while one member is unpacked.
+
+    With them, a later search of the member's deflate stream can start in the middle.
+    """
 
     spacing: int
     saved: list[Checkpoint] = field(default_factory=list)
@@ -64,6 +68,10 @@ class Checkpoints:
 def content_chunks(
     source: Source, member: Member, checkpoints: Checkpoints | None = None
 ) -> Iterator[bytes]:
+    """Yields the member's content, and raises if its size or CRC is wrong.
+
+    If `checkpoints` is given, copies of the inflater are saved there along the way.
+    """
     size = crc = 0
     for chunk in _decoded(source, member, _READ_STEP, _LARGEST_CHUNK, checkpoints):
         size += len(chunk)
@@ -78,7 +86,7 @@ def content_chunks(
 
 
 def content_head(source: Source, member: Member) -> bytes:
-    """The first HEAD_SIZE bytes, for little more work than they take."""
+    """Returns the member's first HEAD_SIZE bytes, without inflating or checking the rest."""
     head = b""
     for chunk in _decoded(source, member, _HEAD_READ_STEP, HEAD_SIZE, None):
         head += chunk
@@ -158,7 +166,7 @@ def _bzip2_or_lzma_decoded(
 def _lzma_settings(header: bytes) -> dict[str, int]:
     """The decoder's settings from an LZMA header (APPNOTE 5.8.8).
 
-    The decoder allocates the dictionary at once, so its size is capped.
+    The decoder allocates the whole dictionary up front, so its size is capped.
     """
     packed, dictionary_size = _LZMA_HEADER.unpack(header)
     return {

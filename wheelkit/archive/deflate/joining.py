@@ -14,7 +14,10 @@ _LONGEST_LAST_BLOCK = 320_000
 
 
 def left_open(stream: bytes) -> bytes | None:
-    """The same content, ending on a byte boundary with no final block; None if that fails."""
+    """Returns the stream changed so that more blocks can follow, or None if that fails.
+
+    The result has the same content, has no block marked as final, and ends on a byte boundary.
+    """
     tail = max(0, len(stream) - _LONGEST_LAST_BLOCK)
     inflater = zlib.decompressobj(RAW)
     inflater.decompress(stream[:tail])

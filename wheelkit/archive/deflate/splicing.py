@@ -12,7 +12,8 @@ from wheelkit.archive.deflate.content import Content, Segment
 
 # Finding two boundaries takes about as long as compressing this much.
 _WORTH_KEEPING = 1 << 18
-# Searching is slower than compressing, so only this share of a segment is searched at each end.
+# Searching is slower than compressing, so only a sixteenth of a long segment is searched at each
+# end.
 _SEARCHED_SHARE = 16
 _COPY_STEP = 1 << 20
 
@@ -25,7 +26,10 @@ class _Run(NamedTuple):
 
 
 def spliced_pieces(finder: BoundaryFinder, content: Content, level: int) -> Iterator[Piece]:
-    """The deflate stream of `content`, whose file segments come from the finder's member."""
+    """Yields the deflate stream of `content`, copying the old member's blocks where it can.
+
+    The segments that come from a file must hold the unpacked bytes of `finder.member`.
+    """
     done = 0
     for segment in content.segments:
         run = _reusable_run(finder, segment, content.size)
@@ -49,7 +53,8 @@ def _reusable_run(finder: BoundaryFinder, segment: Segment, new_size: int) -> _R
     reach = max(_WORTH_KEEPING * 4, segment.length // _SEARCHED_SHARE)
 
     start: Boundary | None = Boundary(0, 0)
-    # The first blocks refer to nothing before them. Others may reach a window back, into an edit.
+    # A block may refer to the WINDOW bytes before it, which an edit may have changed. So copying
+    # starts that far into the segment, unless the segment starts the old content.
     if low > 0:
         start = finder.first_between(low + WINDOW, min(high, low + reach))
     if start is None:
@@ -65,6 +70,7 @@ def _reusable_run(finder: BoundaryFinder, segment: Segment, new_size: int) -> _R
 def _compressed(
     content: Content, start: int, stop: int, level: int, *, final: bool
 ) -> Iterator[Piece]:
+    """Compresses a range of the new content afresh."""
     preceding = b"".join(content.chunks(max(0, start - WINDOW), start))
     return deflate_pieces(content.chunks(start, stop), level, preceding=preceding, final=final)
 

@@ -37,6 +37,12 @@ class _Checksums(NamedTuple):
 
 @dataclass
 class Assembler:
+    """Writes a ZIP file: call `add` for each batch of members, and then `finish`.
+
+    `source` is the input wheel, and `old_hashes` has the RECORD hashes of its members. A member's
+    compressed data is written in "pieces", which threads can compress independently.
+    """
+
     file: BinaryIO
     source: Source
     old_hashes: Mapping[str, str]
@@ -49,8 +55,12 @@ class Assembler:
     def add(
         self, plans: list[Planned], meanwhile: Callable[[], None] | None = None
     ) -> Iterator[Row]:
-        """Write the members and return their rows for RECORD."""
-        # A hash cannot be split among threads, so the longest starts first and overlaps the rest.
+        """Writes the members and returns their rows for RECORD.
+
+        `meanwhile` is called once, on this thread, while other threads hash the changed members.
+        """
+        # One hash cannot be split among threads, so the largest member is hashed first, and the
+        # other work is done meanwhile.
         changed = [(plan.member.name, plan.content) for plan in plans if plan.content]
         checksums = {
             name: self.workers.submit(partial(self._checksums, content))
@@ -74,6 +84,7 @@ class Assembler:
             else:
                 crc = member.crc
                 record_hash = self.old_hashes[(plan.old or member).name]
+            # The header was written before these two values were known.
             if (crc, compressed_size) != (member.crc, member.compressed_size):
                 member = member._replace(crc=crc, compressed_size=compressed_size)
                 self.file.seek(offset)
@@ -89,7 +100,10 @@ class Assembler:
         zipwriter.write_directory(self.file, zip(self._members, self._offsets, strict=True))
 
     def _write(self, plan: Planned, pieces: Iterable[bytes]) -> tuple[int, int]:
-        """Returns the offset of the header, which may be provisional, and the data's length."""
+        """Writes one member, and returns the offset of its header and the length of its data.
+
+        The header may lack the CRC and the compressed size, which `add` fills in later.
+        """
         offset = self.file.tell()
         self.file.write(zipwriter.local_header(plan.member))
         length = 0
@@ -105,7 +119,10 @@ class Assembler:
         return offset, length
 
     def _finished_pieces(self, plans: list[Planned]) -> Iterator[tuple[int, bytes]]:
-        """Each piece with its plan's index. Looks ahead across members to keep threads busy."""
+        """Yields each compressed piece in order, with the index of its member in `plans`.
+
+        Later pieces, even those of later members, are started early to keep the threads busy.
+        """
         ahead: deque[tuple[int, bytes | Future[bytes]]] = deque()
         most_ahead = min(_PIECES_PER_JOB * self.workers.jobs, _MOST_PIECES)
 
@@ -123,6 +140,7 @@ class Assembler:
             yield oldest()
 
     def _pieces(self, plan: Planned) -> Iterator[Piece]:
+        """The member's compressed data: copied, partly copied, or compressed afresh."""
         source = self.source
         old = plan.old
         content = plan.content
@@ -146,6 +164,7 @@ class Assembler:
 
 
 def _can_splice(old: Member, content: Content) -> bool:
+    """Whether the old member's deflate blocks may be copied into the new one."""
     # The header is written first, so a small member must not turn out to need ZIP64 sizes.
     fits_header = content.size >= zipwriter.ZIP64_FROM or old.compressed_size < zf.FULL_32 // 4
     return old.method == zf.DEFLATED and fits_header

@@ -48,7 +48,11 @@ def compose_wheel(
 
 
 def in_data_of(dist_info: str, member: str) -> str:
-    """The member's path in another wheel. Installers want `.data` to be named like `.dist-info`."""
+    """Returns the member's path in the wheel that has this `.dist-info` folder.
+
+    Installers want `.data` to be named like `.dist-info`. So for b-1.dist-info, a-1.data/scripts/x
+    becomes b-1.data/scripts/x. Paths outside `.data` stay the same.
+    """
     top, slash, rest = member.partition("/")
     if not (slash and top.endswith(".data")):
         return member

@@ -1,4 +1,7 @@
-"""A split wheel and its companions, read as the one wheel that they install."""
+"""A split wheel and its companions, read as the one wheel that they install.
+
+`--split` moves some files of a main wheel into further wheels, its "companions".
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,7 +17,7 @@ from wheelkit.core.errors import BadWheelError
 class JoinedWheel(Wheel):
     """A main wheel together with the members of its companions.
 
-    It can be read and unpacked, but not written. Whoever opened the parts closes them.
+    It can be read and unpacked, but not written. The caller must close the wheels that it passed.
     """
 
     def __init__(self, main: Wheel, companions: Sequence[Wheel]) -> None:

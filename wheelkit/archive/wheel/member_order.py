@@ -23,10 +23,11 @@ _LATEST_SECOND = 4_354_819_199
 
 
 class Planned(NamedTuple):
-    """A member of the output.
+    """A member that is to be written to the output.
 
-    With `content`, the CRC and compressed size are yet to be found. With `checkpoints`, the
-    content is an edit of the old member, whose blocks may be reused.
+    `old` is the input's member that it copies or replaces, if any. `content` is None for a copy;
+    otherwise the CRC and compressed size in `member` are not known yet. `checkpoints` is set if the
+    content is an edit of the old member, whose deflate blocks may then be reused.
     """
 
     member: Member
@@ -48,7 +49,10 @@ def dropped_signatures(wheel: Wheel, changed: Collection[str]) -> tuple[str, ...
 
 
 def plan_members(wheel: Wheel, changes: Mapping[str, Change]) -> list[Planned]:
-    """Everything but RECORD: old members in their order, new ones by name, then .dist-info."""
+    """Lists the output's members in order, except RECORD.
+
+    Old members keep their order and new ones follow by name, but those in .dist-info come last.
+    """
     _check_changes(wheel, changes)
     left_out = {wheel.record.name, *dropped_signatures(wheel, changes)}
     planned = []
@@ -66,6 +70,7 @@ def plan_members(wheel: Wheel, changes: Mapping[str, Change]) -> list[Planned]:
 
 
 def plan_unchanged(old: Member) -> Planned:
+    """Plans a copy of a member. One in bzip2 or LZMA is to be compressed again with deflate."""
     if old.method in (zf.STORED, zf.DEFLATED):
         return Planned(old, old)
     return Planned(old._replace(method=zf.DEFLATED, compressed_size=0), old)

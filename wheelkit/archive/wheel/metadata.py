@@ -39,6 +39,8 @@ class _Field(NamedTuple):
 
 
 class _Document:
+    """The fields of a WHEEL or METADATA file. `str` gives the text back, with any edits."""
+
     def __init__(self, text: str) -> None:
         lines: list[list[str]] = []
         position = 0
@@ -93,7 +95,10 @@ def with_requirements(
     add_extra: str | None = None,
     added: Iterable[str] = (),
 ) -> str:
-    """METADATA with each Requires-Dist passed through `rewrite`, more added, and an extra."""
+    """Returns METADATA with each Requires-Dist passed through `rewrite`.
+
+    The requirements in `added` are appended, and `add_extra` is declared in Provides-Extra.
+    """
     document = _Document(metadata_text)
     document.rewrite("Requires-Dist", rewrite)
     for text in added:
@@ -110,5 +115,5 @@ def with_requirements(
 
 
 def _allow_extras(document: _Document) -> None:
-    """Raises an old Metadata-Version, since PyPI rejects a field that is newer than it."""
+    """Sets an older Metadata-Version to 2.1, since PyPI rejects fields newer than the version."""
     document.rewrite("Metadata-Version", lambda old: "2.1" if old in _BEFORE_EXTRAS else old)

@@ -17,7 +17,8 @@ _COMPARE_STEP = 1 << 20
 def staged(final: Path, original: Source | None = None) -> Iterator[Path]:
     """Gives a temporary path, which becomes `final` if the block succeeds.
 
-    If `final` is the `original`, it is left alone, and the new file has to have the same bytes.
+    The input is never overwritten: if `final` is the same file as `original`, it stays, and a new
+    file with other bytes is an error.
     """
     final.parent.mkdir(parents=True, exist_ok=True)
     # Not mkstemp, whose files only their owner can read. No *.whl pattern matches the name.

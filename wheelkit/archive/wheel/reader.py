@@ -94,11 +94,12 @@ class Wheel:
         progress: Callable[[int], None] | None = None,
         problems: list[Problem] | None = None,
     ) -> dict[str, Path]:
-        """Verify every member, and write those `wanted(name, first_64_bytes)` under `scratch`.
+        """Verifies every member, writes the wanted ones under `scratch`, and returns their files.
 
-        Without `verify`, RECORD is ignored and unwanted members are read no further than a head.
-        With a `problems` list, faults are added to it, not raised; corrupt members get no file.
-        `progress` gets the running total of compressed bytes. Both callbacks run on any thread.
+        `wanted` is called with each member's name and first 64 bytes. Without `verify`, RECORD is
+        ignored and the rest of an unwanted member is not read. If a `problems` list is given,
+        problems are added to it instead of raised, and corrupt members get no file. `progress` gets
+        the running total of compressed bytes. Both callbacks may run on any thread.
         """
         with writing(f"scratch files for {self.path.name}", scratch, "TMPDIR"):
             scratch.mkdir(parents=True, exist_ok=True)
@@ -127,7 +128,7 @@ class Wheel:
             problems.append(error.problem)
         return problems
 
-    # The rest serves the writer.
+    # The public methods below are for the code that writes a changed copy.
 
     @cached_property
     def record(self) -> Record:
@@ -135,7 +136,7 @@ class Wheel:
         return Record(name, self._lines(name))
 
     def forget_record(self) -> None:
-        """Frees a row and a hash for each member, until they are next asked for."""
+        """Frees the parsed RECORD and the hashes. They are worked out again if asked for."""
         self._hashes = None
         self.__dict__.pop("record", None)
 
@@ -147,7 +148,10 @@ class Wheel:
         return self._hashes
 
     def checkpoints(self, name: str, file: Path) -> Checkpoints | None:
-        """Returns the member's checkpoints if `unpack` wrote it to this file, or else None."""
+        """Returns the inflater states that `unpack` saved as it wrote the member to this file.
+
+        They let the writer reuse the member's compressed blocks. For any other file it gives None.
+        """
         return self._checkpoints.get((name, file))
 
     def _run_pass(
@@ -190,6 +194,7 @@ class Wheel:
         return {name: files[name] for name in self.members if name in files}
 
     def _checked_record(self, report: Callable[[Problem], None]) -> Record:
+        """Returns RECORD, after reporting those of its problems that a new one would not cure."""
         try:
             record = self.record
         except ArchiveError as error:

@@ -56,13 +56,18 @@ class Hasher:
         return f"{algorithm}={digest.decode().rstrip('=')}"
 
     def contradicts(self, row: Row) -> bool:
+        """Whether the content has another hash than the row states. An unknown algorithm passes."""
         algorithm = row.algorithm
         return algorithm in self._hashes and self.record_hash(algorithm) != row.hash
 
 
 class Record:
     def __init__(self, name: str, content: bytes, *, with_digests: bool = True) -> None:
-        """Parses RECORD. Without digests it takes half the memory, and has the same `problems`."""
+        """Parses RECORD, whose path in the wheel is `name`.
+
+        If `with_digests` is false, only the algorithm of each hash is kept. That takes half the
+        memory, and is enough for `problems`.
+        """
         self.name = name
         self.signatures = tuple(name + suffix for suffix in SIGNATURE_SUFFIXES)
         self.rows: dict[str, Row] = {}
@@ -92,6 +97,7 @@ class Record:
         return None if self.is_exempt(name) else self.rows.get(name)
 
     def is_flawless(self, members: Mapping[str, Member]) -> bool:
+        """Whether RECORD has no problem, and no oddity such as a backslash or a blank line."""
         return not self._oddly_spelled and not any(self.problems(members))
 
     def problems(self, members: Mapping[str, Member]) -> Iterator[Problem]:

@@ -25,6 +25,8 @@ class Unpacked(NamedTuple):
 
     hash: str | None = None
     file: Path | None = None
+    # Inflater states, with which the writer can later reuse the member's compressed blocks. Like
+    # `file`, this is set only for a member that was written out.
     checkpoints: Checkpoints | None = None
     problem: Problem | None = None
 
@@ -32,11 +34,13 @@ class Unpacked(NamedTuple):
 class UnpackPass(NamedTuple):
     """Reads every member once, to verify it and to write it out if it is wanted.
 
-    With no `record`, nothing is hashed, and only the head of an unwanted member is read.
+    A member's "head" is its first HEAD_SIZE bytes. With no `record`, nothing is hashed, and only
+    the head of an unwanted member is read.
     """
 
     source: Source
     record: Record | None
+    # Given a member's name and head, it returns the file to write, or None if that is not wanted.
     destination: Callable[[str, bytes], Path | None]
     workers: Workers
     progress: Tally
@@ -90,6 +94,7 @@ class UnpackPass(NamedTuple):
     def _drain(
         self, member: Member, chunks: Iterator[bytes], hasher: Hasher | None, file: Path | None
     ) -> None:
+        """Reads the chunks to their end, passing each to the hasher and the file, where given."""
         chunks = self.workers.until_stopped(chunks)
         chunks = self.progress.counting(chunks, member.size, member.compressed_size)
         with ExitStack() as stack:
@@ -109,7 +114,7 @@ class UnpackPass(NamedTuple):
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    """The head of the content, and all of the content still to be read."""
+    """Returns the head of the content, and an iterator that still yields the whole content."""
     start = b""
     for chunk in chunks:
         start += chunk

@@ -14,26 +14,36 @@ from wheelkit.archive.zip.source import Source
 
 
 class Directory(NamedTuple):
-    """Where the central directory is. Offsets are positions in the file."""
+    """Where the central directory is, and the end records that describe it.
+
+    `start` and `end_offset` are real positions in the file. A "stated" value is what a record
+    claims, which may be wrong.
+    """
 
     start: int
+    # Every archive has the classic end record. Only a ZIP64 archive has `end64` too.
     end: zf.EndRecord
     end_offset: int
     end64: zf.End64Record | None
+    # Where the ZIP64 locator says that `end64` is.
     stated_end64_offset: int | None
 
     @property
     def stated(self) -> zf.EndRecord | zf.End64Record:
+        """The end record whose values count: the ZIP64 one if there is one."""
         return self.end64 or self.end
 
     @property
     def shift(self) -> int:
-        """How far every stated offset is out, as when bytes were put before the archive."""
+        """What must be added to a stated offset to get the real position.
+
+        It is 0 in a sound archive, and 100 if 100 bytes were put in front of the archive.
+        """
         return self.start - self.stated.directory_offset
 
 
 class Entry(NamedTuple):
-    """A central header, with its ZIP64 values applied."""
+    """A member's header in the central directory, with its ZIP64 values applied."""
 
     name: str
     raw_name: bytes
@@ -45,6 +55,8 @@ class Entry(NamedTuple):
 
 
 class LocalEntry(NamedTuple):
+    """The header that comes right before a member's data, and where that data starts."""
+
     header: zf.LocalHeader
     raw_name: bytes
     extra: bytes
@@ -123,9 +135,9 @@ def _find_end(source: Source) -> tuple[zf.EndRecord, int]:
 
 
 def _find_end64(source: Source, end_offset: int) -> tuple[zf.End64Record | None, int, int | None]:
-    """The ZIP64 end record, where the end records start, and where the locator says they do.
+    """Returns the ZIP64 end record, its real offset, and the offset that its locator states.
 
-    The first and the last are None in an archive without ZIP64.
+    Without ZIP64, it returns None, the offset of the classic end record, and None.
     """
     locator_offset = end_offset - zf.LOCATOR.size
     if locator_offset < zf.END64.size:

@@ -1,4 +1,9 @@
-"""PyPI's rules for ZIP framing, which make sure that every reader sees the same files."""
+"""PyPI's rules for ZIP framing, which make sure that every reader sees the same files.
+
+The framing is all that surrounds the members' data: the local header before each member, the
+central directory with an "entry" for each, and the end records. A "fault" here is a few words that
+become part of a Problem's message.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -50,7 +55,7 @@ def framing_problems(path: Path) -> list[Problem]:
 
 
 def inspect_framing(source: Source) -> tuple[list[Problem], dict[str, Member]]:
-    """The problems, and the entries that could be located."""
+    """Returns the framing's problems, and the members whose local headers were found."""
     problems: list[Problem] = []
     members: dict[str, Member] = {}
     try:
@@ -77,7 +82,8 @@ def _problems(source: Source, members: dict[str, Member]) -> Iterator[Problem]:
         except ArchiveError as error:
             yield error.problem
             continue
-        # Entries that share one long header would each have it parsed again.
+        # This bounds the work that a hostile ZIP can cause, by pointing many entries at one long
+        # header. Headers that do not overlap cannot add up to more than the file.
         header_bytes += local.data_offset - entry.offset
         if header_bytes > source.size:
             raise member_error(Kind.OVERLAP, entry.name, "overlaps other members")
@@ -137,6 +143,7 @@ def _local_sizes(local: LocalEntry) -> tuple[int, int]:
         if field_id == zf.EXTRA_ZIP64 and data:
             if size == zf.FULL_32:
                 size = int.from_bytes(data[:8], "little")
+            # The compressed size is the second 8 bytes. A field of only 8 has one value for both.
             compressed_size = int.from_bytes(data[8:16] or data, "little")
     return size, compressed_size
 
@@ -198,6 +205,11 @@ def _end_problems(directory: Directory, count: int, file_size: int) -> Iterator[
 
 
 def _end_faults(directory: Directory, count: int) -> Iterator[str]:
+    """Yields each fault of the end records, in words that can follow "The ZIP end record".
+
+    `count` is how many entries the directory really has.
+    """
+    # `stated` is the record that counts: `end64` in a ZIP64 archive, or else the classic `end`.
     stated = directory.stated
     end = directory.end
     end64 = directory.end64
@@ -205,6 +217,7 @@ def _end_faults(directory: Directory, count: int) -> Iterator[str]:
         yield f"counts {stated.entries} members, but there are {count}"
     if stated.entries_on_disk != stated.entries or end.entries_on_disk != end.entries:
         yield "gives two different counts of members"
+    # `shift` is how far the directory really lies from its stated offset.
     if directory.shift:
         yield f"puts the directory at offset {stated.directory_offset}, not {directory.start}"
     if end64 is None:

@@ -1,4 +1,4 @@
-"""The files in an archive, once it is known to be unambiguous and within the limits."""
+"""Lists the files in an archive, and refuses one that is ambiguous or over the limits."""
 
 import stat
 from functools import lru_cache
@@ -23,7 +23,8 @@ DEFAULT_MODE = 0o644
 _READABLE_METHODS = (zf.STORED, zf.DEFLATED, zf.BZIP2, zf.LZMA)
 
 
-# A wheel may have 100,000 members, so what they have in common is held once, as is each name.
+# Returns one shared object for equal integers. A wheel may have 100,000 members, most with the same
+# mode and timestamp, so that saves memory.
 _shared = lru_cache(64)(int)
 
 

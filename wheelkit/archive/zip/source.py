@@ -11,7 +11,7 @@ from wheelkit.core.errors import BadWheelError
 
 
 class Source:
-    """An open archive.
+    """An open archive file, from which any thread can read ranges of bytes.
 
     One handle serves the whole run, so replacing the file meanwhile cannot mix two wheels.
     """

@@ -19,7 +19,8 @@ _MADE_ON_UNIX = 3 << 8
 def local_header(member: Member) -> bytes:
     """The member's local header, with its name and extra field.
 
-    Its length does not depend on the CRC, nor on a compressed size below 4 GiB.
+    Its length does not depend on the CRC, nor on a compressed size below 4 GiB, so it can be
+    overwritten in place once those are known.
     """
     name = member.name.encode()
     size, compressed_size, wide = _sizes(member)
@@ -105,7 +106,7 @@ def _central_header(member: Member, offset: int) -> bytes:
 
 
 def _sizes(member: Member) -> tuple[int, int, tuple[int, ...]]:
-    """The two size fields, and the values that go in the ZIP64 field in their place."""
+    """Returns the header's size and compressed size, and the values for the ZIP64 field, if any."""
     if member.size >= ZIP64_FROM or member.compressed_size >= zf.FULL_32:
         return zf.FULL_32, zf.FULL_32, (member.size, member.compressed_size)
     return member.size, member.compressed_size, ()

@@ -112,7 +112,11 @@ def extra_fields(extra: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def widened(values: tuple[int, ...], extra: bytes) -> tuple[int, ...]:
-    """Replace each full value by the next in the ZIP64 field (4.5.3), while it has any."""
+    """Returns a header's 32-bit values with their real ones from the ZIP64 field (4.5.3).
+
+    Each value of 0xFFFFFFFF stands for the next 64-bit number in that field of `extra`. If the
+    field has no more numbers, the value stays as it is.
+    """
     if FULL_32 not in values:
         return values
     data = next((data for field_id, data in extra_fields(extra) if field_id == EXTRA_ZIP64), b"")

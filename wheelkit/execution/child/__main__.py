@@ -1,4 +1,7 @@
-"""Carries out the plan that the one argument names, under observation."""
+"""Imports the wheel's packages or runs the user's code, and records what happens in a journal.
+
+The only argument is the path of the "plan", a JSON file from `session.py` that says what to do.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Notices Python code that opens a library, or looks for what a GPU wheel would have installed."""
+"""Notices Python code that opens a library, or looks for what a GPU wheel would have installed.
+
+Either is called a "demand": of the kind "load" if ctypes opens a GPU library, and of the kind
+"lookup" if code looks for a module, distribution or folder that is not installed.
+"""
 
 from __future__ import annotations
 

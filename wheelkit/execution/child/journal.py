@@ -1,4 +1,7 @@
-"""Tells wheelkit what happens, at once, since the process may die at any moment."""
+"""The journal: a file with one JSON event on each line, which wheelkit reads afterwards.
+
+Nothing is buffered, since the process may die at any moment.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,8 @@ import os
 from collections.abc import Iterable
 from types import FrameType
 
-# These go to stderr, to be in order with what the hook prints there.
+# These go to stderr, to be in order with the lazy calls that the hook (the native code that loads a
+# repaired wheel's lazy libraries) prints there.
 IMPORT_BEGINS = "wheelkit: import begins\n"
 IMPORT_ENDS = "wheelkit: import ends\n"
 _OWN_FOLDER = os.path.dirname(__file__)
@@ -27,13 +31,13 @@ class Journal:
         self._send(self._stderr, line)
 
     def _send(self, descriptor: int, text: str) -> None:
-        # A forked child inherits the observers, but is not the run.
+        # A process that the wheel forks inherits this journal, but its events do not count.
         if os.getpid() == self._process:
             os.write(descriptor, text.encode())
 
 
 def describe_frames(frames: Iterable[tuple[FrameType, int]]) -> list[tuple[str, int, str]]:
-    """Return each frame's file, line and function, leaving out the child and frozen modules."""
+    """Return each frame's file, line and function, leaving out this package and frozen modules."""
     return [
         (frame.f_code.co_filename, line or 0, frame.f_code.co_name)
         for frame, line in frames

@@ -42,7 +42,10 @@ def fitting_interpreter(model: LoadModel, scratch: Path) -> Interpreter | None:
 
 
 def misfit(wheel: Wheel, interpreter: Interpreter) -> str | None:
-    """Say why the wheel rules out the interpreter, such as "requires Python >=3.12", if it does."""
+    """Say why the wheel cannot be installed in the interpreter, or return None if it can.
+
+    The words follow the wheel as their subject, as in "requires Python >=3.12".
+    """
     from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
     if not interpreter.accepts(wheel.filename):
@@ -68,7 +71,10 @@ def _probe(executable: Path, scratch: Path) -> Interpreter:
 
 
 def _is_for_other_system(executable: Path, model: LoadModel) -> bool:
-    """Outside Windows, a python.exe is tried for Windows wheels, and the others for the rest."""
+    """Return whether only one of the Python and the wheel is for Windows.
+
+    That matters only outside Windows, where a python.exe runs under Wine.
+    """
     if sys.platform == "win32":
         return False
     is_windows_python = executable.suffix.lower() == ".exe"

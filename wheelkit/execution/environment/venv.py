@@ -17,7 +17,7 @@ from wheelkit.platforms import platform_for_tags
 
 class Environment(NamedTuple):
     interpreter: Interpreter
-    # The interpreter's platform. A pure wheel's own platform does not tell this.
+    # The interpreter's platform, which the tags of a pure wheel would not tell.
     platform: Platform
     venv: Venv
 

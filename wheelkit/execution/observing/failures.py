@@ -1,4 +1,8 @@
-"""Says how a run ended, and turns a bad ending into a finding."""
+"""Says how a run ended, and turns a bad ending into a finding.
+
+A "session" is what one process of the run did and printed. A "demand" is Python code's attempt to
+open a GPU library, or to find a package that ships one.
+"""
 
 import re
 import signal
@@ -34,6 +38,7 @@ class Verdict(NamedTuple):
 
 
 def judge(session: Session, installation: Installation, timeout: float) -> Verdict:
+    """Decide whether the process passed, raised, exited early, crashed or timed out."""
     seen = session.observations
     # An exception comes first, as a crash or a hang after it is most likely a consequence.
     if seen.errors:
@@ -105,7 +110,7 @@ def _library_missing(
 
 
 def _failed_demand(seen: Observations, installation: Installation) -> tuple[Frame, str] | None:
-    """Return the last line that both demanded something and raised, and what it demanded."""
+    """Return the line and the subject of the last demand that was made by a line which raised."""
     raising_lines = {installation.culprit(error.stack) for error in seen.errors}
     for demand in reversed(seen.demands):
         line = installation.culprit(demand.stack)
@@ -115,7 +120,10 @@ def _failed_demand(seen: Observations, installation: Installation) -> tuple[Fram
 
 
 def _fix_for(model: LoadModel, link: Link | None) -> tuple[str, tuple[str, ...] | None]:
-    """Return the advice for a missing library, and the options of `repair` that cure it."""
+    """Return the advice for a missing library, and any options of `repair` that cure it.
+
+    `link` is the dependency on that library, or None if no binary of the wheel has one.
+    """
     if link is None:
         fix = "The binary belongs to a requirement: import that only where the GPU is first used."
         return fix, None
@@ -183,6 +191,7 @@ def _with_stack(
 
 
 def _when(session: Session) -> str:
+    """Say at what stage the process ended, such as "while starting"."""
     seen = session.observations
     if not seen.started:
         return "while starting"

@@ -1,4 +1,9 @@
-"""What a run did with GPU libraries, as records and findings."""
+"""What a run did with GPU libraries, as records and findings.
+
+A "demand" is Python code's attempt to open a GPU library, or to find a package that ships one. A
+"lazy call" goes to a library that a repair has made load on first use. The "hook" is the native
+code that then loads it, and it prints a trace of such calls.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,16 +25,16 @@ def mapped_libraries(installation: Installation, seen: Observations) -> tuple[st
 def python_demands(installation: Installation, seen: Observations) -> tuple[PythonDemand, ...]:
     records = (
         PythonDemand(frame.file, frame.line, demand.kind, demand.subject)
-        for frame, demand in _placed(installation, seen.demands)
+        for frame, demand in _with_culprits(installation, seen.demands)
     )
     return tuple(dict.fromkeys(records))
 
 
 def demand_findings(installation: Installation, seen: Observations) -> Iterator[Finding]:
-    """Report each line that opened or looked for a GPU library during import, and survived."""
+    """Report each line that opened or looked for a GPU library during import, without raising."""
     subjects = defaultdict(list)
     raising_lines = {installation.culprit(error.stack) for error in seen.errors}
-    for frame, demand in _placed(installation, seen.demands):
+    for frame, demand in _with_culprits(installation, seen.demands):
         # A line that raised has a finding already.
         if demand.during_import and not demand.is_forgiven and frame not in raising_lines:
             subjects[frame, demand.kind].append(demand.subject)
@@ -48,7 +53,8 @@ def call_findings(installation: Installation, calls: Sequence[LazyCall]) -> Iter
     """Report each lazy library whose functions were called during import."""
     symbols = defaultdict(list)
     for call in calls:
-        # The hook gives "import" for a library that it was told to bind or look for at import.
+        # The trace has "import" in place of a function's name if the hook was told to load or look
+        # for the library at import, which is no call.
         if call.during_import and not call.registration and call.symbol != "import":
             symbols[call.library].append(call.symbol)
     for library, names in symbols.items():
@@ -83,7 +89,7 @@ def not_hidden_finding(paths: Sequence[str], platform: Platform) -> Finding:
     )
 
 
-def _placed(
+def _with_culprits(
     installation: Installation, demands: Iterable[Demand]
 ) -> Iterator[tuple[Frame, Demand]]:
     """Yield each demand that an installed package made, with the line that made it."""

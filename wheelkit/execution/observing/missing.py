@@ -1,4 +1,9 @@
-"""Works out which library a failed load lacked, and the chain that leads to it."""
+"""Works out which library a failed load lacked, and the chain that leads to it.
+
+A "link" is one binary's dependency on one library. A "chain" lists the binaries from the one that
+Python tried to load down to the absent library. A "gate" is Python code that a repair adds, which
+fails a module's import if a library that it needs is absent.
+"""
 
 import posixpath
 import re
@@ -19,6 +24,8 @@ _UNNAMED = re.compile(r"DLL load failed|Could not find module|\[WinError 126\]")
 
 
 class Missing(NamedTuple):
+    """The absent libraries that made a load fail."""
+
     # All the libraries that are known to be missing. `chain` and `link` lead to the first.
     libraries: tuple[str, ...]
     chain: tuple[str, ...]
@@ -35,12 +42,13 @@ def missing_library(installation: Installation, seen: Observations) -> Missing |
 
 
 def link_missed_by_gate(error: Raised, links: Iterable[Link], seen: Observations) -> Link | None:
-    """If a gate raised the error because the library of one of the links is absent, return that."""
+    """Return the link whose absent library made a gate raise this error, or None."""
     if error.refused_proxy is None:
         return None
     for link in links:
         if link.proxy and link.proxy.name == file_name(error.refused_proxy):
-            # A gate also refuses a library that lacks a function, which it loads to find that out.
+            # If the library was loaded, it is not absent: the gate refused it for lacking a
+            # function.
             return None if _is_loaded(link.name, seen) else link
     return None
 
@@ -115,7 +123,11 @@ def _missing_outside_wheel(library: str, importer: str, failed_file: str) -> Mis
 
 
 def _suspects(model: LoadModel, links: Sequence[Link], seen: Observations) -> list[Link]:
-    """Return the links whose DLL Windows could not have found, or only the GPU's among them."""
+    """Guess which links failed on Windows, whose error does not name the missing DLL.
+
+    They are those whose DLL was neither loaded nor in a searched folder. If some of them are GPU
+    libraries, only those are returned.
+    """
     present = {file_name(path).lower() for path in (*seen.loaded, *seen.findable)}
     suspects = []
     for link in links:

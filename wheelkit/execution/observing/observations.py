@@ -1,4 +1,8 @@
-"""Reads what the child wrote down: its journal, and the stacks of a crash or a hang."""
+"""Reads what the child wrote down: its journal, and the stacks of a crash or a hang.
+
+The "child" is the program that imports the wheel in the scratch environment. Its "journal" is a
+file with one JSON event on each line.
+"""
 
 from __future__ import annotations
 
@@ -34,13 +38,16 @@ class Frame(NamedTuple):
 
 
 class Raised(NamedTuple):
+    """An exception that the child recorded."""
+
     type: str
     message: str
     # The extension module that failed to load.
     module_file: str | None
     # The outermost frame comes first, as in every stack here.
     stack: tuple[Frame, ...]
-    # If a repaired wheel's gate raised this, the proxy whose library it did not accept.
+    # A repaired wheel's gate (its check before an import) raises if a library is unusable. This is
+    # then the path of the proxy that stands in for that library.
     refused_proxy: str | None
 
     def __str__(self) -> str:
@@ -54,7 +61,7 @@ class Demand(NamedTuple):
     subject: str
     stack: tuple[Frame, ...]
     during_import: bool
-    # A repair has edited the call, so the import does not depend on it.
+    # Whether a repair has wrapped the call, so that the import carries on if it fails.
     is_forgiven: bool
 
 
@@ -173,7 +180,7 @@ class Observations:
 
 
 def file_name(path: str) -> str:
-    """Return the last part of a path that the child gave, which may be one of Windows."""
+    """Return the last part of a path that the child gave, which may be a Windows path."""
     return re.split(r"[\\/]", path)[-1]
 
 

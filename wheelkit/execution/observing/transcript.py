@@ -1,4 +1,8 @@
-"""Separates the hook's trace from what the wheel and the user's code print."""
+"""Separates the hook's trace from what the wheel and the user's code print.
+
+The "hook" is the native code that loads a repaired wheel's lazy libraries on first use. Its "trace"
+is the lines that it prints about each first call and each search for a library.
+"""
 
 import re
 from typing import NamedTuple
@@ -9,12 +13,14 @@ from wheelkit.execution.hiding import GpuLibraries
 
 _KEPT_CHARACTERS = 16_000
 _COMPARED_CHARACTERS = 1_000_000
-# The child and the hook write these lines. Each may follow output that did not end its own line.
+# The observing program (`child/`) and the hook write these lines. Each may start in the middle of a
+# line, if the output before it had no line end.
 _MARK = re.compile(f"({IMPORT_BEGINS})|{IMPORT_ENDS}")
 _CALL = re.compile(r"wheelkit: first call of (?P<symbol>\S+) in (?P<library>.+)\n")
 _SEARCH = re.compile(r"wheelkit: loading (?P<library>.+) for (?P<symbol>\S+)\n")
 _FAILURE = re.compile(r"wheelkit: (?P<symbol>\S+): cannot load (?P<library>.+?), which ")
-# A package may print the error that it caught, whose words a repair has to change.
+# A package may print a load error that it caught. A repair changes the words of such errors, so
+# they are left out of comparisons.
 _ABOUT_A_FAILED_LOAD = re.compile(
     r"cannot open shared object|Error loading shared library|DLL load failed|Could not find module"
     r"|cannot load \S+, which |^Traceback \(most recent call last\)"

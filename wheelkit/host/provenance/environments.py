@@ -25,7 +25,7 @@ def pip_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
     """Yield each file that the RECORD of an installed distribution lists, with its package."""
     for root, files_by_name in _by_enclosing_folder(files).items():
         for dist_info in _entries(root, ".dist-info"):
-            # A search of the text spares parsing the records of all other distributions.
+            # A quick search of the text avoids parsing the RECORD of every other distribution.
             record = text_of(dist_info / "RECORD")
             if not any(name in record for name in files_by_name):
                 continue

@@ -24,7 +24,7 @@ from wheelkit.host.pythons.launcher import Launcher
 
 _PROBE = Path(__file__).with_name("probe.py")
 _PROBE_ANSWER = re.compile(r"^wheelkit-probe (\{.*\})$", re.MULTILINE)
-# These are by the minor version of glibc.
+# The old names of manylinux tags, by the minor version of glibc.
 _LEGACY_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 _OLDEST_GLIBC_MINOR = 5
 # The kernel names its own architecture, also to a 32-bit program.
@@ -151,8 +151,8 @@ def find_named(
 ) -> Interpreter | None:
     """Find the interpreter that a user means by a path, a program's name or a version.
 
-    `probe` raises UsageError for an executable that cannot serve. In the search for a version, such
-    a one is passed over. Without `exact_build`, a free-threaded build may answer to "3.13" too.
+    `probe` raises UsageError for an unusable executable. In a search for a version, that executable
+    is skipped. With `exact_build`, "3.13" does not match a free-threaded 3.13t.
     """
     version = listing.wanted_version(python)
     for executable in listing.named(python):
@@ -168,7 +168,10 @@ def find_named(
 
 
 def _linux_policies(libc: str) -> list[str]:
-    """Return the policies that a C library meets, the newest first. musl's `libc` is empty."""
+    """Return the tags, such as "manylinux_2_28", that a C library supports, the newest first.
+
+    `libc` is a text such as "glibc 2.36", and is empty for musl.
+    """
     glibc = re.match(r"glibc 2\.(\d+)", libc)
     if glibc is None:
         return ["musllinux_1_2", "musllinux_1_1"]

@@ -72,7 +72,8 @@ class Launcher(NamedTuple):
 
     def variables(self, disabled_dlls: Iterable[str] = ()) -> dict[str, str]:
         """Return the environment variables for a Python. Wine will not load `disabled_dlls`."""
-        # The PYTHON variables go, because -I does not reach a Python that the first one starts.
+        # Variables such as PYTHONPATH are removed, because -I does not apply to a further Python
+        # that this one starts.
         variables = {
             name: value
             for name, value in os.environ.items()
@@ -86,4 +87,5 @@ class Launcher(NamedTuple):
         return variables
 
 
+# Starts a Python as it is, without Wine.
 DIRECT = Launcher(wine=None)
