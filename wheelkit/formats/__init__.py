@@ -1,4 +1,7 @@
-"""Readers and editors of binary files. Nothing else knows a file offset."""
+"""Readers and editors of binary files: ELF, PE and Mach-O.
+
+No code outside this package knows how those formats are laid out.
+"""
 
 import io
 import re
@@ -24,7 +27,7 @@ from wheelkit.proxy.spec import Proxy, ProxySpec
 
 
 class Files(NamedTuple):
-    """How to tell a format's files. Its toolkit is the subpackage of the same name."""
+    """How to recognise one format's files. The code for it is in the subpackage of its name."""
 
     # This names the format's table in the config, and its key in the catalog.
     system: str
@@ -33,9 +36,9 @@ class Files(NamedTuple):
     # an extension module has.
     library_suffix: str
     module_suffix: str
-    # The form in which its loader compares names.
+    # Puts a library's name in the form in which the loader compares it, such as lower case.
     key: Callable[[str], str] = str
-    # Whether a link is a path, where other formats have a file's name.
+    # Whether a binary names its libraries by path, and not by file name alone.
     links_by_path: bool = False
 
     @property
@@ -68,8 +71,9 @@ def _ending_in_any(suffixes: Iterable[str]) -> re.Pattern[str]:
 
 _LIBRARY = _ending_in_any(files.library_suffix for files in FORMATS.values())
 _MODULE = _ending_in_any(files.module_suffix for files in FORMATS.values())
-# What auditwheel, delvewheel and wheelkit put after the stem of a bundled library. torchvision
-# puts its own after a dot, where only its place before the suffix tells it from a version.
+# The hash that auditwheel, delvewheel and wheelkit put in a bundled library's name, as in
+# libfoo-1a2b3c4d.so. torchvision writes libfoo.1a2b3c4d.so, where only coming before the suffix
+# tells the hash from a version.
 _NAME_HASH = re.compile(
     r"(?:-[0-9a-f]{8,32})+(?=\.|$)|\.[0-9a-f]{8,64}(?=(?:[-.][^-./]+)*?\.(?:so|dll)\b)", re.I
 )
@@ -88,7 +92,8 @@ class Toolkit(Protocol):
     def startup_calls(self, path: Path, called: StartupCalls) -> StartupCalls: ...
     def removable(self, path: Path) -> list[Removable]: ...
     def strip(self, original: Path, copy: Path) -> None: ...
-    def reseal(self, path: Path) -> None: ...
+    def reseal(self, path: Path) -> None:
+        """Corrects the checksum, in a format that has one, after bytes were overwritten."""
 
 
 def toolkit(format: Format) -> Toolkit:
@@ -160,7 +165,7 @@ def read_binary(name: str, file: Path) -> Binary | None:
 
 
 def verify_splices(file: Path, before: Binary, edits: Edits, splices: Iterable[Splice]) -> None:
-    """Has an independent reader confirm that the splices make the edits.
+    """Has an independent reader confirm that the splices (replaced byte ranges) make the edits.
 
     If that reader rejects the unedited file too, the error blames the file and not the edit.
     """

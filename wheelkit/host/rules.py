@@ -19,8 +19,7 @@ class HostRules(Part):
         return ()
 
     def unfit(self, path: Path, binary: Binary, wheel: Iterable[Node]) -> str:
-        """Say why the wheel cannot use a library, such as "is for i686, not x86_64", or return "".
-        """
+        """Say why the wheel cannot use a library, as in "is for i686, not x86_64", or give ""."""
         if binary.arch == self.platform.arch:
             return ""
         return f"is for {binary.arch}, not {self.platform.arch}"

@@ -122,8 +122,7 @@ class Host:
         return [folder / names[key]] if key in names else []
 
     def _listing(self, folder: Path) -> dict[str, str]:
-        """Return a folder's file names, keyed as the loader compares them (lower case on Windows).
-        """
+        """Return a folder's file names, keyed by the form in which the loader compares them."""
         try:
             names = os.listdir(folder)  # noqa: PTH208 - a Path for each name is slow
         except (OSError, ValueError):

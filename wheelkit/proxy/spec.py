@@ -17,6 +17,8 @@ NAME_MARK = "-lazy-"
 # A proxy's file name leaves out the library's name, because code that looks for "libcudart" among
 # the loaded files must not find a proxy.
 PROXY_STEM = f"wheelkit{NAME_MARK}"
+# An "opener" is an ELF file without code that links a library and has a run path. The hook loads
+# the library through it, so that the library inherits that run path, as it would not from dlopen.
 OPENER_STEM = "libwheelkit-opener-"
 # A "placeholder" is a dummy for one of the library's variables. An importer does not say how large
 # a variable is, so each gets this much room.

@@ -128,8 +128,7 @@ class ImportGraph:
         return self._callers[name, skipped]
 
     def callers_that_import(self, site: Site) -> Iterator[Site]:
-        """The calls of the function that holds the site, in its file and in files that import it.
-        """
+        """The calls of the site's enclosing function, in its file and in files that import it."""
         name = site.function.name if site.function else ""
         word = self._packages.module_name(site.member).rpartition(".")[2]
         for source in self._sources.with_word(name):

@@ -68,8 +68,7 @@ class Startup:
         return self._first_imports.get(module, False)
 
     def _follow(self, frame: _Frame, event: Event) -> None:
-        """Takes one event of the running code, and enters what it imports or calls under a guard.
-        """
+        """Handles one event, by entering what it imports, or what it calls under a guard."""
         guard = frame.guard
         if handler := outcome_of(event, MODULE_FAILS).survivor:
             guard = Survivor(frame.member, handler.line, is_unread=event.kind == "unread")

@@ -253,8 +253,7 @@ class PythonFile:
         return context.guarded_by(handlers_of_with(managers, statement.line))
 
     def _define(self, definition: Statement, context: Context) -> None:
-        """Binds a function's name, and notes each decorator that may call it and catch its errors.
-        """
+        """Binds a function's name, and notes each decorator that may catch its errors."""
         context.bind(definition.name, frozenset({FUNCTION + definition.name}))
         function = self._function_by_line.get(definition.line)
         if function is None:

@@ -1,4 +1,8 @@
-"""Finds the addresses that machine code names."""
+"""Finds the addresses that machine code refers to.
+
+A "slot" is a pointer that the loader fills with an import's address. A "stub" is a few instructions
+that only jump through a slot.
+"""
 
 import re
 import struct

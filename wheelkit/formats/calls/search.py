@@ -76,6 +76,7 @@ class _Search:
         return destructors
 
     def _is_atexit(self, callee: int | str, wrappers_left: int) -> bool:
+        """Whether the callee is `atexit` or the like, or a small wrapper around it."""
         if isinstance(callee, str):
             return callee in _REGISTERS_DESTRUCTOR
         inner = self._function(callee).callees
@@ -120,7 +121,7 @@ class _Search:
         program = self._program
         address = reference.address
         if reference.kind.endswith("slot"):
-            # On Linux a file calls its exported exports through slots too.
+            # On Linux a file calls its own exports through slots too.
             name = program.slots.get(address)
             return None if name is None else program.exports.get(name, name)
         head = program.code_at(address, 16)

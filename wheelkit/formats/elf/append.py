@@ -60,13 +60,17 @@ def append_segment(
 
     splices += _write_headers(image, kept, new)
     padding = bytes(new.place.offset - image.view.size)
-    # A trailer may be found from either end of the file, so it stays and is repeated.
+    # A trailer is data that some tool appended to the file. Its reader may count from either end of
+    # the file, so it stays where it is and is repeated after the new segment.
     splices.append(Splice.insert(image.view.size, padding + new.blob.content + image.trailer()))
     return splices
 
 
 def holds_only_tables(image: Image, segment: Segment, with_dynamic: bool) -> bool:
-    """Whether it is a segment that an earlier edit added for the string and dynamic tables."""
+    """Whether it is a segment that an earlier edit added for the string and dynamic tables.
+
+    The dynamic table counts only if `with_dynamic` is true.
+    """
     holds_headers = 0 <= image.header.phoff - segment.offset < segment.filesz
     if segment.type != elf.PT_LOAD or holds_headers:
         return False

@@ -35,6 +35,11 @@ class VersionNeed(NamedTuple):
 
 
 class Image:
+    """An open ELF file, whose tables are read when first asked for.
+
+    A `what` argument names the thing being read, for the error if the file is damaged.
+    """
+
     def __init__(self, view: FileView) -> None:
         self.view = view
         ident = view.read(0, 16, "its ELF header")

@@ -73,7 +73,10 @@ def _definition(symbol: Symbol, version: str, earlier: Definition | None) -> Def
 
 
 def addressed_directly(path: Path, names: Collection[str]) -> set[str]:
-    """Which of these exports the file takes the address of without the loader (-Bsymbolic)."""
+    """Those of the exports whose address the file itself takes, bypassing the loader.
+
+    That happens in a file linked with -Bsymbolic.
+    """
     with open_view(path) as view:
         image = Image(view)
         if image.header.machine != elf.EM_X86_64:

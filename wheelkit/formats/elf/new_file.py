@@ -18,6 +18,8 @@ _SECTION_SEGMENTS = {
 
 
 class Reservation(NamedTuple):
+    """A section that the file is to have: its size and properties, but no content yet."""
+
     name: str
     type: int
     size: int

@@ -1,4 +1,9 @@
-"""Writes the shared object that stands in for a lazy library."""
+"""Writes a proxy: the shared object that stands in for a lazily loaded library.
+
+Each function jumps through a pointer, its "slot", which first leads to the "hook", the native code
+that loads the real library. A "placeholder" is a dummy for one of the library's variables. See
+`wheelkit.proxy` for what ELF and PE proxies share.
+"""
 
 import struct
 from collections import Counter
@@ -253,7 +258,10 @@ def _property_note(machine: _Machine) -> bytes:
 
 
 def write_opener(arch: str, library: str, run_path: RunPath) -> Proxy:
-    """A file with no code, which only links the library and lends it a run path."""
+    """Writes an "opener": a file with no code, which links the library and has a run path.
+
+    A library that is loaded through it inherits that run path, as it would not from dlopen.
+    """
     return named_by_content(lambda tag: _write_opener(_MACHINES[arch], library, run_path, tag))
 
 

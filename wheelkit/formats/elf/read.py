@@ -57,7 +57,7 @@ def read(path: Path) -> ElfBinary | None:
             isa_level=isa_level(image),
             arm_version=arm_version(image),
             has_packed_relocations=elf.DT_RELR in image.tags,
-            # A static program meets no other code, so its convention does not count.
+            # A static program calls no other binary, so its calling convention does not matter.
             soft_float=soft_float and not is_static_program,
             run_path_inherited=elf.DT_RUNPATH not in image.tags,
             executable_stack=_has_executable_stack(image),

@@ -14,7 +14,7 @@ class ElfEdits(Edits):
     soname: str | None = None
     run_path: tuple[str, ...] | None = None
     clear_executable_stack: bool = False
-    # Turn DT_RUNPATH into DT_RPATH, which LD_LIBRARY_PATH does not come before.
+    # Turn DT_RUNPATH into DT_RPATH, which is inherited, and is searched before LD_LIBRARY_PATH.
     inherit_run_path: bool = False
 
 

@@ -1,4 +1,8 @@
-"""Prunes and recompresses GPU code in place. Kept entries move up, and zeros fill the rest."""
+"""Prunes and recompresses GPU code in place. Kept entries move up, and zeros fill the rest.
+
+A "container" is a CUDA fat binary or an AMD bundle. Each of its "entries" is the code for one
+architecture.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence

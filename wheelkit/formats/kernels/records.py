@@ -22,4 +22,5 @@ class Container(NamedTuple):
     entries: tuple[Entry, ...]
     # This is false if its version is unknown or its sizes do not add up.
     is_editable: bool = True
+    # This is false for relocatable code, which is never run as it is.
     is_launched: bool = True

@@ -1,4 +1,7 @@
-"""Rewrites load commands within the header's padding, and signs. No code or data moves."""
+"""Rewrites load commands within the header's padding, and signs. No code or data moves.
+
+A "slice" is the part of a file for one architecture. A "fat" file has several.
+"""
 
 import struct
 from collections.abc import Iterator, Mapping

@@ -32,9 +32,9 @@ def not_exported(path: Path, arch: str, names: Collection[str]) -> set[str]:
 
 
 def exported(image: Image, starts: Iterable[str] = ("",), *, whole: bool = False) -> Iterator[str]:
-    """The exports that start with one of `starts` or, if `whole`, that equal one of them.
+    """Yields the exports that start with one of `starts` or, if `whole`, that equal one of them.
 
-    The arguments only spare work. Other exports may be yielded too, so callers must filter.
+    The arguments only save work. Other exports may be yielded too, so callers must filter.
     """
     if command := image.single(layout.LC_DYLD_EXPORTS_TRIE):
         offset, size = command.words(2)

@@ -1,4 +1,8 @@
-"""The slices of a file, and the load commands of each, checked against its size."""
+"""The slices of a file, and the load commands of each, checked against its size.
+
+A "slice" is the part of a file for one architecture. A "fat" file has several, and a "thin" one is
+a single slice.
+"""
 
 from __future__ import annotations
 

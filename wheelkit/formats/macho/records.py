@@ -47,6 +47,8 @@ class PathCommand(NamedTuple):
 
 @dataclass(frozen=True)
 class Slice:
+    """The part of a file for one architecture."""
+
     arch: str
     pointer_size: int
     is_library: bool

@@ -77,7 +77,7 @@ def has_certificate(image: Image) -> bool:
 
 
 def signature_faults(path: Path, arches: Iterable[str]) -> dict[str, str]:
-    """The `fault` of each slice of these architectures whose signature does not hold."""
+    """For each of these architectures whose slice has an invalid signature, the reason."""
     wanted = set(arches)
     faults = {}
     with open_view(path) as view:
@@ -90,7 +90,7 @@ def signature_faults(path: Path, arches: Iterable[str]) -> dict[str, str]:
 
 
 def fault(read: Reader, place: range) -> str:
-    """Why the signature at that place does not hold, such as "is damaged"; empty if it does."""
+    """Says why the signature at these offsets is invalid, such as "is damaged", or gives ""."""
     try:
         blobs = _blobs(read(place.start, len(place)))
         content = _best_directory(blobs)

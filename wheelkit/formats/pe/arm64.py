@@ -8,7 +8,7 @@ LOOK_BACK = 256
 
 
 def slot_behind(code: bytes, address: int, branch: int) -> int:
-    """The slot that the `br` or `blr` at offset `branch` goes through, or -1 if that is unclear.
+    """The import slot that the `br` or `blr` at offset `branch` goes through, or -1 if unclear.
 
     It follows the branch's register back through `adrp; [add;] ldr`. `code` starts at `address`.
     """

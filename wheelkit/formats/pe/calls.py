@@ -1,7 +1,8 @@
-"""Proof that an import is a function, from the instructions that use its slot.
+"""Proves that an import is a function, from the instructions that use its slot.
 
-A call through the slot is proof. A jump is not, alone: an import library that does not know a
-variable from a function links a dead jump thunk for it too.
+A "slot" is the pointer that the loader fills with the import's address. A call through it is proof.
+A jump alone is not: an import library that cannot tell a variable from a function adds an unused
+jump for the variable too.
 """
 
 import re
@@ -58,7 +59,7 @@ def _uses(path: Path, library: str) -> dict[SymbolId, set[bytes]]:
 
 
 def addressed_exports(path: Path, symbols: Collection[SymbolId]) -> set[SymbolId]:
-    """Which of these exports the file takes the address of itself."""
+    """Those of the exports whose address the file itself takes."""
     with open_view(path) as view:
         image = Image(view)
         exports = export_addresses(image)

@@ -1,8 +1,8 @@
-"""Takes over a linker-made delay import.
+"""Redirects a linker-made delay import to a proxy, wheelkit's stand-in for the DLL.
 
-Until its first call a delay import's slot points at a thunk that calls the linker's helper.
-That thunk becomes a jump through a new, eager import of the proxy. The delay tables, the
-relocations and the Control Flow Guard tables stay as they are.
+Until its first call, a delay import's slot points at a "thunk", a few instructions that call the
+linker's helper. That thunk becomes a jump through a new, eager import of the proxy. The delay
+tables, the relocations and the Control Flow Guard tables stay as they are.
 """
 
 import struct
@@ -15,6 +15,7 @@ from wheelkit.proxy.code import aarch64_jump_through
 
 
 def redirect_thunk(image: Image, delay_slot: int, new_slot: int, symbol: str) -> Splice:
+    """Returns the edit that makes the thunk behind `delay_slot` jump through `new_slot`."""
     (pointer,) = image.pointer.unpack(image.read_at(delay_slot, image.pointer.size, "a delay slot"))
     thunk = pointer - image.base
     code = image.read_at(thunk, 10 if image.arch == "i686" else 12, "a delay thunk")

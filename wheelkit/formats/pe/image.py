@@ -47,6 +47,11 @@ def _read_sections(view: FileView, offset: int, section_count: int) -> list[Sect
 
 
 class Image:
+    """An open PE file. An "address" is relative to the image's base, and an "offset" to the file.
+
+    A `what` argument names the thing being read, for the error if the file is damaged.
+    """
+
     def __init__(self, view: FileView) -> None:
         self.view = view
         self.header_offset = _header_offset(view)
@@ -101,6 +106,7 @@ class Image:
         return None
 
     def _last_section_from(self, address: int) -> Section | None:
+        """The last section that starts at or before the address."""
         count = bisect_right(self._addresses, address)
         return self._by_address[count - 1] if count else None
 

@@ -1,4 +1,9 @@
-"""Writes the DLL that stands in for a lazy library."""
+"""Writes a proxy: the DLL that stands in for a lazily loaded library.
+
+Each function jumps through a pointer, its "slot", which first leads to the "hook", the native code
+that loads the real library. A "placeholder" is a dummy for one of the library's variables. See
+`wheelkit.proxy` for what ELF and PE proxies share.
+"""
 
 import struct
 from collections.abc import Mapping

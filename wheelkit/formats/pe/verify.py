@@ -93,7 +93,7 @@ def _whether_exports_are_code(file: Any) -> dict[SymbolId, bool]:
 
 
 class _Slices:
-    """As much of `bytes` as pefile needs, over a file that may be too large for memory."""
+    """A stand-in for `bytes` that pefile can slice, over a file too large to hold in memory."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
