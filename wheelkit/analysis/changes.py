@@ -142,6 +142,8 @@ class WheelView(NamedTuple):
     written: Mapping[str, Written] = MappingProxyType({})
     intents: Intents = Intents()
     removed: frozenset[str] = frozenset()
+    # For each file that has been moved, the path that it was given.
+    moved: Mapping[str, str] = MappingProxyType({})
     remembered: tuple[Remember, ...] = ()
     # What the stages so far have found wrong.
     objections: tuple[Objection, ...] = ()
@@ -188,6 +190,8 @@ class WheelView(NamedTuple):
                 return self._replace(intents=Intents())
             case Remove(member):
                 return self._replace(removed=self.removed | {member})
+            case Move(node, member):
+                return self._replace(moved={**self.moved, node.member: member})
             case Remember():
                 return self._replace(remembered=(*self.remembered, change))
             case Retag(filename):
@@ -211,6 +215,10 @@ class WheelView(NamedTuple):
         if written and isinstance(written.content, bytes):
             return written.content.decode()
         return self.wheel.metadata
+
+    def path_now(self, member: str) -> str | None:
+        """The path that a member of the input will have, or None if it is dropped."""
+        return self.moved.get(member) if member in self.removed else member
 
     def holds(self, member: str, content: bytes | Path) -> bool:
         """Whether the input wheel already has this member with this content."""

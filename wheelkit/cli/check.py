@@ -15,6 +15,7 @@ from wheelkit.cli.output import FORMATS, print_checks
 from wheelkit.cli.progress import progress_bar
 from wheelkit.config import load_settings
 from wheelkit.config.by_command import options_of
+from wheelkit.config.retired import current_id
 from wheelkit.core.errors import UsageError
 from wheelkit.report.terminal import printable
 from wheelkit.rules.registry import explanations, rule_named
@@ -37,7 +38,7 @@ class _Explain(argparse.Action):
         self, parser: argparse.ArgumentParser, _: object, name: object, *__: object
     ) -> None:
         try:
-            rule = rule_named(str(name), "--explain")
+            rule = rule_named(current_id(str(name)), "--explain")
         except UsageError as error:
             parser.error(printable(str(error)))
         print(f"{rule.id} ({rule.severity_label})")

@@ -55,8 +55,7 @@ def _lists_of_config(
 
 def _lists_in_remedies(wheel: WheelReport) -> list[str]:
     """Returns the names of the options that repeat, and that the next command may add."""
-    # The next step for a wheel that `build` has kept may be to say where a library is.
-    added = {flag_of("add_path")} if wheel.kept else set()
+    added: set[str] = set()
     for finding in wheel.findings:
         added.update(finding.remedy or ())
     repeating = [name for name, spec in specs_of(Options).items() if spec.kind.repeats]

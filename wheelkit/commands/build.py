@@ -108,7 +108,7 @@ class _Builds:
                 continue
             repair = next(remaining)
             findings = (*build.findings, *repair.findings)
-            is_repeat = bool(build.findings)
+            is_repeat = any(finding.rule == BUILT_ALREADY.id for finding in build.findings)
             actions = () if is_repeat else repair.actions
             kept = _keep(Path(build.output)) if repair.exit_code else None
             reports.append(

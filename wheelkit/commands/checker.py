@@ -28,7 +28,9 @@ from wheelkit.rules import MISSING_COMPANION, NOTHING_TO_COMPARE, UNREADABLE_WHE
 from wheelkit.size.companions import companions_of, whole_of
 
 _UNREAD = Execution(executed=False, reason="The wheel cannot be read.")
-_PART = Execution(executed=False, reason="It runs only as part of its main wheel.")
+_PART = Execution(
+    executed=False, reason="A split wheel runs only from its main wheel, with all companions."
+)
 _TOGETHER = "Check them together."
 
 
@@ -67,7 +69,8 @@ class Checker:
             if manifest.companion_of or manifest.companions:
                 findings = (*report.findings, *self._lone_companion(model, batch))
                 execution = _PART if prover else None
-                return WheelReport(str(path), None, describe(model), findings, (), execution)
+                binaries = describe(model)
+                return replace(report, binaries=binaries, findings=findings, execution=execution)
             return self._check_whole(model, report, scratch, prover)
 
     def _unreadable(
@@ -125,7 +128,9 @@ class Checker:
 
     def _lone_companion(self, model: LoadModel, batch: Sequence[Path]) -> Iterator[Finding]:
         for main in model.choices.manifest.companion_of - set(map(_project, batch)):
-            message = f"Its binaries are judged only with its main wheel, of {main}."
+            message = (
+                f"This is a companion of {main}, so its binaries are judged only with that wheel."
+            )
             severity: Severity = "error" if self._options.release else "note"
             yield MISSING_COMPANION.finding(None, message, _TOGETHER, severity=severity)
 

@@ -1,21 +1,21 @@
 """One wheel's repair while it is in scratch space: planned, written, and fitted to its limits."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from wheelkit.archive import Wheel, check_changes, open_wheel, write_wheel
+from wheelkit.archive import Change, Wheel, check_changes, open_wheel, write_wheel
 from wheelkit.commands.planners import planner_for
 from wheelkit.commands.reading import read_model
 from wheelkit.config import Settings
 from wheelkit.core.errors import RefusedError
 from wheelkit.core.progress import Progress, no_progress
-from wheelkit.core.results import WheelReport
+from wheelkit.core.results import Finding, WheelReport
 from wheelkit.core.wording import in_megabytes
 from wheelkit.planning.plan import Fit
 from wheelkit.size.companions import write_parts
 from wheelkit.size.limits import too_large
 from wheelkit.size.splitting import NO_SPLIT, Split, choose_split
 from wheelkit.stages.output import changes_for, verify
+from wheelkit.stages.plan import Plan
 
 
 class Draft:
@@ -31,12 +31,14 @@ class Draft:
         self._progress = progress
         self._planner = planner_for(wheel, settings, scratch, progress)
         self._fit = Fit()
-        self._make_plan()
+        self._plan, self.report, self._changes = self._make_plan()
         self.options = self._plan.model.options
         # What has been written so far. The main wheel comes first.
         self.files: list[Path] = []
         # The companions that the wheel needs, once `fit` has measured it.
         self.split = NO_SPLIT
+        # The finding that it is over `--max-size`. It is no refusal, so a waiver can lift it.
+        self.oversize: Finding | None = None
 
     @property
     def name(self) -> str:
@@ -76,11 +78,15 @@ class Draft:
             self._plan_again(self._fit._replace(shrinks=True))
         if self.report.exit_code:
             return
-        if options.split and self._is_over(self._limit_of_parts):
-            with open_wheel(self.files[0]) as written:
-                self.split = choose_split(self._plan.model, written, self._limit_of_parts)
+        if options.split:
+            self._choose_split(self._limit_of_parts(options.split))
         elif options.max_size and self._is_over(options.max_size):
-            self._report_too_large(options.max_size)
+            self.oversize = self._too_large(options.max_size)
+
+    def _choose_split(self, limit: int) -> None:
+        if self._is_over(limit):
+            with open_wheel(self.files[0]) as written:
+                self.split = choose_split(self._plan.model, written, limit)
 
     def split_into(self, split: Split) -> None:
         """Writes the wheel again, as a main wheel and its companions."""
@@ -92,31 +98,39 @@ class Draft:
         with open_wheel(whole) as wheel:
             self.files = write_parts(wheel, companions, whole.parent / "parts")
         whole.unlink()
-        for file in self.files if self.options.split else ():
-            if (size := file.stat().st_size) > self._limit_of_parts:
-                cause = f"{file.name} would have {in_megabytes(size)}, which is too much."
-                raise RefusedError(cause, "Raise --split a little.")
+        if self.options.split:
+            self._require_parts_to_fit(self._limit_of_parts(self.options.split))
 
-    @property
-    def _limit_of_parts(self) -> int:
-        return min(filter(None, (self.options.split, self.options.max_size)))
+    def _require_parts_to_fit(self, limit: int) -> None:
+        for file in self.files:
+            size = file.stat().st_size
+            if size > limit:
+                raise RefusedError(
+                    f"{file.name} would have {in_megabytes(size)}, and the limit is"
+                    f" {in_megabytes(limit)}.",
+                    "Raise --split a little.",
+                )
+
+    def _limit_of_parts(self, split: int) -> int:
+        """Each part of a split wheel has to meet `--max-size` too."""
+        return min(split, self.options.max_size or split)
 
     def _is_over(self, limit: int | None) -> bool:
         return limit is not None and self.files[0].stat().st_size > limit
 
-    def _make_plan(self) -> None:
-        self._plan = self._planner.plan(self._fit)
-        self.report: WheelReport = self._plan.report()
-        self._changes = {} if self.report.exit_code else changes_for(self._plan.model.view)
+    def _make_plan(self) -> tuple[Plan, WheelReport, dict[str, Change]]:
+        plan = self._planner.plan(self._fit)
+        report = plan.report()
+        changes = {} if report.exit_code else changes_for(plan.model.view)
+        return plan, report, changes
 
     def _plan_again(self, fit: Fit) -> None:
         self._fit = fit
-        self._make_plan()
+        self._plan, self.report, self._changes = self._make_plan()
         if not self.report.exit_code:
             self.write(self.files[0].parent)
 
-    def _report_too_large(self, limit: int) -> None:
+    def _too_large(self, limit: int) -> Finding:
         with open_wheel(self.files[0]) as wheel:
             model = read_model(wheel, self._settings, self.scratch, no_progress, verify=False)
-            finding = too_large(model, limit, self.scratch, self._progress)
-        self.report = replace(self.report, findings=(*self.report.findings, finding))
+            return too_large(model, limit, self.scratch, self._progress)

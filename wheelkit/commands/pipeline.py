@@ -50,8 +50,8 @@ class _Job:
     draft: Draft | None = None
     # Its finished wheels, with the main one first.
     files: list[Path] = field(default_factory=list)
-    # Whether the repair itself came to a result. No waiver applies to a refusal.
-    is_repaired: bool = False
+    # Whether its wheels exist and have been proved. Only then can a waiver lift an error.
+    is_finished: bool = False
 
 
 class Pipeline:
@@ -86,10 +86,7 @@ class Pipeline:
             ]
             for group in self._groups(jobs):
                 self._repair(group)
-            repaired = [job for job in jobs if job.is_repaired]
-            self._waive(repaired)
-            for job in repaired:
-                job.report = attempt(job.report.path, partial(self._deliver, job))
+            self._deliver_all([job for job in jobs if job.is_finished])
         return Report(tuple(job.report for job in jobs))
 
     def _groups(self, jobs: list[_Job]) -> list[list[_Job]]:
@@ -99,12 +96,13 @@ class Pipeline:
         return [[job] for job in jobs]
 
     def _repair(self, jobs: list[_Job]) -> None:
+        """Takes the jobs through every step but the last."""
         with ExitStack() as open_files:
             for job in jobs:
                 job.report = attempt(job.report.path, partial(self._plan, job, open_files))
                 self._take_step(job, self._write)
                 self._take_step(job, self._fit)
-            self._split(jobs)
+            self._fit_together(jobs)
             for job in jobs:
                 self._take_step(job, self._prove)
                 job.draft = None
@@ -115,7 +113,7 @@ class Pipeline:
         if draft is None or job.report.exit_code:
             return
         job.report = attempt(job.report.path, partial(step, job, draft))
-        if job.report.exit_code and not job.is_repaired:
+        if job.report.exit_code and not job.is_finished:
             job.report = replace(job.report, actions=())
 
     # --- The steps
@@ -144,22 +142,22 @@ class Pipeline:
         draft.fit()
         return draft.report
 
-    def _split(self, jobs: list[_Job]) -> None:
+    def _fit_together(self, jobs: list[_Job]) -> None:
         """Gives all of a release's wheels the same companions, as installers read only one."""
         companions: dict[tuple[str, str], int] = defaultdict(int)
         for job in jobs:
             if job.draft and not job.report.exit_code:
                 release = _release_of(job.draft)
                 companions[release] = max(companions[release], len(job.draft.split.companions))
-
-        def split(job: _Job, draft: Draft) -> WheelReport:
-            count = companions[_release_of(draft)]
-            if count and draft.files:
-                draft.split_into(draft.split.padded_to(count))
-            return draft.report
-
         for job in jobs:
-            self._take_step(job, split)
+            if job.draft:
+                count = companions[_release_of(job.draft)]
+                self._take_step(job, partial(self._split, count))
+
+    def _split(self, count: int, job: _Job, draft: Draft) -> WheelReport:
+        if count and draft.files:
+            draft.split_into(draft.split.padded_to(count))
+        return draft.report
 
     def _prove(self, job: _Job, draft: Draft) -> WheelReport:
         report = draft.report
@@ -174,24 +172,38 @@ class Pipeline:
             failures_of_output = proof.findings if self._checker else proof.as_warnings()
         if self._checker:
             report = merge_findings(report, self._checker.inspect(draft.files[0]))
+        if draft.oversize:
+            # This says which options would make the wheel fit, which the check's own does not.
+            others = [found for found in report.findings if found.rule != draft.oversize.rule]
+            report = replace(report, findings=(*others, draft.oversize))
         job.files = draft.files
-        job.is_repaired = report.error is None
+        job.is_finished = report.error is None
         return replace(report, findings=(*report.findings, *failures_of_output))
 
-    def _waive(self, jobs: list[_Job]) -> None:
-        waived = self._waivers.apply(Report(tuple(job.report for job in jobs)))
-        for job, report in zip(jobs, waived.wheels, strict=True):
-            job.report = report
+    def _deliver_all(self, jobs: list[_Job]) -> None:
+        """Applies the waivers to the whole batch, and delivers each wheel that then has no error."""
+        verdict = self._waivers.apply(Report(tuple(job.report for job in jobs)))
+        for job, report in zip(jobs, verdict.wheels, strict=True):
+            if report.exit_code:
+                job.report = replace(report, actions=())
+            elif self._dry_run:
+                job.report = report
+            else:
+                job.report = attempt(report.path, partial(self._deliver, job, report))
 
-    def _deliver(self, job: _Job) -> WheelReport:
-        if job.report.exit_code:
-            return replace(job.report, actions=())
-        if self._dry_run:
-            return job.report
-        with closing(Source(job.input.path)) as original:
-            # The main wheel may be refused its place, and the others are of no use without it.
-            main, *companions = (str(deliver(file, self._folder, original)) for file in job.files)
-        return replace(job.report, output=main, companions=tuple(companions))
+    def _deliver(self, job: _Job, report: WheelReport) -> WheelReport:
+        delivered: list[Path] = []
+        try:
+            with closing(Source(job.input.path)) as original:
+                # The main wheel comes last, so that it is never there without its companions.
+                for file in reversed(job.files):
+                    delivered.insert(0, deliver(file, self._folder, original))
+        except BaseException:
+            for companion in delivered:
+                companion.unlink(missing_ok=True)
+            raise
+        main, *companions = map(str, delivered)
+        return replace(report, output=main, companions=tuple(companions))
 
     def _reserve_names(self, paths: list[Path]) -> None:
         """Refuses two inputs of one name, and notes the inputs that lie in the output folder."""

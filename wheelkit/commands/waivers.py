@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from wheelkit.config.check_options import CheckOptions
+from wheelkit.config.retired import current_id
 from wheelkit.core.results import Finding, Release, Report, WheelReport
 from wheelkit.rules import NOT_EXECUTED, UNSUPPORTED_PLATFORM, UNUSED_WAIVER
-from wheelkit.rules.registry import RULES, rule_named
+from wheelkit.rules.registry import RULES, explanations, rule_named
 from wheelkit.rules.rule import Rule
 
 Judged = TypeVar("Judged", WheelReport, Release)
@@ -22,30 +23,25 @@ class Waivers:
         self._options = options
         self._reports_unused = reports_unused
         self._rules = {
-            waiver: rule_named(waiver.partition(":")[0], f"--ignore {waiver}")
+            waiver: rule_named(current_id(waiver.partition(":")[0]), f"--ignore {waiver}")
             for waiver in options.ignore
         }
 
     def apply(self, report: Report) -> Report:
-        """What holds of the batch as a whole is told with its last wheel."""
+        has_run = any(wheel.execution and wheel.execution.executed for wheel in report.wheels)
         wheels = list(report.wheels)
         judged = [index for index, wheel in enumerate(wheels) if not wheel.error]
-        if judged:
-            wheels[judged[-1]] = self._with_batch_findings(wheels[judged[-1]], report)
+        if judged and self._reports_unused:
+            # They are about no wheel in particular, so the last one carries them.
+            last = wheels[judged[-1]]
+            findings = (*last.findings, *self._unused_waivers(report))
+            wheels[judged[-1]] = replace(last, findings=findings)
         for index in judged:
-            wheels[index] = self._weighed(wheels[index])
+            wheel = self._weighed(wheels[index])
+            if not has_run:
+                wheel = replace(wheel, findings=tuple(map(_with_nothing_run, wheel.findings)))
+            wheels[index] = wheel
         return Report(tuple(wheels), tuple(map(self._weighed, report.releases)))
-
-    def _with_batch_findings(self, last: WheelReport, report: Report) -> WheelReport:
-        findings = list(last.findings)
-        if not any(wheel.execution and wheel.execution.executed for wheel in report.wheels):
-            findings = [
-                finding if self._is_waived(finding) else _with_nothing_run(finding)
-                for finding in findings
-            ]
-        if self._reports_unused:
-            findings += self._unused_waivers(report)
-        return replace(last, findings=tuple(findings))
 
     def _unused_waivers(self, report: Report) -> Iterable[Finding]:
         found: list[Finding] = []
@@ -55,13 +51,18 @@ class Waivers:
             found += release.findings
         for waiver, rule in self._rules.items():
             is_used = any(_matches(waiver, finding) for finding in found)
-            if not is_used and self._can_apply(rule):
+            # The rule that took a retired one's place also applies where that one never did.
+            is_retired = waiver.partition(":")[0] != rule.id
+            if not (is_used or is_retired) and self._can_apply(rule):
                 message = f"The waiver {waiver} matches no finding."
                 yield UNUSED_WAIVER.finding(None, message, "Remove it.")
 
     def _can_apply(self, rule: Rule) -> bool:
         """Whether these options let the rule find anything."""
         if rule is UNUSED_WAIVER or self._is_skipped(rule):
+            return False
+        # One config serves both commands, so a waiver may be meant for `repair` alone.
+        if explanations()[rule.id].family == "Repairing":
             return False
         for option in rule.option.split():
             value = getattr(self._options, option)
@@ -104,7 +105,7 @@ def _with_nothing_run(finding: Finding) -> Finding:
 
 def _matches(waiver: str, finding: Finding) -> bool:
     rule, _, glob = waiver.partition(":")
-    if rule != finding.rule:
+    if current_id(rule) != finding.rule:
         return False
     if not glob:
         return True

@@ -87,7 +87,7 @@ class CheckOptions:
         SWITCH, Group.CHECKING, "skip the rules that only PyPI has", commands=("build", "check")
     )
     ignore: tuple[str, ...] = option(
-        repeated(values.waivers, "RULE[:GLOB]"),
+        repeated(values.texts, "RULE[:GLOB]"),
         Group.CHECKING,
         "waive a rule, or its findings in the files that match",
         commands=("build", "repair", "check"),

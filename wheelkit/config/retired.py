@@ -22,3 +22,8 @@ RETIRED_RULES = {
     "stale-msvc-runtime": "stale-cpp-runtime",
     "tag-not-met": "tag-too-old",
 }
+
+
+def current_id(rule: str) -> str:
+    """The id of the rule that took a retired one's place. Any other id stays as it is."""
+    return RETIRED_RULES.get(rule, rule)

@@ -10,7 +10,6 @@ from pathlib import Path, PurePosixPath
 from packaging.utils import canonicalize_name
 
 from wheelkit.archive.linux_tags import parse_tag
-from wheelkit.config.retired import RETIRED_RULES
 
 _MACOS_CPUS = ("arm64", "x86_64", "i386", "universal2", "intel")
 _GPU_NAME = re.compile(r"(sm|compute|lto)_|gfx")
@@ -241,15 +240,6 @@ def size(value: object) -> int:
     if not count:
         raise ValueError("it must be a number with MB, MiB, GB or GiB, as in 100MB")
     return count
-
-
-def waivers(value: object) -> tuple[str, ...]:
-    """Returns RULE[:GLOB] texts, in which each retired rule has given way to its successor."""
-    current = []
-    for waiver in texts(value):
-        rule, colon, glob = waiver.partition(":")
-        current.append(RETIRED_RULES.get(rule, rule) + colon + glob)
-    return tuple(current)
 
 
 def backend_settings(value: object) -> Mapping[str, str | list[str]]:

@@ -31,7 +31,7 @@ def still_fails(model: LoadModel, asked: Options) -> Step:
         yield Objection(STILL_FAILS, None, message, "No option cures that; see the other findings.")
     else:
         remedy = (*for_links, *for_demands)
-        fix = f"Repair the wheel as it was built again, and add {' '.join(remedy)}."
+        fix = f"Repair the original wheel again, with {' '.join(remedy)} added."
         yield Objection(STILL_FAILS, None, message, fix, remedy=remedy)
 
 

@@ -1,7 +1,6 @@
 """The order of a repair's stages."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -46,14 +45,14 @@ class Planner:
         self._input = model
         self._scratch = scratch
         self._bundler = Bundler(model, scratch)
-        self._shrinker = Shrinker(scratch, progress)
+        self._shrinker = Shrinker(model.options, scratch, progress)
         self._repairer = model.platform.part(Repairer)
         self._inspector = model.platform.part(Inspector)
 
     def plan(self, fit: Fit) -> Plan:
         plan = self._prepared
         if fit.shrinks:
-            plan = self._shrunk_without_loss(plan)
+            plan = plan.through([self._shrinker.other_lossless_stages()])
         return plan.through(self._completing_phases(fit.split))
 
     @cached_property
@@ -74,7 +73,7 @@ class Planner:
                 self._choose_lazy,
             ],
             # These overwrite copies of the binaries, so they come before every other edit.
-            self._shrinker.stages,
+            self._shrinker.asked_stages(),
         ]
 
     def _completing_phases(self, split: Split) -> Phases:
@@ -96,7 +95,10 @@ class Planner:
         ]
 
     def plan_lazy_loading(self) -> Plan:
-        """Plans one platform's binaries in a wheel tagged `any`, with no bundling or new tag."""
+        """Plans one platform's binaries in a wheel tagged `any`, with no bundling or new tag.
+
+        It writes no manifest, since the wheel's platforms would each need another.
+        """
         plan = Plan(self._input).then(_choose_lazy_without_host)
         if plan.is_refused or not plan.model.view.intents.deferred:
             return plan
@@ -121,13 +123,6 @@ class Planner:
             outlook.suggest_gpu_extra,
             add_status_module,
         ]
-
-    def _shrunk_without_loss(self, plan: Plan) -> Plan:
-        """Strips the wheel and drops its copies, unless the options have done that already."""
-        asked = plan.model.options
-        remaining = replace(asked, strip=not asked.strip, dedupe=not asked.dedupe)
-        plan = plan._replace(model=plan.model.with_options(remaining))
-        return plan.then(*self._shrinker.lossless_stages)
 
     # --- The stages that need more than the model
 

@@ -7,12 +7,16 @@ from wheelkit.analysis.manifest import Manifest, manifest_member
 from wheelkit.archive import dropped_signatures
 from wheelkit.archive.wheel.metadata import field_values
 from wheelkit.planning.bundle.provenance import record_provenance
+from wheelkit.planning.bundle.sbom import render_sbom, sbom_member
 from wheelkit.rules import SIGNATURE_REMOVED
 
 
 def provenance(model: LoadModel) -> Step:
     if any(node.source for node in model.graph.nodes):
         yield from record_provenance(model)
+    elif model.view.removed and sbom_member(model) in model.wheel.members:
+        # The SBOM of an earlier repair has to follow the files that are renamed or dropped.
+        yield Write(sbom_member(model), render_sbom(model, {}, {}))
 
 
 def manifest(model: LoadModel) -> Step:
@@ -74,14 +78,17 @@ def _with_files(earlier: Manifest, model: LoadModel) -> Manifest:
     changed = {node.member for node in nodes if node.edits or node.is_rewritten}
     added = {*changed, *model.view.written} - model.wheel.members.keys()
     unsigned = {node.member for node in nodes if node.edits and node.binary.signed}
-    # A file that an earlier repair recorded may have been renamed since, or dropped as a copy.
-    gone = model.view.removed
+
+    def followed(recorded: frozenset[str]) -> frozenset[str]:
+        """A file that an earlier repair recorded may be renamed now, or dropped as a copy."""
+        return frozenset(filter(None, map(model.view.path_now, recorded)))
+
     return replace(
         earlier,
-        bundled=(earlier.bundled - gone) | bundled,
-        edited=(earlier.edited - gone) | (changed - bundled),
-        added=(earlier.added - gone) | added,
-        signatures_removed=(earlier.signatures_removed - gone) | unsigned,
+        bundled=followed(earlier.bundled) | bundled,
+        edited=followed(earlier.edited) | (changed - bundled),
+        added=followed(earlier.added) | added,
+        signatures_removed=followed(earlier.signatures_removed) | unsigned,
     )
 
 

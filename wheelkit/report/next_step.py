@@ -10,7 +10,6 @@ from wheelkit.core.results import Finding, WheelReport
 from wheelkit.formats import FORMATS
 from wheelkit.report.causes import causes
 from wheelkit.rules import (
-    MISSING_LIBRARY,
     OVER_MAX_SIZE,
     SIZE_GROWTH,
     STILL_FAILS,
@@ -75,9 +74,9 @@ def after_refusal(wheel: WheelReport, options: Sequence[str] = ()) -> str | None
     """A repair of the wheel that was kept, with `options`, or else an explanation of the rule."""
     if not wheel.kept:
         return None if wheel.exit_code > 1 else for_findings(wheel.findings, ())
-    if any(finding.rule == MISSING_LIBRARY.id for finding in wheel.findings):
-        options = [*options, "--add-path", "DIR"]
-    return command("repair", *options, paths=[wheel.kept])
+    errors = (finding for finding in wheel.findings if finding.severity == "error")
+    remedy = next((finding.remedy for finding in errors if finding.remedy), ())
+    return command("repair", *options, *remedy, paths=[wheel.kept])
 
 
 def _naming(config: Path | None) -> list[str]:

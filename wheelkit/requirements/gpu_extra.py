@@ -44,7 +44,7 @@ def _requirements_to_add(model: LoadModel) -> list[str]:
 
 
 def _empty_extra(extra: str) -> Objection:
-    message = f"No requirement only supplies lazy libraries, so there is no extra '{extra}'."
+    message = f"No requirement can be made optional, so the wheel gets no extra '{extra}'."
     fix = (
         "List the GPU libraries' wheels as requirements; if plugins link them, pass --lazy-plugins."
     )

@@ -48,8 +48,6 @@ def _is_spare(model: LoadModel, node: Node, kept: Node, has_headers: bool) -> bo
 
 
 def drop_copies(model: LoadModel) -> Step:
-    if not model.options.dedupe:
-        return
     spare = dict(spare_copies(model))
     for group in copies(model):
         left = [node.member for node in group if node not in spare]

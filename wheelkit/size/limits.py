@@ -27,14 +27,17 @@ def too_large(written: LoadModel, limit: int, scratch: Path, progress: Progress)
         f"{shlex.join(remedy.options)} (about {in_megabytes(remedy.size)}; costs: {remedy.cost})"
         for remedy in remedies
     ]
+    options = remedies[0].options if remedies else None
     if can_split(written, limit):
-        ways.append(f"--split {limit / 10**6:g}MB")
+        split = ("--split", f"{limit / 10**6:g}MB")
+        ways.append(" ".join(split))
+        options = options or split
     fix = f"It would fit with {', or with '.join(ways)}." if ways else "No option makes it fit."
     return OVER_MAX_SIZE.finding(
         None,
         message,
         f"{fix} See `wheelkit show --sizes`.",
-        remedy=remedies[0].options if remedies else None,
+        remedy=options,
     )
 
 

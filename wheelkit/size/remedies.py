@@ -135,7 +135,7 @@ def _generation(name: str) -> str:
 def _tried(model: LoadModel, options: Options, scratch: Path) -> int:
     """Writes the wheel with these options to a scratch folder, and returns its size."""
     with tempfile.TemporaryDirectory(dir=scratch) as name:
-        shrinker = Shrinker(Path(name), no_progress)
-        plan = Plan(model.with_options(options)).then(*shrinker.stages)
+        shrinker = Shrinker(options, Path(name), no_progress)
+        plan = Plan(model.with_options(options)).then(*shrinker.asked_stages())
         changes = changes_for(plan.model.view)
         return write_wheel(model.wheel, changes, Path(name), model.wheel.filename).stat().st_size

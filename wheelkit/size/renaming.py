@@ -8,7 +8,6 @@ from wheelkit.formats import library_stem
 from wheelkit.inspection.strings import (
     count_mentions,
     has_links_among_constants,
-    opens_libraries,
     whole_name,
 )
 
@@ -31,8 +30,9 @@ def _may_be_opened_by_a_binary(model: LoadModel, library: Node) -> bool:
     stem = re.escape(os.fsencode(library_stem(library.name)))
     # A name may be put together, from a stem and a suffix or by a format such as "libfoo.so.%d".
     start_of_name = re.compile(rb"[\0/\\](lib)?%s(\.so)?\.?(\0|%%[sdu])" % stem)
-    for binary in (*model.graph.nodes, *model.graph.runtime):
-        if binary is library or not opens_libraries(binary):
+    # Any binary counts, since it may have another library do the opening, as SDL_image has SDL.
+    for binary in model.graph.nodes:
+        if binary is library:
             continue
         mentions = count_mentions(binary, whole_name(library.name))
         if mentions > _mentions_in_links(model, binary, library):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from wheelkit.analysis import LoadModel, Step
+from wheelkit.config import Options
 from wheelkit.core.progress import Progress
 from wheelkit.size.duplicates import drop_copies
 from wheelkit.size.kernels import edit_kernels
@@ -11,19 +12,30 @@ from wheelkit.stages.plan import Stage
 
 
 class Shrinker:
-    """Each stage does nothing unless an option asks for it."""
-
-    def __init__(self, scratch: Path, progress: Progress) -> None:
+    def __init__(self, options: Options, scratch: Path, progress: Progress) -> None:
+        self._options = options
         self._scratch = scratch
         self._progress = progress
-        self.lossless_stages: list[Stage] = [drop_copies, self._strip]
-        self.stages: list[Stage] = [*self.lossless_stages, self._edit_kernels]
+
+    def asked_stages(self) -> list[Stage]:
+        options = self._options
+        stages: list[Stage] = []
+        if options.dedupe:
+            stages.append(drop_copies)
+        if options.strip:
+            stages.append(self._strip)
+        compresses = options.compress_kernels or options.kernel_compression_level
+        if compresses or options.drop_arch or options.keep_arch:
+            stages.append(self._edit_kernels)
+        return stages
+
+    def other_lossless_stages(self) -> list[Stage]:
+        """The stages that cost users nothing, and that no option has asked for."""
+        asked = self.asked_stages()
+        return [stage for stage in (drop_copies, self._strip) if stage not in asked]
 
     def _strip(self, model: LoadModel) -> Step:
         return strip_binaries(model, self._scratch)
 
     def _edit_kernels(self, model: LoadModel) -> Step:
-        options = model.options
-        compresses = options.compress_kernels or options.kernel_compression_level
-        if compresses or options.drop_arch or options.keep_arch:
-            yield from edit_kernels(model, self._scratch, self._progress)
+        return edit_kernels(model, self._scratch, self._progress)

@@ -65,8 +65,8 @@ class Split(NamedTuple):
         yield Remember("companions", frozenset(by_companion))
         for name, members in by_companion.items():
             yield from (Action("split", member, f"to {name}") for member in members)
-        message = f"The wheel now requires {listed(by_companion)} at its own version."
-        fix = "Secure those names on the index, and upload them first."
+        message = f"The wheel now requires {listed(pins)}."
+        fix = f"Register {listed(by_companion)} on the index, and upload the main wheel last."
         yield Objection(SPLIT_WHEEL, None, message, fix)
 
 
@@ -119,8 +119,8 @@ def _leaving(model: LoadModel, sizes: Mapping[str, int], excess: int, limit: int
     )
     if staying:
         message += (
-            f" {listed(staying, 3)} must stay, since an upgrade with pip loses a file that moves"
-            " to another distribution under its own name."
+            f" {listed(staying, 3)} must stay: Python or other code finds such a file by its name,"
+            " and an upgrade with pip loses a file that moves to a companion under the same name."
         )
     raise RefusedError(
         message,

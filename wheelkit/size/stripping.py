@@ -10,8 +10,6 @@ from wheelkit.size.copies import copy_of, swapped
 
 
 def strip_binaries(model: LoadModel, scratch: Path) -> Step:
-    if not model.options.strip:
-        return
     for node in model.graph.nodes:
         tools = toolkit(node.binary.format)
         with naming(node.member), writing(node.member, scratch, "TMPDIR"):

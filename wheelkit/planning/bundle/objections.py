@@ -88,6 +88,7 @@ def _not_found(model: LoadModel, link: Link, search: HostSearch) -> Iterator[Obj
         _fix_for_missing(model, link.name),
         link.name,
         "warning" if is_mild else None,
+        remedy=("--add-path", "DIR"),
     )
 
 

@@ -72,18 +72,32 @@ def _component(node: Node, source: Source, package: Package | None) -> dict[str,
 
 
 def _earlier(model: LoadModel) -> tuple[dict[str, Any], dict[str, list[str]]]:
-    """The components and dependencies that an earlier repair recorded."""
+    """The components and dependencies that an earlier repair recorded, under their new paths."""
     member = sbom_member(model)
     if member not in model.wheel.members:
         return {}, {}
     try:
         document = json.loads(model.wheel.read(member))
-        return (
-            {str(entry["bom-ref"]): entry for entry in document["components"]},
-            {str(entry["ref"]): entry["dependsOn"] for entry in document["dependencies"]},
-        )
+        return _earlier_components(model, document), _earlier_needs(model, document)
     except (ValueError, RecursionError, KeyError, TypeError):
         raise BadWheelError(
             f"{model.wheel.path.name}: {member} is not the SBOM that wheelkit wrote.",
             "Start again from the wheel as built.",
         ) from None
+
+
+def _earlier_components(model: LoadModel, document: Any) -> dict[str, Any]:
+    components = {}
+    for component in document["components"]:
+        if member := model.view.path_now(str(component["bom-ref"])):
+            evidence = {"occurrences": [{"location": member}]}
+            components[member] = {**component, "bom-ref": member, "evidence": evidence}
+    return components
+
+
+def _earlier_needs(model: LoadModel, document: Any) -> dict[str, list[str]]:
+    needs = {}
+    for entry in document["dependencies"]:
+        if member := model.view.path_now(str(entry["ref"])):
+            needs[member] = sorted(filter(None, map(model.view.path_now, entry["dependsOn"])))
+    return needs
