@@ -181,7 +181,7 @@ class Pipeline:
         return replace(report, findings=(*report.findings, *failures_of_output))
 
     def _deliver_all(self, jobs: list[_Job]) -> None:
-        """Applies the waivers to the whole batch, and delivers each wheel that then has no error."""
+        """Applies the waivers to the batch, and delivers each wheel that then has no error."""
         verdict = self._waivers.apply(Report(tuple(job.report for job in jobs)))
         for job, report in zip(jobs, verdict.wheels, strict=True):
             if report.exit_code:

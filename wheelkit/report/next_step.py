@@ -71,12 +71,14 @@ def after_check(wheel: WheelReport, config: Path | None) -> str | None:
 
 
 def after_refusal(wheel: WheelReport, options: Sequence[str] = ()) -> str | None:
-    """A repair of the wheel that was kept, with `options`, or else an explanation of the rule."""
-    if not wheel.kept:
-        return None if wheel.exit_code > 1 else for_findings(wheel.findings, ())
+    """Another repair with `options` and a remedy, or else an explanation of the rule."""
     errors = (finding for finding in wheel.findings if finding.severity == "error")
     remedy = next((finding.remedy for finding in errors if finding.remedy), ())
-    return command("repair", *options, *remedy, paths=[wheel.kept])
+    if wheel.kept:
+        return command("repair", *options, *remedy, paths=[wheel.kept])
+    if remedy and wheel.path.endswith(".whl"):
+        return command("repair", *options, *remedy, paths=[wheel.path])
+    return None if wheel.exit_code > 1 else for_findings(wheel.findings, ())
 
 
 def _naming(config: Path | None) -> list[str]:
