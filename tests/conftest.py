@@ -7,10 +7,10 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import fakes  # noqa: E402
-from tests.support.bench import Bench  # noqa: E402
-from tests.support.cli import Repaired, repair  # noqa: E402
+from tests.support.build_machine import BuildMachine  # noqa: E402
 from tests.support.interpreters import Python, python_for  # noqa: E402
-from tests.support.rig import Wheels  # noqa: E402
+from tests.support.repairing import Result, repair  # noqa: E402
+from tests.support.small_wheels import Wheels  # noqa: E402
 from tests.support.targets import HOST, PYTHON_TARGETS, Target  # noqa: E402
 
 _SEARCH_VARIABLES = ("LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CUDNN_PATH", "CONDA_PREFIX")
@@ -35,13 +35,13 @@ def wheels(tmp_path, monkeypatch) -> Wheels:
 
 
 @pytest.fixture
-def bench(tmp_path, monkeypatch) -> Bench:
+def build_machine(tmp_path, monkeypatch) -> BuildMachine:
     """It also clears the variables that would steer a repair."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
         if name.startswith("AUDITWHEEL_") or name in _SEARCH_VARIABLES:
             monkeypatch.delenv(name)
-    return Bench(tmp_path)
+    return BuildMachine(tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def _cublas_packages():
 
 
 @pytest.fixture
-def cublas_package(_cublas_packages, tmp_path_factory, target) -> Repaired:
+def cublas_package(_cublas_packages, tmp_path_factory, target) -> Result:
     """A package that calls cuBLAS, repaired with no options. It is shared: do not change it."""
     if target not in _cublas_packages:
         folder = tmp_path_factory.mktemp("cublas")

@@ -11,7 +11,7 @@ import pytest
 
 import wheelkit
 from tests.analysis.graphs import HOST, build, generate, imports
-from tests.support.bench import assert_repair_is_not_advised
+from tests.support.repairing import assert_repair_is_not_advised
 from tests.support.targets import LINUX, MUSL, WINDOWS
 
 GRAPHS = int(os.environ.get("WHEELKIT_TEST_GRAPHS", 24))

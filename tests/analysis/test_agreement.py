@@ -3,12 +3,13 @@
 import pytest
 
 import wheelkit
-from tests.support import fakes, parts
-from tests.support.bench import assert_repair_is_not_advised
+from tests.support import fakes, summing_libraries
+from tests.support.checking import findings, severities
 from tests.support.compilers import extension, library
 from tests.support.hosts import run_module
-from tests.support.parts import chain, ext, lib, package
-from tests.support.rig import dep, dep_user, findings, plain, severities
+from tests.support.repairing import assert_repair_is_not_advised
+from tests.support.small_wheels import dep, dep_user, plain
+from tests.support.summing_libraries import chain, ext, lib, package
 from tests.support.targets import LINUX, MUSL, WINDOWS
 from tests.support.wheels import read_members, unpack
 from wheelkit.platforms.linux.repairer import LinuxRepairer
@@ -106,54 +107,72 @@ def test_a_glibc_symbol_that_musl_lacks_is_an_error(wheels):
 
 
 @pytest.mark.on_host(LINUX)
-def test_musl_takes_a_library_with_an_executable_stack(bench):
+def test_musl_takes_a_library_with_an_executable_stack(build_machine):
     needed = lib(MUSL, "dep", 7)
     content = bytearray(needed.read_bytes())
     content[content.index(b"\x51\xe5\x74\x64\x06") + 4] = 7  # PT_GNU_STACK: RW becomes RWX
-    host = bench.host(**{needed.name: bytes(content)})
-    result = bench.repair(package(bench.folder, MUSL, ext(MUSL, needed)), add_path=host)
+    host = build_machine.host(**{needed.name: bytes(content)})
+    result = build_machine.repair(
+        package(build_machine.folder, MUSL, ext(MUSL, needed)), add_path=host
+    )
     assert result.findings("executable-stack") == []
-    site = unpack(result.wheel, bench.folder / "site")
+    site = unpack(result.wheel, build_machine.folder / "site")
     assert run_module(MUSL, site / "pkg/ext.abi3.so", "run").lines == ["imported", "7"]
 
 
 @pytest.mark.parametrize(
     ("target", "repairer"), [(LINUX, LinuxRepairer), (WINDOWS, WindowsRepairer)], ids=str
 )
-def test_repair_refuses_its_own_output_if_the_loader_would(bench, monkeypatch, target, repairer):
+def test_repair_refuses_its_own_output_if_the_loader_would(
+    build_machine, monkeypatch, target, repairer
+):
     module, *libraries = chain(target)
     monkeypatch.setattr(repairer, "reach", ())
-    result = bench.refusal(package(bench.folder, target, module), add_path=bench.host(*libraries))
+    result = build_machine.refusal(
+        package(build_machine.folder, target, module), add_path=build_machine.host(*libraries)
+    )
     assert "the loader will not look at pkg.libs/" in result.findings("missing-library")[0].message
 
 
-def test_a_bundled_dll_must_have_what_is_imported(bench):
-    stock = package(bench.folder, WINDOWS, dep_user(WINDOWS))
+def test_a_bundled_dll_must_have_what_is_imported(build_machine):
+    stock = package(build_machine.folder, WINDOWS, dep_user(WINDOWS))
     other_version = dep(WINDOWS, "EXPORT int renamed(void) { return 1; }")
-    assert bench.refusal(stock, add_path=bench.host(other_version)).findings("missing-symbol")
+    assert build_machine.refusal(stock, add_path=build_machine.host(other_version)).findings(
+        "missing-symbol"
+    )
 
 
-def test_a_warning_about_a_library_does_not_hide_its_refusal(bench):
+def test_a_warning_about_a_library_does_not_hide_its_refusal(build_machine):
     source = "EXPORT int count; EXPORT int cublasInit(void) { return 0; }"
     versions = "V1 { global: *; };"
     linked = fakes.fake(LINUX, "cublas", source, versions=versions)
     stale = fakes.fake(LINUX, "cublas", "EXPORT int count;", versions=versions)
     user = "IMPORT int count, cublasInit(void); EXPORT int f(void) { return count + cublasInit(); }"
-    stock = fakes.package(bench.folder, LINUX, extension(LINUX, user, links=[linked]))
-    result = bench.refusal(stock, vendor="cublas", add_path=(host := bench.host(stale)))
+    stock = fakes.package(build_machine.folder, LINUX, extension(LINUX, user, links=[linked]))
+    result = build_machine.refusal(
+        stock, vendor="cublas", add_path=(host := build_machine.host(stale))
+    )
     assert result.findings("stays-eager")
     assert str(host / stale.name) in result.findings("missing-symbol")[0].message
 
 
-def test_a_stale_library_without_versions_is_refused_too(bench):
-    stock = fakes.package(bench.folder, LINUX, parts.ext(LINUX, parts.lib(LINUX, "dep", 1)))
+def test_a_stale_library_without_versions_is_refused_too(build_machine):
+    stock = fakes.package(
+        build_machine.folder,
+        LINUX,
+        summing_libraries.ext(LINUX, summing_libraries.lib(LINUX, "dep", 1)),
+    )
     stale = library(LINUX, "libdep.so.1", "EXPORT int other(void) { return 0; }")
-    assert bench.refusal(stock, add_path=bench.host(stale)).findings("missing-symbol")
+    assert build_machine.refusal(stock, add_path=build_machine.host(stale)).findings(
+        "missing-symbol"
+    )
 
 
 def test_show_says_when_the_loader_will_not_find_the_wheels_library(wheels):
-    dep = parts.lib(LINUX, "dep", 1)
-    wheel = wheels.package(LINUX, parts.ext(LINUX, dep), files={f"pkg/lib/{dep.name}": dep})
+    dep = summing_libraries.lib(LINUX, "dep", 1)
+    wheel = wheels.package(
+        LINUX, summing_libraries.ext(LINUX, dep), files={f"pkg/lib/{dep.name}": dep}
+    )
     (shown,), (checked,) = wheelkit.show(wheel).wheels, wheelkit.check(wheel).wheels
     assert shown.exit_code == 0
     assert [each.message for each in shown.findings] == [checked.findings[0].message]

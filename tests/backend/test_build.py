@@ -13,7 +13,7 @@ import wheelkit
 from tests.support.cache import FIXTURES
 from tests.support.cli import wheelkit as command
 from tests.support.interpreters import python_for
-from tests.support.parts import RUN, chain, ext, lib, untagged
+from tests.support.summing_libraries import RUN, chain, ext, lib, untagged
 from tests.support.targets import LINUX
 from tests.support.wheels import build_system, build_wheel, read_members, unpack, write_files
 

@@ -31,15 +31,17 @@ EXPORT int run() { return registered; }
 
 
 @pytest.mark.parametrize("getter", ["getPluginRegistry", "getBuilderPluginRegistry", "getLogger"])
-def test_a_plugin_registers_itself_with_or_without_tensorrt(bench, python, target, getter):
+def test_a_plugin_registers_itself_with_or_without_tensorrt(build_machine, python, target, getter):
     def cpp(name, text):
-        (bench.folder / name).write_text(f'#include "fixture.h"\n#define GETTER {getter}\n{text}')
-        return bench.folder / name
+        (build_machine.folder / name).write_text(
+            f'#include "fixture.h"\n#define GETTER {getter}\n{text}'
+        )
+        return build_machine.folder / name
 
     name = target.pick(elf="libnvinfer.so.10", pe="nvinfer_10.dll")
     tensorrt = library(target, name, cpp("tensorrt.cpp", TENSORRT))
     ext = extension(target, cpp("plugin.cpp", PLUGIN), links=[tensorrt])
-    site = bench.repair(fakes.package(bench.folder, target, ext)).site
+    site = build_machine.repair(fakes.package(build_machine.folder, target, ext)).site
 
     absent = python.run(fakes.RUN, site)
     assert (absent.status, absent.lines) == (0, ["0", "unloaded"])
@@ -73,12 +75,12 @@ def test_a_malformed_object_is_refused(result):
         acme_returning(result)
 
 
-def test_the_driver_version_is_0_without_a_runtime(bench, python, target):
+def test_the_driver_version_is_0_without_a_runtime(build_machine, python, target):
     cudart = fakes.fake(target, "cudart", "EXPORT int cudaDriverGetVersion(int *v) { return 1; }")
     source = """IMPORT int cudaDriverGetVersion(int *);
         EXPORT int run(void) { int v = 7; return cudaDriverGetVersion(&v) == 0 && v == 0; }"""
-    stock = fakes.package(bench.folder, target, extension(target, source, links=[cudart]))
-    assert python.run(fakes.RUN, bench.repair(stock).site).lines == ["1"]
+    stock = fakes.package(build_machine.folder, target, extension(target, source, links=[cudart]))
+    assert python.run(fakes.RUN, build_machine.repair(stock).site).lines == ["1"]
 
 
 @pytest.mark.parametrize(
@@ -100,15 +102,15 @@ def test_probes(name, symbol, status, argument):
 @pytest.mark.parametrize(
     ("stem", "function"), [("rocblas", "rocblas_destroy_handle"), ("rocfft", "rocfft_plan_destroy")]
 )
-def test_releasing_at_exit_succeeds(bench, python, target, stem, function):
+def test_releasing_at_exit_succeeds(build_machine, python, target, stem, function):
     gpu = library(
         target, target.library_name(stem), f"EXPORT int {function}(void *p) {{ return 0; }}"
     )
     source = f"""IMPORT int {function}(void *);
         EXPORT int run(void) {{ return {function}(0); }}
         void on_unload(void) {{ say(run() ? "failed\\n" : "released\\n"); }}"""
-    stock = fakes.package(bench.folder, target, extension(target, source, links=[gpu]))
-    outcome = python.run(fakes.RUN, bench.repair(stock).site, env=fakes.found_in(gpu))
+    stock = fakes.package(build_machine.folder, target, extension(target, source, links=[gpu]))
+    outcome = python.run(fakes.RUN, build_machine.repair(stock).site, env=fakes.found_in(gpu))
     assert outcome.lines == ["0", "released"]
 
 
@@ -126,9 +128,13 @@ EXPORT int run(void) {
 """
 
 
-def test_a_missing_vulkan_loader_hands_out_functions_that_find_no_driver(bench, python, target):
+def test_a_missing_vulkan_loader_hands_out_functions_that_find_no_driver(
+    build_machine, python, target
+):
     name = target.pick(elf="libvulkan.so.1", pe="vulkan-1.dll")
     loader = library(target, name, "EXPORT void vkGetInstanceProcAddr(void) {}")
-    stock = fakes.package(bench.folder, target, extension(target, VULKAN_USER, links=[loader]))
+    stock = fakes.package(
+        build_machine.folder, target, extension(target, VULKAN_USER, links=[loader])
+    )
     incompatible_driver = "-9"
-    assert python.run(fakes.RUN, bench.repair(stock).site).lines == [incompatible_driver]
+    assert python.run(fakes.RUN, build_machine.repair(stock).site).lines == [incompatible_driver]

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import fakes
 from tests.support.compilers import extension, library
-from tests.support.rig import BESIDE
+from tests.support.small_wheels import BESIDE
 from wheelkit.formats import unhashed
 
 NVJPEG = """
@@ -39,12 +39,14 @@ def test_other_names_stay(name):
     assert unhashed(name) == name
 
 
-def test_it_loads_at_the_first_call_though_its_soname_is_the_old_one(bench, python, target):
+def test_it_loads_at_the_first_call_though_its_soname_is_the_old_one(build_machine, python, target):
     name = target.pick(elf="libnvjpeg.36e11081.so.13", pe="nvjpeg64_12.1a2b3c4d.dll")
     link = library(target, name, NVJPEG)
     ext = extension(target, CALLER, links=[link], ldflags=target.pick(elf=BESIDE, pe=[]))
     shipped = {f"pkg/{name}": library(target, unhashed(name), NVJPEG)}
-    result = bench.repair(fakes.package(bench.folder, target, ext, files=shipped), lazy="gpu")
+    result = build_machine.repair(
+        fakes.package(build_machine.folder, target, ext, files=shipped), lazy="gpu"
+    )
 
     outcome = python.run(
         "import pkg; print('imported', flush=True); print(pkg.c.run())", result.site

@@ -8,8 +8,8 @@ from packaging.requirements import Requirement
 from tests.execution.running import check_run, pure_wheel
 from tests.support import fakes
 from tests.support.cache import CACHE
+from tests.support.checking import severities
 from tests.support.compilers import extension, library
-from tests.support.rig import severities
 from tests.support.targets import LINUX
 from wheelkit.catalog import load_catalog
 from wheelkit.catalog.suppliers import supplier_named
@@ -71,40 +71,44 @@ def test_every_library_of_rocm_has_a_distribution():
         ("librocjpeg.so.1", "rocm_kpack.dll", "part"),
     ],
 )
-def test_it_is_not_bundled_and_the_package_imports(bench, python, target, elf, pe, function):
+def test_it_is_not_bundled_and_the_package_imports(
+    build_machine, python, target, elf, pe, function
+):
     gpu, ext = caller(target, target.pick(elf=elf, pe=pe), function)
-    stock = fakes.package(bench.folder, target, ext)
-    result = bench.repair(stock, add_path=bench.host(gpu), lazy="gpu")
+    stock = fakes.package(build_machine.folder, target, ext)
+    result = build_machine.repair(stock, add_path=build_machine.host(gpu), lazy="gpu")
     assert result.bundled == []
     assert python.run("import pkg; print('imported')", result.site).lines == ["imported"]
     assert python.run(fakes.RUN, result.site, preload=[gpu]).lines == ["42"]
 
 
-def test_a_part_of_a_driver_is_not_bundled_on_request(bench, target):
+def test_a_part_of_a_driver_is_not_bundled_on_request(build_machine, target):
     gpu, ext = caller(target, target.pick(elf="libnvoptix.so.1", pe="nvoptix.dll"), "part")
-    stock = fakes.package(bench.folder, target, ext)
-    refused = bench.refusal(stock, add_path=bench.host(gpu), vendor=gpu.name)
+    stock = fakes.package(build_machine.folder, target, ext)
+    refused = build_machine.refusal(stock, add_path=build_machine.host(gpu), vendor=gpu.name)
     assert refused.findings("vendored-driver")
 
 
 @pytest.mark.only_on(LINUX)
-def test_a_bundled_hip_runtime_brings_its_own_hsa(bench, python, target):
+def test_a_bundled_hip_runtime_brings_its_own_hsa(build_machine, python, target):
     hsa = library(target, "libhsa-runtime64.so.1", "EXPORT int hsa_init(void) { return 42; }")
     source = "IMPORT int hsa_init(void); EXPORT int hipInit(void) { return hsa_init(); }"
     hip = library(target, "libamdhip64.so.7", source, links=[hsa])
     source = "IMPORT int hipInit(void); EXPORT int run(void) { return hipInit(); }"
-    stock = fakes.package(bench.folder, target, extension(target, source, links=[hip]))
-    result = bench.repair(stock, add_path=bench.host(hip, hsa), vendor="hip")
+    stock = fakes.package(build_machine.folder, target, extension(target, source, links=[hip]))
+    result = build_machine.repair(stock, add_path=build_machine.host(hip, hsa), vendor="hip")
     assert python.run(fakes.RUN, result.site).lines == ["42"]
 
 
 @pytest.mark.parametrize("family", ["", "_gfx110X_all", "_gfx1151"])
-def test_repair_finds_rocblas_for_any_gpu_family(bench, target, monkeypatch, family):
+def test_repair_finds_rocblas_for_any_gpu_family(build_machine, target, monkeypatch, family):
     gpu, ext = caller(target, target.pick(elf="librocblas.so.5", pe="rocblas.dll"), "rocblas_sdot")
     folder = f"[site]/_rocm_sdk_libraries{family}/{target.pick(elf='lib', pe='bin')}"
-    site = bench.host(gpu, folder=folder).parents[1]
+    site = build_machine.host(gpu, folder=folder).parents[1]
     monkeypatch.setattr(sys, "path", [*sys.path, str(site)])
-    result = bench.repair(fakes.package(bench.folder, target, ext), vendor="rocblas")
+    result = build_machine.repair(
+        fakes.package(build_machine.folder, target, ext), vendor="rocblas"
+    )
     assert result.bundled == [f"pkg.libs/{gpu.name}"]
 
 

@@ -6,7 +6,8 @@ import pytest
 
 import wheelkit
 from tests.support import fakes
-from tests.support.rig import BOTH, dep, dep_user, findings, plain, severities, trips
+from tests.support.checking import findings, severities, trips
+from tests.support.small_wheels import BOTH, dep, dep_user, plain
 from tests.support.targets import LINUX, WINDOWS
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import wheelkit
 from tests.support import fakes
-from tests.support.rig import BOTH, dep, dep_user
+from tests.support.small_wheels import BOTH, dep, dep_user
 from tests.support.wheels import read_members
 from wheelkit.report.render import DOCUMENT_FORMATS, render
 

@@ -4,8 +4,8 @@ import pytest
 
 import wheelkit
 from tests.support import fakes
+from tests.support.checking import findings, trips
 from tests.support.compilers import extension
-from tests.support.rig import findings, trips
 from tests.support.targets import LINUX
 
 OPEN = "ctypes.CDLL('libcublas.so.12')"

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support import fakes
+from tests.support.checking import findings, severities, trips
 from tests.support.compilers import extension, library
-from tests.support.rig import BESIDE, BOTH, dep, dep_user, findings, plain, severities, trips
+from tests.support.small_wheels import BESIDE, BOTH, dep, dep_user, plain
 from tests.support.targets import LINUX
 from tests.support.wheels import read_members
 

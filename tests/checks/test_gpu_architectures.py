@@ -8,11 +8,11 @@ import pytest
 
 import wheelkit
 from tests.support.cache import cached_folder, fingerprint
+from tests.support.checking import trips
 from tests.support.cli import wheelkit as command
 from tests.support.nvcc import cuda_toolkit
 from tests.support.processes import run, tool
 from tests.support.published import published_site, published_wheel
-from tests.support.rig import trips
 from tests.support.targets import LINUX, WINDOWS
 
 pytestmark = pytest.mark.on_host(LINUX)

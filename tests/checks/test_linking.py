@@ -2,18 +2,9 @@
 
 import pytest
 
+from tests.support.checking import findings, severities, trips
 from tests.support.compilers import extension, program
-from tests.support.rig import (
-    BESIDE,
-    BOTH,
-    NOTHING,
-    dep,
-    dep_user,
-    findings,
-    plain,
-    severities,
-    trips,
-)
+from tests.support.small_wheels import BESIDE, BOTH, NOTHING, dep, dep_user, plain
 from tests.support.targets import LINUX, MUSL, WINDOWS
 
 OTHER = "EXPORT int other(void) { return 1; }"

@@ -3,18 +3,9 @@
 import pytest
 
 from tests.support import delay_loading
+from tests.support.checking import findings, severities, trips
 from tests.support.compilers import NATIVE, extension, import_library, library
-from tests.support.rig import (
-    BOTH,
-    NOTHING,
-    USES_DEP,
-    dep,
-    dep_user,
-    findings,
-    plain,
-    severities,
-    trips,
-)
+from tests.support.small_wheels import BOTH, NOTHING, USES_DEP, dep, dep_user, plain
 from tests.support.targets import LINUX, WINDOWS
 
 both = pytest.mark.parametrize("platform", BOTH, ids=str)

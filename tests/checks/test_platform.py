@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support.checking import findings, severities, trips
 from tests.support.compilers import extension
-from tests.support.rig import dep, dep_user, findings, plain, severities, trips
+from tests.support.small_wheels import dep, dep_user, plain
 from tests.support.targets import LINUX, LINUX_ARM, MUSL, WINDOWS, WINDOWS_ARM
 from wheelkit.core.fileview import open_view
 from wheelkit.formats.elf.image import Image

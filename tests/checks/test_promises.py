@@ -5,9 +5,9 @@ from random import Random
 import pytest
 
 import wheelkit
-from tests.support import fakes, gpu_code, rig
-from tests.support.parts import chain
-from tests.support.rig import trips
+from tests.support import checking, fakes, gpu_code, small_wheels
+from tests.support.checking import trips
+from tests.support.summing_libraries import chain
 from tests.support.targets import LINUX
 
 
@@ -29,7 +29,7 @@ def test_every_source_file_must_have_code_for_the_gpu(kernels):
 
 def test_a_wheel_without_kernels_is_noted_and_an_unknown_gpu_refused(wheels):
     wheel = wheels.pure()
-    assert rig.severities(wheel, "architecture-not-covered", require_arch="sm_80") == {"note"}
+    assert checking.severities(wheel, "architecture-not-covered", require_arch="sm_80") == {"note"}
     for name in ("sm_4*", "sm_8", "sm_900"):
         with pytest.raises(wheelkit.WheelkitError, match="names no GPU"):
             wheelkit.check(wheel, require_arch=name)
@@ -44,14 +44,14 @@ def test_a_library_that_came_along_is_caught(wheels, target, tmp_path):
     assert f"matches {inner.name}" in finding.message
     assert wheelkit.check(bundled, only_bundled=[outer.name, f"{inner.name[:5]}*"]).ok
     (tmp_path / "pyproject.toml").write_text("[tool.wheelkit.check]\nonly-bundled = []")
-    assert len(rig.findings(bundled, "unexpected-library")) == 2
+    assert len(checking.findings(bundled, "unexpected-library")) == 2
 
 
 def test_the_hook_is_not_bundled_but_a_vendors_library_is(wheels, target, cublas_package):
     assert wheelkit.check(cublas_package.wheel, only_bundled=[]).ok
-    copied = wheels.package(target, rig.plain(target), fakes.cublas(target))
-    assert rig.findings(copied, "unexpected-library", only_bundled="cudart")
-    assert not rig.findings(copied, "unexpected-library", only_bundled="cublas")
+    copied = wheels.package(target, small_wheels.plain(target), fakes.cublas(target))
+    assert checking.findings(copied, "unexpected-library", only_bundled="cudart")
+    assert not checking.findings(copied, "unexpected-library", only_bundled="cublas")
 
 
 @pytest.mark.on_host(LINUX)
@@ -65,8 +65,11 @@ def test_a_library_that_split_renames_is_still_the_projects_own(wheels):
     weight = (
         f"EXPORT const unsigned char weight[] = {{{str(list(Random(0).randbytes(30_000)))[1:-1]}}};"
     )
-    own, data = rig.dep(LINUX, rig.DEP + weight), {"pkg/data": Random(1).randbytes(30_000)}
-    stock = wheels.package(LINUX, rig.dep_user(LINUX, own), own, files=data)
+    own, data = (
+        small_wheels.dep(LINUX, small_wheels.DEP + weight),
+        {"pkg/data": Random(1).randbytes(30_000)},
+    )
+    stock = wheels.package(LINUX, small_wheels.dep_user(LINUX, own), own, files=data)
     (report,) = wheelkit.repair(stock, folder := wheels.folder(), split="55kB").wheels
 
     assert wheelkit.check(folder, release=True, only_bundled=[]).ok

@@ -3,8 +3,8 @@
 import pytest
 
 import wheelkit
+from tests.support.checking import findings
 from tests.support.published import published_wheel
-from tests.support.rig import findings
 
 NUMPY = ("linux", "linux-arm", "musl", "musl-arm", "windows", "windows-arm", "windows-x86")
 large = pytest.mark.large

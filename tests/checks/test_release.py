@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import wheelkit
-from tests.support import fakes, rig
+from tests.support import checking, fakes
 from tests.support.cli import wheelkit as command
 from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel
@@ -263,8 +263,8 @@ def test_a_tag_that_requires_python_rules_out(wheels):
     def of(tag, required=">=3.9"):
         return wheels.package(f"{tag}-{WINDOWS}", metadata=[f"Requires-Python: {required}"])
 
-    rig.trips("python-excluded", of("cp38-cp38"), of("cp38-abi3"))
-    rig.trips("python-excluded", of("cp312-abi3", "<3.12"), of("cp312-cp312", "==3.12.1"))
+    checking.trips("python-excluded", of("cp38-cp38"), of("cp38-abi3"))
+    checking.trips("python-excluded", of("cp312-abi3", "<3.12"), of("cp312-cp312", "==3.12.1"))
 
 
 def test_requirements_that_repair_moved_are_only_a_warning(wheels):

@@ -6,10 +6,11 @@ import pytest
 
 import wheelkit
 from tests.support import fakes
+from tests.support.checking import findings, severities, trips
 from tests.support.compilers import NATIVE, extension, library, program, zig
 from tests.support.interpreters import python_for
 from tests.support.processes import run, tool
-from tests.support.rig import BOTH, dep, dep_user, findings, plain, severities, trips
+from tests.support.small_wheels import BOTH, dep, dep_user, plain
 from tests.support.targets import LINUX, MUSL, Target
 from tests.support.wheels import unpack
 

@@ -5,7 +5,7 @@ import pytest
 import wheelkit
 from tests.archive import crafting
 from tests.archive.crafting import Entry, wheel_bytes
-from tests.support.rig import findings, severities, trips
+from tests.support.checking import findings, severities, trips
 from tests.support.wheels import build_wheel
 from wheelkit.checks.upload import distribution as upload
 

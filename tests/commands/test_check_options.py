@@ -5,8 +5,8 @@ import json
 import pytest
 
 import wheelkit
+from tests.support.checking import findings, severities, trips
 from tests.support.cli import wheelkit as command
-from tests.support.rig import findings, severities, trips
 from wheelkit.cli.main import main
 from wheelkit.cli.output import FORMATS
 from wheelkit.commands.waivers import Waivers

@@ -4,7 +4,7 @@ import pytest
 
 from tests.execution.running import check_run
 from tests.support.compilers import library
-from tests.support.parts import ext, lib
+from tests.support.summing_libraries import ext, lib
 from tests.support.targets import WINDOWS
 from tests.support.wheels import build_wheel
 

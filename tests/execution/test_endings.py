@@ -111,7 +111,7 @@ def test_a_lazy_call_with_no_failure_value_is_named(python, target, tmp_path):
     acme = fakes.fake(target, "acme", "EXPORT int acme_go(void) { return 1; }")
     source = "IMPORT int acme_go(void); EXPORT int run(void) { return acme_go(); }"
     stock = fakes.package(tmp_path, target, extension(target, source, links=[acme]))
-    _, config, *_ = fakes.lazy_acme(tmp_path)
+    config = fakes.lazy_acme(tmp_path)["config"]
 
     checked = check_run(repaired(stock, config=config, lazy=["acme"]), python, fakes.RUN)
 

@@ -7,7 +7,7 @@ import pytest
 import wheelkit
 from tests.execution.running import check_run, repaired
 from tests.support import fakes
-from tests.support.parts import ext, lib
+from tests.support.summing_libraries import ext, lib
 from tests.support.targets import LINUX
 from wheelkit.execution.child.gates import refused_proxy
 

@@ -7,7 +7,7 @@ from tests.execution.running import check_run, pure_wheel
 from tests.support import fakes
 from tests.support.cli import wheelkit as command
 from tests.support.compilers import extension
-from tests.support.rig import plain
+from tests.support.small_wheels import plain
 from tests.support.targets import HOST
 from tests.support.wheels import build_wheel
 

@@ -4,9 +4,9 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import extension, library
 from tests.support.processes import run, tool
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, LINUX_ARM
 from tests.support.wheels import unpack
 

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support import fakes
 from tests.support.acceptance import llvm_tool
-from tests.support.cli import repair
 from tests.support.compilers import extension, library
 from tests.support.processes import run
+from tests.support.repairing import repair
 from tests.support.targets import WINDOWS
 from tests.support.wheels import read_members
 
@@ -66,8 +66,8 @@ def test_coff_symbols_are_still_found(repaired):
 
 
 def test_void_signature_is_removed_and_reported(repaired):
-    (finding,) = repaired.report.findings("signature-removed")
-    assert (finding["severity"], finding["file"]) == ("warning", "pkg/signed.pyd")
+    (finding,) = repaired.findings("signature-removed")
+    assert (finding.severity, finding.file) == ("warning", "pkg/signed.pyd")
 
     data = read_members(repaired.wheel)["pkg/signed.pyd"]
     image = pefile.PE(data=data)

@@ -2,13 +2,13 @@
 
 from tests.hooks import arguments
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension, import_library
+from tests.support.repairing import repair
 
 
 def test_first_and_second_calls_get_the_same_arguments(python, target, tmp_path):
     acme, ext = arguments.build(target)
-    repaired = repair(fakes.package(tmp_path, target, ext), tmp_path, *fakes.lazy_acme(tmp_path))
+    repaired = repair(fakes.package(tmp_path, target, ext), tmp_path, **fakes.lazy_acme(tmp_path))
     assert "ImportError" in python.run("import pkg", repaired.stock_site).stderr
 
     for case in arguments.cases(target):
@@ -29,7 +29,7 @@ def test_cpp_exception_passes_through_the_first_call(python, target, tmp_path):
     source = NATIVE / "exceptions.cpp"
     acme = fakes.fake(target, "acme", source, defines={"THROWER": 1}, links=runtime, **options)
     ext = extension(target, source, links=[acme, *runtime], **options)
-    repaired = repair(fakes.package(tmp_path, target, ext), tmp_path, *fakes.lazy_acme(tmp_path))
+    repaired = repair(fakes.package(tmp_path, target, ext), tmp_path, **fakes.lazy_acme(tmp_path))
     code = "import pkg; print(pkg.c.run(7)); print(pkg.c.run(8))"
     expected = ["unwound", "7", "unwound", "8"]
 

@@ -27,41 +27,43 @@ def caller(target, name, more="", **options):
     return extension(target, source, links=[gpu_library(target, name)], **options)
 
 
-def both(bench, python, stock, code, folder=None, **options):
+def both(build_machine, python, stock, code, folder=None, **options):
     """What the code prints with the wheel as built, which the repaired wheel must print too."""
     if folder and python.target.is_windows:
         code = f"import os; os.add_dll_directory({python.path(folder)!r})\n{code}"
     elif folder:
         options["env"] = {"LD_LIBRARY_PATH": folder, **options.get("env", {})}
-    as_built = python.run(code, unpack(stock, bench.folder / "stock"), **options).lines
-    result = bench.repair(stock)
+    as_built = python.run(code, unpack(stock, build_machine.folder / "stock"), **options).lines
+    result = build_machine.repair(stock)
     assert result.actions("lazy") or result.actions("optional")
     assert python.run(code, result.site, **options).lines == as_built
     return as_built
 
 
 @either
-def test_no_proxy_can_be_taken_for_the_library(bench, target, name):
-    result = bench.repair(fakes.package(bench.folder, target, caller(target, name)))
+def test_no_proxy_can_be_taken_for_the_library(build_machine, target, name):
+    result = build_machine.repair(fakes.package(build_machine.folder, target, caller(target, name)))
     assert [member for member in result.members if name in member.lower()] == []
 
 
-def test_a_cheap_library_is_loaded_by_the_import_and_has_its_own_addresses(bench, python, target):
+def test_a_cheap_library_is_loaded_by_the_import_and_has_its_own_addresses(
+    build_machine, python, target
+):
     cudart = gpu_library(target, "cudart")
     more = "EXPORT void *address(void) { return cudaDeviceSynchronize; }"
-    stock = fakes.package(bench.folder, target, caller(target, "cudart", more))
+    stock = fakes.package(build_machine.folder, target, caller(target, "cudart", more))
     code = f"""import ctypes, pkg, probe
 print(len(probe.mapped("cudart")))
 pkg.c.address.restype = ctypes.c_void_p
 real = ctypes.CDLL({cudart.name!r}).cudaDeviceSynchronize
 print(pkg.c.address() == ctypes.cast(real, ctypes.c_void_p).value)"""
-    assert both(bench, python, stock, code, cudart.parent) == ["1", "True"]
+    assert both(build_machine, python, stock, code, cudart.parent) == ["1", "True"]
 
 
 @on_linux
 @either
 @pytest.mark.parametrize("way", ["ctypes", "dlopen", "dlsym", "global"])
-def test_the_library_is_in_the_scopes_that_it_was_in(bench, python, target, name, way):
+def test_the_library_is_in_the_scopes_that_it_was_in(build_machine, python, target, name, way):
     gpu, other = gpu_library(target, name), LIBRARIES[name][1]
     source = f"IMPORT int {other}(void); EXPORT int ask(void) {{ return {other}(); }}"
     plugin = library(target, "plugin.so", source)
@@ -76,41 +78,41 @@ def test_the_library_is_in_the_scopes_that_it_was_in(bench, python, target, name
     init = f"import ctypes, os, sys\n{flags}\nfrom . import ext\ndef ask(): return {ask}"
     run_path = [f"-Wl,-rpath,$ORIGIN/../../{name}"]
     module = caller(target, name, more if handle else "", ldflags=run_path)
-    stock = fakes.package(bench.folder, target, module, files={"pkg/__init__.py": init})
+    stock = fakes.package(build_machine.folder, target, module, files={"pkg/__init__.py": init})
     # For the wheel as built, and for the repaired one.
-    for folder in (bench.folder, bench.folder / "wheelhouse-0"):
+    for folder in (build_machine.folder, build_machine.folder / "wheelhouse-0"):
         fakes.place(folder / name, gpu)
-    assert both(bench, python, stock, "import pkg; print(pkg.ask())") == ["5"]
+    assert both(build_machine, python, stock, "import pkg; print(pkg.ask())") == ["5"]
 
 
 @either
-def test_it_is_the_copy_that_the_loader_would_have_chosen(bench, python, target, name):
+def test_it_is_the_copy_that_the_loader_would_have_chosen(build_machine, python, target, name):
     chosen, other = gpu_library(target, name, 1), gpu_library(target, name, 2)
-    conda = bench.folder / "conda"
+    conda = build_machine.folder / "conda"
     fakes.place(conda / target.pick(elf="lib", pe="Library/bin"), other)
-    stock = fakes.package(bench.folder, target, caller(target, name))
+    stock = fakes.package(build_machine.folder, target, caller(target, name))
     # Nor does a copy count that is loaded between the import and the first call.
     code = f"import ctypes, pkg; ctypes.CDLL({python.path(other)!r}); print(pkg.c.run())"
     env = {"CONDA_PREFIX": conda, "WHEELKIT_LIBRARY_PATH": other.parent}
-    assert both(bench, python, stock, code, chosen.parent, env=env) == ["1"]
+    assert both(build_machine, python, stock, code, chosen.parent, env=env) == ["1"]
 
 
 @on_linux
 @either
-def test_a_constructor_may_wait_for_a_thread_that_calls_it(bench, python, target, name):
+def test_a_constructor_may_wait_for_a_thread_that_calls_it(build_machine, python, target, name):
     more = 'static void work(void) { say_number(run()); say("\\n"); }'
     more += "void on_load(void) { join_thread(start_thread(work)); }"
     module = caller(target, name, more, ldflags=["-Wl,-z,now"])
-    stock = fakes.package(bench.folder, target, module)
+    stock = fakes.package(build_machine.folder, target, module)
     code = "import faulthandler; faulthandler.dump_traceback_later(60, exit=True); import pkg"
-    assert both(bench, python, stock, code, gpu_library(target, name).parent) == ["5"]
+    assert both(build_machine, python, stock, code, gpu_library(target, name).parent) == ["5"]
 
 
 @on_linux
 @either
 @pytest.mark.parametrize("is_shipped", [True, False], ids=["shipped", "outside"])
 def test_the_library_opens_what_its_importers_run_path_leads_to(
-    bench, python, target, name, is_shipped
+    build_machine, python, target, name, is_shipped
 ):
     """As pyopencl's loader opens the driver that another wheel installs beside it."""
     source = f"""EXPORT int {LIBRARIES[name][0]}(void) {{
@@ -122,14 +124,14 @@ def test_the_library_opens_what_its_importers_run_path_leads_to(
     ldflags = ["-Wl,--disable-new-dtags,-rpath,$ORIGIN/.libs"]
     module = caller(target, name, ldflags=ldflags, compiler="gcc")
     files = {f"pkg/.libs/{gpu.name}": gpu} if is_shipped else {}
-    stock = fakes.package(bench.folder, target, module, files=files)
-    for site in (unpack(stock, bench.folder / "stock"), bench.repair(stock).site):
+    stock = fakes.package(build_machine.folder, target, module, files=files)
+    for site in (unpack(stock, build_machine.folder / "stock"), build_machine.repair(stock).site):
         fakes.place(site / "pkg/.libs", driver)
         assert python.run(fakes.RUN, site, env={"LD_LIBRARY_PATH": gpu.parent}).lines == ["9"]
 
 
-def test_lazy_makes_a_cheap_library_wait(bench, python, target):
-    stock = fakes.package(bench.folder, target, caller(target, "cudart"))
-    site, cudart = bench.repair(stock, lazy="cudart").site, gpu_library(target, "cudart")
+def test_lazy_makes_a_cheap_library_wait(build_machine, python, target):
+    stock = fakes.package(build_machine.folder, target, caller(target, "cudart"))
+    site, cudart = build_machine.repair(stock, lazy="cudart").site, gpu_library(target, "cudart")
     code = "import pkg, probe; print(probe.mapped('cudart'), pkg.c.run())"
     assert python.run(code, site, env=fakes.found_in(cudart)).lines == ["[] 5"]

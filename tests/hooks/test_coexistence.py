@@ -5,8 +5,8 @@ import re
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import extension, library
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, LINUX_ARM
 from tests.support.wheels import read_members, write_files
 

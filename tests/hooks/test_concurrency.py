@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension
 from tests.support.interpreters import python_for
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, LINUX_ARM
 from tests.support.wheels import build_wheel
 
@@ -17,7 +17,7 @@ on_linux = pytest.mark.only_on(LINUX, LINUX_ARM)
 def racing(target, folder):
     acme = fakes.fake(target, "acme", NATIVE / "race.c", defines={"LIBRARY": 1})
     stock = fakes.package(folder, target, extension(target, NATIVE / "race.c", links=[acme]))
-    return acme, repair(stock, folder, *fakes.lazy_acme(folder, {"acme_*": -1}))
+    return acme, repair(stock, folder, **fakes.lazy_acme(folder, {"acme_*": -1}))
 
 
 def test_threads_race_the_first_call_of_a_thousand_functions(python, racing):
@@ -185,5 +185,5 @@ def test_a_module_may_load_while_another_thread_replays(python, target, tmp_path
         cudart.release()
         launch.join()
     """
-    site = repair(fakes.package(tmp_path, target, *modules), tmp_path, "--lazy", "cudart").site
+    site = repair(fakes.package(tmp_path, target, *modules), tmp_path, lazy="cudart").site
     assert python.run(code, site).lines == ["2"]

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import extension, import_library
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, LINUX_ARM, WINDOWS
 from tests.support.wheels import read_members
 
@@ -31,7 +31,7 @@ def repaired(target, folder, driver):
 
 
 def test_driver_is_lazy_and_not_bundled(target, repaired, driver):
-    assert repaired.report.loads(driver.name) == {fakes.module_path(target): "lazy"}
+    assert repaired.loads(driver.name) == {fakes.module_path(target): "lazy"}
     bundled = [name for name, data in read_members(repaired.wheel).items() if b"cuInit" in data]
     binaries = [name for name in bundled if ".dist-info/" not in name and "-lazy-" not in name]
     assert binaries == [fakes.module_path(target)]
@@ -51,7 +51,7 @@ def test_driver_comes_from_system32(python, target, tmp_path):
     config = tmp_path / "driver.toml"
     config.write_text('[tool.wheelkit.libraries.lz]\nfiles = ["lz32.dll"]\ndriver = true\n')
     stock = fakes.package(tmp_path, target, ext)
-    repaired = repair(stock, tmp_path, "--config", config, "--lazy", "lz")
+    repaired = repair(stock, tmp_path, config=config, lazy="lz")
     code = "import pkg, probe; print(probe.mapped('lz32'), pkg.c.run(), len(probe.mapped('lz32')))"
     assert python.run(code, repaired.site).lines == ["[] 1 1"]
 

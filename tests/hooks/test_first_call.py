@@ -1,8 +1,8 @@
 """A GPU library is not needed until its first call."""
 
 from tests.support import fakes
-from tests.support.cli import repair, show
 from tests.support.compilers import extension, library
+from tests.support.repairing import repair, shown_loads
 from tests.support.wheels import read_members
 
 STEPS = """
@@ -31,12 +31,12 @@ def test_library_loads_once_at_the_first_call(python, target, cublas_package):
 
 def test_show_reads_the_change_from_the_wheel(target, cublas_package):
     name, module = fakes.file_name(target, "cublas"), fakes.module_path(target)
-    assert show(cublas_package.stock).loads(name) == {module: "eager"}
-    assert show(cublas_package.wheel).loads(name) == {module: "lazy"}
+    assert shown_loads(cublas_package.stock, name) == {module: "eager"}
+    assert shown_loads(cublas_package.wheel, name) == {module: "lazy"}
 
 
 def test_eager_option_leaves_the_module_alone(target, cublas_package, tmp_path):
-    eager = repair(cublas_package.stock, tmp_path, "--eager", "gpu")
+    eager = repair(cublas_package.stock, tmp_path, eager="gpu")
     module = fakes.module_path(target)
     assert read_members(eager.wheel)[module] == read_members(eager.stock)[module]
     assert read_members(cublas_package.wheel)[module] != read_members(eager.stock)[module]
@@ -67,7 +67,7 @@ def test_helper_in_the_wheel_is_made_lazy_too(python, target, tmp_path):
     assert python.run(code, repaired.site).lines == ["imported", f"1 {fakes.NO_CUBLAS}"]
     present = python.run(code, repaired.site, env=fakes.found_in(cublas))
     assert present.lines == ["imported", "cublas loaded", "101 100"]
-    assert repaired.report.loads(cublas.name) == {
+    assert repaired.loads(cublas.name) == {
         fakes.module_path(target): "lazy",
         f"pkg/{helper.name}": "lazy",
     }
@@ -95,9 +95,9 @@ def test_plugin_is_converted_only_on_request(python, target, tmp_path):
     """
 
     default = repair(stock, tmp_path / "default")
-    (note,) = default.report.findings("plugin-left-eager")
-    assert (note["severity"], note["file"]) == ("note", f"pkg/{plugin.name}")
+    (note,) = default.findings("plugin-left-eager")
+    assert (note.severity, note.file) == ("note", f"pkg/{plugin.name}")
     assert target.pick(elf="OSError", pe="FileNotFound") in python.run(code, default.site).stderr
 
-    converted = repair(stock, tmp_path / "converted", "--lazy-plugins")
+    converted = repair(stock, tmp_path / "converted", lazy_plugins=True)
     assert python.run(code, converted.site).lines == ["42"]

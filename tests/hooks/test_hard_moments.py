@@ -11,9 +11,9 @@ DETACHES = """static int gone; void on_unload(void) { gone = 1; }
 static int use(void) { if (gone) say("too late\\n"); return 0; }"""
 
 
-def site_of(bench, target, source, *links, **options):
+def site_of(build_machine, target, source, *links, **options):
     module = extension(target, source, links=links)
-    return bench.repair(fakes.package(bench.folder, target, module), **options).site
+    return build_machine.repair(fakes.package(build_machine.folder, target, module), **options).site
 
 
 @pytest.mark.only_on(*ON_ELF)
@@ -35,7 +35,7 @@ def test_a_shortage_of_descriptors_is_not_remembered(python, target, cublas_pack
 
 @pytest.mark.only_on(*ON_ELF)
 @pytest.mark.parametrize("caller", ["c", "without_gil"])
-def test_a_signal_handler_may_call_a_missing_library(bench, python, target, caller):
+def test_a_signal_handler_may_call_a_missing_library(build_machine, python, target, caller):
     source = """
         #include <signal.h>
         #include <sys/time.h>
@@ -49,7 +49,7 @@ def test_a_signal_handler_may_call_a_missing_library(bench, python, target, call
             while (handled < 500) if (run() != -1) return 0;
             return !setitimer(ITIMER_REAL, &(struct itimerval){0}, 0);
         }"""
-    site = site_of(bench, target, fakes.CUBLAS_CALLER + source, fakes.cublas(target))
+    site = site_of(build_machine, target, fakes.CUBLAS_CALLER + source, fakes.cublas(target))
     code = (
         "import faulthandler, pkg; faulthandler.dump_traceback_later(60, exit=True);"
         f" print(pkg.{caller}.storm())"
@@ -70,7 +70,7 @@ def test_a_librarys_constructor_has_the_callers_signal_mask(python, target, cubl
 
 @pytest.mark.only_on(WINDOWS)
 @pytest.mark.parametrize("ending", ["", "import os; os._exit(0)"])
-def test_no_call_reaches_a_library_that_has_shut_down(bench, python, target, ending):
+def test_no_call_reaches_a_library_that_has_shut_down(build_machine, python, target, ending):
     functions = "EXPORT void *__cudaRegisterFatBinary(void *f) { return f; }"
     functions += (
         "EXPORT void __cudaUnregisterFatBinary(void *h) { use(); } EXPORT int cudaFree(void *p)"
@@ -84,7 +84,7 @@ def test_no_call_reaches_a_library_that_has_shut_down(bench, python, target, end
         void on_load(void) { handle = __cudaRegisterFatBinary(&handle); }
         EXPORT int run(void) { return cudaFree(0); }
         void on_unload(void) { cudaFree(0); __cudaUnregisterFatBinary(handle); }"""
-    site = site_of(bench, target, source, cudart)
+    site = site_of(build_machine, target, source, cudart)
     assert python.run(f"{fakes.RUN}\n{ending}", site, env=fakes.found_in(cudart)).lines == ["0"]
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import extension, library
+from tests.support.repairing import repair
 from tests.support.targets import HOST
 
 _CREATE = "EXPORT int cusparseCreate(size_t *handle) {{ *handle = {}; return 0; }}"
@@ -74,9 +74,9 @@ def test_cuda_major_of_the_wheel_wins(python, target, tmp_path, evidence, major)
     fakes.place(fakes.pip_folder(sites[12], target, "cusparse"), _cusparse(target, 12))
     fakes.place(fakes.pip_folder(sites[13], target, "cu13"), _cusparse(target, 13))
 
-    binaries, metadata, options = [_cusparse_caller(target)], [], []
+    binaries, metadata, options = [_cusparse_caller(target)], [], {}
     if evidence == "option":
-        options = ["--cuda-major", major]
+        options = {"cuda_major": major}
     elif evidence == "requirement":
         metadata = [f"Requires-Dist: nvidia-cusparse-cu{major}"]
     else:
@@ -87,7 +87,7 @@ def test_cuda_major_of_the_wheel_wins(python, target, tmp_path, evidence, major)
         )
         binaries += [extension(target, source, name="other", links=[cudart])]
     stock = fakes.package(tmp_path, target, *binaries, metadata=metadata)
-    site = repair(stock, tmp_path, *options).site
+    site = repair(stock, tmp_path, **options).site
 
     right, wrong = sites.pop(major), sites.popitem()[1]
     assert python.run(fakes.RUN, site, wrong, right).lines == [str(major)]
@@ -108,7 +108,7 @@ def two_nvjitlinks(target, folder):
         ldflags=target.pick(elf=run_path, pe=[]),
     )
     stock = fakes.package(folder, target, _cusparse_caller(target))
-    site = repair(stock, folder, "--cuda-major", 12).site
+    site = repair(stock, folder, cuda_major=12).site
     fakes.place(fakes.pip_folder(site, target, "nvjitlink"), new)
     installed = fakes.place(fakes.pip_folder(site, target, "cusparse"), cusparse) / cusparse.name
     return site, installed, old
@@ -172,7 +172,7 @@ def test_a_dependency_is_found_in_the_toolkit(python, target, cublas_package, tm
     assert (outcome.lines, outcome.stderr) == (["3"], "")
 
 
-def test_builder_resources_wait_for_the_builder(bench, python, target):
+def test_builder_resources_wait_for_the_builder(build_machine, python, target):
     source = "EXPORT int getInferLibVersion(void) { return 10; }"
     source += "EXPORT int createInferBuilder_INTERNAL(void) { return 1; }"
     nvinfer = library(target, target.pick(elf="libnvinfer.so.10", pe="nvinfer_10.dll"), source)
@@ -182,8 +182,8 @@ def test_builder_resources_wait_for_the_builder(bench, python, target):
     user = "IMPORT int getInferLibVersion(void), createInferBuilder_INTERNAL(void);"
     user += "EXPORT int run(void) { return getInferLibVersion(); }"
     user += "EXPORT int build(void) { return createInferBuilder_INTERNAL(); }"
-    site = bench.repair(
-        fakes.package(bench.folder, target, extension(target, user, links=[nvinfer]))
+    site = build_machine.repair(
+        fakes.package(build_machine.folder, target, extension(target, user, links=[nvinfer]))
     ).site
     fakes.place(site / "tensorrt_libs", nvinfer, library(target, name, ""))
     code = (
@@ -194,7 +194,7 @@ def test_builder_resources_wait_for_the_builder(bench, python, target):
 
 
 @pytest.mark.parametrize("family", ["", "_gfx110X_all", "_gfx1151"])
-def test_rocm_libraries_of_any_gpu_family(bench, python, target, family):
+def test_rocm_libraries_of_any_gpu_family(build_machine, python, target, family):
     hip = library(
         target,
         target.pick(elf="libamdhip64.so.7", pe="amdhip64_7.dll"),
@@ -205,7 +205,7 @@ def test_rocm_libraries_of_any_gpu_family(bench, python, target, family):
     rocblas = library(target, name, source.format("hipInit", "rocblas_create_handle"), links=[hip])
     module = extension(target, source.format("rocblas_create_handle", "run"), links=[rocblas])
     site, folder = (
-        bench.repair(fakes.package(bench.folder, target, module)).site,
+        build_machine.repair(fakes.package(build_machine.folder, target, module)).site,
         target.pick(elf="lib", pe="bin"),
     )
     fakes.place(site / f"_rocm_sdk_libraries{family}" / folder, rocblas)

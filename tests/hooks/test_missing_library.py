@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import extension
+from tests.support.repairing import repair
 
 CALL_TWICE = """
     import pkg
@@ -96,7 +96,7 @@ def many_apis(target, folder):
         ],
     )
     options = fakes.lazy_acme(folder, {"acme_s*": -7, "acme_error_text": "acme is not installed"})
-    return repair(fakes.package(folder, target, ext), folder, *options)
+    return repair(fakes.package(folder, target, ext), folder, **options)
 
 
 def test_failure_values_are_each_functions_own(python, many_apis):

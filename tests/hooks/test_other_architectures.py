@@ -7,10 +7,10 @@ import pytest
 
 from tests.hooks import arguments
 from tests.support import delay_loading, fakes
-from tests.support.cli import refusal, repair
 from tests.support.compilers import NATIVE, extension, import_library
 from tests.support.hosts import host_command, run_module
 from tests.support.processes import run, tool
+from tests.support.repairing import refusal, repair
 from tests.support.targets import HOST, LINUX, LINUX_ARM, MUSL, WINDOWS_ARM, WINDOWS_X86
 from tests.support.wheels import build_wheel, read_members
 
@@ -41,7 +41,7 @@ def _assert_arguments_survive(target, acme, repaired, **options):
 @pytest.fixture(scope="module")
 def acme_package(target, folder):
     acme, ext = arguments.build(target)
-    return acme, repair(fakes.package(folder, target, ext), folder, *fakes.lazy_acme(folder))
+    return acme, repair(fakes.package(folder, target, ext), folder, **fakes.lazy_acme(folder))
 
 
 def test_eager_build_passes_every_argument_case(target, tmp_path):
@@ -74,7 +74,7 @@ def test_branch_target_identification(target, tmp_path):
     assert run_module(target, control, "stray").status == -signal.SIGILL
 
     acme, ext = arguments.build(target, cflags=BTI)
-    repaired = repair(fakes.package(tmp_path, target, ext), tmp_path, *fakes.lazy_acme(tmp_path))
+    repaired = repair(fakes.package(tmp_path, target, ext), tmp_path, **fakes.lazy_acme(tmp_path))
     binaries = list(repaired.site.rglob("*.so*"))
     assert len(binaries) >= 2
     for binary in binaries:
@@ -131,7 +131,7 @@ def test_musl_uses_a_copy_that_was_loaded_by_path(target, tmp_path):
     preload = f'EXPORT int preload(void) {{ return open_library("{loaded}") != 0; }}'
     ext = extension(target, fakes.CUBLAS_CALLER, preload, links=[loaded])
     stock = fakes.package(tmp_path, target, ext)
-    lazy = _module(target, repair(stock, tmp_path, "--lazy", "cublas").site)
+    lazy = _module(target, repair(stock, tmp_path, lazy="cublas").site)
     outcome = run_module(target, lazy, "preload", "run", env=fakes.found_in(other))
     assert outcome.lines == ["imported", "1", "101"]
 
@@ -144,10 +144,10 @@ def test_architecture_without_a_hook_stays_eager(tmp_path):
     tag = "cp310-abi3-manylinux_2_31_riscv64"
     stock = build_wheel(tmp_path, tag, {"pkg/ext.abi3.so": bytes(module)})
 
-    (error,) = refusal(stock, tmp_path, "--lazy", "cublas").findings("cannot-be-lazy")
-    assert "riscv64" in error["message"]
+    (error,) = refusal(stock, tmp_path, lazy="cublas").findings("cannot-be-lazy")
+    assert "riscv64" in error.message
 
     repaired = repair(stock, tmp_path)
-    (warning,) = repaired.report.findings("stays-eager")
-    assert "riscv64" in warning["message"]
+    (warning,) = repaired.findings("stays-eager")
+    assert "riscv64" in warning.message
     assert read_members(repaired.wheel)["pkg/ext.abi3.so"] == module

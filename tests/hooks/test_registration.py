@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension
+from tests.support.repairing import repair
 
 STEPS = "import pkg; print('imported'); print(pkg.c.run()); print('exiting')"
 
@@ -17,7 +17,7 @@ def cudart(target):
 @pytest.fixture(scope="module")
 def repaired(target, folder, cudart):
     ext = extension(target, NATIVE / "registering_module.c", links=[cudart])
-    return repair(fakes.package(folder, target, ext), folder, "--status-module", "pkg.gpu")
+    return repair(fakes.package(folder, target, ext), folder, status_module="pkg.gpu")
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, LINUX_ARM, WINDOWS
 from tests.support.wheels import unpack
 

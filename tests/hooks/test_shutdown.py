@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension, library
-from tests.support.rig import BESIDE
+from tests.support.repairing import repair
+from tests.support.small_wheels import BESIDE
 from tests.support.targets import LINUX
 
 DESTROYED = {"static destroyed", "thread-local destroyed"}
@@ -18,11 +18,11 @@ def _build(target, folder, name, function, **options):
     return gpu, fakes.package(folder, target, ext)
 
 
-@pytest.fixture(scope="module", params=[[], ["--lazy", "cublas"]], ids=["default", "lazy"])
+@pytest.fixture(scope="module", params=[{}, {"lazy": "cublas"}], ids=["default", "lazy"])
 def repaired(request, target, tmp_path_factory):
     folder = tmp_path_factory.mktemp("shutdown")
     cublas, stock = _build(target, folder, "cublas", "cublasDestroy_v2")
-    return cublas, repair(stock, folder, *request.param), bool(request.param)
+    return cublas, repair(stock, folder, **request.param), bool(request.param)
 
 
 def test_destructors_reach_the_library_as_in_the_eager_build(python, repaired):
@@ -48,7 +48,7 @@ def test_a_destructor_meets_a_missing_library_only_on_request(python, repaired):
 @pytest.mark.only_on(LINUX)
 def test_the_order_holds_for_what_gcc_links(python, target, tmp_path):
     acme, stock = _build(target, tmp_path, "acme", "acme_release", compiler="gcc")
-    site = repair(stock, tmp_path, *fakes.lazy_acme(tmp_path)).site
+    site = repair(stock, tmp_path, **fakes.lazy_acme(tmp_path)).site
     assert set(python.run(fakes.RUN, site, env=fakes.found_in(acme)).lines) == {"0", *DESTROYED}
 
 
@@ -64,7 +64,7 @@ def test_no_call_is_skipped_and_an_importers_importer_may_make_it(python, target
     source += "void on_unload(void) { help(); }"
     ext = extension(target, source, links=[helper], ldflags=target.pick(elf=BESIDE, pe=[]))
     stock = fakes.package(tmp_path, target, ext, helper)
-    site = repair(stock, tmp_path, "--lazy", "cublas").site
+    site = repair(stock, tmp_path, lazy="cublas").site
     lines = python.run(fakes.RUN, site, env=fakes.found_in(cublas)).lines
     assert lines == ["called", "0", "called"]
 
@@ -72,7 +72,7 @@ def test_no_call_is_skipped_and_an_importers_importer_may_make_it(python, target
 def test_a_config_with_exit_error_still_opens(python, target, tmp_path):
     acme, stock = _build(target, tmp_path, "acme", "acme_release")
     options = fakes.lazy_acme(tmp_path, {"acme_*": -1})
-    with options[1].open("a") as config:
+    with options["config"].open("a") as config:
         config.write("exit-error = 0\n")
-    site = repair(stock, tmp_path, *options).site
+    site = repair(stock, tmp_path, **options).site
     assert set(python.run(fakes.RUN, site, env=fakes.found_in(acme)).lines) == {"0", *DESTROYED}

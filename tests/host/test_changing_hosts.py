@@ -8,7 +8,7 @@ import os
 import pytest
 
 import wheelkit
-from tests.support.parts import ext, lib, package
+from tests.support.summing_libraries import ext, lib, package
 from tests.support.wheels import build_wheel, read_members
 
 
@@ -29,10 +29,10 @@ CHANGES = pytest.mark.parametrize(
 
 
 @pytest.fixture
-def repair_with(target, bench, tmp_path, monkeypatch):
+def repair_with(target, build_machine, tmp_path, monkeypatch):
     """Repairs two wheels, calling `change` on the first one's library before the named step."""
     library = lib(target, "a", 7)
-    file = bench.host(library) / library.name
+    file = build_machine.host(library) / library.name
     wheels = [package(tmp_path, target, ext(target, library))]
     wheels.append(build_wheel(tmp_path, "py3-none-any", {"z/__init__.py": ""}, name="z"))
 

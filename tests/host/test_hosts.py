@@ -8,7 +8,7 @@ import pytest
 import wheelkit
 from tests.support import fakes
 from tests.support.cli import wheelkit as command
-from tests.support.parts import chain, lib, package, untagged
+from tests.support.summing_libraries import chain, lib, package, untagged
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel, read_members, unpack
 
@@ -18,7 +18,7 @@ SITES = (Path(wheelkit.__file__).parents[1], Path(sysconfig.get_path("purelib"))
 
 @pytest.mark.only_on(WINDOWS)
 @pytest.mark.on_host(LINUX)
-def test_windows_host_writes_the_same_members(python, bench, tmp_path):
+def test_windows_host_writes_the_same_members(python, build_machine, tmp_path):
     stocks, libraries = [], {"dep-1.0.dist-info/licenses/LICENSE": "One\nTwo\n"}
     for target in (LINUX, WINDOWS):
         module, first, second = chain(target)
@@ -31,7 +31,8 @@ def test_windows_host_writes_the_same_members(python, bench, tmp_path):
         stocks.append(wheel)
         libraries |= {f"lib/{each.name}": each for each in (first, second, lib(target, "plug", 1))}
     host = (
-        unpack(build_wheel(tmp_path, "py3-none-any", libraries, name="dep"), bench.host()) / "lib"
+        unpack(build_wheel(tmp_path, "py3-none-any", libraries, name="dep"), build_machine.host())
+        / "lib"
     )
     options = ["--include=libplug.so.1", "--include=plug.dll", "--status-module=pkg.gpus"]
 

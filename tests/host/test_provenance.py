@@ -9,8 +9,8 @@ from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
 from tests.support.compilers import extension, library
-from tests.support.parts import chain, ext, lib, package
 from tests.support.processes import run, tool
+from tests.support.summing_libraries import chain, ext, lib, package
 from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel, unpack, write_files
 from wheelkit.host.provenance.distributions import apk_owners
@@ -43,11 +43,11 @@ def stock(target, dep, tmp_path):
     return package(tmp_path, target, ext(target, dep))
 
 
-def test_library_of_unknown_origin_is_listed_by_its_hash(target, bench, tmp_path):
+def test_library_of_unknown_origin_is_listed_by_its_hash(target, build_machine, tmp_path):
     module, first, second = chain(target)
     theirs = {"pkg-1.0.dist-info/sboms/cargo.json": "{}"}
     stock = package(tmp_path, target, module, files=theirs)
-    result = bench.repair(stock, add_path=bench.host(first, second))
+    result = build_machine.repair(stock, add_path=build_machine.host(first, second))
     document, members = sbom(result), sorted(result.actions("bundle"))
     assert [
         (c["bom-ref"], c["name"], c["hashes"][0]["content"]) for c in document["components"]
@@ -60,13 +60,16 @@ def test_library_of_unknown_origin_is_listed_by_its_hash(target, bench, tmp_path
     assert first.name in result.findings("no-licence-text")[0].message
 
 
-def test_later_repair_adds_to_the_sbom(target, bench, stock, dep):
-    once, plug = bench.repair(stock, add_path=bench.host(dep)).wheel, lib(target, "plug", 1)
-    twice = bench.repair(once, include=plug.name, add_path=bench.host(plug))
+def test_later_repair_adds_to_the_sbom(target, build_machine, stock, dep):
+    once, plug = (
+        build_machine.repair(stock, add_path=build_machine.host(dep)).wheel,
+        lib(target, "plug", 1),
+    )
+    twice = build_machine.repair(once, include=plug.name, add_path=build_machine.host(plug))
     assert [each["name"] for each in sbom(twice)["components"]] == [dep.name, plug.name]
 
 
-def test_dpkg(target, bench, tmp_path):
+def test_dpkg(target, build_machine, tmp_path):
     """Debian 12 lists this library under /lib, where it lies only by way of a link."""
     name = "liblzma.so.5"
     seed = library(target, name, "EXPORT int lzma_version_number(void) { return 0; }")
@@ -74,7 +77,9 @@ def test_dpkg(target, bench, tmp_path):
         IMPORT int lzma_version_number(void);
         EXPORT int run(void) { return lzma_version_number(); }
     """
-    result = bench.repair(package(tmp_path, target, extension(target, caller, links=[seed])))
+    result = build_machine.repair(
+        package(tmp_path, target, extension(target, caller, links=[seed]))
+    )
     (version,) = run([tool("dpkg-query"), "-W", "-f=${Version}", "liblzma5"]).lines
     (component,) = sbom(result)["components"]
     assert (component["name"], component["version"]) == ("liblzma5", version)
@@ -86,8 +91,8 @@ def test_dpkg(target, bench, tmp_path):
     assert b"GENERAL PUBLIC LICENSE" in licences(result)["liblzma5/GPL-2"]
 
 
-def test_rpm(bench, stock, dep, tmp_path, monkeypatch):
-    host = bench.host(dep, **{"TERMS": "the terms"})
+def test_rpm(build_machine, stock, dep, tmp_path, monkeypatch):
+    host = build_machine.host(dep, **{"TERMS": "the terms"})
     spec = f"""\
 Name: lib-dep
 Version: 1.2
@@ -110,7 +115,7 @@ mkdir -p %buildroot{host} && cp {host}/* %buildroot{host}
     run([tool("rpmbuild"), "-bb", "dep.spec"]).succeeded()
     run([tool("rpm"), "--install", "--justdb", "--nodeps", *tmp_path.rglob("*.rpm")]).succeeded()
 
-    result = bench.repair(stock, add_path=host)
+    result = build_machine.repair(stock, add_path=host)
     (component,) = sbom(result)["components"]
     assert component["purl"].endswith("/lib-dep@1.2-3?arch=x86_64")
     assert component["licenses"] == [{"license": {"name": "MIT"}}]
@@ -128,7 +133,7 @@ def test_apk_database(target, tmp_path):
     assert [file.name for file in owner.licence_files] == ["LICENSE"]
 
 
-def test_pip(target, bench, stock, dep, tmp_path):
+def test_pip(target, build_machine, stock, dep, tmp_path):
     info = "dep_libs-1.0.dist-info/licenses"
     files = {
         f"dep/lib/{dep.name}": dep,
@@ -136,19 +141,19 @@ def test_pip(target, bench, stock, dep, tmp_path):
         f"{info}/zlib/LICENSE": "zlib's",
     }
     wheel = build_wheel(tmp_path, target, files, name="dep_libs", metadata=["License: MIT"])
-    result = bench.repair(stock, add_path=unpack(wheel, bench.host()) / "dep/lib")
+    result = build_machine.repair(stock, add_path=unpack(wheel, build_machine.host()) / "dep/lib")
     assert sbom(result)["components"][0]["purl"] == "pkg:pypi/dep-libs@1.0"
     assert licences(result) == {"dep-libs/LICENSE": b"ours", "dep-libs/zlib-LICENSE": b"zlib's"}
 
 
-def test_conda(python, target, bench, tmp_path):
+def test_conda(python, target, build_machine, tmp_path):
     seed = library(target, "libbz2.so.1.0", "EXPORT int BZ2_bzlibVersion(void) { return 0; }")
     caller = (
         "IMPORT int BZ2_bzlibVersion(void); EXPORT int run(void) { return BZ2_bzlibVersion(); }"
     )
     stock = package(tmp_path, target, extension(target, caller, links=[seed]))
     prefix = python.executable.parents[1]
-    result = bench.repair(stock, add_path=prefix / "lib")
+    result = build_machine.repair(stock, add_path=prefix / "lib")
     assert sbom(result)["components"][0]["purl"].startswith("pkg:conda/bzip2@1.0.")
     assert b"Julian" in licences(result)["bzip2/LICENSE"]
     assert b"://" not in result.members[SBOM]

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.real.requirements import requirement_sites
-from tests.support.cli import repair
 from tests.support.published import published_wheel
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, WINDOWS
 
 ASTRA = """
@@ -62,8 +62,8 @@ def _case(name, platform, code, stock_error, result, *marks):
 def test_cpu_path_works_once_repaired(python, target, tmp_path, name, code, stock_error, result):
     requirements = requirement_sites(name, target)
     # cumm handles a failed import, so by default the import goes on failing.
-    options = ["--lazy", "gpu"] if name.startswith("cumm") else []
-    repaired = repair(published_wheel(name, target), tmp_path, *options)
+    options = {"lazy": "gpu"} if name.startswith("cumm") else {}
+    repaired = repair(published_wheel(name, target), tmp_path, **options)
 
     stock = python.run(code, repaired.stock_site, *requirements)
     assert stock.status != 0

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.real.requirements import requirement_sites
-from tests.support.cli import repair
 from tests.support.published import published_site, published_wheel
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, WINDOWS
 
 pytestmark = [pytest.mark.large, pytest.mark.only_on(LINUX, WINDOWS)]
@@ -20,9 +20,9 @@ def repaired(target, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def forced(target, tmp_path_factory):
-    options = "--lazy", "cufft", "--optional", "cutensor", "--lazy", "cutensormg"
+    options = {"lazy": ["cufft", "cutensormg"], "optional": "cutensor"}
     return repair(
-        published_wheel("cupy-cuda12x", target), tmp_path_factory.mktemp("cupy"), *options
+        published_wheel("cupy-cuda12x", target), tmp_path_factory.mktemp("cupy"), **options
     )
 
 

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension, library
 from tests.support.nvcc import cuda_object, cuda_toolkit
 from tests.support.published import published_site
+from tests.support.repairing import repair
 from tests.support.targets import LINUX
 
 pytestmark = pytest.mark.only_on(LINUX)
@@ -93,12 +93,13 @@ def test_kernel_and_cublas_product_match_the_eager_build(python, target, repaire
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    "options", [["--compress-kernels"], ["--drop-arch", "sm_*"], ["--compress-kernels", "--strip"]]
+    "options",
+    [{"compress_kernels": True}, {"drop_arch": "sm_*"}, {"compress_kernels": True, "strip": True}],
 )
 def test_pruned_and_recompressed_kernels_launch(python, target, repaired, tmp_path, options):
     """Without its machine code, the driver compiles the module's PTX."""
-    edited = repair(repaired.stock, tmp_path, *options)
-    assert {"compress-kernels", "drop-arch"} & {each["kind"] for each in edited.report.actions}
+    edited = repair(repaired.stock, tmp_path, **options)
+    assert {"compress-kernels", "drop-arch"} & {each.kind for each in edited.report.actions}
     sites = [published_site(name, target) for name in ("nvidia-cuda-runtime", "nvidia-cublas")]
     code = f"{IMPORT}print(pkg.c.launch(matrix), *matrix)"
     launched = python.run(code, edited.site, *sites, hide_gpu_libraries=False)

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension, import_library
 from tests.support.published import published_site
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, WINDOWS
 
 pytestmark = pytest.mark.only_on(LINUX, WINDOWS)

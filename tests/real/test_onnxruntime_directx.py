@@ -6,8 +6,8 @@ import pytest
 from tests.real.onnx_model import INFER, ON_THE_CPU
 from tests.real.requirements import requirement_sites
 from tests.support import delay_loading
-from tests.support.cli import repair
 from tests.support.published import published_wheel
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel, read_members
 
@@ -33,7 +33,7 @@ def test_delay_import_reaches_microsofts_directml_past_a_decoy(python, target, t
     members[MOVED] = members.pop("onnxruntime/capi/DirectML.dll")
     files = {name: data for name, data in members.items() if ".dist-info/" not in name}
     repaired = repair(build_wheel(tmp_path, "cp312-cp312-win_amd64", files), tmp_path)
-    assert MODULE in {each["file"] for each in repaired.report.findings("signature-removed")}
+    assert MODULE in {each.file for each in repaired.findings("signature-removed")}
 
     # onnxruntime makes this call only once it has a Direct3D 12 device, so make it in its place.
     code = f"""{INFER}
@@ -57,10 +57,10 @@ infer(["CPUExecutionProvider"])
     assert lines(repaired.site) == ["[] True", f"{invalid_argument} {real}", ON_THE_CPU]
 
 
-@pytest.mark.parametrize("options", [[], ["--lazy", "dxgi"]], ids=["default", "lazy-dxgi"])
+@pytest.mark.parametrize("options", [{}, {"lazy": "dxgi"}], ids=["default", "lazy-dxgi"])
 def test_webgpu_build_still_runs_a_model(python, target, tmp_path, options):
-    repaired = repair(published_wheel("onnxruntime-webgpu", target), tmp_path, *options)
-    assert repaired.report.loads("dxgi.dll")[MODULE] == ("lazy" if options else "eager")
+    repaired = repair(published_wheel("onnxruntime-webgpu", target), tmp_path, **options)
+    assert repaired.loads("dxgi.dll")[MODULE] == ("lazy" if options else "eager")
 
     requirements = requirement_sites("onnxruntime-webgpu", target)
     outcome = python.run(INFER + "infer(['CPUExecutionProvider'])", repaired.site, *requirements)

@@ -4,8 +4,8 @@ import pytest
 
 from tests.real.onnx_model import INFER, ON_THE_CPU
 from tests.real.requirements import requirement_sites
-from tests.support.cli import repair
 from tests.support.published import published_wheel
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, WINDOWS
 
 pytestmark = [pytest.mark.large, pytest.mark.only_on(LINUX, WINDOWS)]
@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.large, pytest.mark.only_on(LINUX, WINDOWS)]
 @pytest.fixture(scope="module")
 def repaired(target, tmp_path_factory):
     stock = published_wheel("onnxruntime-gpu", target)
-    return repair(stock, tmp_path_factory.mktemp("onnxruntime"), "--lazy-plugins")
+    return repair(stock, tmp_path_factory.mktemp("onnxruntime"), lazy_plugins=True)
 
 
 @pytest.mark.parametrize("outside_the_arena", ["0", "1"])

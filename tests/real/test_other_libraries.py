@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.cli import refusal, repair, show
 from tests.support.published import published_wheel
+from tests.support.repairing import refusal, repair, shown_loads
 from tests.support.targets import LINUX, MUSL, WINDOWS, WINDOWS_X86
 
 
@@ -13,8 +13,8 @@ from tests.support.targets import LINUX, MUSL, WINDOWS, WINDOWS_X86
     ids=["linux", "windows"],
 )
 def test_mpi_is_refused_with_its_variables(tmp_path, platform, glob, variable):
-    report = refusal(published_wheel("mpi4py", platform), tmp_path, "--lazy", glob)
-    assert any(variable in finding["message"] for finding in report.findings("cannot-be-lazy"))
+    refused = refusal(published_wheel("mpi4py", platform), tmp_path, lazy=glob)
+    assert any(variable in finding.message for finding in refused.findings("cannot-be-lazy"))
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,6 @@ def test_mpi_is_refused_with_its_variables(tmp_path, platform, glob, variable):
 )
 def test_vulkan_loader_that_another_tool_bundled_becomes_lazy(tmp_path, platform, loader):
     stock = published_wheel("ncnn", platform)
-    assert list(show(stock).loads(loader).values()) == ["eager"]
-    repaired = repair(stock, tmp_path, "--lazy", loader)
-    assert list(show(repaired.wheel).loads(loader).values()) == ["lazy"]
+    assert list(shown_loads(stock, loader).values()) == ["eager"]
+    repaired = repair(stock, tmp_path, lazy=loader)
+    assert list(shown_loads(repaired.wheel, loader).values()) == ["lazy"]

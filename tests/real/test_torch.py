@@ -8,8 +8,8 @@ import pytest
 from packaging.metadata import Metadata
 
 from tests.real.requirements import requirement_sites
-from tests.support.cli import repair
 from tests.support.published import published_site, published_wheel
+from tests.support.repairing import repair
 from tests.support.targets import LINUX
 
 pytestmark = [pytest.mark.large, pytest.mark.only_on(LINUX)]
@@ -36,8 +36,8 @@ TRAIN = """
 
 @pytest.fixture(scope="module")
 def repaired(target, tmp_path_factory):
-    options = "--lazy-plugins", "--gpu-extra", "cuda"
-    return repair(published_wheel("torch", target), tmp_path_factory.mktemp("torch"), *options)
+    options = {"lazy_plugins": True, "gpu_extra": "cuda"}
+    return repair(published_wheel("torch", target), tmp_path_factory.mktemp("torch"), **options)
 
 
 def test_trains_on_the_cpu_without_nvidias_wheels(python, target, repaired):
@@ -63,7 +63,7 @@ def test_nvidias_wheels_are_required_only_by_the_extra(repaired):
 
 def test_import_takes_at_most_60_percent_of_the_memory(python, target, tmp_path):
     # torch loads its libraries with RTLD_GLOBAL, so they wait only on request.
-    repaired = repair(published_wheel("torch", target), tmp_path, "--lazy-plugins", "--lazy", "gpu")
+    repaired = repair(published_wheel("torch", target), tmp_path, lazy_plugins=True, lazy="gpu")
     nvidia = [published_site(f"nvidia-{name}", target) for name in NVIDIA.split()]
     requirements = requirement_sites("torch", target)
 

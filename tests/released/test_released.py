@@ -8,6 +8,7 @@ import pytest
 
 from tests.released.scenario import RELEASES, TARGETS, reports, schema
 from tests.support import cli, fakes
+from tests.support.repairing import repair
 from tests.support.wheels import unpack
 
 
@@ -59,10 +60,11 @@ def test_the_config_gives_the_same_reports(release, today):
 def test_its_repaired_wheel_is_read_whole(release, tmp_path, platform):
     wheel = wheel_in(release / "repaired", platform)
     (shown,) = (w for w in stored(release, "show")["wheels"] if w["path"].endswith(wheel.name))
-    assert_holds(cli.show(wheel).data["binaries"], shown["binaries"])
+    (now,) = cli.wheelkit("show", wheel, "--format", "json").succeeded().json["wheels"]
+    assert_holds(now["binaries"], shown["binaries"])
     # Without the config, only the manifest and the proxies say what is meant.
     assert cli.wheelkit("check", wheel, "--strict", "--private-index").status == 0
-    assert cli.repair(wheel, tmp_path).wheel.read_bytes() == wheel.read_bytes()
+    assert repair(wheel, tmp_path).wheel.read_bytes() == wheel.read_bytes()
 
 
 @pytest.mark.only_on(*TARGETS)
@@ -70,7 +72,7 @@ def test_its_repaired_wheel_is_read_whole(release, tmp_path, platform):
 def test_its_repaired_wheel_runs_beside_a_new_one(release, python, target, tmp_path, order):
     old = unpack(wheel_in(release / "repaired", target), tmp_path / "old")
     stock = fakes.package(tmp_path, target, fakes.cublas_caller(target), name="new")
-    new = cli.repair(stock, tmp_path).site
+    new = repair(stock, tmp_path).site
     code = f"import {order}; print(pkg.c.run(), new.c.run(), pkg.c.bundled(), pkg.c.optional())"
     assert python.run(code, old, new).lines == ["-1 -1 5 7"]
     cublas = fakes.cublas(target, announce=True)

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.support import rig
+from tests.support import small_wheels
 from tests.support.cli import wheelkit
 from tests.support.processes import run
 from tests.support.targets import LINUX
@@ -18,7 +18,7 @@ from wheelkit.report.next_step import for_findings
 
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory):
-    files = {f"pkg/p{n}/ext.abi3.so": rig.dep_user(LINUX) for n in range(228)}
+    files = {f"pkg/p{n}/ext.abi3.so": small_wheels.dep_user(LINUX) for n in range(228)}
     return build_wheel(tmp_path_factory.mktemp("it's here"), LINUX, files)
 
 

@@ -10,7 +10,7 @@ from tests.platforms.macos.mac import with_second_run_path
 from tests.support import fakes, macos
 from tests.support.cli import wheelkit as command
 from tests.support.compilers import extension
-from tests.support.rig import USES_DEP, dep, dep_user, plain
+from tests.support.small_wheels import USES_DEP, dep, dep_user, plain
 from tests.support.targets import LINUX, WINDOWS
 
 pytestmark = pytest.mark.on_host(LINUX)

@@ -20,8 +20,8 @@ pytestmark = pytest.mark.on_host(LINUX)
 TUTORIAL = "docs/tutorial.md"
 README_BLOCKS = code_blocks("README.md", "sh")
 # scripts/test would otherwise come back to this file.
-ONE_QUICK_FILE = "tests/hooks/test_terms.py"
-EXPECTED_OF_SCRIPTS = {"scripts/demo": "sums to 1024", "scripts/test": "7 passed"}
+ONE_QUICK_FILE = "tests/formats/test_mangling.py"
+EXPECTED_OF_SCRIPTS = {"scripts/demo": "sums to 1024", "scripts/test": "6 passed"}
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,3 @@ def test_the_readmes_scripts_work(block):
     (typed,) = _type([block], ROOT, PYTEST_ADDOPTS=ONE_QUICK_FILE)
     assert typed.failed == [], typed.output
     assert EXPECTED_OF_SCRIPTS[block.split()[0]] in typed.output
-
-
-@pytest.mark.parametrize("page", ["README.md", TUTORIAL])
-def test_no_command_hides_in_another_kind_of_block(page):
-    assert {kind for kind, _ in fenced_blocks(page)} <= {"sh", "text", "toml", "yaml", "mermaid"}

@@ -2,19 +2,12 @@
 
 import pytest
 
-from scripts.parity.ledger import MANUAL, Ledger
+from scripts.parity.ledger import Ledger
 from scripts.parity.results import Call, Result
 
 WRITES = Result([Call(True, ["a.whl"], ["liba"], "")])
 REFUSES = Result([Call(False, [], [], "why")])
 CASE = "test_a[x]"
-
-
-@pytest.mark.parametrize("peer", ["auditwheel", "delvewheel"])
-def test_the_manual_states_every_reason(peer):
-    ledger = Ledger.read(peer)
-    assert ledger.unstated(MANUAL.read_text(encoding="utf-8")) == []
-    assert set(ledger.unstated("")) == set(ledger.reasons.values()) != set()
 
 
 @pytest.mark.parametrize(

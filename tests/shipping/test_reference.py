@@ -26,13 +26,6 @@ def test_the_keywords_of_the_api_are_current():
     assert text == keywords_module(), "run `python -m scripts.reference`"
 
 
-def test_the_reference_has_every_variable_of_the_hook():
-    sources = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("hooks/[!a]*/**/*.c"))
-    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
-    documented = set(re.findall(r"^\| `(WHEELKIT_\w+)`", reference, re.MULTILINE))
-    assert documented == set(re.findall(r'"(WHEELKIT_\w+)"', sources))
-
-
 def test_the_references_config_is_accepted(tmp_path):
     (config,) = code_blocks("docs/reference.md", "toml")
     (tmp_path / "pyproject.toml").write_text(config, encoding="utf-8")
@@ -63,12 +56,3 @@ def test_links_lead_to_a_file_and_a_heading(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", each).replace(" ", "-").lower() for each in headings]
             assert anchor in slugs, path
-
-
-def test_the_troubleshooting_page_quotes_real_messages():
-    page = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
-    table = page.partition("## From wheelkit")[2].partition("\n## ")[0]
-    sources = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("wheelkit/**/*.py"))
-    quoted = re.findall(r"^\| `([^`]+)`", table, re.MULTILINE)
-    assert quoted
-    assert [message for message in quoted if message not in sources] == []

@@ -1,1 +1,1 @@
-"""The test rig: compilers, wheels and interpreters for every platform that wheelkit edits."""
+"""Compilers, wheels and interpreters for every platform that wheelkit edits."""

@@ -5,6 +5,7 @@ import json
 import zipfile
 from pathlib import Path
 
+from tests.support import macos
 from tests.support.processes import run, tool
 from tests.support.wheels import record_hash
 
@@ -59,15 +60,28 @@ def changed_members(before: Path, after: Path) -> list[str]:
         return [e.filename for e in new.infolist() if (e.filename, e.CRC, e.file_size) not in known]
 
 
+def assert_no_text_names(folder: Path, wheel: Path, members: list[str]) -> None:
+    """No member has the folder's path, other than binaries, where an edit leaves old strings."""
+    with zipfile.ZipFile(wheel) as archive:
+        for name in members:
+            with archive.open(name) as member:
+                is_binary = member.read(4).startswith((b"\x7fELF", b"MZ", *macos.MAGICS))
+            assert is_binary or str(folder).encode() not in archive.read(name), name
+
+
 def assert_binaries_are_well_formed(wheel: Path, members: list[str], scratch: Path) -> None:
-    """llvm-readobj, and for ELF also readelf, must read each binary without a warning."""
+    """llvm-readobj, readelf or Apple's tools must read each binary without a warning."""
     elf, pe = [], []
     with zipfile.ZipFile(wheel) as archive:
         for name in members:
             with archive.open(name) as member:
                 magic = member.read(4)
-            if magic == b"\x7fELF" or magic.startswith(b"MZ"):
-                (pe if magic.startswith(b"MZ") else elf).append(archive.extract(name, scratch))
+            if magic == b"\x7fELF":
+                elf.append(archive.extract(name, scratch))
+            elif magic.startswith(b"MZ"):
+                pe.append(archive.extract(name, scratch))
+            elif magic in macos.MAGICS:
+                macos.assert_accepted(Path(archive.extract(name, scratch)), scratch)
     commands = []
     if elf:
         commands += [[tool("readelf"), "--wide", *_ELF_DUMP, *elf]]

@@ -96,7 +96,7 @@ def pip_folder(site: Path, target: Target, component: str) -> Path:
     return site / "nvidia" / component / target.pick(elf="lib", pe=windows)
 
 
-def lazy_acme(folder: Path, on_missing: Mapping[str, object] | None = None) -> list[object]:
+def lazy_acme(folder: Path, on_missing: Mapping[str, object] | None = None) -> dict[str, object]:
     """The options that declare the library `acme` and make it lazy."""
     values = ", ".join(f'"{key}" = {json.dumps(v)}' for key, v in (on_missing or {}).items())
     config = '[tool.wheelkit.libraries.acme]\nfiles = ["libacme.so.*", "acme.dll"]\n'
@@ -104,7 +104,7 @@ def lazy_acme(folder: Path, on_missing: Mapping[str, object] | None = None) -> l
     write_files(
         folder, {"acme.toml": config + (f"on-missing = {{ {values} }}\n" if values else "")}
     )
-    return ["--config", folder / "acme.toml", "--lazy", "acme"]
+    return {"config": folder / "acme.toml", "lazy": "acme"}
 
 
 def found_in(library: Path) -> dict[str, Path]:

@@ -3,63 +3,76 @@
 import pytest
 
 import wheelkit
-from tests.support import parts
+from tests.support import summing_libraries
+from tests.support.checking import severities, trips
 from tests.support.compilers import library, zig
 from tests.support.interpreters import python_for
-from tests.support.parts import RUN, dynamic, ext, lib, package
 from tests.support.processes import run
-from tests.support.rig import plain, severities, trips
+from tests.support.small_wheels import plain
+from tests.support.summing_libraries import RUN, dynamic, ext, lib, package
 from tests.support.targets import LINUX, MUSL
 from tests.support.wheels import build_wheel, write_files
 
 on_linux = pytest.mark.on_host(LINUX)
 
 
-def test_a_library_of_a_requirement_is_not_bundled(bench, target, python):
+def test_a_library_of_a_requirement_is_not_bundled(build_machine, target, python):
     name = target.pick(elf="libarrow.so", pe="arrow.dll")
     arrow = library(target, name, "EXPORT int arrow(void) { return 7; }")
-    stock = package(bench.folder, target, ext(target, arrow), metadata=["Requires-Dist: pyarrow"])
-    folder = bench.host(arrow, folder="pyarrow")
-    bundled = wheelkit.repair(stock, bench.folder / "out", add_path=folder, vendor=name).wheels[0]
-    result = bench.repair(stock, add_path=folder)
+    stock = package(
+        build_machine.folder, target, ext(target, arrow), metadata=["Requires-Dist: pyarrow"]
+    )
+    folder = build_machine.host(arrow, folder="pyarrow")
+    bundled = wheelkit.repair(
+        stock, build_machine.folder / "out", add_path=folder, vendor=name
+    ).wheels[0]
+    result = build_machine.repair(stock, add_path=folder)
     assert result.bundled == []
     write_files(result.site, {f"pyarrow/{name}": arrow})
     assert python.run(RUN, result.site).lines == ["7"]
     trips("duplicate-library", bundled.output, result.wheel, "warning")
 
 
-def test_an_installed_distribution_is_known_by_its_record(bench):
+def test_an_installed_distribution_is_known_by_its_record(build_machine):
     core = lib(LINUX, "core", 1)
-    site = bench.host(
+    site = build_machine.host(
         folder="site-packages",
         **{f"acme/{core.name}": core, "acme_rt-1.dist-info/RECORD": f"acme/{core.name},,\n"},
     )
-    stock = package(bench.folder, LINUX, ext(LINUX, core), metadata=["Requires-Dist: acme-rt"])
+    stock = package(
+        build_machine.folder, LINUX, ext(LINUX, core), metadata=["Requires-Dist: acme-rt"]
+    )
     assert (
         "ships it in acme"
-        in bench.repair(stock, add_path=site / "acme").findings("left-external")[0].message
+        in build_machine.repair(stock, add_path=site / "acme").findings("left-external")[0].message
     )
 
 
-def test_a_prefix_that_is_named_like_a_requirement_is_bundled_from(bench):
+def test_a_prefix_that_is_named_like_a_requirement_is_bundled_from(build_machine):
     core = lib(LINUX, "lz4", 1)
-    stock = package(bench.folder, LINUX, ext(LINUX, core), metadata=["Requires-Dist: lz4"])
-    assert bench.repair(stock, add_path=bench.host(core, folder="lz4/lib")).bundled
+    stock = package(build_machine.folder, LINUX, ext(LINUX, core), metadata=["Requires-Dist: lz4"])
+    assert build_machine.repair(stock, add_path=build_machine.host(core, folder="lz4/lib")).bundled
 
 
-def test_a_mistyped_provider(bench):
+def test_a_mistyped_provider(build_machine):
     stock = package(
-        bench.folder, LINUX, ext(LINUX, lib(LINUX, "core", 1)), metadata=["Requires-Dist: torch"]
+        build_machine.folder,
+        LINUX,
+        ext(LINUX, lib(LINUX, "core", 1)),
+        metadata=["Requires-Dist: torch"],
     )
     slip, right = (
-        bench.repair(stock, provided_by=f"libcore.so.1={f}/lib") for f in ("troch", "torch")
+        build_machine.repair(stock, provided_by=f"libcore.so.1={f}/lib") for f in ("troch", "torch")
     )
     assert trips("doubtful-provider", slip.wheel, right.wheel, "warning") in slip.report.findings
 
 
-def test_exclude_matches_the_real_path(bench):
+def test_exclude_matches_the_real_path(build_machine):
     a = lib(LINUX, "a", 1)
-    stock, folder = package(bench.folder, LINUX, ext(LINUX, a)), bench.host(a, folder="vendor/lib")
+    stock, folder = (
+        package(build_machine.folder, LINUX, ext(LINUX, a)),
+        build_machine.host(a, folder="vendor/lib"),
+    )
     (report,) = wheelkit.repair(
         stock, add_path=folder, exclude=f"{folder.parent.as_posix()}/*"
     ).wheels
@@ -70,20 +83,24 @@ def test_exclude_matches_the_real_path(bench):
     ("folder", "is_kept"),
     [("/opt/vendor/lib", True), ("/home/builder/lib", False), ("vendor", False)],
 )
-def test_the_route_to_an_excluded_library(bench, folder, is_kept):
+def test_the_route_to_an_excluded_library(build_machine, folder, is_kept):
     module = ext(LINUX, lib(LINUX, "a", 1), ldflags=[f"-Wl,-rpath,{folder}"])
-    result = bench.repair(package(bench.folder, LINUX, module), exclude="liba.so.1")
+    result = build_machine.repair(package(build_machine.folder, LINUX, module), exclude="liba.so.1")
     assert (result.members["pkg/ext.abi3.so"] == module.read_bytes()) == is_kept
     assert is_kept or "liba.so.1" in result.findings("absolute-run-path")[0].message
 
 
-def test_patcher_none_skips_tidying_and_names_what_it_forbids(bench):
+def test_patcher_none_skips_tidying_and_names_what_it_forbids(build_machine):
     module = plain(LINUX, ldflags=["-Wl,-rpath,/opt/python/lib"])
-    (report,) = wheelkit.repair(parts.untagged(bench.folder, module), patcher="none").wheels
+    (report,) = wheelkit.repair(
+        summing_libraries.untagged(build_machine.folder, module), patcher="none"
+    ).wheels
     assert [each.kind for each in report.actions] == ["tag"]
     a = lib(LINUX, "a", 1)
-    refused = bench.refusal(
-        package(bench.folder, LINUX, ext(LINUX, a)), patcher="none", add_path=bench.host(a)
+    refused = build_machine.refusal(
+        package(build_machine.folder, LINUX, ext(LINUX, a)),
+        patcher="none",
+        add_path=build_machine.host(a),
     )
     assert (
         "the libraries' names and the run path of pkg/ext"
@@ -91,10 +108,11 @@ def test_patcher_none_skips_tidying_and_names_what_it_forbids(bench):
     )
 
 
-def test_opengl_stays_whole_and_rdma_is_warned_of(bench):
+def test_opengl_stays_whole_and_rdma_is_warned_of(build_machine):
     gl, egl, verbs = (lib(LINUX, name, 1) for name in ("GL", "EGL", "ibverbs"))
-    result = bench.repair(
-        package(bench.folder, LINUX, ext(LINUX, gl, egl, verbs)), add_path=bench.host(egl, verbs)
+    result = build_machine.repair(
+        package(build_machine.folder, LINUX, ext(LINUX, gl, egl, verbs)),
+        add_path=build_machine.host(egl, verbs),
     )
     assert result.bundled == ["pkg.libs/libibverbs.so.1"]
     assert "libEGL" in result.findings("left-external")[0].message
@@ -103,42 +121,46 @@ def test_opengl_stays_whole_and_rdma_is_warned_of(bench):
 
 @on_linux
 @pytest.mark.parametrize("folder", ["core", "lib"])
-def test_the_copy_that_the_loader_reaches_first_is_bundled(bench, folder):
-    first, second = (bench.host(lib(LINUX, "b", n), folder=str(n)) for n in (1, 2))
+def test_the_copy_that_the_loader_reaches_first_is_bundled(build_machine, folder):
+    first, second = (build_machine.host(lib(LINUX, "b", n), folder=str(n)) for n in (1, 2))
     a = lib(LINUX, "a", 0, lib(LINUX, "b", 2), ldflags=[f"-Wl,-rpath,{second}"])
     module = ext(LINUX, a, lib(LINUX, "b", 1), ldflags=[f"-Wl,-rpath,$ORIGIN/{folder}:{first}"])
-    result = bench.repair(package(bench.folder, LINUX, module, files={f"pkg/{folder}/{a.name}": a}))
+    result = build_machine.repair(
+        package(build_machine.folder, LINUX, module, files={f"pkg/{folder}/{a.name}": a})
+    )
     assert python_for(LINUX).run(RUN, result.site).lines == ["2"]
 
 
 @on_linux
 @pytest.mark.parametrize("is_own", [True, False])
-def test_ld_library_path_does_not_displace_the_wheels_library(bench, is_own):
+def test_ld_library_path_does_not_displace_the_wheels_library(build_machine, is_own):
     ours, theirs = lib(LINUX, "a", 1), lib(LINUX, "a", 2)
     module = ext(LINUX, ours, ldflags=["-Wl,--enable-new-dtags,-rpath,$ORIGIN"])
-    stock = package(bench.folder, LINUX, module, *[ours] * is_own)
-    site = bench.repair(stock, add_path=bench.host(ours), no_mangle_all=True).site
+    stock = package(build_machine.folder, LINUX, module, *[ours] * is_own)
+    site = build_machine.repair(stock, add_path=build_machine.host(ours), no_mangle_all=True).site
     assert python_for(LINUX).run(RUN, site, env={"LD_LIBRARY_PATH": theirs.parent}).lines == ["1"]
     assert dynamic(site / "pkg/ext.abi3.so", "RUNPATH") == []
 
 
-def test_a_modules_suffix_shows_its_c_library(bench):
-    module = bench.folder / "ext.so"
-    write_files(bench.folder, {"ext.c": "int PyInit_ext(void) { return 0; }"})
+def test_a_modules_suffix_shows_its_c_library(build_machine):
+    module = build_machine.folder / "ext.so"
+    write_files(build_machine.folder, {"ext.c": "int PyInit_ext(void) { return 0; }"})
     run(
-        [zig(), "cc", "-target", MUSL.triple, "-c", "ext.c", "-o", "ext.o"], cwd=bench.folder
+        [zig(), "cc", "-target", MUSL.triple, "-c", "ext.c", "-o", "ext.o"],
+        cwd=build_machine.folder,
     ).succeeded()
     run(
-        [zig(), "ld.lld", "-shared", "-znoexecstack", "ext.o", "-o", module], cwd=bench.folder
+        [zig(), "ld.lld", "-shared", "-znoexecstack", "ext.o", "-o", module],
+        cwd=build_machine.folder,
     ).succeeded()
 
     def wheel(platform, libc):
         files = {f"pkg/ext.cpython-312-x86_64-linux-{libc}.so": module}
-        return build_wheel(bench.folder / libc, f"cp312-cp312-{platform}", files)
+        return build_wheel(build_machine.folder / libc, f"cp312-cp312-{platform}", files)
 
-    assert bench.repair(wheel("linux_x86_64", "musl")).tags == "musllinux_1_2_x86_64"
+    assert build_machine.repair(wheel("linux_x86_64", "musl")).tags == "musllinux_1_2_x86_64"
     for each in (wheel("manylinux_2_17_x86_64", "musl"), wheel("musllinux_1_2_x86_64", "gnu")):
-        assert bench.refusal(each).findings("wrong-libc")
+        assert build_machine.refusal(each).findings("wrong-libc")
         assert wheelkit.check(each).exit_code == 1
 
 
@@ -146,26 +168,30 @@ def test_a_modules_suffix_shows_its_c_library(bench):
     ("name", "requirement", "folder"),
     [("librmm.so", "librmm-cu12", "librmm/lib64"), ("libpkg_core.so", "pkg-core", None)],
 )
-def test_what_a_requirement_evidently_ships_is_left_to_it(bench, name, requirement, folder):
+def test_what_a_requirement_evidently_ships_is_left_to_it(build_machine, name, requirement, folder):
     core = library(LINUX, name, f"EXPORT int {name[3:-3]}(void) {{ return 7; }}")
     module, metadata = ext(LINUX, core), [f"Requires-Dist: {requirement}"]
-    assert bench.refusal(package(bench.folder / "alone", LINUX, module)).findings("missing-library")
-    result = bench.repair(package(bench.folder, LINUX, module, metadata=metadata))
+    assert build_machine.refusal(package(build_machine.folder / "alone", LINUX, module)).findings(
+        "missing-library"
+    )
+    result = build_machine.repair(package(build_machine.folder, LINUX, module, metadata=metadata))
     assert [each.severity for each in result.findings("left-external")] == ["warning"]
     if folder:
         write_files(result.site, {f"{folder}/{name}": core})
         assert python_for(LINUX).run(RUN, result.site).lines == ["7"]
 
 
-def test_a_library_that_only_a_plugin_links_is_left_out(bench, target, python):
+def test_a_library_that_only_a_plugin_links_is_left_out(build_machine, target, python):
     plugin = lib(target, "plugin", 1, lib(target, "absent", 2))
-    result = bench.repair(package(bench.folder, target, ext(target), plugin))
+    result = build_machine.repair(package(build_machine.folder, target, ext(target), plugin))
     assert "only the plugin" in result.findings("left-external")[0].message
     assert python.run(RUN, result.site).lines == ["0"]
 
 
-def test_check_goes_on_warning_of_what_a_requirement_only_seems_to_supply(bench):
+def test_check_goes_on_warning_of_what_a_requirement_only_seems_to_supply(build_machine):
     module = ext(LINUX, lib(LINUX, "solver", 1))
-    result = bench.repair(package(bench.folder, LINUX, module, metadata=["Requires-Dist: solver"]))
+    result = build_machine.repair(
+        package(build_machine.folder, LINUX, module, metadata=["Requires-Dist: solver"])
+    )
     assert "must be repaired too" in result.findings("left-external")[0].fix
     assert severities(result.wheel, "missing-library") == {"warning"}

@@ -9,9 +9,9 @@ import wheelkit
 from tests.planning.bundle import peers
 from tests.planning.bundle.projects import built_from_sdist
 from tests.support import fakes
-from tests.support.parts import RUN, chain, ext, lib, package, untagged
 from tests.support.processes import run
 from tests.support.published import published_wheel
+from tests.support.summing_libraries import RUN, chain, ext, lib, package, untagged
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import unpack
 
@@ -34,9 +34,9 @@ on_linux, on_windows = pytest.mark.only_on(LINUX), pytest.mark.only_on(WINDOWS)
         *(pytest.param(name, marks=pytest.mark.large) for name in ("psycopg2", "lxml")),
     ],
 )
-def test_real_project(target, bench, tmp_path, name):
+def test_real_project(target, build_machine, tmp_path, name):
     stock = built_from_sdist(name)
-    ours, theirs = bench.repair(stock), peers.auditwheel_repair(stock, tmp_path / "theirs")
+    ours, theirs = build_machine.repair(stock), peers.auditwheel_repair(stock, tmp_path / "theirs")
     bundled = peers.libraries_in(ours.wheel)
     assert bundled
     assert (ours.wheel.name, bundled) == (theirs.name, peers.libraries_in(theirs))
@@ -64,39 +64,42 @@ def test_real_project(target, bench, tmp_path, name):
     ],
     ids=str,
 )
-def test_chain_of_elf_libraries(target, bench, tmp_path, options):
+def test_chain_of_elf_libraries(target, build_machine, tmp_path, options):
     module, first, second = chain(target)
-    stock, host = untagged(tmp_path, module), bench.host(first, second)
+    stock, host = untagged(tmp_path, module), build_machine.host(first, second)
     flags = [
         f"--{k.replace('_', '-')}" + ("" if v is True else f"={v}") for k, v in options.items()
     ]
     theirs = peers.auditwheel_repair(stock, tmp_path / "theirs", *flags, LD_LIBRARY_PATH=host)
-    ours = bench.repair(stock, add_path=host, **options).wheel
+    ours = build_machine.repair(stock, add_path=host, **options).wheel
     assert (ours.name, peers.libraries_in(ours)) == (theirs.name, peers.libraries_in(theirs))
 
 
 @on_linux
-def test_auditwheel_agrees_with_a_lazy_wheels_tag(target, bench, tmp_path):
-    result = bench.repair(untagged(tmp_path, fakes.cublas_caller(target)))
+def test_auditwheel_agrees_with_a_lazy_wheels_tag(target, build_machine, tmp_path):
+    result = build_machine.repair(untagged(tmp_path, fakes.cublas_caller(target)))
     assert result.actions("lazy")
     assert peers.auditwheel_tag(result.wheel) == result.tags.split(".")[-1]
 
 
 @on_linux
-def test_eager_external_library_is_tagged_as_if_excluded(target, bench, tmp_path):
+def test_eager_external_library_is_tagged_as_if_excluded(target, build_machine, tmp_path):
     stock = untagged(tmp_path, fakes.cublas_caller(target))
     theirs = peers.auditwheel_repair(stock, tmp_path / "theirs", "--exclude", "libcublas.so.12")
-    assert bench.repair(stock, eager="gpu").wheel.name == theirs.name
+    assert build_machine.repair(stock, eager="gpu").wheel.name == theirs.name
 
 
 @on_windows
-def test_chain_of_dlls(python, target, bench, tmp_path):
+def test_chain_of_dlls(python, target, build_machine, tmp_path):
     third = lib(target, "third", 100)
     second = lib(target, "second", 10, third)
     first = lib(target, "first", 1, second, third)
-    stock, host = package(tmp_path, target, ext(target, first)), bench.host(first, second, third)
+    stock, host = (
+        package(tmp_path, target, ext(target, first)),
+        build_machine.host(first, second, third),
+    )
     theirs = peers.delvewheel_repair(stock, tmp_path / "theirs", "--add-path", host)
-    ours = bench.repair(stock, add_path=host)
+    ours = build_machine.repair(stock, add_path=host)
     assert (ours.wheel.name, peers.libraries_in(ours.wheel)) == (
         theirs.name,
         peers.libraries_in(theirs),
@@ -106,10 +109,10 @@ def test_chain_of_dlls(python, target, bench, tmp_path):
 
 
 @pytest.mark.on_host(LINUX)
-def test_peers_output_is_good_input(python, target, bench, tmp_path):
+def test_peers_output_is_good_input(python, target, build_machine, tmp_path):
     """Its bundling stands, and the GPU library that it was told to exclude becomes lazy."""
     _, first, second = chain(target)
-    cublas, host = fakes.cublas(target), bench.host(first, second)
+    cublas, host = fakes.cublas(target), build_machine.host(first, second)
     modules = (ext(target, first), fakes.cublas_caller(target, name="gpu"))
     folder, exclude = tmp_path / "theirs", f"--exclude={cublas.name}"
     if target.is_windows:
@@ -119,7 +122,7 @@ def test_peers_output_is_good_input(python, target, bench, tmp_path):
         theirs = peers.auditwheel_repair(
             untagged(tmp_path, *modules), folder, exclude, LD_LIBRARY_PATH=host
         )
-    result = bench.repair(theirs, add_path=host)
+    result = build_machine.repair(theirs, add_path=host)
     assert ({each.kind for each in result.report.actions}, result.wheel.name) == (
         {"lazy", "pyinstaller"},
         theirs.name,

@@ -9,8 +9,8 @@ import pytest
 import wheelkit
 from tests.support.cache import FIXTURES
 from tests.support.cli import wheelkit as command
-from tests.support.parts import chain, ext, lib, package, untagged
 from tests.support.processes import run
+from tests.support.summing_libraries import chain, ext, lib, package, untagged
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import read_members, write_files
 
@@ -29,7 +29,7 @@ def test_every_flag_is_accepted_and_documented(peer):
 
 
 @pytest.mark.on_host(LINUX)
-def test_auditwheel_command_line(bench, tmp_path):
+def test_auditwheel_command_line(build_machine, tmp_path):
     module, first, second = chain(LINUX)
     arguments = [
         "-w",
@@ -41,7 +41,10 @@ def test_auditwheel_command_line(bench, tmp_path):
         "0",
     ]
     arguments += ["-L", "_vendor", "--exclude", "libstale.so.*", "--patcher", "patchelf"]
-    arguments += ["--ldpaths", f"{bench.host(first)}:{bench.host(second, folder='more')}"]
+    arguments += [
+        "--ldpaths",
+        f"{build_machine.host(first)}:{build_machine.host(second, folder='more')}",
+    ]
     command("-v", "repair", *arguments, untagged(tmp_path, module)).succeeded()
     with zipfile.ZipFile(tmp_path / "out/pkg-1.0-cp310-abi3-manylinux_2_28_x86_64.whl") as wheel:
         copies = [each for each in wheel.infolist() if each.filename.startswith("pkg_vendor/")]
@@ -50,9 +53,12 @@ def test_auditwheel_command_line(bench, tmp_path):
 
 @pytest.mark.parametrize("separator", [":", ";"])
 @pytest.mark.on_host(LINUX)
-def test_delvewheel_command_line(bench, tmp_path, separator):
+def test_delvewheel_command_line(build_machine, tmp_path, separator):
     module, first, _ = chain(WINDOWS)
-    folders = [bench.host(first), bench.host(lib(WINDOWS, "plug", 1), folder="more")]
+    folders = [
+        build_machine.host(first),
+        build_machine.host(lib(WINDOWS, "plug", 1), folder="more"),
+    ]
     arguments = ["-w", tmp_path / "out", "-vv", "--add-path", separator.join(map(str, folders))]
     arguments += ["--no-dll", f"stale.dll{separator}SECOND.dll", "--add-dll", "plug.dll"]
     arguments += ["--no-mangle", "fir*.dll", "--exclude", "", "--ignore-existing", "--with-mangle"]
@@ -65,7 +71,7 @@ def test_delvewheel_command_line(bench, tmp_path, separator):
     ]
 
 
-def test_plat_variable_ranks_below_config_and_option(bench, tmp_path, monkeypatch):
+def test_plat_variable_ranks_below_config_and_option(build_machine, tmp_path, monkeypatch):
     def tags(stock, **options):
         return wheelkit.repair(stock, only_plat=True, **options).wheels[0].output.split("-")[-1]
 
@@ -85,11 +91,11 @@ def test_bad_variable_is_named(tmp_path, monkeypatch, name):
         wheelkit.repair(untagged(tmp_path, ext(LINUX)))
 
 
-def test_patcher_none_only_retags(bench, tmp_path):
-    assert bench.repair(untagged(tmp_path, ext(LINUX)), patcher="none").actions("tag")
+def test_patcher_none_only_retags(build_machine, tmp_path):
+    assert build_machine.repair(untagged(tmp_path, ext(LINUX)), patcher="none").actions("tag")
     module, first, second = chain(LINUX)
-    result = bench.refusal(
-        untagged(tmp_path, module), patcher="none", add_path=bench.host(first, second)
+    result = build_machine.refusal(
+        untagged(tmp_path, module), patcher="none", add_path=build_machine.host(first, second)
     )
     assert result.findings("edit-forbidden")
 

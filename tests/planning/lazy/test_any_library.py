@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import refusal, repair
 from tests.support.compilers import extension, library
+from tests.support.repairing import refusal, repair
 
 _CALLER = """
 IMPORT int compute(void);
@@ -29,7 +29,7 @@ def _glob(target):
 def test_extension_imports_without_its_optional_framework(python, target, tmp_path):
     framework = _framework(target, 1)
     stock = fakes.package(tmp_path, target, extension(target, _CALLER, links=[framework]))
-    repaired = repair(stock, tmp_path, "--lazy", _glob(target))
+    repaired = repair(stock, tmp_path, lazy=_glob(target))
     cpu = "import pkg; print(pkg.c.cpu())"
 
     assert "ImportError" in python.run(cpu, repaired.stock_site).stderr
@@ -44,11 +44,11 @@ def test_extension_that_imports_variables_is_refused_with_their_names(target, tm
         EXPORT int settings(void) { return default_type + thread_count; }
     """
     ext = extension(target, _CALLER, variables, links=[_framework(target, 1)])
-    report = refusal(fakes.package(tmp_path, target, ext), tmp_path, "--lazy", _glob(target))
-    (finding,) = report.findings("cannot-be-lazy")
-    assert "default_type" in finding["message"]
-    assert "thread_count" in finding["message"]
-    assert "compute" not in finding["message"]
+    refused = refusal(fakes.package(tmp_path, target, ext), tmp_path, lazy=_glob(target))
+    (finding,) = refused.findings("cannot-be-lazy")
+    assert "default_type" in finding.message
+    assert "thread_count" in finding.message
+    assert "compute" not in finding.message
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def shipping(target, folder):
     shipped = _framework(target, 2)
     run_path = target.pick(elf=["-Wl,-rpath,$ORIGIN"], pe=[])
     ext = extension(target, _CALLER, links=[shipped], ldflags=run_path)
-    return repair(fakes.package(folder, target, ext, shipped), folder, "--lazy", _glob(target))
+    return repair(fakes.package(folder, target, ext, shipped), folder, lazy=_glob(target))
 
 
 def test_shipped_library_loads_at_the_first_call(python, target, shipping):

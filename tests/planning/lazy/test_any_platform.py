@@ -11,18 +11,20 @@ c = ctypes.CDLL(os.path.join(__path__[0], "core.dll" if os.name == "nt" else "li
 """
 
 
-def test_each_platforms_libraries_become_lazy_and_the_tag_stays(bench, wheels, target, python):
+def test_each_platforms_libraries_become_lazy_and_the_tag_stays(
+    build_machine, wheels, target, python
+):
     cores = [
         library(each, each.library_name("core"), fakes.CUBLAS_CALLER, links=[fakes.cublas(each)])
         for each in PYTHON_TARGETS
     ]
-    result = bench.repair(wheels.package("py3-none-any", *cores, init=OPENS))
+    result = build_machine.repair(wheels.package("py3-none-any", *cores, init=OPENS))
     assert result.tags == "any"
     assert python.run(fakes.RUN, result.site).lines == [fakes.NO_CUBLAS]
     installed = fakes.found_in(fakes.cublas(target))
     assert python.run(fakes.RUN, result.site, env=installed).lines == ["100"]
 
 
-def test_a_wheel_without_gpu_links_is_only_copied(bench, wheels, target):
+def test_a_wheel_without_gpu_links_is_only_copied(build_machine, wheels, target):
     stock = wheels.package("py3-none-any", library(target, target.library_name("core"), ""))
-    assert bench.repair(stock).members == read_members(stock)
+    assert build_machine.repair(stock).members == read_members(stock)

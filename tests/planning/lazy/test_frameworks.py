@@ -3,10 +3,11 @@
 import pytest
 
 from tests.support import fakes
+from tests.support.checking import findings, severities, trips
 from tests.support.compilers import extension, library
 from tests.support.interpreters import python_for
-from tests.support.parts import RUN, package
-from tests.support.rig import BESIDE, findings, severities, trips
+from tests.support.small_wheels import BESIDE
+from tests.support.summing_libraries import RUN, package
 from tests.support.targets import LINUX
 from tests.support.wheels import write_files
 
@@ -50,20 +51,20 @@ def user_of(target, symbol, *links):
     return extension(target, source, links=[core(target, symbol), *links])
 
 
-def test_torchs_libraries_are_never_bundled_and_are_reachable(bench, target, python):
+def test_torchs_libraries_are_never_bundled_and_are_reachable(build_machine, target, python):
     c10 = core(target)
-    stock = package(bench.folder, target, user_of(target, "c10_cpu"))
-    result = bench.repair(stock, add_path=bench.host(c10), vendor="*")
+    stock = package(build_machine.folder, target, user_of(target, "c10_cpu"))
+    result = build_machine.repair(stock, add_path=build_machine.host(c10), vendor="*")
     assert result.bundled == []
     write_files(result.site, {f"torch/lib/{c10.name}": c10})
     assert python.run(RUN, result.site).lines == ["4"]
 
 
-def test_one_wheel_runs_beside_both_builds_and_the_missing_half_throws(bench, tmp_path):
+def test_one_wheel_runs_beside_both_builds_and_the_missing_half_throws(build_machine, tmp_path):
     write_files(tmp_path, {"gpu.cpp": GPU_HALF + DEFINED, "ext.cpp": GPU_HALF + USED})
     gpu = library(LINUX, "libc10_cuda.so", tmp_path / "gpu.cpp", **CXX)
     module = extension(LINUX, tmp_path / "ext.cpp", links=[core(LINUX), gpu], **CXX)
-    site = bench.repair(package(bench.folder, LINUX, module)).site
+    site = build_machine.repair(package(build_machine.folder, LINUX, module)).site
     code = "from pkg import c; print(c.run(), c.device(), c.size())"
     for each, expected in [(core(LINUX), "4 -1 -1"), (gpu, "4 5 6")]:
         write_files(site, {f"torch/lib/{each.name}": each})
@@ -104,12 +105,12 @@ def test_only_a_release_of_that_cuda_major_brings_the_library(wheels, requiremen
     assert severities(wheel, "eager-gpu-import") == {severity}
 
 
-def test_a_symbol_that_is_taken_for_the_cpu_halfs_is_still_found(bench):
+def test_a_symbol_that_is_taken_for_the_cpu_halfs_is_still_found(build_machine):
     gpu = library(LINUX, "libtorch_cuda.so", "EXPORT int unlisted(void) { return 3; }")
     umbrella = library(LINUX, "libtorch.so", "", links=[gpu], ldflags=BESIDE, compiler="gcc")
     source = "IMPORT int unlisted(void), c10_cpu(void);"
     source += "EXPORT int run(void) { return unlisted() + c10_cpu(); }"
     module = extension(LINUX, source, links=[core(LINUX), gpu])
-    site = bench.repair(package(bench.folder, LINUX, module)).site
+    site = build_machine.repair(package(build_machine.folder, LINUX, module)).site
     fakes.place(site / "torch/lib", core(LINUX), gpu, umbrella)
     assert python_for(LINUX).run(RUN, site).lines == ["7"]

@@ -4,9 +4,9 @@ import pytest
 from packaging.metadata import Metadata
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import extension
 from tests.support.processes import run
+from tests.support.repairing import repair
 from tests.support.targets import HOST
 from tests.support.wheels import build_wheel, pip, read_members
 
@@ -37,7 +37,7 @@ def stock(target, folder):
 
 @pytest.fixture(scope="module")
 def moved(stock, folder):
-    return repair(stock, folder, "--gpu-extra", "cuda")
+    return repair(stock, folder, gpu_extra="cuda")
 
 
 def _metadata(wheel):
@@ -79,21 +79,21 @@ def test_versions_markers_and_other_extras_survive(moved):
 
 
 def test_repairing_the_output_changes_nothing(moved, tmp_path):
-    again = repair(moved.wheel, tmp_path, "--gpu-extra", "cuda")
+    again = repair(moved.wheel, tmp_path, gpu_extra="cuda")
     assert again.wheel.read_bytes() == moved.wheel.read_bytes()
 
 
 def test_without_the_option_a_note_lists_what_could_move(stock, tmp_path):
     repaired = repair(stock, tmp_path)
-    (note,) = repaired.report.findings("gpu-requirements")
-    assert note["severity"] == "note"
-    assert "nvidia-cublas-cu12" in note["message"]
-    assert "nvidia-cufft-cu12" not in note["message"]
+    (note,) = repaired.findings("gpu-requirements")
+    assert note.severity == "note"
+    assert "nvidia-cublas-cu12" in note.message
+    assert "nvidia-cufft-cu12" not in note.message
     assert _metadata(repaired.wheel) == _metadata(stock)
 
 
 def test_the_message_for_a_missing_library_names_the_extra(python, target, tmp_path):
     metadata = ["Requires-Dist: nvidia-cublas-cu12==12.4.5.8"]
     stock = fakes.package(tmp_path, target, fakes.cublas_caller(target), metadata=metadata)
-    site = repair(stock, tmp_path, "--gpu-extra", "cuda").site
+    site = repair(stock, tmp_path, gpu_extra="cuda").site
     assert 'pip install "pkg[cuda]"' in python.run(fakes.RUN, site).stderr

@@ -4,9 +4,9 @@ import pytest
 from packaging.metadata import Metadata
 
 from tests.support import fakes
+from tests.support.checking import findings
 from tests.support.compilers import extension, library
-from tests.support.parts import package
-from tests.support.rig import findings
+from tests.support.summing_libraries import package
 from tests.support.targets import LINUX
 
 LINUX_X64 = {"sys_platform": "linux", "platform_machine": "x86_64"}
@@ -39,28 +39,30 @@ def required(result, **environment):
         ("libcuda.so.1", "cuInit", []),
     ],
 )
-def test_each_library_gets_the_distribution_of_its_major(bench, file, function, expected):
-    stock = package(bench.folder, LINUX, caller(LINUX, file, function))
-    result = bench.repair(stock, add_gpu_requirements=True)
+def test_each_library_gets_the_distribution_of_its_major(build_machine, file, function, expected):
+    stock = package(build_machine.folder, LINUX, caller(LINUX, file, function))
+    result = build_machine.repair(stock, add_gpu_requirements=True)
     assert required(result) == expected
     assert required(result, sys_platform="darwin", platform_machine="arm64") == []
 
 
-def test_they_go_into_the_extra_and_are_the_same_on_each_platform(bench, target):
-    stock = package(bench.folder, target, fakes.cublas_caller(target))
-    result = bench.repair(stock, add_gpu_requirements=True, gpu_extra="cuda")
+def test_they_go_into_the_extra_and_are_the_same_on_each_platform(build_machine, target):
+    stock = package(build_machine.folder, target, fakes.cublas_caller(target))
+    result = build_machine.repair(stock, add_gpu_requirements=True, gpu_extra="cuda")
     windows = {"sys_platform": "win32", "platform_machine": "AMD64"}
     assert required(result) == []
     assert required(result, extra="cuda") == ["nvidia-cublas-cu12"]
     assert required(result, extra="cuda", **windows) == ["nvidia-cublas-cu12"]
 
 
-def test_a_stated_requirement_is_kept_and_one_of_another_major_is_flagged(bench, wheels):
+def test_a_stated_requirement_is_kept_and_one_of_another_major_is_flagged(build_machine, wheels):
     def wheel(requirement):
         metadata = [f"Requires-Dist: {requirement}"]
         return wheels.package(LINUX, fakes.cublas_caller(LINUX), metadata=metadata)
 
     right, wrong = wheel("nvidia-cublas-cu12>=12.6"), wheel("nvidia-cublas-cu11")
-    assert required(bench.repair(right, add_gpu_requirements=True)) == ["nvidia-cublas-cu12>=12.6"]
+    assert required(build_machine.repair(right, add_gpu_requirements=True)) == [
+        "nvidia-cublas-cu12>=12.6"
+    ]
     assert findings(right, "mixed-cuda-majors") == []
     assert "nvidia-cublas-cu11" in findings(wrong, "mixed-cuda-majors")[0].message

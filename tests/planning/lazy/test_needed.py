@@ -4,9 +4,9 @@ import pytest
 
 import wheelkit
 from tests.support import fakes
+from tests.support.checking import trips
 from tests.support.compilers import extension, library
 from tests.support.interpreters import python_for
-from tests.support.rig import trips
 from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel, unpack
 
@@ -59,9 +59,9 @@ TRY = """
 """
 
 
-def test_the_import_fails_without_the_library_and_does_not_load_it(bench, target, python):
-    stock = fakes.package(bench.folder, target, fakes.cublas_caller(target))
-    site, cublas = bench.repair(stock, needed="cublas").site, fakes.cublas(target)
+def test_the_import_fails_without_the_library_and_does_not_load_it(build_machine, target, python):
+    stock = fakes.package(build_machine.folder, target, fakes.cublas_caller(target))
+    site, cublas = build_machine.repair(stock, needed="cublas").site, fakes.cublas(target)
     absent = python.run(TRY, site)
     assert absent.lines[0].startswith(f"pkg.ext cannot load {cublas.name}, which pkg 1.0")
     assert ("pip install nvidia-cublas-cu12" in absent.stdout, absent.stderr) == (True, "")
@@ -73,23 +73,25 @@ def test_the_import_fails_without_the_library_and_does_not_load_it(bench, target
     assert python.run(TRY, site).lines == present
 
 
-def test_a_library_that_lacks_its_driver_is_missing_too(bench, target, python):
+def test_a_library_that_lacks_its_driver_is_missing_too(build_machine, target, python):
     driver = fakes.fake(target, "cuda-driver", "EXPORT int cuInit(int flags) { return 0; }")
     source = "IMPORT int cuInit(int); EXPORT int cublasCreate_v2(void *h) { return cuInit(0); }"
     cublas = fakes.fake(target, "cublas", source, links=[driver])
-    stock = fakes.package(bench.folder, target, fakes.cublas_caller(target))
-    outcome = python.run(TRY, bench.repair(stock, needed="gpu").site, env=fakes.found_in(cublas))
+    stock = fakes.package(build_machine.folder, target, fakes.cublas_caller(target))
+    outcome = python.run(
+        TRY, build_machine.repair(stock, needed="gpu").site, env=fakes.found_in(cublas)
+    )
     assert f"{driver.name} is missing" in outcome.stdout
 
 
-def test_a_fallback_still_runs_unless_lazy_is_asked_for(bench, wheels, target, python):
+def test_a_fallback_still_runs_unless_lazy_is_asked_for(build_machine, wheels, target, python):
     stock = wheels.package(target, fakes.cublas_caller(target), init=FALLS_BACK)
-    code, result = "import pkg; print(pkg.call())", bench.repair(stock)
+    code, result = "import pkg; print(pkg.call())", build_machine.repair(stock)
     assert "pkg/__init__.py:5 may handle" in result.actions("needed")[fakes.module_path(target)]
     assert python.run(code, result.site).lines == ["cpu"]
     assert python.run(code, result.site, env=fakes.found_in(fakes.cublas(target))).lines == ["100"]
 
-    asked = bench.repair(stock, lazy="cublas")
+    asked = build_machine.repair(stock, lazy="cublas")
     assert python.run(code, asked.site).lines == [fakes.NO_CUBLAS]
     assert (
         "pkg/__init__.py:5" in trips("import-guard", asked.wheel, result.wheel, "warning").message
@@ -97,10 +99,10 @@ def test_a_fallback_still_runs_unless_lazy_is_asked_for(bench, wheels, target, p
 
 
 @pytest.mark.parametrize("init", SURVIVORS.values(), ids=SURVIVORS)
-def test_whatever_survives_the_import_acts_as_it_did(bench, wheels, init):
+def test_whatever_survives_the_import_acts_as_it_did(build_machine, wheels, init):
     files = {"pkg/cpu.py": "", "pkg/gpu.py": "from . import ext"}
     stock = wheels.package(LINUX, fakes.cublas_caller(LINUX), init=init, files=files)
-    result, python = bench.repair(stock), python_for(LINUX)
+    result, python = build_machine.repair(stock), python_for(LINUX)
     told = [*result.actions("needed").values(), *(f.fix for f in result.findings("stays-eager"))]
     assert ["--lazy cublas overrides this" in line for line in told] == [True]
     code = "import pkg; print(pkg.chosen)"
@@ -109,9 +111,11 @@ def test_whatever_survives_the_import_acts_as_it_did(bench, wheels, init):
     assert python.run(code, result.site, env=installed).lines == ["gpu"]
 
 
-def test_a_fallback_runs_wherever_the_loader_would_have_refused(bench, wheels, target, python):
+def test_a_fallback_runs_wherever_the_loader_would_have_refused(
+    build_machine, wheels, target, python
+):
     stock = wheels.package(target, fakes.cublas_caller(target), init=TRIES)
-    site, code = bench.repair(stock).site, "import pkg; print(pkg.chosen)"
+    site, code = build_machine.repair(stock).site, "import pkg; print(pkg.chosen)"
     older = fakes.fake(target, "cublas", "EXPORT int cublasInit(void) { return 0; }")
     part = library(target, target.library_name("part"), "EXPORT int part(void) { return 0; }")
     source = "IMPORT int part(void); EXPORT int cublasCreate_v2(void *h) { return part(); }"
@@ -123,17 +127,17 @@ def test_a_fallback_runs_wherever_the_loader_would_have_refused(bench, wheels, t
     assert python.run(code, site).lines == ["cpu"]
 
 
-def test_the_package_gains_no_name_and_no_module(bench, wheels):
+def test_the_package_gains_no_name_and_no_module(build_machine, wheels):
     stock = wheels.package(LINUX, fakes.cublas_caller(LINUX), init=TRIES)
     code = (
         "import pkg, pkgutil; print(dir(pkg), [m.name for m in pkgutil.iter_modules(pkg.__path__)])"
     )
-    sites = unpack(stock, wheels.folder()), bench.repair(stock).site
+    sites = unpack(stock, wheels.folder()), build_machine.repair(stock).site
     before, after = (python_for(LINUX).run(code, site).lines for site in sites)
     assert after == before
 
 
-def test_a_retry_runs_and_finds_the_library(bench, wheels, target, python):
+def test_a_retry_runs_and_finds_the_library(build_machine, wheels, target, python):
     init = f"""import ctypes
 try:
     from . import ext
@@ -143,10 +147,10 @@ except ImportError:
 c = ctypes.PyDLL(ext.__file__)
 """
     stock = wheels.package(target, fakes.cublas_caller(target), init=init)
-    assert python.run(fakes.RUN, bench.repair(stock).site).lines == ["7"]
+    assert python.run(fakes.RUN, build_machine.repair(stock).site).lines == ["7"]
 
 
-def test_a_needed_module_looks_like_the_module_that_it_was(bench, wheels, target, python):
+def test_a_needed_module_looks_like_the_module_that_it_was(build_machine, wheels, target, python):
     stock = wheels.package(target, fakes.cublas_caller(target))
     code = """
         import ctypes, importlib.machinery, importlib.util, pkgutil, pkg
@@ -155,7 +159,7 @@ def test_a_needed_module_looks_like_the_module_that_it_was(bench, wheels, target
         print(ctypes.CDLL(spec.origin).cpu(), spec.submodule_search_locations)
         print([each.ispkg for each in pkgutil.iter_modules(pkg.__path__) if each.name == "ext"])
     """
-    site = bench.repair(stock, needed="gpu").site
+    site = build_machine.repair(stock, needed="gpu").site
     assert python.run(code, site).lines == ["True", "42 None", "[False]"]
 
 
@@ -180,16 +184,16 @@ def test_a_backend_keeps_its_import_error_and_a_wheel_that_stands_alone_does_not
     trips("needed-at-import", needed, alone, "warning")
 
 
-def test_a_function_that_cannot_fail_keeps_the_import_error(bench, target, python):
+def test_a_function_that_cannot_fail_keeps_the_import_error(build_machine, target, python):
     cublas = fakes.fake(target, "cublas", "EXPORT void unheard_of(void) {}")
     source = "IMPORT void unheard_of(void); EXPORT int run(void) { unheard_of(); return 1; }"
-    stock = fakes.package(bench.folder, target, extension(target, source, links=[cublas]))
-    result = bench.repair(stock, add_path=cublas.parent)
+    stock = fakes.package(build_machine.folder, target, extension(target, source, links=[cublas]))
+    result = build_machine.repair(stock, add_path=cublas.parent)
     assert "unheard_of cannot report" in result.actions("needed")[fakes.module_path(target)]
     assert "cannot load" in python.run(TRY, result.site).lines[0]
 
 
-def test_a_module_that_exits_on_an_error_stays_lazy_with_a_warning(bench):
+def test_a_module_that_exits_on_an_error_stays_lazy_with_a_warning(build_machine):
     source = "EXPORT int cudaFree(void *p) { return 0; }"
     source += 'EXPORT const char *cudaGetErrorString(int status) { return ""; }'
     cudart = fakes.fake(LINUX, "cudart", source)
@@ -201,7 +205,7 @@ def test_a_module_that_exits_on_an_error_stays_lazy_with_a_warning(bench):
                 if (cudaFree(0)) {{ say(cudaGetErrorString(1)); {ending} }}
             }}"""
         module = extension(LINUX, source, links=[cudart])
-        return bench.repair(fakes.package(bench.folder, LINUX, module))
+        return build_machine.repair(fakes.package(build_machine.folder, LINUX, module))
 
     exiting = repaired("exit(1);")
     assert exiting.actions("needed") == {}
@@ -209,14 +213,14 @@ def test_a_module_that_exits_on_an_error_stays_lazy_with_a_warning(bench):
     trips("exits-on-gpu-error", exiting.wheel, repaired("").wheel, "warning")
 
 
-def test_kokkos_is_not_left_to_abort(bench, target, python):
+def test_kokkos_is_not_left_to_abort(build_machine, target, python):
     source = """void on_load(void) { if (run() < 0) { say("Kokkos::initialize()"); die(134); } }"""
     module = extension(target, fakes.CUBLAS_CALLER + source, links=[fakes.cublas(target)])
-    site = bench.repair(fakes.package(bench.folder, target, module)).site
+    site = build_machine.repair(fakes.package(build_machine.folder, target, module)).site
     assert "cannot load" in python.run(TRY, site).lines[0]
 
 
-def test_a_library_that_ctypes_may_fail_to_open_stays_eager(bench, wheels, target):
+def test_a_library_that_ctypes_may_fail_to_open_stays_eager(build_machine, wheels, target):
     part = library(
         target, target.library_name("part"), fakes.CUBLAS_CALLER, links=[fakes.cublas(target)]
     )
@@ -226,8 +230,8 @@ def test_a_library_that_ctypes_may_fail_to_open_stays_eager(bench, wheels, targe
     stock = wheels.package(
         target, part, init=init + "except OSError:\n    from . import cpu as lib"
     )
-    assert "may handle" in bench.repair(stock).findings("stays-eager")[0].message
-    assert bench.refusal(stock, needed="cublas").findings("cannot-be-lazy")
+    assert "may handle" in build_machine.repair(stock).findings("stays-eager")[0].message
+    assert build_machine.refusal(stock, needed="cublas").findings("cannot-be-lazy")
 
 
 def test_needed_and_lazy_contradict_each_other(wheels):
@@ -235,12 +239,12 @@ def test_needed_and_lazy_contradict_each_other(wheels):
         wheelkit.repair(wheels.pure(), lazy="cublas", needed="cublas")
 
 
-def test_modules_that_are_tried_in_turn_keep_their_fallback(bench, target, python):
+def test_modules_that_are_tried_in_turn_keep_their_fallback(build_machine, target, python):
     init = "import importlib\nfor name in ('.ext', '.cpu'):\n"
     init += (
         " try: chosen = importlib.import_module(name, __name__); break\n except ImportError: pass"
     )
     files = {"pkg/__init__.py": init, "pkg/cpu.py": ""}
-    stock = fakes.package(bench.folder, target, fakes.cublas_caller(target), files=files)
+    stock = fakes.package(build_machine.folder, target, fakes.cublas_caller(target), files=files)
     code = "import pkg; print(pkg.chosen.__name__)"
-    assert python.run(code, bench.repair(stock).site).lines == ["pkg.cpu"]
+    assert python.run(code, build_machine.repair(stock).site).lines == ["pkg.cpu"]

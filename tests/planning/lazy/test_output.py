@@ -5,16 +5,19 @@ import struct
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import refusal, repair, wheelkit
+from tests.support.cli import wheelkit
 from tests.support.compilers import extension, library
+from tests.support.repairing import refusal, repair
 from tests.support.wheels import build_wheel, read_members
 
 
 def test_repairing_twice_gives_the_same_bytes(cublas_package, tmp_path):
     elsewhere = fakes.place(tmp_path / "another folder", cublas_package.stock)
-    again = repair(elsewhere / cublas_package.stock.name, tmp_path)
-    assert again.wheel.read_bytes() == cublas_package.wheel.read_bytes()
-    assert again.wheel.read_bytes() != cublas_package.stock.read_bytes()
+    # Another process orders its sets differently.
+    wheelkit("repair", elsewhere / cublas_package.stock.name, "-w", tmp_path / "out").succeeded()
+    (again,) = (tmp_path / "out").iterdir()
+    assert again.read_bytes() == cublas_package.wheel.read_bytes()
+    assert again.read_bytes() != cublas_package.stock.read_bytes()
 
 
 def test_repairing_the_output_changes_nothing(cublas_package, tmp_path):
@@ -42,10 +45,10 @@ def test_library_that_nothing_supplies_is_refused(target, tmp_path):
     source = "IMPORT int f(void); EXPORT int run(void) { return f(); }"
     stock = fakes.package(tmp_path, target, extension(target, source, links=[absent]))
 
-    report = refusal(stock, tmp_path)
-    (finding,) = report.findings("missing-library") + report.findings("needs-vendoring")
-    assert absent.name in finding["message"]
-    assert repair(stock, tmp_path, "--exclude", absent.name).report.loads(absent.name) == {
+    refused = refusal(stock, tmp_path)
+    (finding,) = refused.findings("missing-library") + refused.findings("needs-vendoring")
+    assert absent.name in finding.message
+    assert repair(stock, tmp_path, exclude=absent.name).loads(absent.name) == {
         fakes.module_path(target): "eager"
     }
 

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import extension
+from tests.support.repairing import repair
 from tests.support.wheels import read_members
 
 PRELUDE = """
@@ -25,7 +25,7 @@ def repaired(target, folder):
     source = "IMPORT int cufftDestroy(int); EXPORT int fft(void) { return cufftDestroy(0); }"
     other = extension(target, source, name="other", links=[cufft])
     stock = fakes.package(folder, target, fakes.cublas_caller(target), other)
-    return repair(stock, folder, "--status-module", "pkg.gpu")
+    return repair(stock, folder, status_module="pkg.gpu")
 
 
 def _states(status):
@@ -102,5 +102,5 @@ def test_module_uses_only_the_standard_library(repaired):
 
 
 def test_repairing_the_output_changes_nothing(repaired, tmp_path):
-    again = repair(repaired.wheel, tmp_path, "--status-module", "pkg.gpu")
+    again = repair(repaired.wheel, tmp_path, status_module="pkg.gpu")
     assert again.wheel.read_bytes() == repaired.wheel.read_bytes()

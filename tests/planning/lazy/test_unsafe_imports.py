@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import refusal, repair
 from tests.support.compilers import extension, library
 from tests.support.processes import run, tool
+from tests.support.repairing import refusal, repair
 from tests.support.targets import WINDOWS
 from tests.support.wheels import read_members
 
@@ -65,17 +65,17 @@ def stock(target, folder, cublas):
 
 
 def _assert_names_each_symbol(findings, target, severity):
-    by_file = {finding["file"]: finding for finding in findings}
+    by_file = {finding.file: finding for finding in findings}
     assert len(by_file) == len(_kinds(target))
     for symbol, _, _ in _kinds(target).values():
         finding = by_file[fakes.module_path(target, f"uses_{symbol}")]
-        assert finding["severity"] == severity
-        assert symbol in finding["message"].replace(f"uses_{symbol}", "")
+        assert finding.severity == severity
+        assert symbol in finding.message.replace(f"uses_{symbol}", "")
 
 
 def test_default_leaves_those_importers_eager_and_warns(python, target, stock, cublas, tmp_path):
     repaired = repair(stock, tmp_path)
-    _assert_names_each_symbol(repaired.report.findings("stays-eager"), target, "warning")
+    _assert_names_each_symbol(repaired.findings("stays-eager"), target, "warning")
 
     modules = [f"uses_{symbol}" for symbol, _, _ in _kinds(target).values()]
     before, after = read_members(stock), read_members(repaired.wheel)
@@ -92,8 +92,8 @@ def test_default_leaves_those_importers_eager_and_warns(python, target, stock, c
 
 
 def test_request_by_name_is_refused(target, stock, tmp_path):
-    report = refusal(stock, tmp_path, "--lazy", "cublas")
-    _assert_names_each_symbol(report.findings("cannot-be-lazy"), target, "error")
+    refused = refusal(stock, tmp_path, lazy="cublas")
+    _assert_names_each_symbol(refused.findings("cannot-be-lazy"), target, "error")
 
 
 @pytest.mark.only_on(WINDOWS)
@@ -108,6 +108,6 @@ def test_a_dead_jump_thunk_does_not_prove_a_variable_to_be_a_function(target, tm
     module = library(
         target, "ext.dll", source, links=[tmp_path / "libacme.a"], compiler="x86_64-w64-mingw32-gcc"
     )
-    report = refusal(fakes.package(tmp_path, target, module), tmp_path, "--lazy", "acme.dll")
-    (finding,) = report.findings("cannot-be-lazy")
-    assert "the symbol acme_level," in finding["message"]
+    refused = refusal(fakes.package(tmp_path, target, module), tmp_path, lazy="acme.dll")
+    (finding,) = refused.findings("cannot-be-lazy")
+    assert "the symbol acme_level," in finding.message

@@ -7,14 +7,15 @@ from pathlib import Path
 import pytest
 
 import wheelkit
+from tests.support.checking import trips
 from tests.support.cli import wheelkit as command
 from tests.support.compilers import library
 from tests.support.gpu_code import cuda_library
 from tests.support.interpreters import python_for
-from tests.support.parts import RUN, ext, package
 from tests.support.processes import run, tool
 from tests.support.published import published_wheel
-from tests.support.rig import BESIDE, trips
+from tests.support.small_wheels import BESIDE
+from tests.support.summing_libraries import RUN, ext, package
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import write_files
 from wheelkit.size import remedies
@@ -34,14 +35,14 @@ def with_debug_information(target, folder):
 
 
 def test_strip_needs_no_tool_and_the_library_still_runs(
-    bench, target, python, tmp_path, monkeypatch
+    build_machine, target, python, tmp_path, monkeypatch
 ):
     big = with_debug_information(target, tmp_path)
-    stock = package(bench.folder, target, ext(target), big)
+    stock = package(build_machine.folder, target, ext(target), big)
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "")
         assert wheelkit.repair(stock, dry_run=True, strip=True).wheels[0].actions
-    new = bench.repair(stock, strip=True).site / "pkg" / big.name
+    new = build_machine.repair(stock, strip=True).site / "pkg" / big.name
     listing = run([tool("objdump"), "--section-headers", "--syms", new]).succeeded()
     assert (".debug" in listing.stdout, "no symbols" in listing.stdout, listing.stderr) == (
         False,
@@ -55,16 +56,19 @@ def test_strip_needs_no_tool_and_the_library_still_runs(
 
 
 @pytest.mark.only_on(LINUX, WINDOWS)
-def test_strip_keeps_what_follows_the_debug_information(bench, target, python, tmp_path):
+def test_strip_keeps_what_follows_the_debug_information(build_machine, target, python, tmp_path):
     big = with_debug_information(target, tmp_path)
     if not target.is_windows:
         run(
             [Path(sys.executable).with_name("patchelf"), "--set-rpath", "$ORIGIN/" + "x" * 99, big]
         ).succeeded()
     stock = package(
-        bench.folder, target, ext(target), files={f"pkg/{big.name}": big.read_bytes() + b"payload"}
+        build_machine.folder,
+        target,
+        ext(target),
+        files={f"pkg/{big.name}": big.read_bytes() + b"payload"},
     )
-    result = bench.repair(stock, strip=True)
+    result = build_machine.repair(stock, strip=True)
     new = result.site / "pkg" / big.name
     assert (new.read_bytes()[-7:], b"s7919" in new.read_bytes()) == (b"payload", False)
     assert python.run(f"import ctypes; print(ctypes.CDLL({python.path(new)!r}).big())").lines == [
@@ -72,11 +76,11 @@ def test_strip_keeps_what_follows_the_debug_information(bench, target, python, t
     ]
 
 
-def with_copies(bench, **more):
+def with_copies(build_machine, **more):
     source = f"EXPORT const char noise[] = {{{NOISE}}}; EXPORT int big(void) {{ return 7; }}"
     big = library(LINUX, "libbig.so.1", source)
     files = {"pkg/libbig.so": big, "pkg/libbig.so.1.2": big, **more}
-    return package(bench.folder, LINUX, ext(LINUX, big, ldflags=BESIDE), big, files=files)
+    return package(build_machine.folder, LINUX, ext(LINUX, big, ldflags=BESIDE), big, files=files)
 
 
 @pytest.mark.parametrize(
@@ -88,27 +92,27 @@ def with_copies(bench, **more):
         ({"pkg/load.py": "ctypes.CDLL(f'libbig.so.{version}')"}, []),
     ],
 )
-def test_a_copy_goes_only_if_nothing_can_ask_for_it(bench, more, removed):
-    stock = with_copies(bench, **more)
-    assert bench.repair(stock).actions("dedupe") == {}
-    result = bench.repair(stock, dedupe=True)
+def test_a_copy_goes_only_if_nothing_can_ask_for_it(build_machine, more, removed):
+    stock = with_copies(build_machine, **more)
+    assert build_machine.repair(stock).actions("dedupe") == {}
+    result = build_machine.repair(stock, dedupe=True)
     assert sorted(result.actions("dedupe")) == removed
     assert not result.members.keys() & removed
     assert python_for(LINUX).run(RUN, result.site).lines == ["7"]
 
 
-def test_max_size_tries_what_loses_nothing_only_when_it_must(bench):
-    stock = with_copies(bench)
-    assert bench.repair(stock, max_size="1MB").actions("dedupe") == {}
-    result = bench.repair(stock, max_size="0.06MB")
+def test_max_size_tries_what_loses_nothing_only_when_it_must(build_machine):
+    stock = with_copies(build_machine)
+    assert build_machine.repair(stock, max_size="1MB").actions("dedupe") == {}
+    result = build_machine.repair(stock, max_size="0.06MB")
     assert (len(result.actions("dedupe")), result.wheel.stat().st_size <= 60_000) == (2, True)
     trips("over-max-size", stock, result.wheel, max_size="0.06MB")
 
 
-def test_max_size_otherwise_names_options_that_fit(bench, wheels):
+def test_max_size_otherwise_names_options_that_fit(build_machine, wheels):
     wheel = wheels.package(TAG, cuda_library(*["sm_75 sm_80 sm_90 sm_90a compute_90"] * 2))
-    limit = f"{bench.repair(wheel, strip=True).wheel.stat().st_size - 2000}B"
-    (finding,) = bench.refusal(wheel, max_size=limit).findings("over-max-size")
+    limit = f"{build_machine.repair(wheel, strip=True).wheel.stat().st_size - 2000}B"
+    (finding,) = build_machine.refusal(wheel, max_size=limit).findings("over-max-size")
     options = finding.remedy
     command("repair", wheel, "--dry-run", "--max-size", limit, *options).succeeded()
 

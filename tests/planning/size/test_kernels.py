@@ -9,8 +9,8 @@ import pytest
 import wheelkit
 from tests.support import fakes, gpu_code
 from tests.support.gpu_code import cuda_library, extracted, section, windows_module
-from tests.support.parts import RUN, package
 from tests.support.processes import run
+from tests.support.summing_libraries import RUN, package
 from tests.support.targets import LINUX, WINDOWS
 from wheelkit.inspection.gpu_coverage import way_to_run
 
@@ -30,9 +30,11 @@ def manifest(result):
 @pytest.mark.parametrize(
     "options", [{"drop_arch": ["sm_7*", "sm_90"]}, {"keep_arch": ["sm_80", "sm_90a"]}], ids=str
 )
-def test_pruning_keeps_each_other_kernel_and_every_address(bench, wheels, tmp_path, options):
+def test_pruning_keeps_each_other_kernel_and_every_address(
+    build_machine, wheels, tmp_path, options
+):
     stock = cuda_library(ALL, ALL)
-    result = bench.repair(wheels.package(TAG, stock), **options)
+    result = build_machine.repair(wheels.package(TAG, stock), **options)
     pruned = result.site / "pkg/libk.so"
     kept = [
         k for k in extracted(stock, tmp_path / "x") if k[0] not in ("sm_75.cubin", "sm_90.cubin")
@@ -47,17 +49,19 @@ def test_pruning_keeps_each_other_kernel_and_every_address(bench, wheels, tmp_pa
     assert manifest(result)["dropped_architectures"] == ["sm_75", "sm_90"]
 
 
-def test_the_result_is_what_nvcc_writes_for_such_a_build(bench, wheels, tmp_path):
+def test_the_result_is_what_nvcc_writes_for_such_a_build(build_machine, wheels, tmp_path):
     options = {"drop_arch": "sm_75", "compress_kernels": True, "kernel_compression_level": 19}
-    result = bench.repair(wheels.package(TAG, cuda_library("sm_75 sm_80")), **options)
+    result = build_machine.repair(wheels.package(TAG, cuda_library("sm_75 sm_80")), **options)
     expected = code_of(cuda_library("sm_80", mode="size"), tmp_path)
     assert code_of(result.site / "pkg/libk.so", tmp_path).rstrip(b"\0") == expected.rstrip(b"\0")
 
 
 @pytest.mark.parametrize("mode", ["speed", "none"])
-def test_recompression_keeps_every_kernel_and_says_what_it_costs(bench, wheels, tmp_path, mode):
+def test_recompression_keeps_every_kernel_and_says_what_it_costs(
+    build_machine, wheels, tmp_path, mode
+):
     stock = cuda_library("sm_80 compute_90", mode=mode)
-    result = bench.repair(wheels.package(TAG, stock), compress_kernels=True)
+    result = build_machine.repair(wheels.package(TAG, stock), compress_kernels=True)
     new = result.site / "pkg/libk.so"
     assert extracted(new, tmp_path / "x") == extracted(stock, tmp_path / "x")
     assert len(code_of(new, tmp_path).rstrip(b"\0")) < 0.7 * len(code_of(stock, tmp_path))
@@ -67,15 +71,15 @@ def test_recompression_keeps_every_kernel_and_says_what_it_costs(bench, wheels, 
 
 
 @pytest.mark.only_on(WINDOWS)
-def test_a_windows_module(bench, target, python, tmp_path):
+def test_a_windows_module(build_machine, target, python, tmp_path):
     image = pefile.PE(
         data=(module := windows_module(cuda_library(ALL, ALL), tmp_path)).read_bytes()
     )
     image.OPTIONAL_HEADER.CheckSum = image.generate_checksum()
     stock = package(
-        bench.folder, target, module, files={f"pkg/{module.name}": bytes(image.write())}
+        build_machine.folder, target, module, files={f"pkg/{module.name}": bytes(image.write())}
     )
-    site = bench.repair(stock, drop_arch="sm_75", compress_kernels=True).site
+    site = build_machine.repair(stock, drop_arch="sm_75", compress_kernels=True).site
     new = site / fakes.module_path(target)
     kept = [each for each in extracted(module, tmp_path / "x") if each[0] != "sm_75.cubin"]
     assert extracted(new, tmp_path / "x") == kept
@@ -83,13 +87,17 @@ def test_a_windows_module(bench, target, python, tmp_path):
     assert python.run(RUN, site).lines == [str(0x50)]
 
 
-def test_each_container_is_judged_on_its_own(bench, wheels):
+def test_each_container_is_judged_on_its_own(build_machine, wheels):
     wheel = wheels.package(TAG, cuda_library("sm_80 sm_90a", "sm_80 sm_86", "sm_90a"))
-    (finding,) = bench.refusal(wheel, drop_arch="sm_90a").findings("no-gpu-code-left")
+    (finding,) = build_machine.refusal(wheel, drop_arch="sm_90a").findings("no-gpu-code-left")
     assert (finding.file, "1 source file" in finding.message) == ("pkg/libk.so", True)
-    message = bench.repair(wheel, drop_arch="sm_80").findings("gpu-architecture-dropped")[0].message
+    message = (
+        build_machine.repair(wheel, drop_arch="sm_80")
+        .findings("gpu-architecture-dropped")[0]
+        .message
+    )
     assert "leaves Ampere (sm_86) and Ada (sm_89) GPUs without the kernels of 1 of 3" in message
-    assert bench.refusal(wheel, keep_arch=["sm_80", "sm_90"]).findings("unused-pattern")
+    assert build_machine.refusal(wheel, keep_arch=["sm_80", "sm_90"]).findings("unused-pattern")
 
 
 @pytest.mark.parametrize(
@@ -110,11 +118,11 @@ def test_nvidias_rules(name, runs, does_not):
     assert [gpu for gpu in gpus if way_to_run([name], gpu) != "none"] == runs.split()
 
 
-def test_nvidias_library_and_an_unknown_version_are_left_alone(bench, wheels):
+def test_nvidias_library_and_an_unknown_version_are_left_alone(build_machine, wheels):
     content = cuda_library(ALL, ALL).read_bytes()
     later = content.replace(b"\x50\xed\x55\xba\x01", b"\x50\xed\x55\xba\x02")
     files = {"pkg/libcublas.so.12": content, "pkg/liblater.so": later}
-    result = bench.repair(
+    result = build_machine.repair(
         wheels.package(TAG, files=files), drop_arch="sm_75", compress_kernels=True
     )
     assert {each.file for each in result.findings("kernels-untouched")} == files.keys()
@@ -138,17 +146,17 @@ def test_damaged_code_is_an_error_or_is_left_alone(wheels):
 
 
 @pytest.mark.parametrize("flags", [[], ["-compress"]], ids=str)
-def test_amds_bundles(bench, tmp_path, flags):
+def test_amds_bundles(build_machine, tmp_path, flags):
     bundler, prefix = gpu_code.bundler(), gpu_code.AMD_PREFIX
     codes = {
         name: random.Random(name).randbytes(3000) for name in ("gfx1100", "gfx90a:xnack-", "gfx942")
     }
     module = gpu_code.amd_module(codes, tmp_path, *flags)
-    stock = package(bench.folder, LINUX, module)
+    stock = package(build_machine.folder, LINUX, module)
     (shown,) = wheelkit.show(stock).wheels[0].binaries
     assert shown.gpu_architectures == ("gfx90a:xnack-", "gfx942", "gfx1100")
 
-    result = bench.repair(stock, drop_arch="gfx90a*")
+    result = build_machine.repair(stock, drop_arch="gfx90a*")
     assert result.wheel.stat().st_size < stock.stat().st_size - 2000
     section(result.site / fakes.module_path(LINUX), ".hip_fatbin", tmp_path)
     listed = run([bundler, "-type=o", "-list", "-input=section"], cwd=tmp_path).lines
@@ -159,7 +167,7 @@ def test_amds_bundles(bench, tmp_path, flags):
         assert (tmp_path / "one").read_bytes() == codes[name]
 
 
-def test_a_vendors_library_does_not_vouch_for_keep_arch(bench, wheels):
+def test_a_vendors_library_does_not_vouch_for_keep_arch(build_machine, wheels):
     vendors = {"pkg/libnvjpeg.so.12": cuda_library("sm_75 sm_80")}
     wheel = wheels.package(TAG, cuda_library("sm_80 compute_90"), files=vendors)
-    assert bench.refusal(wheel, keep_arch="sm_75").findings("unused-pattern")
+    assert build_machine.refusal(wheel, keep_arch="sm_75").findings("unused-pattern")

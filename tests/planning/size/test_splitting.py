@@ -8,10 +8,11 @@ import pytest
 
 import wheelkit
 from tests.support.acceptance import assert_records_describe_the_files
+from tests.support.checking import trips
 from tests.support.compilers import extension, library
-from tests.support.parts import RUN, package, stem
 from tests.support.processes import run
-from tests.support.rig import BESIDE, trips
+from tests.support.small_wheels import BESIDE
+from tests.support.summing_libraries import RUN, package, stem
 from tests.support.targets import HOST
 from tests.support.wheels import build_wheel, pip, read_members, unpack
 
@@ -113,19 +114,21 @@ def test_every_wheel_of_a_release_gets_the_same_requirements(tmp_path):
     assert (len(texts), b"Requires-Dist: pkg-part2==1.0" in texts.pop()) == (1, True)
 
 
-def test_a_file_over_the_limit_is_named(bench, target):
-    refusal = bench.refusal(stock(bench.folder, target), split="0.03MB")
+def test_a_file_over_the_limit_is_named(build_machine, target):
+    refusal = build_machine.refusal(stock(build_machine.folder, target), split="0.03MB")
     assert f"pkg/{target.library_name('inner')} alone" in refusal.report.findings[0].message
 
 
-def test_bundled_libraries_leave_under_the_names_that_the_records_have(bench, target, python):
+def test_bundled_libraries_leave_under_the_names_that_the_records_have(
+    build_machine, target, python
+):
     first, second = heavy(target, "first"), heavy(target, "second")
-    wheel = package(bench.folder, target, module_using(target, first, second))
-    parts = split(wheel, bench.folder / "out", add_path=bench.host(first, second))
+    wheel = package(build_machine.folder, target, module_using(target, first, second))
+    parts = split(wheel, build_machine.folder / "out", add_path=build_machine.host(first, second))
     assert len(parts) == 2
     for part in parts:
-        unpack(part, bench.folder / "site")
-    assert python.run(RUN, bench.folder / "site").lines == ["2"]
+        unpack(part, build_machine.folder / "site")
+    assert python.run(RUN, build_machine.folder / "site").lines == ["2"]
 
 
 def test_a_lazy_library_can_leave(target, python, tmp_path):
@@ -135,10 +138,12 @@ def test_a_lazy_library_can_leave(target, python, tmp_path):
     assert python.run(RUN, tmp_path / "site").lines == ["3"]
 
 
-def test_modules_stay_since_an_upgrade_would_lose_them(bench, target):
+def test_modules_stay_since_an_upgrade_would_lose_them(build_machine, target):
     modules = [extension(target, noise(name), name=name) for name in ("one", "two")]
-    wheel = build_wheel(bench.folder, target, {f"pkg/{file.name}": file for file in modules})
-    refusal = bench.refusal(wheel, split=f"{LIMIT}B")
+    wheel = build_wheel(
+        build_machine.folder, target, {f"pkg/{file.name}": file for file in modules}
+    )
+    refusal = build_machine.refusal(wheel, split=f"{LIMIT}B")
     assert "must stay, since an upgrade with pip loses" in refusal.report.findings[0].message
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import refusal, repair
 from tests.support.compilers import extension, library
+from tests.support.repairing import refusal, repair
 from tests.support.targets import HOST
 from tests.support.wheels import build_wheel, write_files
 
@@ -40,8 +40,8 @@ def test_a_caller_gets_a_lazy_import_of_its_own(python, target, cublas, tmp_path
 def test_a_reader_of_a_variable_keeps_the_library_eager(python, target, cublas, tmp_path):
     stock = wheel_using(target, cublas, tmp_path, "IMPORT int cublasCount", "cublasCount")
     repaired = repair(stock, tmp_path)
-    (finding,) = repaired.report.findings("stays-eager")
-    assert "without linking it" in finding["message"]
+    (finding,) = repaired.findings("stays-eager")
+    assert "without linking it" in finding.message
     environment = {"LD_LIBRARY_PATH": str(cublas.parent)}
     assert python.run(RUN, repaired.site, env=environment).lines == ["30"]
 
@@ -53,8 +53,8 @@ def test_a_library_that_calls_back_into_its_importer_is_refused(target, tmp_path
         EXPORT int run(void) { return help(); }"""
     module = extension(target, source, links=[helper], ldflags=BESIDE)
     stock = build_wheel(tmp_path, target, {"pkg/ext.abi3.so": module, "pkg/libhelper.so": helper})
-    (finding,) = refusal(stock, tmp_path, "--lazy", "libhelper.so").findings("cannot-be-lazy")
-    assert "takes back from" in finding["message"]
+    (finding,) = refusal(stock, tmp_path, lazy="libhelper.so").findings("cannot-be-lazy")
+    assert "takes back from" in finding.message
 
 
 @pytest.mark.parametrize("shipped", [True, False], ids=["shipped", "external"])
@@ -78,8 +78,8 @@ def test_a_library_whose_definition_the_importer_replaces_is_refused(
     source = f"IMPORT int help(void); {override} EXPORT int run(void) {{ return help(); }}"
     module = extension(target, source, links=[helper], ldflags=BESIDE)
     stock = fakes.package(tmp_path, target, module, *([helper] if shipped else []))
-    report = refusal(stock, tmp_path, "--lazy", "libhelper.so", "--add-path", helper.parent)
-    assert "takes shared from" in report.findings("cannot-be-lazy")[0]["message"]
+    refused = refusal(stock, tmp_path, lazy="libhelper.so", add_path=helper.parent)
+    assert "takes shared from" in refused.findings("cannot-be-lazy")[0].message
 
 
 def test_a_library_made_global_after_the_import_captures_nothing(
@@ -112,7 +112,7 @@ def test_another_librarys_function_is_not_given_to_a_gpu_proxy(
         EXPORT int gpu(void) {{ return cublasA(); }}
         EXPORT int run(void) {{ return {function}() + new(); }}"""
     stock = fakes.package(tmp_path, target, extension(target, source, links=[gpu, helper]))
-    site = repair(stock, tmp_path, "--exclude", "libhelper.so").site
+    site = repair(stock, tmp_path, exclude="libhelper.so").site
     assert python.run(RUN, site, env={"LD_LIBRARY_PATH": helper.parent}).lines == ["7"]
 
 
@@ -130,8 +130,8 @@ def test_a_plugin_still_finds_the_library_that_the_module_used_to_load(python, t
 def test_naming_a_library_that_only_a_plugin_links_is_refused(target, tmp_path):
     plugin = library(target, "libplugin.so", fakes.CUBLAS_CALLER, links=[fakes.cublas(target)])
     stock = fakes.package(tmp_path, target, extension(target, ""), plugin)
-    (finding,) = refusal(stock, tmp_path, "--lazy", "cublas").findings("cannot-be-lazy")
-    assert "--lazy-plugins" in finding["fix"]
+    (finding,) = refusal(stock, tmp_path, lazy="cublas").findings("cannot-be-lazy")
+    assert "--lazy-plugins" in finding.fix
 
 
 def test_a_symbol_of_a_gpu_librarys_dependency_is_found_through_it(python, target, tmp_path):
@@ -154,5 +154,5 @@ def test_functions_whose_names_hash_alike_are_told_apart(python, target, tmp_pat
     source = "IMPORT int acme_az(void), acme_bY(void);"
     source += "EXPORT int run(void) { return acme_az() + acme_bY(); }"
     stock = fakes.package(tmp_path, target, extension(target, source, links=[acme]))
-    site = repair(stock, tmp_path, *fakes.lazy_acme(tmp_path)).site
+    site = repair(stock, tmp_path, **fakes.lazy_acme(tmp_path)).site
     assert python.run(RUN, site, env=fakes.found_in(acme)).lines == ["21"]

@@ -3,9 +3,9 @@
 import pytest
 
 import wheelkit
-from tests.platforms.macos.mac import EXT, B, with_second_run_path
+from tests.platforms.macos.mac import EXT, B, link_targets, with_second_run_path
+from tests.support.checking import findings, severities, trips
 from tests.support.macos import BOTH, INTEL, dylib, joined, module, program, stub
-from tests.support.rig import findings, severities, trips
 from tests.support.targets import LINUX
 
 pytestmark = pytest.mark.on_host(LINUX)
@@ -123,7 +123,7 @@ def test_each_slice_has_its_own_links_and_run_paths(mac):
     )
 
     assert "on x86_64 no run path" in trips("missing-library", both, arm).message
-    assert mac.repair(both).targets()[0].name == "libb.dylib"
+    assert link_targets(mac.repair(both))[0].name == "libb.dylib"
 
 
 def test_a_minimum_above_the_tag(mac):
@@ -230,7 +230,7 @@ def test_a_module_has_no_twin_under_another_suffix(mac):
 def test_a_tag_that_pip_never_takes(mac, tag):
     stock = mac.wheel(module(""), tag=tag)
     assert not wheelkit.check(stock, private_index=True).ok
-    assert mac.repair(stock).tag.endswith("_0_arm64")
+    assert mac.repair(stock).tags.endswith("_0_arm64")
 
 
 def test_the_users_volume_is_not_the_system(mac):

@@ -7,10 +7,10 @@ import zipfile
 import pytest
 
 import wheelkit
-from tests.platforms.macos.mac import EXT, B
+from tests.platforms.macos.mac import EXT, B, bundled_dylibs, link_targets
 from tests.support import cli
+from tests.support.checking import findings
 from tests.support.macos import BOTH, dylib, module, own_links, paths, program
-from tests.support.rig import findings
 from tests.support.targets import LINUX
 from tests.support.wheels import build_system, write_files
 
@@ -49,7 +49,7 @@ def test_the_search_order(mac, monkeypatch):
     stock = mac.wheel(module(links=[dylib(name)]))
 
     for folder in folders:
-        (copy,) = mac.repair(stock, add_path=folders[0]).bundled
+        (copy,) = bundled_dylibs(mac.repair(stock, add_path=folders[0]))
         assert f"from_{folder.name}".encode() in copy.read_bytes()
         (folder / "libb.dylib").unlink()
     assert str(folders[3]) in mac.refusal(stock, "missing-library")
@@ -58,13 +58,13 @@ def test_the_search_order(mac, monkeypatch):
 def test_a_wheel_without_a_package_gets_a_folder_of_its_name(mac, host):
     stock = mac.wheels.of("cp310-abi3-macosx_11_0_arm64", {"ext.abi3.so": module(links=[dylib(B)])})
     result = mac.repair(stock, add_path=host)
-    assert result.targets("ext.abi3.so")[0].parent.name == "pkg.dylibs"
+    assert link_targets(result, "ext.abi3.so")[0].parent.name == "pkg.dylibs"
 
 
 @pytest.mark.parametrize("pattern", ["libb.dylib", "libb*", "opt/x", "host/lib"])
 def test_exclude_takes_a_glob_or_a_part_of_a_path(mac, stock, host, pattern):
     result = mac.repair(stock, add_path=host, exclude=pattern)
-    assert (result.bundled, own_links(result.site / EXT)) == ([], [B])
+    assert (bundled_dylibs(result), own_links(result.site / EXT)) == ([], [B])
 
 
 def test_an_excluded_library_keeps_the_run_path_that_users_have_too(mac):
@@ -73,7 +73,7 @@ def test_an_excluded_library_keeps_the_run_path_that_users_have_too(mac):
     result = mac.repair(mac.wheel(ext), exclude="libb")
 
     assert paths(result.site / EXT, "RPATH") == ["/opt/homebrew/lib"]
-    assert "/build" in result.said("absolute-run-path")[0].message
+    assert "/build" in result.findings("absolute-run-path")[0].message
     kept = mac.repair(mac.wheel(ext), exclude="libb", no_sanitize_rpaths=True)
     assert paths(kept.site / EXT, "RPATH") == ["/build", "/opt/homebrew/lib"]
 
@@ -86,7 +86,7 @@ def test_provided_by_leads_to_the_other_wheel(mac, stock):
 def test_include_is_within_reach_of_dlopen(mac, host):
     result = mac.repair(mac.wheel(module("dlopen")), include="libb.dylib", add_path=host)
 
-    assert [each.name for each in result.bundled] == ["libb.dylib"]
+    assert [each.name for each in bundled_dylibs(result)] == ["libb.dylib"]
     assert paths(result.site / EXT, "RPATH") == ["@loader_path/.dylibs"]
 
 
@@ -94,7 +94,7 @@ def test_executable_path(mac):
     b = dylib("@executable_path/../lib/libb.dylib")
     host, stock = mac.host({"bin/python": "", "lib/libb.dylib": b}), mac.wheel(module(links=[b]))
 
-    assert len(mac.repair(stock, executable_path=host / "bin").bundled) == 1
+    assert len(bundled_dylibs(mac.repair(stock, executable_path=host / "bin"))) == 1
     mac.refusal(stock, "missing-library")
 
 
@@ -102,18 +102,19 @@ def test_ignoring_a_missing_library_does_not_make_check_pass(mac, host):
     ext = module("b c", links=[dylib(B), dylib("/opt/x/libc.dylib", "c")])
 
     result = mac.repair(
-        mac.wheel(ext), add_path=host, ignore_missing_dependencies=True, passes=False
+        mac.wheel(ext), add_path=host, ignore_missing_dependencies=True, passes_check=False
     )
 
-    assert len(result.bundled) == 1
-    assert [each.severity for each in result.said("missing-library")] == ["warning"]
+    assert len(bundled_dylibs(result)) == 1
+    assert not wheelkit.check(result.wheel).ok
+    assert [each.severity for each in result.findings("missing-library")] == ["warning"]
 
 
 def test_dylibs_only_passes_over_programs(mac, host):
     stock = mac.wheel(module(""), {"pkg/tool": program(links=[dylib(B)])})
 
-    assert len(mac.repair(stock, add_path=host).bundled) == 1
-    assert mac.repair(stock, add_path=host, dylibs_only=True).bundled == []
+    assert len(bundled_dylibs(mac.repair(stock, add_path=host))) == 1
+    assert bundled_dylibs(mac.repair(stock, add_path=host, dylibs_only=True)) == []
 
 
 def test_require_archs(mac, host):
@@ -125,18 +126,18 @@ def test_require_archs(mac, host):
     result = mac.repair(
         fat, add_path=mac.host({"libb.dylib": b}, "fat"), require_archs="universal2"
     )
-    assert result.targets() == result.bundled
+    assert link_targets(result) == bundled_dylibs(result)
 
 
 def test_the_deployment_target(mac, monkeypatch):
     monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "12.0")
-    assert mac.repair(mac.wheel(module(""))).tag == "macosx_12_0_arm64"
+    assert mac.repair(mac.wheel(module(""))).tags == "macosx_12_0_arm64"
     newer = mac.wheel(module("", minimum="13.0"))
     assert "MACOSX_DEPLOYMENT_TARGET=13.0" in mac.refusal(newer, "tag-too-old")
-    assert mac.repair(newer, require_target_macos_version="14").tag == "macosx_14_0_arm64"
+    assert mac.repair(newer, require_target_macos_version="14").tags == "macosx_14_0_arm64"
 
     monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "10.13")
-    assert mac.repair(mac.wheel(module(""))).tag == "macosx_11_0_arm64"
+    assert mac.repair(mac.wheel(module(""))).tags == "macosx_11_0_arm64"
     monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "sonoma")
     with pytest.raises(wheelkit.WheelkitError, match="MACOSX_DEPLOYMENT_TARGET cannot be"):
         mac.repair(newer)
@@ -155,12 +156,12 @@ def test_one_config_serves_every_platform(mac, stock, host):
 
     result = mac.repair(stock)
 
-    assert result.targets() == result.bundled
+    assert link_targets(result) == bundled_dylibs(result)
     assert (result.site / "pkg/gpu.py").exists()
 
 
 def test_it_is_repaired_despite_copy_unsupported(mac, stock, host):
-    assert mac.repair(stock, add_path=host, copy_unsupported=True).bundled
+    assert bundled_dylibs(mac.repair(stock, add_path=host, copy_unsupported=True))
 
 
 def test_build_repairs_and_checks_it(mac, stock, host):

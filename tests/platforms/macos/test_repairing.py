@@ -5,8 +5,7 @@ import random
 
 import pytest
 
-import wheelkit
-from tests.platforms.macos.mac import EXT, B, Result
+from tests.platforms.macos.mac import EXT, B, bundled_dylibs, link_targets
 from tests.platforms.macos.on_a_mac import binaries, repaired_cases
 from tests.support.macos import (
     BOTH,
@@ -22,7 +21,7 @@ from tests.support.macos import (
     stub,
 )
 from tests.support.targets import LINUX
-from tests.support.wheels import pip_install, read_members, unpack
+from tests.support.wheels import read_members
 
 pytestmark = pytest.mark.on_host(LINUX)
 
@@ -38,14 +37,14 @@ def test_a_universal2_wheel_gets_its_libraries_transitively(mac):
 
     result = mac.repair(stock, add_path=host)
 
-    new_a, new_b = result.bundled
+    new_a, new_b = bundled_dylibs(result)
     assert new_a.parent == result.site / "pkg/.dylibs"
-    assert (result.targets(), result.targets(new_a)) == ([new_a], [new_b])
+    assert (link_targets(result), link_targets(result, new_a)) == ([new_a], [new_b])
     assert paths(new_b, "ID_DYLIB") == [f"/wheelkit/{new_b.name}"]
     assert new_b.name != "libb.dylib"
     assert (paths(result.site / EXT, "RPATH"), paths(new_a, "RPATH")) == (["@loader_path/kept"], [])
-    assert result.tag == "macosx_10_13_universal2"
-    assert "untested on a Mac" in result.said("untested-platform")[0].message
+    assert result.tags == "macosx_10_13_universal2"
+    assert "untested on a Mac" in result.findings("untested-platform")[0].message
     sbom = json.loads((result.site / "pkg-1.0.dist-info/sboms/wheelkit.cdx.json").read_text())
     assert [each["name"] for each in sbom["components"]] == ["liba.dylib", "libb.dylib"]
     assert read_members(mac.repair(result.wheel).wheel) == read_members(result.wheel)
@@ -85,7 +84,7 @@ def test_a_library_is_found_by_its_importers_importers_run_path(mac):
 
     result = mac.repair(mac.wheel(module("a", links=[a], rpaths=[str(host)])))
 
-    assert result.targets(result.targets()[0]) == [result.bundled[1]]
+    assert link_targets(result, link_targets(result)[0]) == [bundled_dylibs(result)[1]]
 
 
 @pytest.mark.parametrize("name", ["@rpath/libb.dylib", "host/libb.dylib"])
@@ -94,7 +93,7 @@ def test_the_current_folder_counts_on_the_build_machine(mac, name):
 
     result = mac.repair(mac.wheel(module(links=[dylib(name)], rpaths=["host"])))
 
-    assert (result.targets(), paths(result.site / EXT, "RPATH")) == (result.bundled, [])
+    assert (link_targets(result), paths(result.site / EXT, "RPATH")) == (bundled_dylibs(result), [])
 
 
 def test_loader_path_starts_at_the_real_file_and_is_never_shared(mac):
@@ -107,8 +106,8 @@ def test_loader_path_starts_at_the_real_file_and_is_never_shared(mac):
 
     result = mac.repair(mac.wheel(module("one two", links=libraries)), add_path=mac.root / "host")
 
-    for name, library in zip(("one", "two"), result.targets(), strict=True):
-        assert f"only_{name}".encode() in result.targets(library)[0].read_bytes()
+    for name, library in zip(("one", "two"), link_targets(result), strict=True):
+        assert f"only_{name}".encode() in link_targets(result, library)[0].read_bytes()
 
 
 def test_two_libraries_of_one_name_are_both_bundled(mac):
@@ -121,8 +120,8 @@ def test_two_libraries_of_one_name_are_both_bundled(mac):
 
     result = mac.repair(mac.wheel(module("only_one", links=[one]), files))
 
-    assert b"only_one" in result.targets()[0].read_bytes()
-    assert b"only_two" in result.targets("pkg/sub/ext.abi3.so")[0].read_bytes()
+    assert b"only_one" in link_targets(result)[0].read_bytes()
+    assert b"only_two" in link_targets(result, "pkg/sub/ext.abi3.so")[0].read_bytes()
 
 
 def test_two_names_of_one_library_stay_two_links(mac):
@@ -132,7 +131,7 @@ def test_two_names_of_one_library_stay_two_links(mac):
 
     result = mac.repair(mac.wheel(ext), add_path=host)
 
-    assert result.targets() == result.bundled * 2
+    assert link_targets(result) == bundled_dylibs(result) * 2
 
 
 def test_links_hold_once_the_data_folder_is_installed(mac):
@@ -143,8 +142,7 @@ def test_links_hold_once_the_data_folder_is_installed(mac):
 
     result = mac.repair(stock, add_path=mac.host({"libb.dylib": b}))
 
-    result.site = pip_install(result.wheel, mac.root / "installed")
-    assert [*result.targets("bin/tool"), *result.targets()] == result.bundled
+    assert [*link_targets(result, "bin/tool"), *link_targets(result)] == bundled_dylibs(result)
 
 
 def test_a_link_to_the_wheels_own_library_is_mended(mac):
@@ -158,7 +156,7 @@ def test_a_framework_is_bundled_as_its_binary(mac):
 
     result = mac.repair(mac.wheel(module(links=[foo], rpaths=[str(mac.host({tail: foo}))])))
 
-    assert result.targets()[0].name.startswith("Foo-")
+    assert link_targets(result)[0].name.startswith("Foo-")
 
 
 def test_a_short_install_name_without_padding_gets_one_that_fits(mac):
@@ -166,7 +164,7 @@ def test_a_short_install_name_without_padding_gets_one_that_fits(mac):
 
     result = mac.repair(mac.wheel(module(links=[b])), add_path=mac.host({"libbb.x": b}))
 
-    (name,) = paths(result.bundled[0], "ID_DYLIB", "arm64")
+    (name,) = paths(bundled_dylibs(result)[0], "ID_DYLIB", "arm64")
     assert (name[0], len(name)) == ("/", 7)
 
 
@@ -180,8 +178,8 @@ def test_shorter_links_are_tried_before_a_refusal(mac):
     for padding, start in ((1024, "@loader_path/.dylibs/liba-"), (160, "@rpath/liba-"), (40, "@")):
         result = mac.repair(wheel(padding), add_path=host)
         assert own_links(result.site / EXT)[0].startswith(start)
-        assert sorted(result.targets()) == result.bundled
-    assert {len(each.name) for each in result.bundled} == {6}
+        assert sorted(link_targets(result)) == bundled_dylibs(result)
+    assert {len(each.name) for each in bundled_dylibs(result)} == {6}
     said = mac.refusal(wheel(40), "header-full", add_path=host, no_mangle_all=True)
     assert f"arm64 header of {EXT} has 40 bytes of padding" in said
     assert "-headerpad_max_install_names" in said
@@ -192,7 +190,7 @@ def test_swift_is_the_systems_and_its_run_path_stays(mac):
 
     result = mac.repair(mac.wheel(module(links=[swift], rpaths=["/Xcode/swift", "/usr/lib/swift"])))
 
-    assert (result.bundled, paths(result.site / EXT, "RPATH")) == ([], ["/usr/lib/swift"])
+    assert (bundled_dylibs(result), paths(result.site / EXT, "RPATH")) == ([], ["/usr/lib/swift"])
 
 
 def test_a_library_that_lacks_an_architecture_is_refused_by_name(mac):
@@ -240,7 +238,7 @@ def test_a_true_tag_is_kept_and_another_is_raised(mac, tag, minimum, expected, w
 
     result = mac.repair(stock, add_path=mac.host({"libb.dylib": b}))
 
-    assert (result.tag, bool(result.said("tag-too-old"))) == (f"macosx_{expected}", warns)
+    assert (result.tags, bool(result.findings("tag-too-old"))) == (f"macosx_{expected}", warns)
     assert f"-macosx_{expected}\n" in (result.site / "pkg-1.0.dist-info/WHEEL").read_text()
 
 
@@ -249,33 +247,33 @@ def test_a_simulators_library_has_no_say(mac):
 
     result = mac.repair(mac.wheel(module(""), {"pkg/data/libsim.dylib": ios}))
 
-    assert (result.tag, result.report.actions) == ("macosx_11_0_arm64", ())
+    assert (result.tags, result.report.actions) == ("macosx_11_0_arm64", ())
 
 
 def test_unsigned_intel_code_stays_unsigned(mac):
     b = dylib(B, arches=INTEL, padding=32)
     stock = mac.wheel(module(links=[b], arches=INTEL), tag="10_13_x86_64")
 
-    new = mac.repair(stock, add_path=mac.host({"libb.dylib": b})).bundled[0].read_bytes()
+    new = bundled_dylibs(mac.repair(stock, add_path=mac.host({"libb.dylib": b})))[0].read_bytes()
 
     assert (len(new), new[2048:]) == (b.stat().st_size, b.read_bytes()[2048:])
 
 
 def test_replacing_a_certificate_gets_a_warning(mac):
     plain = mac.repair(mac.wheel(module("", flags=["-no_adhoc_codesign"], rpaths=["/build"])))
-    assert plain.said("signature-removed") == []
+    assert plain.findings("signature-removed") == []
     ad_hoc = module("", rpaths=["/build"]).read_bytes()
     # The directory is listed in the certificate's slot instead, which is then not empty.
     slot = signature_blobs(ad_hoc)[0] + 12
     certified = ad_hoc[:slot] + b"\0\1\0\0" + ad_hoc[slot + 4 :]
 
-    assert mac.repair(mac.wheel(certified)).said("signature-removed")[0].file == EXT
+    assert mac.repair(mac.wheel(certified)).findings("signature-removed")[0].file == EXT
 
 
 def test_a_second_openmp_gets_a_warning(mac):
     omp = dylib("/opt/x/libomp.dylib")
     result = mac.repair(mac.wheel(module(links=[omp])), add_path=mac.host({"libomp.dylib": omp}))
-    assert "aborts" in result.said("second-instance")[0].message
+    assert "aborts" in result.findings("second-instance")[0].message
 
 
 def test_torchs_libraries_are_left_to_torch(mac):
@@ -284,7 +282,7 @@ def test_torchs_libraries_are_left_to_torch(mac):
 
     result = mac.repair(mac.wheel(ext, metadata=["Requires-Dist: torch==2.9.*"]))
 
-    assert (result.bundled, paths(result.site / EXT, "RPATH")) == (
+    assert (bundled_dylibs(result), paths(result.site / EXT, "RPATH")) == (
         [],
         ["@loader_path/../torch/lib"],
     )
@@ -301,14 +299,11 @@ def test_a_split_wheel_is_relinked(mac):
     files = {f"pkg/lib{name}.dylib": library(name) for name in "ab"}
     stock = mac.wheel(module("a b", links=[*files.values()]), files)
 
-    report = wheelkit.repair(stock, mac.root / "out", split="0.1MB")
+    result = mac.repair(stock, split="0.1MB")
 
-    assert report.ok, report
-    parts = [unpack(part, mac.root / "site") for part in (mac.root / "out").iterdir()]
-    targets = Result(stock, mac.root / "site", report.wheels[0]).targets()
-    assert len(parts) == 2
-    assert {each.name for each in targets} != {"liba.dylib", "libb.dylib"}
-    assert_accepted(mac.root / "site" / EXT, mac.root)
+    assert len(result.outputs) == 2
+    assert {target.name for target in link_targets(result)} != {"liba.dylib", "libb.dylib"}
+    assert_accepted(result.site / EXT, mac.root)
 
 
 def test_the_wheels_for_the_macos_job_are_repaired(mac):
@@ -336,15 +331,15 @@ def test_add_path_finds_a_framework_and_tells_of_a_damaged_copy(mac):
         mac.host({inside: foo, "libb.dylib": b}),
     ]
     result = mac.repair(mac.wheel(module("foo b", links=[foo, b])), add_path=folders)
-    assert len(result.bundled) == 2
-    assert "damaged" in result.said("doubtful-provider")[0].message
+    assert len(bundled_dylibs(result)) == 2
+    assert "damaged" in result.findings("doubtful-provider")[0].message
 
 
 def test_a_run_path_to_torch_that_has_no_room_is_left_out(mac):
     c10 = dylib("@rpath/libc10.dylib")
     cramped = module(links=[c10], padding=32)
     result = mac.repair(mac.wheel(cramped), provided_by={"libc10.dylib": "torch/" + "x" * 200})
-    assert [each.severity for each in result.said("header-full")] == ["warning"]
+    assert [each.severity for each in result.findings("header-full")] == ["warning"]
     assert (result.site / EXT).read_bytes() == cramped.read_bytes()
 
 
@@ -352,9 +347,9 @@ def test_libraries_stay_out_of_a_package_that_has_no_binary(mac):
     files = {"tests/__init__.py": "", "ns/ext.abi3.so": module(links=[dylib(B)])}
     stock = mac.wheels.of("cp310-abi3-macosx_11_0_arm64", files)
     result = mac.repair(stock, add_path=mac.host({"libb.dylib": dylib(B)}))
-    assert [each.parent.name for each in result.bundled] == ["pkg.dylibs"]
+    assert [each.parent.name for each in bundled_dylibs(result)] == ["pkg.dylibs"]
 
 
 def test_a_frameworks_seal_is_not_lost_in_silence(mac):
     stock = mac.wheel(module("", rpaths=["/build"]), {"pkg/_CodeSignature/CodeResources": ""})
-    assert "other files" in mac.repair(stock).said("signature-removed")[0].message
+    assert "other files" in mac.repair(stock).findings("signature-removed")[0].message

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support import delay_loading, fakes
-from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension, library
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, WINDOWS
 
 pytestmark = pytest.mark.only_on(WINDOWS)

@@ -1,6 +1,6 @@
 """Edits and signs every Mach-O file of some wheels, and has other tools judge each result.
 
-python -m tests.scale.edit_machos FOLDER_OF_WHEELS...
+python -m scripts.scale.edit_machos FOLDER_OF_WHEELS...
 """
 
 import hashlib

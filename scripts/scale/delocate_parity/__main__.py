@@ -1,4 +1,4 @@
-"""python -m tests.scale.delocate_parity [FOLDER_OF_PUBLISHED_WHEELS...]"""
+"""python -m scripts.scale.delocate_parity [FOLDER_OF_PUBLISHED_WHEELS...]"""
 
 import json
 import os

@@ -1,6 +1,6 @@
 """Run the published GPU wheels of fixtures/survey.toml, as published and after a plain repair.
 
-    python -m tests.scale.survey [PART_OF_A_NAME ...]
+    python -m scripts.scale.survey [PART_OF_A_NAME ...]
 
 Each wheel runs with the GPU libraries hidden, and a CUDA wheel also beside NVIDIA's pip packages:
 once as pip leaves them, and once with their folders on the loader's search path.

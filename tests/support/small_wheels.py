@@ -1,11 +1,11 @@
-"""Small wheels, and the assertions that the rules' tests share."""
+"""Small wheels, and the modules and libraries that most of them hold."""
 
 from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
-import wheelkit
 from tests.support.compilers import extension, library
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, WINDOWS, Target
 from tests.support.wheels import Content, build_wheel, read_members
 
@@ -54,9 +54,7 @@ class Wheels:
         return folder / name
 
     def repaired(self, wheel: Path, **options: object) -> Path:
-        (report,) = wheelkit.repair(wheel, self.folder(), **options).wheels
-        assert report.output, report.findings
-        return Path(report.output)
+        return repair(wheel, self.folder(), **options).wheel
 
 
 def members_without_record(members: Mapping[str, Content]) -> dict[str, Content]:
@@ -75,27 +73,3 @@ def dep_user(target: Target, provider: Path | None = None, **options) -> Path:
 
 def plain(target: Target, **options) -> Path:
     return extension(target, NOTHING, **options)
-
-
-def findings(wheel: Path, rule: str | None = None, **options) -> list[wheelkit.Finding]:
-    (report,) = wheelkit.check(wheel, **options).wheels
-    return [finding for finding in report.findings if rule in (None, finding.rule)]
-
-
-def severities(wheel: Path, rule: str, **options) -> set[str]:
-    return {finding.severity for finding in findings(wheel, rule, **options)}
-
-
-def trips(
-    rule: str, wheel: Path, near_miss: Path, severity: str = "error", **options
-) -> wheelkit.Finding:
-    """The rule's first finding in `wheel`, given that `near_miss` has none and no error."""
-    report = wheelkit.check(wheel, **options)
-    found = [finding for finding in report.wheels[0].findings if finding.rule == rule]
-    assert {finding.severity for finding in found} == {severity}, report.wheels[0].findings
-    assert all(finding.fix for finding in found)
-    assert report.exit_code == 1 or severity != "error"
-    assert [
-        f for f in findings(near_miss, **options) if f.rule == rule or f.severity == "error"
-    ] == []
-    return found[0]

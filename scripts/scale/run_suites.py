@@ -1,6 +1,6 @@
 """Run parts of NumPy's and Pillow's test suites with their bundled libraries made lazy.
 
-    python -m tests.scale.run_suites
+    python -m scripts.scale.run_suites
 
 Each test must end as it does with the stock wheel.
 """

@@ -1,6 +1,6 @@
 """Edit every real binary at hand, and check that each that loaded before loads after.
 
-    python -m tests.scale.edit_everything [linux] [windows]
+    python -m scripts.scale.edit_everything [linux] [windows]
 
 It takes the system's libraries, Wine's DLLs and the binaries of some published wheels. Each gets
 two edits: one dependency renamed, and one made lazy by `repair` where that is allowed.
