@@ -14,6 +14,25 @@ from tests.support.small_wheels import Wheels  # noqa: E402
 from tests.support.targets import HOST, PYTHON_TARGETS, Target  # noqa: E402
 
 _SEARCH_VARIABLES = ("LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CUDNN_PATH", "CONDA_PREFIX")
+# A file stays on one worker, so the slow ones start first, lest one worker finish long after the
+# others. test_installing.py is not among them: it would wait for the Action's installation.
+_SLOWEST_FILES = (
+    "action/test_action.py",
+    "execution/test_proving.py",
+    "shipping/test_manual.py",
+    "differential/test_programs.py",
+    "analysis/test_against_loaders.py",
+    "planning/lazy/test_preloads.py",
+    "hooks/test_concurrency.py",
+    "execution/test_endings.py",
+    "real/test_cpu_paths.py",
+    "checks/test_published.py",
+    "real/test_onnxruntime_directx.py",
+    "backend/test_build.py",
+    "host/test_hosts.py",
+    "archive/test_scale.py",
+    "shipping/test_cibuildwheel.py",
+)
 
 
 @pytest.fixture(scope="module", params=PYTHON_TARGETS, ids=str)
@@ -66,6 +85,8 @@ def cublas_package(_cublas_packages, tmp_path_factory, target) -> Result:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    # pytest-xdist would otherwise start with the files that have the most tests.
+    config.option.loadscopereorder = False
     config.addinivalue_line(
         "markers", "only_on(*targets): applies to these values of the `target` fixture alone"
     )
@@ -81,4 +102,9 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         marks = item.iter_markers("only_on")
         return all(item.callspec.params["target"] in mark.args for mark in marks)
 
-    items[:] = filter(applies, items)
+    items[:] = sorted(filter(applies, items), key=_place_in_queue)
+
+
+def _place_in_queue(item: pytest.Item) -> int:
+    file = item.nodeid.partition("::")[0].removeprefix("tests/")
+    return _SLOWEST_FILES.index(file) if file in _SLOWEST_FILES else len(_SLOWEST_FILES)

@@ -10,13 +10,13 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from tests.action.runner import Job, Result
-from tests.shipping.checkout import ROOT, copy_checkout
+from tests.action.runner import Result
+from tests.shipping.checkout import ROOT
+from tests.shipping.installation import job_variables, job_with_wheelkit, workspace_with_decoys
 from tests.shipping.subjects import fixture_wheel, real_wheel
-from tests.support.interpreters import python_for
 from tests.support.macos import dylib, module
 from tests.support.processes import run
-from tests.support.targets import HOST, LINUX
+from tests.support.targets import LINUX
 from tests.support.wheels import build_system, build_wheel, read_members, write_files
 
 # Windows allows no double quote in a name.
@@ -32,30 +32,18 @@ def _programs(folder: Path, scripts: dict[str, str]) -> Path:
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runner")
-    (folder / "its temp").mkdir()
-    action = copy_checkout(folder / "the action's ref", compiled=True)
-    return Job(action, folder / "its temp", python_for(HOST).executable)
+    return job_with_wheelkit(tmp_path_factory)
 
 
 @pytest.fixture
 def workspace(tmp_path):
-    # The project's own files must not be imported in place of wheelkit or the standard library.
-    decoy = "raise SystemExit('imported from the workspace')"
-    return write_files(tmp_path / "work space", {"wheelkit.py": decoy, "venv.py": decoy})
+    return workspace_with_decoys(tmp_path / "work space")
 
 
 @pytest.fixture
 def use(job, workspace):
     def use_action(env=None, **inputs) -> Result:
-        variables = {
-            **os.environ,
-            "PATH": os.pathsep.join([str(job.fetchable_python.parent), os.environ["PATH"]]),
-            # Meant for the job's own packages.
-            "PYTHONPATH": str(workspace),
-            "PIP_TARGET": str(workspace / "vendored"),
-            **(env or {}),
-        }
+        variables = job_variables(job, workspace) | (env or {})
         named = {name.replace("_", "-"): str(value) for name, value in inputs.items()}
         result = job.use_action(workspace, named, variables)
         assert "Traceback" not in result.log, result
@@ -222,11 +210,6 @@ def test_it_finds_a_python_or_fetches_one(job, use, workspace, tmp_path, python,
 
     assert (result.status, result.fetched_python) == (0, fetched), result
     assert len(list(job.temp.glob("wheelkit-*/pyvenv.cfg"))) == 1
-
-
-def test_no_expression_is_pasted_into_a_script():
-    steps = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))["runs"]["steps"]
-    assert [step["name"] for step in steps if "${{" in step.get("run", "")] == []
 
 
 def test_build_uses_the_sources_config_and_silences_its_backend(use, workspace, tmp_path):

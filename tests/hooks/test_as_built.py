@@ -80,7 +80,7 @@ def test_the_library_is_in_the_scopes_that_it_was_in(build_machine, python, targ
     module = caller(target, name, more if handle else "", ldflags=run_path)
     stock = fakes.package(build_machine.folder, target, module, files={"pkg/__init__.py": init})
     # For the wheel as built, and for the repaired one.
-    for folder in (build_machine.folder, build_machine.folder / "wheelhouse-0"):
+    for folder in (build_machine.folder, build_machine.folder / "repair-0"):
         fakes.place(folder / name, gpu)
     assert both(build_machine, python, stock, "import pkg; print(pkg.ask())") == ["5"]
 

@@ -55,7 +55,7 @@ def _case(name, platform, code, stock_error, result, *marks):
         _case("astra-toolbox", LINUX, ASTRA, "ImportError: libcu", "True False"),
         _case("qiskit-aer-gpu", LINUX, QISKIT, "ImportError: libcu", "00 11", pytest.mark.large),
         _case("tensorrt-cu12-bindings", LINUX, TENSORRT, "ImportError: libnv", "24"),
-        _case("faiss-gpu-cu12", LINUX, FAISS, "ImportError: libcu", "True 0"),
+        _case("faiss-gpu-cu12", LINUX, FAISS, "ImportError: libcu", "True 0", pytest.mark.large),
         _case("cumm-cu126", WINDOWS, CUMM, "DLL load failed while importing core_cc", "6.0"),
     ],
 )

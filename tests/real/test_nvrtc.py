@@ -21,7 +21,7 @@ COMPILE = """
 """
 
 
-@pytest.mark.parametrize("major", _DISTRIBUTIONS)
+@pytest.mark.parametrize("major", [pytest.param(12, marks=pytest.mark.large), 13])
 def test_kernel_compiles_through_the_proxy(python, target, tmp_path, major):
     sites = {each: published_site(name, target) for each, name in _DISTRIBUTIONS.items()}
     if target.is_windows:

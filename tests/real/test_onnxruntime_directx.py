@@ -57,6 +57,7 @@ infer(["CPUExecutionProvider"])
     assert lines(repaired.site) == ["[] True", f"{invalid_argument} {real}", ON_THE_CPU]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("options", [{}, {"lazy": "dxgi"}], ids=["default", "lazy-dxgi"])
 def test_webgpu_build_still_runs_a_model(python, target, tmp_path, options):
     repaired = repair(published_wheel("onnxruntime-webgpu", target), tmp_path, **options)

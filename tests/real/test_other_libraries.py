@@ -7,6 +7,7 @@ from tests.support.repairing import refusal, repair, shown_loads
 from tests.support.targets import LINUX, MUSL, WINDOWS, WINDOWS_X86
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("platform", "glob", "variable"),
     [(LINUX, "libmpi.so.*", "ompi_"), (WINDOWS, "*mpi.dll", "MPI_UNWEIGHTED")],

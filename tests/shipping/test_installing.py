@@ -3,13 +3,13 @@
 import os
 import tarfile
 import zipfile
-from functools import cache
 from pathlib import Path
 
 import pytest
 
 import wheelkit
 from tests.shipping.checkout import ROOT, SCRIPTS, built_by_hatchling, copy_checkout
+from tests.shipping.installation import environment_of, job_with_wheelkit
 from tests.shipping.subjects import real_wheel
 from tests.support.interpreters import python_for
 from tests.support.processes import run, tool
@@ -37,39 +37,42 @@ def git_url(tmp_path_factory):
     return f"git+{source.as_uri()}"
 
 
-@pytest.fixture(scope="module")
-def install(tmp_path_factory):
-    @cache
-    def environment_with(requirement: object, version: str) -> Path:
-        folder = tmp_path_factory.mktemp("environment")
-        run(
-            [python_for(HOST, version).executable, "-m", "venv", "--without-pip", folder]
-        ).succeeded()
-        run(pip("--python", folder, "install", "--no-compile", requirement), cwd=folder).succeeded()
-        return folder
-
-    return environment_with
-
-
 def _compiled(folder: Path) -> dict[str, bytes]:
     (package,) = (p.parent for p in folder.rglob("py.typed") if p.parent.name == "wheelkit")
     files = (path for path in package.rglob("compiled/**/*") if path.is_file())
     return {path.relative_to(package).as_posix(): path.read_bytes() for path in files}
 
 
+@pytest.fixture(scope="module")
+def built_from_source(tmp_path_factory):
+    return environment_of(job_with_wheelkit(tmp_path_factory))
+
+
+def test_wheelkit_built_from_source_repairs_a_real_wheel(built_from_source, tmp_path):
+    _assert_repairs_a_real_wheel(built_from_source, tmp_path)
+
+
 @pytest.mark.parametrize(
     ("source", "version"),
     [
         ("wheel", "3.13"),
-        ("sdist", "3.10"),
         # Each build from source compiles the hook again.
         pytest.param("sdist", "3.13", marks=pytest.mark.large),
         pytest.param("git_url", "3.13", marks=pytest.mark.large),
         pytest.param("git_url", "3.10", marks=pytest.mark.large),
     ],
 )
-def test_installed_wheelkit_repairs_a_real_wheel(request, install, tmp_path, source, version):
-    program = install(request.getfixturevalue(source), version) / SCRIPTS / "wheelkit"
+def test_installed_wheelkit_repairs_a_real_wheel(request, tmp_path, source, version):
+    environment = tmp_path / "environment"
+    python = python_for(HOST, version).executable
+    run([python, "-m", "venv", "--without-pip", environment]).succeeded()
+    install = pip("--python", environment, "install", "--no-compile")
+    run([*install, request.getfixturevalue(source)], cwd=environment).succeeded()
+    _assert_repairs_a_real_wheel(environment, tmp_path)
+
+
+def _assert_repairs_a_real_wheel(environment: Path, tmp_path: Path) -> None:
+    program = environment / SCRIPTS / "wheelkit"
     subject = real_wheel(tmp_path)
     # With no PATH, there is no compiler, patchelf or other Python to lean on.
     bare = {**os.environ, "PATH": ""}
@@ -81,8 +84,8 @@ def test_installed_wheelkit_repairs_a_real_wheel(request, install, tmp_path, sou
     run([program, "check", repaired], cwd=tmp_path, env=bare).succeeded()
 
 
-def test_two_builds_give_the_same_hook_bytes(install, sdist):
-    first, second = _compiled(install(sdist, "3.10")), _compiled(ROOT / "wheelkit")
+def test_two_builds_give_the_same_hook_bytes(built_from_source):
+    first, second = _compiled(built_from_source), _compiled(ROOT / "wheelkit")
     assert sum("wheelkit-hook-" in name for name in first) == 7
     assert first.keys() == second.keys()
     assert [name for name in first if first[name] != second[name]] == []

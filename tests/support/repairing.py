@@ -11,6 +11,9 @@ from tests.support.wheels import install, read_members, unpack
 from wheelkit import Finding, WheelReport
 from wheelkit.formats import unhashed
 
+# After these options, `check` is right to advise a plain repair.
+_LEAVE_WORK_UNDONE = {"no_forgive_preloads", "no_sanitize_rpaths"}
+
 
 @dataclass(frozen=True)
 class Result:
@@ -86,7 +89,7 @@ def repair(stock: Path, folder: Path, *, passes_check: bool = True, **options) -
     # Tests repair Linux wheels to tags that PyPI does not take, but no macOS wheel.
     private_index = "macosx" not in result.tags
     for checked in wheelkit.check(result.outputs, private_index=private_index).wheels:
-        if "no_forgive_preloads" not in options:
+        if not options.keys() & _LEAVE_WORK_UNDONE:
             assert_repair_is_not_advised(checked)
         if passes_check:
             assert [finding for finding in checked.findings if finding.severity == "error"] == []
