@@ -22,7 +22,7 @@ REGISTRATIONS = {
     ),
 }
 # These spell the tags of an interpreter or a wheel, which need not be of a platform that is known.
-OF_TAGS = {"archive/linux_tags.py", "execution/environment/interpreter.py"}
+OF_TAGS = {"archive/linux_tags.py", "host/pythons/interpreter.py"}
 
 
 def toy(*needs):

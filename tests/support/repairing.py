@@ -1,13 +1,18 @@
 """Repair a wheel in this process, and hold every output to the same promises."""
 
+import sys
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import installer
+from installer.destinations import SchemeDictionaryDestination
+from installer.sources import WheelFile
+
 import wheelkit
 from tests.support import acceptance
-from tests.support.wheels import install, read_members, unpack
+from tests.support.wheels import read_members, unpack
 from wheelkit import Finding, WheelReport
 from wheelkit.formats import unhashed
 
@@ -84,7 +89,7 @@ def repair(stock: Path, folder: Path, *, passes_check: bool = True, **options) -
         acceptance.assert_no_text_names(folder.parent, wheel, changed)
         with tempfile.TemporaryDirectory() as scratch:
             acceptance.assert_binaries_are_well_formed(wheel, changed, Path(scratch))
-        install(wheel, result.site)
+        _install(wheel, result.site)
 
     # Tests repair Linux wheels to tags that PyPI does not take, but no macOS wheel.
     private_index = "macosx" not in result.tags
@@ -114,6 +119,16 @@ def shown_loads(wheel: Path, library: str) -> dict[str, str]:
     """What `Result.loads` gives, as `show` reads it from a wheel."""
     (report,) = wheelkit.show(wheel).wheels
     return _loads(report, library)
+
+
+def _install(wheel: Path, folder: Path) -> Path:
+    """Install a wheel of any platform in this process, laid out as by `pip install --target`."""
+    places = dict.fromkeys(("purelib", "platlib", "data"), str(folder))
+    places |= {"scripts": str(folder / "bin"), "headers": str(folder / "include")}
+    destination = SchemeDictionaryDestination(places, sys.executable, script_kind="posix")
+    with WheelFile.open(wheel) as source:
+        installer.install(source, destination, additional_metadata={})
+    return folder
 
 
 def _loads(report: WheelReport, library: str) -> dict[str, str]:

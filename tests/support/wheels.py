@@ -10,10 +10,6 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import installer
-from installer.destinations import SchemeDictionaryDestination
-from installer.sources import WheelFile
-
 from tests.support.processes import run
 from tests.support.targets import Target
 
@@ -87,16 +83,6 @@ def unpack(wheel: Path, folder: Path) -> Path:
             path = Path(archive.extract(entry, folder))
             if entry.external_attr >> 16 & 0o100:
                 path.chmod(0o755)
-    return folder
-
-
-def install(wheel: Path, folder: Path) -> Path:
-    """Install a wheel of any platform in this process, laid out as by `pip install --target`."""
-    places = dict.fromkeys(("purelib", "platlib", "data"), str(folder))
-    places |= {"scripts": str(folder / "bin"), "headers": str(folder / "include")}
-    destination = SchemeDictionaryDestination(places, sys.executable, script_kind="posix")
-    with WheelFile.open(wheel) as source:
-        installer.install(source, destination, additional_metadata={})
     return folder
 
 
