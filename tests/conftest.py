@@ -7,13 +7,29 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import fakes  # noqa: E402
-from tests.support.bench import Bench  # noqa: E402
-from tests.support.cli import Repaired, repair  # noqa: E402
+from tests.support.build_machine import BuildMachine  # noqa: E402
 from tests.support.interpreters import Python, python_for  # noqa: E402
-from tests.support.rig import Wheels  # noqa: E402
+from tests.support.repairing import Result, repair  # noqa: E402
+from tests.support.small_wheels import Wheels  # noqa: E402
 from tests.support.targets import HOST, PYTHON_TARGETS, Target  # noqa: E402
 
 _SEARCH_VARIABLES = ("LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CUDNN_PATH", "CONDA_PREFIX")
+# A file stays on one worker, so the slow ones start first, lest one worker finish long after the
+# others. test_installing.py is not among them: it would wait for the Action's installation.
+_SLOWEST_FILES = (
+    "action/test_action.py",
+    "execution/test_proving.py",
+    "planning/lazy/test_preloads.py",
+    "shipping/test_manual.py",
+    "execution/test_endings.py",
+    "differential/test_programs.py",
+    "checks/test_published.py",
+    "hooks/test_concurrency.py",
+    "analysis/test_against_loaders.py",
+    "real/test_cpu_paths.py",
+    "backend/test_build.py",
+    "hooks/test_other_architectures.py",
+)
 
 
 @pytest.fixture(scope="module", params=PYTHON_TARGETS, ids=str)
@@ -35,13 +51,13 @@ def wheels(tmp_path, monkeypatch) -> Wheels:
 
 
 @pytest.fixture
-def bench(tmp_path, monkeypatch) -> Bench:
+def build_machine(tmp_path, monkeypatch) -> BuildMachine:
     """It also clears the variables that would steer a repair."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
         if name.startswith("AUDITWHEEL_") or name in _SEARCH_VARIABLES:
             monkeypatch.delenv(name)
-    return Bench(tmp_path)
+    return BuildMachine(tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +72,7 @@ def _cublas_packages():
 
 
 @pytest.fixture
-def cublas_package(_cublas_packages, tmp_path_factory, target) -> Repaired:
+def cublas_package(_cublas_packages, tmp_path_factory, target) -> Result:
     """A package that calls cuBLAS, repaired with no options. It is shared: do not change it."""
     if target not in _cublas_packages:
         folder = tmp_path_factory.mktemp("cublas")
@@ -66,6 +82,8 @@ def cublas_package(_cublas_packages, tmp_path_factory, target) -> Repaired:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    # pytest-xdist would otherwise start with the files that have the most tests.
+    config.option.loadscopereorder = False
     config.addinivalue_line(
         "markers", "only_on(*targets): applies to these values of the `target` fixture alone"
     )
@@ -81,4 +99,9 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         marks = item.iter_markers("only_on")
         return all(item.callspec.params["target"] in mark.args for mark in marks)
 
-    items[:] = filter(applies, items)
+    items[:] = sorted(filter(applies, items), key=_place_in_queue)
+
+
+def _place_in_queue(item: pytest.Item) -> int:
+    file = item.nodeid.partition("::")[0].removeprefix("tests/")
+    return _SLOWEST_FILES.index(file) if file in _SLOWEST_FILES else len(_SLOWEST_FILES)

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support import fakes
-from tests.support.cli import repair
 from tests.support.compilers import NATIVE, extension, import_library
 from tests.support.published import published_site
+from tests.support.repairing import repair
 from tests.support.targets import LINUX, WINDOWS
 
 pytestmark = pytest.mark.only_on(LINUX, WINDOWS)
@@ -21,7 +21,7 @@ COMPILE = """
 """
 
 
-@pytest.mark.parametrize("major", _DISTRIBUTIONS)
+@pytest.mark.parametrize("major", [pytest.param(12, marks=pytest.mark.large), 13])
 def test_kernel_compiles_through_the_proxy(python, target, tmp_path, major):
     sites = {each: published_site(name, target) for each, name in _DISTRIBUTIONS.items()}
     if target.is_windows:

@@ -77,7 +77,7 @@ def write_files(folder: Path, files: Mapping[str, Content]) -> Path:
 
 
 def unpack(wheel: Path, folder: Path) -> Path:
-    """Much quicker than pip, and the same for a wheel with no .data folder."""
+    """Extract every member as it is, even from a wheel that no installer would accept."""
     with zipfile.ZipFile(wheel) as archive:
         for entry in archive.infolist():
             path = Path(archive.extract(entry, folder))
