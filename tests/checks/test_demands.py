@@ -6,6 +6,7 @@ import wheelkit
 from tests.support import fakes
 from tests.support.checking import findings, trips
 from tests.support.compilers import extension
+from tests.support.small_wheels import dep
 from tests.support.targets import LINUX
 
 OPEN = "ctypes.CDLL('libcublas.so.12')"
@@ -67,3 +68,19 @@ def test_a_module_that_opens_a_driver_when_the_import_calls_it(wheels):
         for rest in ("version()", "")
     )
     assert "libnvidia-encode.so" in trips("demands-gpu", calling, idle, "warning").message
+
+
+# Each is modelled on what torch does, in a file that also names the CUDA runtime.
+@pytest.mark.parametrize(
+    "code",
+    [
+        "if os.environ.get('CUDA_HOME'):\n    home = os.environ['CUDA_HOME']",
+        "helper = find('manager')\nif not os.path.exists(helper):\n    raise RuntimeError(helper)",
+        "path = 'libdep.so.1'\nif moved():\n    path = find()\nctypes.CDLL(path)",
+    ],
+    ids=["a variable that is set", "a program", "its own library"],
+)
+def test_what_asks_for_no_gpu_library_is_no_demand(wheels, code):
+    init = f"import ctypes, os\nRUNTIME = 'libcudart.so.12'  # from NVIDIA\n{code}"
+    wheel = wheels.package(LINUX, fakes.cublas_caller(LINUX), dep(LINUX), init=init)
+    assert findings(wheel, "demands-gpu") == []

@@ -118,3 +118,21 @@ def test_run_fails_if_it_runs_no_wheel(executed, ignore, ok):
     ]
 
     assert waivers.apply(Report(tuple(reports))).ok == ok
+
+
+@pytest.mark.parametrize("rule", ["no-licence-text", "python-needs-gpu"])
+def test_a_waiver_for_repair_or_of_a_retired_rule_is_not_called_unused(wheels, rule):
+    assert findings(wheels.pure(), "unused-waiver", ignore=rule) == []
+
+
+def test_if_no_wheel_runs_every_wheel_fails():
+    skipped = NOT_EXECUTED.finding(None, "Not executed.", severity="warning")
+    wheel = WheelReport("w", findings=(skipped,), execution=Execution(False, None))
+    verdict = Waivers(CheckOptions(run=True)).apply(Report((wheel, wheel)))
+    assert [wheel.exit_code for wheel in verdict.wheels] == [1, 1]
+
+
+def test_your_own_limit_holds_for_a_private_index_too(wheels):
+    assert severities(wheels.pure(), "over-max-size", max_size="10B", private_index=True) == {
+        "error"
+    }

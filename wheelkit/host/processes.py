@@ -112,8 +112,9 @@ class _OutputPipe:
         self._read_end, self.write_end = os.pipe()
         self._end_mark = f"{os.urandom(16).hex()}\n".encode()
         self._failure: BaseException | None = None
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._reader.start()
+        # Before Python 3.13, a `join` that a signal has interrupted would not wait a second time.
+        self._has_ended = threading.Event()
+        threading.Thread(target=self._read_to_end, daemon=True).start()
 
     def close_own_end(self) -> None:
         """Let the pipe end as soon as every program that writes to it has gone."""
@@ -121,20 +122,25 @@ class _OutputPipe:
 
     def wait_for_end(self, seconds: float) -> bool:
         """Wait until every line has been passed on, and return whether that happened in time."""
-        self._reader.join(seconds)
-        return not self._reader.is_alive()
+        return self._has_ended.wait(seconds)
 
     def finish_now(self) -> None:
         """Pass on what has been written so far, without waiting for the writers to exit."""
         os.write(self.write_end, b"\n" + self._end_mark)
         self.close_own_end()
-        self._reader.join()
+        self._has_ended.wait()
         self.raise_if_failed()
 
     def raise_if_failed(self) -> None:
         """Raise, on the caller's thread, whatever `on_line` raised on the reader's."""
         if self._failure is not None:
             raise self._failure
+
+    def _read_to_end(self) -> None:
+        try:
+            self._read()
+        finally:
+            self._has_ended.set()
 
     def _read(self) -> None:
         with os.fdopen(self._read_end, "rb") as pipe:

@@ -1,5 +1,6 @@
 """`--split`, with real installers."""
 
+import json
 import random
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from tests.support.compilers import extension, library
 from tests.support.processes import run
 from tests.support.small_wheels import BESIDE
 from tests.support.summing_libraries import RUN, package, stem
-from tests.support.targets import HOST
+from tests.support.targets import HOST, LINUX, LINUX_ARM
 from tests.support.wheels import build_wheel, pip, read_members, unpack
 
 LIMIT = 60_000
@@ -144,7 +145,7 @@ def test_modules_stay_since_an_upgrade_would_lose_them(build_machine, target):
         build_machine.folder, target, {f"pkg/{file.name}": file for file in modules}
     )
     refusal = build_machine.refusal(wheel, split=f"{LIMIT}B")
-    assert "must stay, since an upgrade with pip loses" in refusal.report.findings[0].message
+    assert "must stay: Python or other code finds" in refusal.report.findings[0].message
 
 
 @pytest.mark.parametrize("installer", [["pip"], ["uv", "pip"]], ids=" ".join)
@@ -160,3 +161,43 @@ def test_a_companion_has_a_data_folder_of_its_own(tmp_path, installer):
     options = ["--no-index", "--no-cache-dir", "--target", tmp_path / "site"]
     run([sys.executable, "-m", *installer, "install", *options, *parts]).succeeded()
     assert run([sys.executable, "-c", RUN], cwd=tmp_path / "site").lines == ["3"]
+
+
+@pytest.mark.on_host(LINUX, LINUX_ARM)
+def test_the_records_of_an_earlier_repair_follow_a_library(build_machine):
+    first, second = heavy(HOST, "first"), heavy(HOST, "second")
+    wheel = package(build_machine.folder, HOST, module_using(HOST, first, second))
+    bundled = build_machine.repair(wheel, add_path=build_machine.host(first, second))
+    main, _ = split(bundled.wheel, build_machine.folder / "out")
+    manifest = json.loads(read_members(main)["pkg-1.0.dist-info/wheelkit.json"])
+    assert len(manifest["bundled"]) == 2
+
+
+def test_a_library_keeps_its_name_if_a_binary_has_another_open_it(build_machine):
+    """So SDL_image opens libpng, through SDL, and imports no `dlopen` of its own."""
+    first, second = heavy(HOST, "first"), heavy(HOST, "second")
+    names = f'EXPORT const char *names[] = {{"{first.name}", "{second.name}"}};'
+    opener = library(HOST, HOST.library_name("opener"), names)
+    module = module_using(HOST, first, second)
+    wheel = package(build_machine.folder, HOST, module, first, second, opener)
+    refusal = build_machine.refusal(wheel, split=f"{LIMIT}B")
+    assert "must stay" in refusal.report.findings[0].message
+
+
+@pytest.mark.parametrize("blocked", ["pkg", "pkg_part1"])
+def test_a_failed_delivery_leaves_no_part(tmp_path, blocked):
+    wheel = stock(tmp_path, HOST)
+    obstacle = tmp_path / "out" / wheel.name.replace("pkg", blocked, 1)
+    obstacle.mkdir(parents=True)
+    with pytest.raises(wheelkit.WheelkitError):
+        wheelkit.repair(wheel, tmp_path / "out", split=f"{LIMIT}B", no_update_tags=True)
+    assert list((tmp_path / "out").iterdir()) == [obstacle]
+
+
+def test_a_waiver_lifts_max_size_and_its_remedy_is_a_split(tmp_path):
+    wheel = stock(tmp_path, HOST)
+    options = {"max_size": f"{LIMIT}B", "dry_run": True}
+    (report,) = wheelkit.repair(wheel, **options).wheels
+    assert report.findings[-1].remedy == ("--split", "0.06MB")
+    assert wheelkit.repair(wheel, split="0.06MB", **options).ok
+    assert wheelkit.repair(wheel, ignore="over-max-size", **options).ok
