@@ -3,15 +3,24 @@
 import mmap
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
 
 from wheelkit.analysis.nodes import Node
+from wheelkit.core.binary import Format
 from wheelkit.core.fileview import mentioned
 from wheelkit.formats import sections_named
 
 _OPENS = ("dlopen", "_dlopen", "dlmopen", "LoadLibrary", "GetModuleHandle")
 _CONSTANTS = (".rodata", ".rdata", ".data", "__cstring")
 _IDENTIFIER = re.compile(rb"(?<![ -~])[A-Za-z_]\w{3,99}(?=\0)")
+# The end of a library's file name, such as ".so.12".
+_LIBRARY_ENDING = re.compile(rb"\.(?:[sS][oO]|[dD][lL][lL]|dylib)[\w.]*")
+_LONGEST_FILE_NAME = 255
+# A binary is asked about once for each library, and its constants may take hundreds of megabytes.
+# Each file is a private copy that never changes, so what has been found in it stays true.
+_FILES_REMEMBERED = 8
 
 
 def opens_libraries(node: Node) -> bool:
@@ -28,23 +37,48 @@ def opens_by_name(node: Node, library: str) -> bool:
         return False
     links = [needed.name.lower() for needed in node.original.needed]
     in_links = links.count(library.lower()) if has_links_among_constants(node) else 0
-    return count_mentions(node, whole_name(library)) > in_links
+    return count_name(node, library) > in_links
 
 
 def constants_among(node: Node, texts: Iterable[str]) -> list[str]:
     """Those of the texts that a binary has among its constants."""
-    return mentioned(node.file, texts, _constants_of(node))
+    return mentioned(node.file, texts, _constants_of(node.file, node.binary.format))
 
 
-def words_among_constants(node: Node) -> list[str]:
+def words_among_constants(node: Node) -> Sequence[str]:
     """A binary's strings that could be the name of a C function."""
+    return _words_in(node.file, node.binary.format)
+
+
+@lru_cache(_FILES_REMEMBERED)
+def _words_in(file: Path, format: Format) -> Sequence[str]:
     words: set[str] = set()
-    with _content_of(node) as content:
-        for part in _constants_of(node):
+    with _content_of(file) as content:
+        for part in _constants_of(file, format):
             words.update(
                 word.decode() for word in _IDENTIFIER.findall(content, part.start, part.stop)
             )
-    return sorted(words)
+    return tuple(sorted(words))
+
+
+def count_name(node: Node, library: str) -> int:
+    """How often a binary's constants have the library's whole file name, in any case."""
+    name = os.fsencode(library).lower()
+    if not any(ending.end() == len(name) for ending in _LIBRARY_ENDING.finditer(name)):
+        return count_mentions(node, whole_name(library))
+    return sum(text.endswith(name) for text in _texts_like_libraries(node.file, node.binary.format))
+
+
+@lru_cache(_FILES_REMEMBERED)
+def _texts_like_libraries(file: Path, format: Format) -> Sequence[bytes]:
+    """The texts among a binary's constants that end as a library's name does, in lower case."""
+    texts = []
+    with _content_of(file) as content:
+        for part in _constants_of(file, format):
+            for ending in _LIBRARY_ENDING.finditer(content, part.start, part.stop):
+                start = max(part.start, ending.start() - _LONGEST_FILE_NAME)
+                texts.append(content[start : ending.end()].rpartition(b"\0")[2].lower())
+    return tuple(texts)
 
 
 def whole_name(library: str) -> re.Pattern[bytes]:
@@ -52,22 +86,22 @@ def whole_name(library: str) -> re.Pattern[bytes]:
     return re.compile(rb"%s(?![\w.])" % re.escape(os.fsencode(library)), re.I)
 
 
-def _constants_of(node: Node) -> list[range]:
+def _constants_of(file: Path, format: Format) -> list[range]:
     """The ranges that hold a binary's constants, or the whole file if it has no known sections."""
-    if sections_named(node.file, node.binary.format, (*_CONSTANTS, ".text", "__text")):
-        return sections_named(node.file, node.binary.format, _CONSTANTS)
-    return [range(node.file.stat().st_size)]
+    if sections_named(file, format, (*_CONSTANTS, ".text", "__text")):
+        return sections_named(file, format, _CONSTANTS)
+    return [range(file.stat().st_size)]
 
 
-def _content_of(node: Node) -> mmap.mmap:
-    with node.file.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+def _content_of(file: Path) -> mmap.mmap:
+    with file.open("rb") as stream:
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def count_mentions(node: Node, pattern: re.Pattern[bytes]) -> int:
     count = 0
-    with _content_of(node) as content:
-        for part in _constants_of(node):
+    with _content_of(node.file) as content:
+        for part in _constants_of(node.file, node.binary.format):
             count += len(pattern.findall(content, part.start, part.stop))
     return count
 

@@ -7,6 +7,7 @@ from wheelkit.analysis import LoadModel, Node
 from wheelkit.formats import library_stem
 from wheelkit.inspection.strings import (
     count_mentions,
+    count_name,
     has_links_among_constants,
     whole_name,
 )
@@ -34,7 +35,7 @@ def _may_be_opened_by_a_binary(model: LoadModel, library: Node) -> bool:
     for binary in model.graph.nodes:
         if binary is library:
             continue
-        mentions = count_mentions(binary, whole_name(library.name))
+        mentions = count_name(binary, library.name)
         if mentions > _mentions_in_links(model, binary, library):
             return True
         if count_mentions(binary, start_of_name):
