@@ -18,9 +18,11 @@ _IDENTIFIER = re.compile(rb"(?<![ -~])[A-Za-z_]\w{3,99}(?=\0)")
 # The end of a library's file name, such as ".so.12".
 _LIBRARY_ENDING = re.compile(rb"\.(?:[sS][oO]|[dD][lL][lL]|dylib)[\w.]*")
 _LONGEST_FILE_NAME = 255
-# A binary is asked about once for each library, and its constants may take hundreds of megabytes.
-# Each file is a private copy that never changes, so what has been found in it stays true.
-_FILES_REMEMBERED = 8
+# What is found in a binary is remembered, since its constants may take hundreds of megabytes. Each
+# file is a private copy that never changes. A binary's words are many, and are asked for several
+# times in a row. Its library names are few, and are asked for in rounds over the whole wheel.
+_FILES_WITH_WORDS_KEPT = 8
+_FILES_WITH_NAMES_KEPT = 4096
 
 
 def opens_libraries(node: Node) -> bool:
@@ -50,7 +52,7 @@ def words_among_constants(node: Node) -> Sequence[str]:
     return _words_in(node.file, node.binary.format)
 
 
-@lru_cache(_FILES_REMEMBERED)
+@lru_cache(_FILES_WITH_WORDS_KEPT)
 def _words_in(file: Path, format: Format) -> Sequence[str]:
     words: set[str] = set()
     with _content_of(file) as content:
@@ -62,14 +64,16 @@ def _words_in(file: Path, format: Format) -> Sequence[str]:
 
 
 def count_name(node: Node, library: str) -> int:
-    """How often a binary's constants have the library's whole file name, in any case."""
+    """How often a binary's constants have the library's whole name, in upper or lower case."""
     name = os.fsencode(library).lower()
-    if not any(ending.end() == len(name) for ending in _LIBRARY_ENDING.finditer(name)):
+    has_usual_ending = any(ending.end() == len(name) for ending in _LIBRARY_ENDING.finditer(name))
+    if not has_usual_ending:
+        # A name such as that of a macOS framework needs a search of its own.
         return count_mentions(node, whole_name(library))
     return sum(text.endswith(name) for text in _texts_like_libraries(node.file, node.binary.format))
 
 
-@lru_cache(_FILES_REMEMBERED)
+@lru_cache(_FILES_WITH_NAMES_KEPT)
 def _texts_like_libraries(file: Path, format: Format) -> Sequence[bytes]:
     """The texts among a binary's constants that end as a library's name does, in lower case."""
     texts = []
