@@ -92,7 +92,8 @@ class _Builds:
         wheel = next((item.path for item in self.inputs if item.path.name == built.name), built)
         notes = []
         if wheel != built:
-            # The first is repaired and run again, as it must work with this Python too.
+            # An earlier Python built a wheel of this name, as with the stable ABI. That wheel goes
+            # through the pipeline a second time, because it must work with this Python too.
             message = f"{python.executable} builds {built.name} too, so the first one stays."
             notes.append(BUILT_ALREADY.finding(None, message))
         self.inputs.append(Input(wheel, runner))

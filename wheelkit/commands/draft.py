@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wheelkit.archive import Change, Wheel, check_changes, open_wheel, write_wheel
+from wheelkit.archive import Change, Wheel, WheelName, check_changes, open_wheel, write_wheel
 from wheelkit.commands.planners import planner_for
 from wheelkit.commands.reading import read_model
 from wheelkit.config import Settings
@@ -19,9 +19,10 @@ from wheelkit.stages.plan import Plan
 
 
 class Draft:
-    """Whenever its size calls for a change, the wheel is planned and written again from the input.
+    """A repaired wheel that has not been delivered yet.
 
-    So the manifest and the SBOM, which a plan adds last, always describe their own wheel.
+    A written wheel is never edited. If it is too large, it is planned and written again from the
+    input. A plan adds the manifest and the SBOM last, so those always describe the final files.
     """
 
     def __init__(self, wheel: Wheel, settings: Settings, scratch: Path, progress: Progress) -> None:
@@ -41,9 +42,13 @@ class Draft:
         self.oversize: Finding | None = None
 
     @property
+    def filename(self) -> WheelName:
+        """The name of the repaired wheel, whose tags may differ from the input's."""
+        return self._plan.model.view.filename
+
+    @property
     def name(self) -> str:
-        """The file name of the repaired wheel."""
-        return str(self._plan.model.view.filename)
+        return str(self.filename)
 
     def check_destination(self, folder: Path) -> None:
         """Raises now what a delivery to the folder would raise after all the work."""
@@ -62,7 +67,7 @@ class Draft:
                 self._wheel,
                 self._changes,
                 folder,
-                self._plan.model.view.filename,
+                self.filename,
                 jobs=self.options.jobs,
                 level=self.options.zip_compression_level,
                 progress=advance,

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from wheelkit.archive import WheelName, open_wheel
+from wheelkit.archive import open_wheel
 from wheelkit.archive.wheel.output import deliver
 from wheelkit.archive.zip.source import Source
 from wheelkit.commands.checker import Checker, merge_findings
@@ -46,7 +46,7 @@ class _Job:
     # Where its repaired wheels wait to be delivered.
     folder: Path
     report: WheelReport
-    # None if it has been refused, or once its group is done.
+    # None if the wheel could not be planned, and again once its files have been closed.
     draft: Draft | None = None
     # Its finished wheels, with the main one first.
     files: list[Path] = field(default_factory=list)
@@ -143,7 +143,10 @@ class Pipeline:
         return draft.report
 
     def _fit_together(self, jobs: list[_Job]) -> None:
-        """Gives all of a release's wheels the same companions, as installers read only one."""
+        """Gives all of a release's wheels the same number of companions.
+
+        An installer may read the requirements of one wheel, and take them to hold for the others.
+        """
         companions: dict[tuple[str, str], int] = defaultdict(int)
         for job in jobs:
             if job.draft and not job.report.exit_code:
@@ -161,24 +164,24 @@ class Pipeline:
 
     def _prove(self, job: _Job, draft: Draft) -> WheelReport:
         report = draft.report
-        failures_of_output: list[Finding] = []
+        findings_of_run: list[Finding] = []
         if self._prover:
             proof = self._prover.compare(
                 job.input.path, draft.files[0], draft.scratch, job.input.python
             )
             findings = (*report.findings, *proof.differences)
             report = replace(report, findings=findings, execution=proof.execution)
-            # Without a check, the repair only has to be no worse than its input.
-            failures_of_output = proof.findings if self._checker else proof.as_warnings()
+            # Without a check, a failed run is only a warning, unless the input ran better.
+            findings_of_run = proof.findings if self._checker else proof.as_warnings()
         if self._checker:
             report = merge_findings(report, self._checker.inspect(draft.files[0]))
         if draft.oversize:
-            # This says which options would make the wheel fit, which the check's own does not.
+            # The check reports the size too, but only the draft's finding says what would fit.
             others = [found for found in report.findings if found.rule != draft.oversize.rule]
             report = replace(report, findings=(*others, draft.oversize))
         job.files = draft.files
         job.is_finished = report.error is None
-        return replace(report, findings=(*report.findings, *failures_of_output))
+        return replace(report, findings=(*report.findings, *findings_of_run))
 
     def _deliver_all(self, jobs: list[_Job]) -> None:
         """Applies the waivers to the batch, and delivers each wheel that then has no error."""
@@ -219,5 +222,4 @@ class Pipeline:
 
 
 def _release_of(draft: Draft) -> tuple[str, str]:
-    name = WheelName.parse(draft.name)
-    return canonicalize_name(name.distribution), name.version
+    return canonicalize_name(draft.filename.distribution), draft.filename.version

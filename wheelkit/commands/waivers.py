@@ -32,7 +32,7 @@ class Waivers:
         wheels = list(report.wheels)
         judged = [index for index, wheel in enumerate(wheels) if not wheel.error]
         if judged and self._reports_unused:
-            # They are about no wheel in particular, so the last one carries them.
+            # An unused waiver is about no wheel in particular, so it is reported with the last.
             last = wheels[judged[-1]]
             findings = (*last.findings, *self._unused_waivers(report))
             wheels[judged[-1]] = replace(last, findings=findings)
@@ -51,7 +51,8 @@ class Waivers:
             found += release.findings
         for waiver, rule in self._rules.items():
             is_used = any(_matches(waiver, finding) for finding in found)
-            # The rule that took a retired one's place also applies where that one never did.
+            # A config that waives a retired id, such as python-needs-gpu, must go on passing. That
+            # rule applied only with --run, so its waiver was never reported without that option.
             is_retired = waiver.partition(":")[0] != rule.id
             if not (is_used or is_retired) and self._can_apply(rule):
                 message = f"The waiver {waiver} matches no finding."

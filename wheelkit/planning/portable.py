@@ -13,7 +13,7 @@ from wheelkit.stages.plan import Plan
 
 
 class CopyPlanner:
-    """It copies the wheel. If it is tagged `any` and holds binaries, those get lazy loading."""
+    """Plans a copy of the wheel. The binaries of one that is tagged `any` get lazy loading."""
 
     def __init__(self, model: LoadModel, findings: Iterable[Finding] = ()) -> None:
         self._plan = Plan(model, findings=tuple(findings))
@@ -40,7 +40,7 @@ class CopyPlanner:
         )
 
     def plan(self, fit: Fit) -> Plan:
-        """Nothing can shrink such a wheel, but it requires the companions of its release too."""
+        """Such a wheel is never shrunk or split, but must require its release's companions."""
         if not fit.split.companions:
             return self._plan
         return self._plan.then(fit.split.require_companions, records.manifest)

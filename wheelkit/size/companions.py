@@ -1,4 +1,4 @@
-"""Parts a written wheel into a main one and its companions, and opens such a set as one."""
+"""Divides a written wheel into a main wheel and its companions, and reads such a set as one."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager

@@ -30,7 +30,7 @@ class Shrinker:
         return stages
 
     def other_lossless_stages(self) -> list[Stage]:
-        """The stages that cost users nothing, and that no option has asked for."""
+        """What --max-size tries first: dedupe and strip, unless an option has asked for them."""
         asked = self.asked_stages()
         return [stage for stage in (drop_copies, self._strip) if stage not in asked]
 

@@ -17,7 +17,8 @@ class Plan(NamedTuple):
     # The wheel as it will be.
     model: LoadModel
     actions: tuple[Action, ...] = ()
-    # What was found on other models, and so is graded already.
+    # Findings that come from outside this model's stages, such as the warning that the wheel is
+    # only copied. Unlike the model's objections, they have their final severity.
     findings: tuple[Finding, ...] = ()
 
     def then(self, *stages: Stage) -> Plan:
