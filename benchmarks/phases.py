@@ -10,7 +10,7 @@ PHASES = ("Start-up", "Unpack", "Plan", "Verify and write")
 
 
 def main() -> None:
-    from wheelkit.cli.main import main
+    from wheelkit.cli.main import run_command
     from wheelkit.commands import draft, pipeline
 
     marks = [0.0]
@@ -28,7 +28,7 @@ def main() -> None:
     mark_calls(draft.Draft, "_make_plan")
     mark_calls(draft.Draft, "write")
     with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):  # noqa: PTH123
-        assert main(sys.argv[1:]) == 0
+        assert run_command(sys.argv[1:]) == 0
     print(*(end - start for start, end in pairwise([*marks, time.process_time()])))
 
 

@@ -18,32 +18,41 @@ if TYPE_CHECKING:
         Why,
     )
     from wheelkit.core.errors import WheelkitError
+    from wheelkit.core.release_results import Release, ReleaseFile
     from wheelkit.core.results import (
         Action,
         BinaryReport,
-        Execution,
         Finding,
         ImportReport,
-        LazyCall,
-        ModuleRun,
-        PythonDemand,
-        Release,
-        ReleaseFile,
-        Remedy,
         Report,
-        Sizes,
-        SizeShare,
         WheelReport,
     )
+    from wheelkit.core.run_results import Execution, LazyCall, ModuleRun, PythonDemand
+    from wheelkit.core.size_results import Remedy, Sizes, SizeShare
 else:
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'wheelkit' has no attribute {name!r}")
         from wheelkit import api
-        from wheelkit.core import environment_results, errors, results
+        from wheelkit.core import (
+            environment_results,
+            errors,
+            release_results,
+            results,
+            run_results,
+            size_results,
+        )
 
-        modules = (errors, results, environment_results, api)
+        modules = (
+            errors,
+            results,
+            run_results,
+            size_results,
+            release_results,
+            environment_results,
+            api,
+        )
         home = next(module for module in modules if hasattr(module, name))
         return getattr(home, name)
 

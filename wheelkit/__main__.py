@@ -1,3 +1,3 @@
 from wheelkit.cli.main import main
 
-raise SystemExit(main())
+main()

@@ -9,7 +9,8 @@ import typing
 from pathlib import Path
 from typing import Any, Literal
 
-from wheelkit.core.results import SCHEMA_VERSION, Release, WheelReport
+from wheelkit.core.release_results import Release
+from wheelkit.core.results import SCHEMA_VERSION, WheelReport
 
 from .json_types import json_types
 from .keywords import keywords_module

@@ -6,14 +6,14 @@ import json
 from dataclasses import is_dataclass
 from pathlib import Path
 from types import NoneType
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin
 
 import tomli
 
 from wheelkit.analysis.manifest import Manifest
 from wheelkit.core.results import Report
 
-from .json_types import json_types
+from .json_types import json_types, type_hints
 from .markdown import code, table
 
 MEANINGS = Path(__file__).with_name("meanings.toml")
@@ -22,7 +22,7 @@ _JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", 
 
 def report() -> str:
     top = {name: type(value) for name, value in Report(()).to_json().items()}
-    records: dict[str, dict[str, Any]] = {"Report": top | get_type_hints(Report)}
+    records: dict[str, dict[str, Any]] = {"Report": top | type_hints(Report)}
 
     def describe(hint: Any) -> str:
         """Returns a type in words, and adds each record that it meets to `records`."""

@@ -15,8 +15,8 @@ from wheelkit.core.names import canonicalize_name
 ROOT = Path(wheelkit.__file__).parent.parent
 LIST_MODULES = """
 import sys
-from wheelkit.cli.main import main
-assert main(sys.argv[1:]) in (0, 1)
+from wheelkit.cli.main import run_command
+assert run_command(sys.argv[1:]) in (0, 1)
 print(*sys.modules)
 """
 # Each module costs a tiny repair about a third of a millisecond. Raise this only for a module that

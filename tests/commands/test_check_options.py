@@ -7,11 +7,12 @@ import pytest
 import wheelkit
 from tests.support.checking import findings, severities, trips
 from tests.support.cli import wheelkit as command
-from wheelkit.cli.main import main
+from wheelkit.cli.main import run_command
 from wheelkit.cli.output import FORMATS
 from wheelkit.commands.waivers import Waivers
 from wheelkit.config.check_options import CheckOptions
-from wheelkit.core.results import Execution, Report, WheelReport
+from wheelkit.core.results import Report, WheelReport
+from wheelkit.core.run_results import Execution
 from wheelkit.rules import NOT_EXECUTED
 
 LONG = "pkg/data/" + "x" * 200
@@ -69,7 +70,7 @@ def test_the_config_file(wheels, tmp_path):
 def test_bad_arguments(wheels, tmp_path, capsys, config, arguments, expected):
     (tmp_path / "pyproject.toml").write_text(f"[tool.wheelkit.check]\n{config}")
 
-    assert main(["check", str(wheels.pure()), *arguments]) == 2
+    assert run_command(["check", str(wheels.pure()), *arguments]) == 2
     assert expected in capsys.readouterr().err
 
 
@@ -80,7 +81,7 @@ def test_the_exit_status_does_not_depend_on_the_format(wheels, capsys, format):
     statuses = {wheels.pure(files={LONG: ""}): 0, wheels.pure(files={"aux": ""}): 1, damaged: 1}
 
     for wheel, status in statuses.items():
-        assert main(["check", str(wheel), "--format", format]) == status
+        assert run_command(["check", str(wheel), "--format", format]) == status
         printed = capsys.readouterr()
         assert (findings(wheel)[0].rule in printed.out, printed.err) == (True, "")
 
@@ -100,7 +101,7 @@ def test_a_script_is_executed_only_on_request(wheels, tmp_path):
 
 def test_explain(capsys):
     with pytest.raises(SystemExit, match="0"):
-        main(["check", "--explain", "executable-stack"])
+        run_command(["check", "--explain", "executable-stack"])
 
     printed = capsys.readouterr().out
     assert "-Wl,-z,noexecstack" in printed

@@ -393,7 +393,7 @@ def test_an_egg_info_under_lib64_is_read(site):
 def test_doctor_itself_runs_on_windows(site, python):
     def rules_in(*arguments):
         words = ["doctor", "--format=json", *arguments]
-        code = f"from wheelkit.cli.main import main; main({words!r})"
+        code = f"from wheelkit.cli.main import run_command; run_command({words!r})"
         (report,) = python.run(code, *SITES).succeeded().json["wheels"]
         return [found["rule"] for found in report["findings"] if found["severity"] == "error"]
 

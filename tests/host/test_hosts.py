@@ -44,7 +44,8 @@ def test_windows_host_writes_the_same_members(python, build_machine, tmp_path):
         python.path(host),
         *options,
     ]
-    code = f"from wheelkit.cli.main import main; sys.exit(main({['repair', *arguments]!r}))"
+    words = ["repair", *arguments]
+    code = f"from wheelkit.cli.main import run_command; sys.exit(run_command({words!r}))"
     python.run(code, *SITES, cwd=tmp_path).succeeded()
     command("repair", *stocks, "-w", "here", "--add-path", host, *options, cwd=tmp_path).succeeded()
 

@@ -13,6 +13,7 @@ from tests.support.processes import run, tool
 from tests.support.summing_libraries import chain, ext, lib, package
 from tests.support.targets import LINUX
 from tests.support.wheels import build_wheel, unpack, write_files
+from wheelkit.host.provenance import distributions
 from wheelkit.host.provenance.distributions import apk_owners
 
 pytestmark = pytest.mark.only_on(LINUX)
@@ -115,6 +116,8 @@ mkdir -p %buildroot{host} && cp {host}/* %buildroot{host}
     run([tool("rpmbuild"), "-bb", "dep.spec"]).succeeded()
     run([tool("rpm"), "--install", "--justdb", "--nodeps", *tmp_path.rglob("*.rpm")]).succeeded()
 
+    # The package lies in a temporary folder, about which rpm is otherwise not asked.
+    monkeypatch.setattr(distributions, "_NEVER_PACKAGED", ())
     result = build_machine.repair(stock, add_path=host)
     (component,) = sbom(result)["components"]
     assert component["purl"].endswith("/lib-dep@1.2-3?arch=x86_64")

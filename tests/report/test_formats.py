@@ -17,7 +17,7 @@ from tests.support.targets import LINUX
 from tests.support.wheels import build_system, write_files
 from wheelkit import Action, BinaryReport, Finding, ImportReport, Report, WheelReport
 from wheelkit.cli.output import FORMATS
-from wheelkit.core.results import Execution, LazyCall, PythonDemand
+from wheelkit.core.run_results import Execution, LazyCall, PythonDemand
 from wheelkit.report.render import render
 from wheelkit.report.terminal import Terminal
 from wheelkit.report.text import write_check

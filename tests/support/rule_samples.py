@@ -15,7 +15,8 @@ import pytest
 from tests.support.cache import CACHE
 from tests.support.processes import Outcome
 from tests.support.targets import HOST, LINUX
-from wheelkit.core.results import Release, WheelReport
+from wheelkit.core.release_results import Release
+from wheelkit.core.results import WheelReport
 from wheelkit.rules.registry import RULES, SAMPLES_FILE, Sample, samples
 
 # These tests make their findings up, or quote the manual.

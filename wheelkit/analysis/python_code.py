@@ -35,6 +35,9 @@ class PythonCode:
 
     def as_in(self, view: WheelView, platform: Platform) -> PythonCode:
         """The code of a later stage. It is this very object unless a Python file has changed."""
+        if platform.markers != self._platform.markers:
+            # They decide which branches run, so nothing that has been worked out still holds.
+            return PythonCode(view, platform, self._namespaces)
         if _patches_of(view) == self._patches:
             return self
         return PythonCode(view, platform, self._namespaces, self._first or self)

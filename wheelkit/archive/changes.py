@@ -1,13 +1,12 @@
 """What can be done to a member when a wheel is written."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelkit.core.splice import Splice
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(NamedTuple):
     """Adds or replaces a member. Its new bytes are `content` with `splices` applied.
 
     If `content` is the file that `Wheel.unpack` wrote for this member, the member's compressed
@@ -20,7 +19,6 @@ class Written:
     executable: bool | None = None
 
 
-@dataclass(frozen=True)
 class Removed:
     """Leave a member out."""
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_CHUNKS_IN_FLIGHT = 4
+_CHUNKS_IN_FLIGHT = 2
 
 
 class Workers:

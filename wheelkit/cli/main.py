@@ -1,9 +1,23 @@
 """The program's entry. It imports nothing until it can catch Ctrl-C."""
 
+import os
 import sys
 
 
-def main(arguments: list[str] | None = None) -> int:
+def main() -> None:
+    """Runs the command line, and ends the process."""
+    status = run_command(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        try:  # noqa: SIM105 - contextlib is not imported yet
+            stream.flush()
+        except OSError:
+            pass  # The command has reported it, if that was possible.
+    # All files are closed and all threads have ended. Python would now free every module and
+    # object one by one, which takes a twentieth of a short run.
+    os._exit(status)
+
+
+def run_command(arguments: list[str]) -> int:
     try:
         from wheelkit.cli.running import run
 

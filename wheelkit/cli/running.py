@@ -11,7 +11,10 @@ from wheelkit.core.errors import WheelkitError
 from wheelkit.report.terminal import printable
 
 
-def run(arguments: Sequence[str] | None) -> int:
+def run(arguments: Sequence[str]) -> int:
+    # A stream that the caller has closed, as `>&-` does, is None.
+    sys.stdout = sys.stdout or io.StringIO()
+    sys.stderr = sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -12,7 +12,8 @@ from wheelkit.config import Settings
 from wheelkit.config.keywords import PathLike
 from wheelkit.core.errors import UsageError
 from wheelkit.core.progress import Progress
-from wheelkit.core.results import Finding, Release, Report, Status
+from wheelkit.core.release_results import Release, Status
+from wheelkit.core.results import Finding, Report
 
 
 def check_files(

@@ -38,7 +38,8 @@ from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import BadWheelError, UsageError
 from wheelkit.core.names import canonicalize_name
 from wheelkit.core.progress import Progress
-from wheelkit.core.results import Execution, Finding, Severity, WheelReport, attempt
+from wheelkit.core.results import Finding, Severity, WheelReport, attempt
+from wheelkit.core.run_results import Execution
 from wheelkit.core.scratch import scratch_folder
 from wheelkit.inspection.gpu_coverage import known_gpus
 from wheelkit.platforms import platform_for

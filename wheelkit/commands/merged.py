@@ -13,7 +13,8 @@ from wheelkit.commands.reading import describe, read_model
 from wheelkit.config import Settings
 from wheelkit.core.names import canonicalize_name
 from wheelkit.core.progress import Progress
-from wheelkit.core.results import BinaryReport, Execution, Finding, WheelReport
+from wheelkit.core.results import BinaryReport, Finding, WheelReport
+from wheelkit.core.run_results import Execution
 from wheelkit.core.wording import listed
 from wheelkit.inspection.gpu_coverage import known_gpus
 from wheelkit.requirements.declared import extras_in, parse_requirement

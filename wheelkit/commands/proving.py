@@ -16,7 +16,8 @@ from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import UsageError
 from wheelkit.core.names import canonicalize_name
 from wheelkit.core.progress import no_progress
-from wheelkit.core.results import Execution, Finding
+from wheelkit.core.results import Finding
+from wheelkit.core.run_results import Execution
 from wheelkit.core.scratch import scratch_folder
 from wheelkit.core.wording import listed
 from wheelkit.execution import comparison

@@ -11,7 +11,6 @@ from wheelkit.analysis.contents import may_be_binary, read_nodes
 from wheelkit.analysis.library_options import Choices
 from wheelkit.analysis.manifest import Manifest, read_manifest
 from wheelkit.archive import Problem, Wheel, WheelName
-from wheelkit.archive.wheel.joined import JoinedWheel
 from wheelkit.config import Options, Settings
 from wheelkit.core.errors import BadWheelError, WheelkitError
 from wheelkit.core.memory import return_free_memory
@@ -20,7 +19,7 @@ from wheelkit.core.results import BinaryReport
 from wheelkit.formats import has_module_suffix
 from wheelkit.platforms import every_platform, platform_for, platform_of
 from wheelkit.platforms.recogniser import Recogniser
-from wheelkit.requirements.declared import requires_gpu_package
+from wheelkit.requirements.declared import requirements_of, requires_gpu_package
 
 
 class Damage(NamedTuple):
@@ -48,6 +47,10 @@ def read_model(
     platform = platform_for(filename)
     options = options or settings.options_for(platform.name)
 
+    early = None
+    if verify and platform.format and requires_gpu_package(wheel):
+        early = _model(WheelView(wheel, filename, ()), platform, options, settings, Manifest())
+
     files = {}
     if platform.format or damage:
         with progress(f"Reading {wheel.path.name}", wheel.source.size) as advance:
@@ -58,7 +61,7 @@ def read_model(
                 verify=verify,
                 progress=advance,
                 problems=damage.problems if damage else None,
-                meanwhile=partial(_index_early, wheel) if verify and platform.format else None,
+                meanwhile=partial(_study_python, early) if early else None,
             )
     nodes = tuple(read_nodes(wheel, platform, files, damage.errors.append if damage else None))
     return_free_memory()
@@ -68,7 +71,7 @@ def read_model(
     if damage:
         known = {node.member for node in nodes} | {error.file for error in damage.errors}
         damage.unread_modules.update(filter(has_module_suffix, files.keys() - known))
-    return _model(WheelView(wheel, filename, nodes), platform, options, settings, manifest)
+    return _model(WheelView(wheel, filename, nodes), platform, options, settings, manifest, early)
 
 
 def read_parts(model: LoadModel, settings: Settings, scratch: Path) -> list[LoadModel]:
@@ -113,15 +116,17 @@ def describe(*models: LoadModel) -> tuple[BinaryReport, ...]:
     return tuple(by_path[path] for path in sorted(by_path))
 
 
-def _index_early(wheel: Wheel) -> None:
-    """Indexes the words of a wheel whose Python is sure to be searched for GPU libraries.
+def _study_python(model: LoadModel) -> None:
+    """Starts on a GPU package's Python files while other threads unpack its binaries.
 
-    Any other wheel's index may never be needed, and is built by the first question that does.
+    The model has no binaries yet, so the answers are dropped. But the real model asks the same
+    questions, and then finds nearly all the files that they lead to already read.
     """
-    if requires_gpu_package(wheel):
-        from wheelkit.pysource.sources import index_of
+    from wheelkit.lazy.demands import find_demands
 
-        index_of(wheel)
+    find_demands(model)
+    model.code.openings  # noqa: B018 - it is worked out on first use
+    requirements_of(model).installed  # noqa: B018
 
 
 def _no_member(name: str, head: bytes) -> bool:
@@ -137,12 +142,17 @@ def _manifest_of(wheel: Wheel, damage: Damage | None) -> Manifest:
         damage.errors.append(error)
         return Manifest()
     # Together with its companions, a split wheel lacks nothing.
-    is_whole = isinstance(wheel, JoinedWheel)
+    is_whole = wheel.is_joined
     return replace(manifest, companions=frozenset()) if is_whole else manifest
 
 
 def _model(
-    view: WheelView, platform: Platform, options: Options, settings: Settings, manifest: Manifest
+    view: WheelView,
+    platform: Platform,
+    options: Options,
+    settings: Settings,
+    manifest: Manifest,
+    like: LoadModel | None = None,
 ) -> LoadModel:
     catalog = settings.catalog.for_wheel((node.name for node in view.nodes), platform.format)
-    return LoadModel(view, platform, Choices(options, catalog, manifest, platform.format))
+    return LoadModel(view, platform, Choices(options, catalog, manifest, platform.format), like)

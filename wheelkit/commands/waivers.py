@@ -1,18 +1,23 @@
 """`--ignore`, `--private-index` and `--strict`: which findings count, and how much."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.config.retired import current_id
-from wheelkit.core.results import Finding, Release, Report, WheelReport
+from wheelkit.core.results import Finding, Report, WheelReport
 from wheelkit.rules import NOT_EXECUTED, UNSUPPORTED_PLATFORM, UNUSED_WAIVER
 from wheelkit.rules.registry import RULES, explanations, rule_named
 from wheelkit.rules.rule import Rule
 
-Judged = TypeVar("Judged", WheelReport, Release)
+if TYPE_CHECKING:
+    from wheelkit.core.release_results import Release
+
+Judged = TypeVar("Judged", WheelReport, "Release")
 
 
 class Waivers:

@@ -5,7 +5,7 @@ made from these fields. After changing one, run `python -m scripts.reference`.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -71,8 +71,7 @@ def choice(*names: str) -> Kind:
 SWITCH = Kind(values.flag, None, "bool", False)
 
 
-@dataclass(frozen=True)
-class OptionSpec:
+class OptionSpec(NamedTuple):
     """Everything that is declared about one option. `option` explains the fields."""
 
     kind: Kind

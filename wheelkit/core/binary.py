@@ -15,8 +15,7 @@ Format = str
 SymbolKind = Literal["function", "data", "tls", "unproven", "vector-call", "runtime"]
 
 
-@dataclass(frozen=True, order=True, slots=True)
-class SymbolId:
+class SymbolId(NamedTuple):
     """What a loader looks up: a name with an optional version, or a PE ordinal."""
 
     name: str = ""
@@ -31,8 +30,7 @@ class SymbolId:
         return self.name or f"#{self.ordinal}"
 
 
-@dataclass(frozen=True, slots=True)
-class ImportedSymbol:
+class ImportedSymbol(NamedTuple):
     id: SymbolId
     kind: SymbolKind
     weak: bool = False

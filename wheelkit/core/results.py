@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from wheelkit.core.environment_results import Environment
 from wheelkit.core.errors import WheelkitError
 
+# Each record takes time to define, and a plain repair makes none of these.
+if TYPE_CHECKING:
+    from wheelkit.core.environment_results import Environment
+    from wheelkit.core.release_results import Release
+    from wheelkit.core.run_results import Execution
+    from wheelkit.core.size_results import Sizes
+
 SCHEMA_VERSION = 1
-_NOT_IN_JSON = {"in_json": False}
+NOT_IN_JSON = {"in_json": False}
 
 Severity = Literal["error", "warning", "note"]
 # Where a needed library comes from.
@@ -20,8 +26,6 @@ Load = Literal["eager", "lazy"]
 # "optional" one loads eagerly where it is installed, but the binary also loads without it.
 Timing = Literal["eager", "lazy", "optional"]
 Role = Literal["module", "library", "plugin", "program"]
-Status = Literal["passed", "warned", "failed"]
-Outcome = Literal["passed", "raised", "exited", "crashed", "timed-out"]
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Finding:
 class ImportReport:
     library: str
     where: Where
-    timing: Timing = field(metadata=_NOT_IN_JSON)
+    timing: Timing = field(metadata=NOT_IN_JSON)
     # Its path in the wheel, when `where` is "wheel".
     path: str | None = None
 
@@ -86,104 +90,6 @@ class Action:
 
 
 @dataclass(frozen=True)
-class LazyCall:
-    """The first call of a function whose library is loaded lazily."""
-
-    library: str
-    symbol: str
-    during_import: bool
-    # Whether it only registers kernels, which works without the library.
-    registration: bool
-    loaded: bool
-
-
-@dataclass(frozen=True)
-class PythonDemand:
-    """A line of Python that loads a GPU library, or looks for one or for its distribution."""
-
-    # A path under site-packages.
-    file: str
-    line: int
-    kind: Literal["load", "lookup"]
-    # A library's file name, a distribution, a module or a folder.
-    subject: str
-
-
-@dataclass(frozen=True)
-class ModuleRun:
-    """The import of one extension module, in a process of its own."""
-
-    name: str
-    outcome: Outcome
-    # Whether its failure counts as that of the whole run.
-    is_fatal: bool = field(default=False, metadata=_NOT_IN_JSON)
-
-
-@dataclass(frozen=True)
-class Execution:
-    """What `check --run` did. Unless `executed`, only `reason` and the interpreter are set."""
-
-    executed: bool
-    # Why not, as a sentence.
-    reason: str | None = None
-    interpreter: str | None = None
-    python_version: str | None = None
-    under_wine: bool = False
-    # How the code, or else the import of the packages, ended.
-    own_outcome: Outcome | None = None
-    # What the code printed, on both streams; the end of it, if it is long.
-    output: str = ""
-    # Paths: under site-packages if a wheel ships the library, otherwise absolute.
-    gpu_libraries_mapped: tuple[str, ...] = ()
-    # Those of the paths that are the host's own, and not in the scratch environment.
-    not_hidden: tuple[str, ...] = ()
-    lazy_calls: tuple[LazyCall, ...] = ()
-    python_demands: tuple[PythonDemand, ...] = ()
-    # Spent importing the wheel's packages, and the whole process's memory just afterwards.
-    import_seconds: float | None = None
-    resident_bytes: int | None = None
-    modules: tuple[ModuleRun, ...] = ()
-
-    DERIVED: ClassVar = ("outcome",)
-
-    @property
-    def outcome(self) -> Outcome | None:
-        """How the run ended, counting each extension module that the package cannot do without."""
-        if self.own_outcome == "passed":
-            for module in self.modules:
-                if module.is_fatal:
-                    return module.outcome
-        return self.own_outcome
-
-
-@dataclass(frozen=True)
-class SizeShare:
-    name: str
-    # Compressed, as in the download.
-    size: int
-
-
-@dataclass(frozen=True)
-class Remedy:
-    """Options of `repair` that would make the wheel smaller."""
-
-    options: tuple[str, ...]
-    # The bytes that they save, and the wheel's size afterwards.
-    saving: int
-    size: int
-    cost: str
-
-
-@dataclass(frozen=True)
-class Sizes:
-    total: int
-    members: tuple[SizeShare, ...]
-    gpu_architectures: tuple[SizeShare, ...]
-    kinds: tuple[SizeShare, ...]
-    remedies: tuple[Remedy, ...]
-
-
-@dataclass(frozen=True)
 class WheelReport:
     path: str
     output: str | None = None
@@ -195,7 +101,7 @@ class WheelReport:
     # The findings that `ignore` took out of `findings`.
     waived: tuple[Finding, ...] = ()
     # What stopped the work on this wheel, if anything did. JSON has it as the one finding.
-    error: WheelkitError | None = field(default=None, compare=False, metadata=_NOT_IN_JSON)
+    error: WheelkitError | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
     # None unless `--sizes` was asked for.
     sizes: Sizes | None = None
     # The other wheels that `--split` wrote.
@@ -218,38 +124,6 @@ class WheelReport:
         if self.error:
             return self.error.exit_code
         return int(any(finding.severity == "error" for finding in self.findings))
-
-
-@dataclass(frozen=True)
-class ReleaseFile:
-    path: str
-    size: int
-    # Its place in the release's grid of Pythons and platforms. Both are empty for an sdist.
-    python: str
-    platforms: tuple[str, ...]
-    status: Status = "passed"
-    # For each of `platforms`, the oldest system that takes the wheel, such as "glibc 2.28". The
-    # text is empty for a platform whose tags have no version, such as Windows.
-    oldest_systems: tuple[str, ...] = ()
-    # The label of a wheel variant, such as "cu13".
-    variant: str | None = None
-
-
-@dataclass(frozen=True)
-class Release:
-    """One project's files, judged together. A finding's `file` is the name of one of them."""
-
-    project: str
-    version: str
-    files: tuple[ReleaseFile, ...]
-    findings: tuple[Finding, ...] = ()
-    waived: tuple[Finding, ...] = ()
-
-    @property
-    def ok(self) -> bool:
-        if any(file.status == "failed" for file in self.files):
-            return False
-        return not any(finding.severity == "error" for finding in self.findings)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from wheelkit.core.results import Finding, Outcome
+from wheelkit.core.results import Finding
+from wheelkit.core.run_results import Outcome
 from wheelkit.core.wording import listed
 from wheelkit.execution.noise import lasting_difference
 from wheelkit.execution.run import Run

@@ -10,7 +10,8 @@ from functools import partial
 
 from wheelkit.analysis import LoadModel, Node
 from wheelkit.archive.workers import Workers
-from wheelkit.core.results import Finding, ModuleRun
+from wheelkit.core.results import Finding
+from wheelkit.core.run_results import ModuleRun
 from wheelkit.execution.observing.failures import Verdict
 from wheelkit.execution.observing.missing import link_missed_by_gate
 from wheelkit.execution.observing.observations import Observations, Raised

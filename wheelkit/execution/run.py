@@ -13,7 +13,8 @@ from wheelkit.analysis import LoadModel
 from wheelkit.config.check_options import CheckOptions
 from wheelkit.core.errors import OutputError
 from wheelkit.core.progress import stage
-from wheelkit.core.results import Execution, Finding, Severity
+from wheelkit.core.results import Finding, Severity
+from wheelkit.core.run_results import Execution
 from wheelkit.execution.environment.discovery import fitting_interpreter, misfit, named_interpreter
 from wheelkit.execution.environment.downloads import InstallError
 from wheelkit.execution.environment.venv import Environment

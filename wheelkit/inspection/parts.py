@@ -6,7 +6,6 @@ lies, and opens libmkl_avx2.so or another file from that folder.
 
 import os
 import re
-import string
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -111,9 +110,9 @@ def folders_above(folder: Path) -> Sequence[Path]:
 
 def is_named_after(node: Node, relative: str) -> bool:
     """Whether a word of the path is the library's name, as in share/tcl8.6 for libtcl8.6.so."""
-    name = family_of(node.name).rstrip(string.digits)
+    name = _without_number(family_of(node.name))
     words = re.split(r"[^a-z0-9+]+", relative.lower())
-    unnumbered = {word.rstrip(string.digits) for word in words}
+    unnumbered = {_without_number(word) for word in words}
     return bool(name) and not unnumbered.isdisjoint({name, f"lib{name}"})
 
 
@@ -135,3 +134,7 @@ def wheel_has_any(model: LoadModel, files: Iterable[Path]) -> bool:
     """Whether the wheel came with a file of the same name as one of these parts."""
     names = {file.name for file in files if not _IN_ANY_PACKAGE.fullmatch(file.name)}
     return any(member.rpartition("/")[2] in names for member in model.wheel.members)
+
+
+def _without_number(name: str) -> str:
+    return name.rstrip("0123456789")

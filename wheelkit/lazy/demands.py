@@ -26,6 +26,7 @@ from wheelkit.lazy.subjects import (
 from wheelkit.pysource import events
 from wheelkit.pysource.events import Event, outcome_of
 from wheelkit.pysource.failing import errors_of
+from wheelkit.pysource.file import PythonFile
 from wheelkit.pysource.sources import Site
 from wheelkit.pysource.statements import Span
 from wheelkit.pysource.survival import Survivor
@@ -321,14 +322,20 @@ def _drivers_opened(model: LoadModel, module: Node) -> list[str]:
 
 def names_gpu(model: LoadModel, member: str) -> bool:
     """Whether a file may mention a GPU library. This rough test picks the files worth walking."""
-    file = model.code.file(member)
-    names_toolkit = any(variable in file.text for variable in _TOOLKIT_VARIABLES)
-    if not (names_toolkit or file.has_outside_prose(ASKING_WORDS)):
-        return False
-    if names_toolkit or "nvidia" in file.text.lower() or "find_library" in file.text:
-        return True
-    # The name may be put together, or be given by another file.
-    if file.functions_with(events.CTYPES_OPENERS):
-        return True
+    verdict = model.code.file(member).once(_names_gpu_by_its_words)
+    if verdict is not None:
+        return verdict
     known = model.code.texts_known_to(member)
     return bool(gpu_libraries(model, known) or gpu_folders(model, known))
+
+
+def _names_gpu_by_its_words(file: PythonFile) -> bool | None:
+    """It is None if only the strings that the file knows can tell."""
+    if any(variable in file.text for variable in _TOOLKIT_VARIABLES):
+        return True
+    if not file.has_outside_prose(ASKING_WORDS):
+        return False
+    if "nvidia" in file.text.lower() or "find_library" in file.text:
+        return True
+    # The name may be put together, or be given by another file.
+    return True if file.functions_with(events.CTYPES_OPENERS) else None

@@ -7,7 +7,6 @@ linking it, and so counts on another file's link.
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -124,7 +123,7 @@ def _without_doubt(model: LoadModel, lazy: LazyImport) -> LazyImport:
     if not model.choices.is_optional(lazy.link):
         return lazy
     symbols = tuple(
-        replace(symbol, kind="data") if symbol.kind == "unproven" else symbol
+        symbol._replace(kind="data") if symbol.kind == "unproven" else symbol
         for symbol in lazy.symbols
     )
     return lazy._replace(symbols=symbols)

@@ -168,14 +168,22 @@ def _meanings_of(glob: str, linked: list[str]) -> list[str]:
 
 def _gpu_packages(model: LoadModel, modules: Iterable[str]) -> list[str]:
     """The modules that are, or lead to, a vendor's folder of libraries, such as nvidia.cublas."""
-    folders = [f"{folder}/" for folder in model.vendors_folders]
+    folders = model.once(_vendors_folders_and_parents)
     packages = []
     for module in dict.fromkeys(modules):
         known_start = module.partition(texts.UNKNOWN)[0].strip(".")
-        path = known_start.replace(".", "/") + "/"
-        if known_start and any(folder.startswith(path) for folder in folders):
+        if known_start.replace(".", "/") in folders:
             packages.append(known_start)
     return packages
+
+
+def _vendors_folders_and_parents(model: LoadModel) -> set[str]:
+    folders = set()
+    for folder in model.vendors_folders:
+        while folder:
+            folders.add(folder)
+            folder = folder.rpartition("/")[0]
+    return folders
 
 
 def gpu_folders(model: LoadModel, paths: Iterable[str]) -> list[str]:

@@ -4,8 +4,6 @@ The catalog is wheelkit's list of known libraries. A symbol's kind is "unproven"
 whether it is a function or a variable.
 """
 
-from dataclasses import replace
-
 from wheelkit.analysis.model import LoadModel
 from wheelkit.analysis.nodes import Link, Node
 from wheelkit.catalog import Library
@@ -19,7 +17,7 @@ def settled(model: LoadModel, lazy: LazyImport, reference: Reference) -> LazyImp
     """The import with each symbol's kind corrected by the library itself and by the catalog."""
     source = lazy.link.provider or reference(lazy.link)
     symbols = tuple(
-        replace(symbol, kind=_settled_kind(model, lazy.link, source, symbol))
+        symbol._replace(kind=_settled_kind(model, lazy.link, source, symbol))
         for symbol in lazy.symbols
     )
     return lazy._replace(symbols=symbols, source=source)

@@ -13,7 +13,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 from wheelkit.pysource.blocks import Skim
 from wheelkit.pysource.context import Context
@@ -23,6 +23,8 @@ from wheelkit.pysource.packages import lineage
 from wheelkit.pysource.statements import Code, Statement, decode
 from wheelkit.pysource.texts import FIRST_PARAMETER, Texts
 from wheelkit.pysource.walk import Walk
+
+Result = TypeVar("Result")
 
 # A larger file counts as unread. docs/reference/limits.md states these limits.
 LARGEST_FILE = 16 << 20
@@ -110,6 +112,10 @@ class PythonFile:
         self._skimmed: dict[Function | None, Skim] = {}
         self._evaluated: dict[Statement, _Events] = {}
         self._uses: dict[str, list[_Mention]] = {}
+        # Every stage of a repair asks these again, and should not need the text for that.
+        self._functions_with: dict[tuple[str, ...], list[Function]] = {}
+        self._scopes_calling: dict[str, list[Function | None]] = {}
+        self._worked_out: dict[object, object] = {}
         # The functions to which the walk of the top level cannot lead.
         self._unreached: set[Function] = set()
 
@@ -129,10 +135,13 @@ class PythonFile:
 
         A name that the file gives to one of the words counts too, as `load` after `load = CDLL`.
         """
-        names = list(dict.fromkeys(words))
-        for word in tuple(names):
-            names += self._other_names_of(word)
-        return self.functions.with_words(names)
+        distinct = tuple(dict.fromkeys(words))
+        if distinct not in self._functions_with:
+            names = list(distinct)
+            for word in distinct:
+                names += self._other_names_of(word)
+            self._functions_with[distinct] = self.functions.with_words(names)
+        return self._functions_with[distinct]
 
     def _other_names_of(self, word: str) -> Iterator[str]:
         for position, statement, scope in self._uses_of(word):
@@ -154,6 +163,12 @@ class PythonFile:
                 if not self.code.is_prose(found.start()):
                     return True
         return False
+
+    def once(self, work_out: Callable[["PythonFile"], Result]) -> Result:
+        """Returns `work_out(self)`, which is computed only once for all stages of a repair."""
+        if work_out not in self._worked_out:
+            self._worked_out[work_out] = work_out(self)
+        return cast(Result, self._worked_out[work_out])
 
     def may_use_at_import(self, words: Iterable[str]) -> bool:
         """Whether a walk of the top level may come upon any of the words."""
@@ -229,7 +244,9 @@ class PythonFile:
 
         Unlike in `calls_of`, a decorator does not count as a caller of the function below it.
         """
-        return self._scopes_with(self._uses_of_function(name), name)
+        if name not in self._scopes_calling:
+            self._scopes_calling[name] = self._scopes_with(self._uses_of_function(name), name)
+        return self._scopes_calling[name]
 
     def _scopes_with(self, mentions: list[_Mention], name: str) -> list[Function | None]:
         scopes: list[Function | None] = []

@@ -13,7 +13,7 @@ from wheelkit.pysource.file import PythonFile, Site
 from wheelkit.pysource.packages import Packages
 from wheelkit.pysource.words import WordIndex, distinct_words, imported_words
 
-__all__ = ["Installed", "Site", "Sources", "index_of"]
+__all__ = ["Installed", "Site", "Sources"]
 
 # So many characters of the files that were last asked for stay in memory. Most packages need fewer.
 _MOST_IN_MEMORY = 2 << 20
@@ -23,7 +23,7 @@ _INDEXES: WeakKeyDictionary[Wheel, WordIndex] = WeakKeyDictionary()
 _Version = tuple[str, bytes | None]
 
 
-def index_of(wheel: Wheel) -> WordIndex:
+def _index_of(wheel: Wheel) -> WordIndex:
     """The words of the wheel's Python files, other than tests. It is built on the first call."""
     if wheel not in _INDEXES:
         read = partial(_read, wheel)
@@ -169,7 +169,7 @@ class Sources:
 
     def with_text(self, *parts: bytes) -> list[str]:
         """The files, other than tests and wheelkit's own, with any of these inside a word."""
-        index = index_of(self._wheel)
+        index = _index_of(self._wheel)
         numbers: set[int] = set()
         for part in parts:
             numbers.update(index.numbers_with(part))
@@ -185,7 +185,7 @@ class Sources:
         """The words of each edited file, by its number in the index."""
         return {
             number: distinct_words(self.read(member))
-            for number, member in enumerate(index_of(self._wheel).members)
+            for number, member in enumerate(_index_of(self._wheel).members)
             if member in self._patched
         }
 

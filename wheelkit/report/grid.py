@@ -1,15 +1,21 @@
 """A release as people read it: a verdict, and a grid of Python by platform."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
-from wheelkit.core.results import Finding, Release, ReleaseFile, Report, WheelReport
+from wheelkit.core.results import Finding, Report, WheelReport
 from wheelkit.core.wording import counted, in_megabytes
 from wheelkit.report.causes import tally
 from wheelkit.report.summary import is_uninspected
+
+if TYPE_CHECKING:
+    from wheelkit.core.release_results import Release, ReleaseFile
 
 MARKS = {"passed": "ok", "warned": "warning", "failed": "FAILED"}
 NOT_INSPECTED = "not inspected"

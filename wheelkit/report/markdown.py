@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
-from wheelkit.core.results import Execution, Finding, Release, Report, Sizes, WheelReport
+from wheelkit.core.release_results import Release
+from wheelkit.core.results import Finding, Report, WheelReport
+from wheelkit.core.run_results import Execution
+from wheelkit.core.size_results import Sizes
 from wheelkit.core.wording import in_megabytes
 from wheelkit.report import grid
 from wheelkit.report.causes import grouped, tally

@@ -1,13 +1,16 @@
 """The command that a person most likely wants to run next. It works as it is printed."""
 
+from __future__ import annotations
+
 import re
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
 from wheelkit.archive.filename import WheelName
-from wheelkit.core.results import Finding, Release, Report, WheelReport
+from wheelkit.core.results import Finding, Report, WheelReport
 from wheelkit.report import grid
 from wheelkit.report.causes import causes
 from wheelkit.rules import (
@@ -16,6 +19,9 @@ from wheelkit.rules import (
     STILL_FAILS,
     WHEEL_TOO_LARGE,
 )
+
+if TYPE_CHECKING:
+    from wheelkit.core.release_results import Release
 
 _ABOUT_SIZE = (OVER_MAX_SIZE.id, SIZE_GROWTH.id, WHEEL_TOO_LARGE.id)
 # A word of a remedy that the user has to replace, such as DIR or libacme.so=FOLDER.

@@ -3,7 +3,8 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from wheelkit.core.results import Sizes, SizeShare, WheelReport
+from wheelkit.core.results import WheelReport
+from wheelkit.core.size_results import Sizes, SizeShare
 from wheelkit.core.wording import counted, in_megabytes
 from wheelkit.report.terminal import Terminal
 

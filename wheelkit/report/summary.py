@@ -1,12 +1,17 @@
 """The sentences that the formats for people share."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from wheelkit.core.results import BinaryReport, Execution, LazyCall, WheelReport
+from wheelkit.core.results import BinaryReport, WheelReport
 from wheelkit.core.wording import counted, listed, sized
 from wheelkit.rules import UNSUPPORTED_PLATFORM
+
+if TYPE_CHECKING:
+    from wheelkit.core.run_results import Execution, LazyCall
 
 Verdict = Literal["Passed", "Failed", "Not inspected"]
 _OUTCOMES = {"timed-out": "timed out"}

@@ -3,11 +3,14 @@
 The verdict and the next command come last, because that is where a reader looks after a long run.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
-from wheelkit.core.results import Execution, Release, Report, WheelReport
+from wheelkit.core.results import Report, WheelReport
 from wheelkit.core.wording import counted, listed
 from wheelkit.report import grid, next_step
 from wheelkit.report.causes import Cause, tally
@@ -21,6 +24,10 @@ from wheelkit.report.summary import (
     verdict,
 )
 from wheelkit.report.terminal import Style, Terminal
+
+if TYPE_CHECKING:
+    from wheelkit.core.release_results import Release
+    from wheelkit.core.run_results import Execution
 
 _VERDICT_STYLES: dict[Verdict, Style] = {
     "Passed": "green",

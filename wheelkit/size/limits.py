@@ -5,7 +5,8 @@ from pathlib import Path
 
 from wheelkit.analysis import LoadModel
 from wheelkit.core.progress import Progress
-from wheelkit.core.results import Finding, Remedy, Sizes
+from wheelkit.core.results import Finding
+from wheelkit.core.size_results import Remedy, Sizes
 from wheelkit.core.wording import in_megabytes
 from wheelkit.rules import OVER_MAX_SIZE
 from wheelkit.size.remedies import sizes_of

@@ -9,7 +9,7 @@ from pathlib import Path
 from wheelkit.archive import Written, open_wheel, write_wheel
 from wheelkit.archive.problems import writing
 from wheelkit.archive.wheel.record import Row, render_record
-from wheelkit.core.results import Sizes
+from wheelkit.core.size_results import Sizes
 
 _NAME = "binary-0"
 _METADATA = {

@@ -12,7 +12,7 @@ from wheelkit.archive import write_wheel
 from wheelkit.config import Options
 from wheelkit.config.options import as_arguments
 from wheelkit.core.progress import Progress, no_progress
-from wheelkit.core.results import Remedy, Sizes, SizeShare
+from wheelkit.core.size_results import Remedy, Sizes, SizeShare
 from wheelkit.formats.kernels import in_order, names_in
 from wheelkit.inspection.gpu_coverage import coverage, losses
 from wheelkit.size import inventory

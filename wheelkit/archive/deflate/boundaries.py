@@ -9,7 +9,9 @@ and are passed over, which only costs some recompression.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from wheelkit.archive.deflate.blocks import (
@@ -31,7 +33,10 @@ STRETCH = 1 << 12
 # most half of any usual dynamic header.
 _STRIDE = 8
 _LONGEST_END_CODE = 15
-_FIRST_LOOK_BACK = 1 << 16
+# On the way to where a search starts, the stream is inflated this many bytes at a time.
+_LEAP = 8 * STRETCH
+_RECENT_KEPT = 16
+_LOOK_BACK = 1 << 16
 _MARKER = b"wheelkit: a block starts here"
 
 
@@ -42,6 +47,18 @@ class Boundary(NamedTuple):
     position: int
 
 
+class _Stretch(NamedTuple):
+    """A piece of a stream, and the inflater that is about to read it."""
+
+    start: Checkpoint
+    data: bytes
+
+    def boundaries(self) -> list[Boundary]:
+        consumed, produced, inflater = self.start
+        found = boundaries_in(self.data, inflater.copy())
+        return [Boundary(consumed * 8 + bit, produced + offset) for bit, offset in found]
+
+
 class BoundaryFinder:
     """Searches a deflated member whose stream is known to be valid."""
 
@@ -49,47 +66,59 @@ class BoundaryFinder:
         self.source = source
         self.member = member
         self._checkpoints = checkpoints
-        # Edits often lie close together, so a search may start where the last one did.
-        self._last_start: Checkpoint | None = None
+        # Edits often lie close together, so a search may start near where an earlier one did.
+        self._recent: deque[Checkpoint] = deque(maxlen=_RECENT_KEPT)
 
     def first_between(self, low: int, high: int) -> Boundary | None:
-        return next(self._between(low, high), None)
-
-    def last_between(self, low: int, high: int) -> Boundary | None:
-        look_back = _FIRST_LOOK_BACK
-        while high > low:
-            start = max(low, high - look_back)
-            if found := list(self._between(start, high)):
-                return found[-1]
-            high = start
-            look_back *= 2
+        """The first boundary whose position in the content is from `low` to `high`."""
+        for stretch in self._stretches(low, high):
+            for boundary in stretch.boundaries():
+                if low <= boundary.position <= high:
+                    return boundary
         return None
 
-    def _between(self, low: int, high: int) -> Iterator[Boundary]:
-        """Yields the boundaries whose position in the content is from `low` to `high`."""
+    def last_between(self, low: int, high: int) -> Boundary | None:
+        # A stream can only be read forwards, so this takes a few stretches at a time.
+        unsearched_end = high
+        while unsearched_end > low:
+            start = max(low, unsearched_end - _LOOK_BACK)
+            stretches = list(self._stretches(start, unsearched_end))
+            for stretch in reversed(stretches):
+                for boundary in reversed(stretch.boundaries()):
+                    if low <= boundary.position <= high:
+                        return boundary
+            unsearched_end = min(start, stretches[0].start.produced)
+        return None
+
+    def _stretches(self, low: int, high: int) -> Iterator[_Stretch]:
+        """Yields the stretches that may have a boundary at a position from `low` to `high`."""
         consumed, produced, inflater = self._start_before(low)
         remaining = self.member.compressed_size - consumed
         for data in self.source.chunks(self.member.data_offset + consumed, remaining, STRETCH):
-            before = inflater.copy()
-            gained = len(inflater.decompress(data))
-            if produced < low <= produced + gained:
-                self._last_start = Checkpoint(consumed, produced, before.copy())
-            if produced + gained >= low:
-                for bit, offset in boundaries_in(data, before):
-                    if low <= produced + offset <= high:
-                        yield Boundary(consumed * 8 + bit, produced + offset)
+            start = Checkpoint(consumed, produced, inflater.copy())
             consumed += len(data)
-            produced += gained
+            produced += len(inflater.decompress(data))
+            if produced >= low:
+                yield _Stretch(start, data)
             if produced > high:
                 return
 
     def _start_before(self, position: int) -> Checkpoint:
-        """A private copy of the nearest inflater that has produced less than `position`."""
-        saved = self._checkpoints.before(position)
-        last = self._last_start
-        if last and saved.produced < last.produced < position:
-            return last._replace(inflater=last.inflater.copy())
-        return saved
+        """An inflater that has produced less than `position`, and is within a leap of it."""
+        earlier = [recent for recent in self._recent if recent.produced < position]
+        nearest = max([self._checkpoints.before(position), *earlier], key=attrgetter("consumed"))
+        remaining = self.member.compressed_size - nearest.consumed
+        for data in self.source.chunks(
+            self.member.data_offset + nearest.consumed, remaining, _LEAP
+        ):
+            inflater = nearest.inflater.copy()
+            lacking = position - nearest.produced
+            produced = nearest.produced + len(inflater.decompress(data, max(lacking, 1)))
+            if produced >= position:
+                break
+            nearest = Checkpoint(nearest.consumed + len(data), produced, inflater)
+            self._recent.append(nearest)
+        return nearest._replace(inflater=nearest.inflater.copy())
 
 
 def boundaries_in(data: bytes, inflater: zlib._Decompress) -> Iterator[Boundary]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from wheelkit.archive.deflate.codec import RAW, zlib
@@ -22,7 +21,8 @@ HEAD_SIZE = 64
 
 _READ_STEP = 1 << 18
 _HEAD_READ_STEP = 1 << 10
-_LARGEST_CHUNK = 1 << 19
+_USUAL_CHUNK = 1 << 19
+_FEWEST_READS = 16
 # A saved inflater takes about 40 KB, so their number is bounded for the whole wheel.
 _CHECKPOINTS_PER_WHEEL = 128
 _LZMA_HEADER = struct.Struct("<4xBL")
@@ -37,15 +37,15 @@ class Checkpoint(NamedTuple):
     inflater: zlib._Decompress
 
 
-@dataclass
 class Checkpoints:
     """Copies of the inflater, saved at intervals while one member is unpacked.
 
     With them, a later search of the member's deflate stream can start in the middle.
     """
 
-    spacing: int
-    saved: list[Checkpoint] = field(default_factory=list)
+    def __init__(self, spacing: int) -> None:
+        self.spacing = spacing
+        self.saved: list[Checkpoint] = []
 
     @classmethod
     def for_wheel(cls, source: Source) -> Checkpoints:
@@ -66,14 +66,17 @@ class Checkpoints:
 
 
 def content_chunks(
-    source: Source, member: Member, checkpoints: Checkpoints | None = None
+    source: Source,
+    member: Member,
+    checkpoints: Checkpoints | None = None,
+    largest: int = _USUAL_CHUNK,
 ) -> Iterator[bytes]:
     """Yields the member's content, and raises if its size or CRC is wrong.
 
     If `checkpoints` is given, copies of the inflater are saved there along the way.
     """
     size = crc = 0
-    for chunk in _decoded(source, member, _READ_STEP, _LARGEST_CHUNK, checkpoints):
+    for chunk in _decoded(source, member, _read_step(member, largest), largest, checkpoints):
         size += len(chunk)
         if size > member.size:
             raise _corrupt(member, f"it unpacks to more than the stated {member.size} bytes")
@@ -83,6 +86,14 @@ def content_chunks(
         raise _corrupt(member, f"it unpacks to {size} bytes, not the stated {member.size}")
     if crc != member.crc:
         raise _corrupt(member, "it fails its CRC check")
+
+
+def _read_step(member: Member, largest: int) -> int:
+    """How much to read for a chunk of at most `largest` bytes. It is a multiple of `_READ_STEP`."""
+    per_chunk = largest * min(member.compressed_size, member.size) // (member.size or 1)
+    # A checkpoint can be saved only between two reads, so a small member gets short ones.
+    step = min(per_chunk, member.compressed_size // _FEWEST_READS)
+    return max(step // _READ_STEP, 1) * _READ_STEP
 
 
 def content_head(source: Source, member: Member) -> bytes:

@@ -9,13 +9,13 @@ from wheelkit.archive.deflate.boundaries import Boundary, BoundaryFinder
 from wheelkit.archive.deflate.codec import WINDOW
 from wheelkit.archive.deflate.compress import Piece, deflate_pieces
 from wheelkit.archive.deflate.content import Content, Segment
+from wheelkit.archive.zip.source import Excerpt
 
 # Finding two boundaries takes about as long as compressing this much.
 _WORTH_KEEPING = 1 << 18
 # Searching is slower than compressing, so only a sixteenth of a long segment is searched at each
 # end.
 _SEARCHED_SHARE = 16
-_COPY_STEP = 1 << 19
 
 
 class _Run(NamedTuple):
@@ -25,7 +25,9 @@ class _Run(NamedTuple):
     end: Boundary | None
 
 
-def spliced_pieces(finder: BoundaryFinder, content: Content, level: int) -> Iterator[Piece]:
+def spliced_pieces(
+    finder: BoundaryFinder, content: Content, level: int
+) -> Iterator[Piece | Excerpt]:
     """Yields the deflate stream of `content`, copying the old member's blocks where it can.
 
     The segments that come from a file must hold the unpacked bytes of `finder.member`.
@@ -75,7 +77,7 @@ def _compressed(
     return deflate_pieces(content.chunks(start, stop), level, preceding=preceding, final=final)
 
 
-def _copied(finder: BoundaryFinder, run: _Run) -> Iterator[bytes]:
+def _copied(finder: BoundaryFinder, run: _Run) -> Iterator[bytes | Excerpt]:
     """The run's bits, with empty blocks around them so that both ends are on byte boundaries."""
     source = finder.source
     base = finder.member.data_offset
@@ -83,7 +85,7 @@ def _copied(finder: BoundaryFinder, run: _Run) -> Iterator[bytes]:
     last, last_bit = divmod(run.end.bit, 8) if run.end else (finder.member.compressed_size, 0)
     first_byte = source.read(base + first, 1)[0]
     yield lead_in(first_byte, first_bit)
-    yield from source.chunks(base + first + 1, last - first - 1, _COPY_STEP)
+    yield Excerpt(source, base + first + 1, last - first - 1)
     if last_bit:
         last_byte = source.read(base + last, 1)[0]
         yield then_stored(Bits.lowest(last_byte, last_bit), b"")

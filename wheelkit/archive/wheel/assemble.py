@@ -1,15 +1,13 @@
-"""Write planned members to a file, in order, while other threads compress and hash."""
+"""Write planned members to a file, in order, while other threads compress, hash and copy."""
 
 from __future__ import annotations
 
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
-from itertools import groupby
-from operator import itemgetter
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from wheelkit.archive.deflate.boundaries import BoundaryFinder
 from wheelkit.archive.deflate.codec import zlib
@@ -18,27 +16,27 @@ from wheelkit.archive.deflate.content import Content
 from wheelkit.archive.deflate.decompress import content_chunks
 from wheelkit.archive.deflate.splicing import spliced_pieces
 from wheelkit.archive.wheel.member_order import Planned
-from wheelkit.archive.wheel.ratio import share_out
-from wheelkit.archive.wheel.record import Hasher, Row, VerifiedHashes
-from wheelkit.archive.workers import Done, Tally, Workers, consume_alongside
+from wheelkit.archive.wheel.record import Hasher, Row
+from wheelkit.archive.workers import Done, Tally, Workers
 from wheelkit.archive.zip import writer as zipwriter
 from wheelkit.archive.zip import zipformat as zf
 from wheelkit.archive.zip.members import Member
-from wheelkit.archive.zip.source import Source
+from wheelkit.archive.zip.sink import Sink
+from wheelkit.archive.zip.source import Excerpt
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-Result = TypeVar("Result")
-
-_COPY_STEP = 1 << 19
-# A batch of members that is smaller than this in all is done on the calling thread.
+# Each compressing thread takes about 7 MB.
+_MOST_JOBS = 6
+# A smaller member is hashed and compressed on the calling thread.
 _WORTH_THREADS = 1 << 17
 # Pieces are at most about 2 MiB, so this bounds the memory of work in flight.
 _PIECES_PER_JOB = 4
 _MOST_PIECES = 8
-# From this compressed size on, one thread writes a member while another reads its next piece.
-_WORTH_TWO_THREADS = 8 << 20
+
+# What is written: a member's header, for which its plan stands, or some of its compressed data.
+_Part = Planned | bytes | Excerpt
 
 
 class _Checksums(NamedTuple):
@@ -46,163 +44,169 @@ class _Checksums(NamedTuple):
     hash: str
 
 
-@dataclass
 class Assembler:
-    """Writes a ZIP file: call `add` for each batch of members, and then `finish`.
+    """Writes a ZIP file. In a `with` block, call `add` for each list of members, then `finish`.
 
-    `source` is the input wheel, and `old_hashes` has the RECORD hashes of its members. A member's
-    compressed data is written in "pieces", which threads can compress independently.
+    A member's compressed data is written in "pieces", which threads can compress independently.
     """
 
-    file: BinaryIO
-    source: Source
-    old_hashes: VerifiedHashes
-    level: int
-    workers: Workers
-    progress: Tally
-    _members: list[Member] = field(default_factory=list)
-    _offsets: array[int] = field(default_factory=lambda: array("Q"))
-    _uses_threads: bool = True
+    def __init__(self, file: BinaryIO, level: int, jobs: int | None, progress: Tally) -> None:
+        self._file = file
+        self._level = level
+        self._progress = progress
+        self._threads = ExitStack()
+        self._compressors = self._threads.enter_context(Workers(jobs, at_most=_MOST_JOBS))
+        # One hash may take a second, and no piece should have to wait for that.
+        self._hashers = self._threads.enter_context(Workers(jobs, at_most=_MOST_JOBS))
+        self._sink = Sink(file, self._threads.enter_context(Workers(1)), self._advance)
+        self._members: list[Member] = []
+        # Where each member's header starts.
+        self._offsets = array("Q")
+        # Progress counts the input's compressed bytes. This many have not been reported yet.
+        self._unreported = 0
+
+    def __enter__(self) -> Assembler:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.close()
 
     def add(
         self,
-        plans: list[Planned],
+        plans: Sequence[Planned],
+        uncompressed: Mapping[str, int] | None = None,
         meanwhile: Callable[[], None] | None = None,
-        *,
-        uncompressed: int = 0,
     ) -> Iterator[Row]:
         """Writes the members and returns their rows for RECORD.
 
-        `meanwhile` is called once, on this thread, while other threads hash the changed members.
-        `uncompressed` is how many bytes to store as they are, to stay within PyPI's ratio.
+        `uncompressed` has the bytes of each member to store as they are, for PyPI's ratio.
+        `meanwhile` is called once, on this thread, while other threads finish the large members.
         """
-        self._uses_threads = sum(plan.member.size for plan in plans) >= _WORTH_THREADS
-        # One hash cannot be split among threads, so the largest member is hashed first, and the
-        # other work is done meanwhile.
-        changed = [(plan.member.name, plan.content) for plan in plans if plan.content]
-        checksums = {
-            name: self._start(partial(self._checksums, content))
-            for name, content in sorted(changed, key=lambda item: -item[1].size)
-        }
+        self._unreported = sum(plan.old.compressed_size for plan in plans if plan.old)
+        checksums = self._start_checksums(plans)
+        first = len(self._members)
+        self._write(self._parts(plans, uncompressed or {}))
         if meanwhile:
             meanwhile()
-        offsets = array("Q")
-        lengths = array("Q")
-        finished = self._finished_pieces(plans, share_out(uncompressed, plans))
-        for index, pieces in groupby(finished, itemgetter(0)):
-            offset, length = self._write(plans[index], map(itemgetter(1), pieces))
-            offsets.append(offset)
-            lengths.append(length)
-        end = self.file.tell()
+        self._sink.flush()
+        self._advance(self._unreported)
+
+        ends = self._offsets[first + 1 :] + array("Q", [self._sink.size])
         hashes = []
-        for plan, offset, compressed_size in zip(plans, offsets, lengths, strict=True):
+        for plan, offset, end in zip(plans, self._offsets[first:], ends, strict=False):
             member = plan.member
             if plan.content:
                 crc, record_hash = checksums[member.name].result()
                 plan.content.check_unchanged()
+                member = member._replace(crc=crc)
             else:
-                crc = member.crc
-                record_hash = self.old_hashes.of((plan.old or member).name)
-            # The header was written before these two values were known.
-            if (crc, compressed_size) != (member.crc, member.compressed_size):
-                member = member._replace(crc=crc, compressed_size=compressed_size)
-                self.file.seek(offset)
-                self.file.write(zipwriter.local_header(member))
+                record_hash = plan.old_hash()
+            if not plan.is_copy or uncompressed:
+                member = self._complete_header(member, offset, end)
             self._members.append(member)
             hashes.append(record_hash)
-        self.file.seek(end)
-        self._offsets += offsets
-        added = zip(self._members[len(self._members) - len(plans) :], hashes, strict=True)
+        self._file.seek(self._sink.size)
+        added = zip(self._members[first:], hashes, strict=True)
         return (Row(member.name, hash, str(member.size)) for member, hash in added)
 
     def finish(self) -> int:
         """Ends the file, and returns how many bytes it unpacks to."""
-        zipwriter.write_directory(self.file, zip(self._members, self._offsets, strict=True))
+        zipwriter.write_directory(self._file, zip(self._members, self._offsets, strict=True))
         return sum(member.size for member in self._members)
 
-    def _start(self, task: Callable[[], Result]) -> Future[Result] | Done[Result]:
-        return self.workers.submit(task) if self._uses_threads else Done(task)
+    def _advance(self, amount: int) -> None:
+        step = min(amount, self._unreported)
+        self._unreported -= step
+        self._progress.advance(step)
 
-    def _write(self, plan: Planned, pieces: Iterable[bytes]) -> tuple[int, int]:
-        """Writes one member, and returns the offset of its header and the length of its data.
+    def _write(self, parts: Iterable[_Part]) -> None:
+        sink = self._sink
+        for part in parts:
+            if isinstance(part, Planned):
+                self._offsets.append(sink.size)
+                sink.add(zipwriter.local_header(part.member))
+            elif isinstance(part, Excerpt):
+                sink.copy(part)
+            else:
+                sink.add(part)
 
-        The header may lack the CRC and the compressed size, which `add` fills in later.
-        """
-        offset = self.file.tell()
-        self.file.write(zipwriter.local_header(plan.member))
-        length = 0
-        # Progress counts the input's compressed bytes.
-        due = plan.old.compressed_size if plan.old else 0
+    def _complete_header(self, member: Member, offset: int, end: int) -> Member:
+        """Writes a header again, now that the member's CRC and compressed size are known."""
+        data_offset = offset + len(zipwriter.local_header(member))
+        member = member._replace(compressed_size=end - data_offset)
+        self._file.seek(offset)
+        self._file.write(zipwriter.local_header(member))
+        return member
 
-        def write(piece: bytes) -> None:
-            nonlocal length, due
-            self.file.write(piece)
-            length += len(piece)
-            step = min(due, len(piece))
-            self.progress.advance(step)
-            due -= step
-
-        if due >= _WORTH_TWO_THREADS and self.workers.jobs > 1:
-            consume_alongside(pieces, write)
-        else:
-            for piece in pieces:
-                write(piece)
-        self.progress.advance(due)
-        return offset, length
-
-    def _finished_pieces(
-        self, plans: list[Planned], shares: Mapping[str, int]
-    ) -> Iterator[tuple[int, bytes]]:
-        """Yields each compressed piece in order, with the index of its member in `plans`.
+    def _parts(self, plans: Sequence[Planned], uncompressed: Mapping[str, int]) -> Iterator[_Part]:
+        """Yields each member's plan, and then its compressed data.
 
         Later pieces, even those of later members, are started early to keep the threads busy.
         """
-        ahead: deque[tuple[int, bytes | Future[bytes] | Done[bytes]]] = deque()
-        most_ahead = min(_PIECES_PER_JOB * self.workers.jobs, _MOST_PIECES)
+        ahead: deque[_Part | Future[bytes]] = deque()
+        most_ahead = min(_PIECES_PER_JOB * self._compressors.jobs, _MOST_PIECES)
 
-        def oldest() -> tuple[int, bytes]:
-            index, piece = ahead.popleft()
-            return index, piece if isinstance(piece, bytes) else piece.result()
+        def oldest() -> _Part:
+            part = ahead.popleft()
+            return part if isinstance(part, _Part) else part.result()
 
-        for index, plan in enumerate(plans):
-            ahead.append((index, b""))  # An empty member has no other piece.
-            for piece in self._pieces(plan, shares.get(plan.member.name, 0)):
-                ahead.append((index, self._start(piece) if callable(piece) else piece))
-                while ahead and (isinstance(ahead[0][1], bytes) or len(ahead) > most_ahead):
+        for plan in plans:
+            ahead.append(plan)
+            is_small = plan.member.size < _WORTH_THREADS
+            for piece in self._pieces(plan, uncompressed.get(plan.member.name, 0)):
+                if callable(piece):
+                    ahead.append(piece() if is_small else self._compressors.submit(piece))
+                else:
+                    ahead.append(piece)
+                while ahead and (isinstance(ahead[0], _Part) or len(ahead) > most_ahead):
                     yield oldest()
         while ahead:
             yield oldest()
 
-    def _pieces(self, plan: Planned, uncompressed: int) -> Iterator[Piece]:
+    def _pieces(self, plan: Planned, uncompressed: int) -> Iterable[Piece | Excerpt]:
         """The member's compressed data: copied, partly copied, or compressed afresh."""
-        source = self.source
+        source = plan.wheel.source
         old = plan.old
         content = plan.content
         if uncompressed:
-            return partly_stored_pieces(self._chunks(plan), uncompressed, self.level)
+            return partly_stored_pieces(_chunks(plan), uncompressed, self._level)
+        if old and plan.is_copy:
+            return [Excerpt(source, old.data_offset, old.compressed_size)]
         if content is None:
-            assert old is not None
-            if old.method == plan.member.method:
-                return source.chunks(old.data_offset, old.compressed_size, _COPY_STEP)
-            return deflate_pieces(content_chunks(source, old), self.level)
+            return deflate_pieces(_chunks(plan), self._level)
         if plan.checkpoints and old and _can_splice(old, content):
             finder = BoundaryFinder(source, old, plan.checkpoints)
-            return spliced_pieces(finder, content, self.level)
-        return deflate_pieces(content.chunks(0, content.size), self.level, kept=plan.deflated)
+            return spliced_pieces(finder, content, self._level)
+        return deflate_pieces(_chunks(plan), self._level, kept=plan.wheel.deflated)
 
-    def _chunks(self, plan: Planned) -> Iterator[bytes]:
-        if plan.content:
-            return plan.content.chunks(0, plan.content.size)
-        assert plan.old is not None
-        return content_chunks(self.source, plan.old)
+    def _start_checksums(
+        self, plans: Sequence[Planned]
+    ) -> dict[str, Future[_Checksums] | Done[_Checksums]]:
+        changed = [(plan.member.name, plan.content) for plan in plans if plan.content]
+        # One hash cannot be split among threads, so the largest member comes first.
+        changed.sort(key=lambda item: -item[1].size)
+        started: dict[str, Future[_Checksums] | Done[_Checksums]] = {}
+        for name, content in changed:
+            task = partial(self._checksums, content)
+            is_small = content.size < _WORTH_THREADS
+            started[name] = Done(task) if is_small else self._hashers.submit(task)
+        return started
 
     def _checksums(self, content: Content) -> _Checksums:
         crc = 0
         hasher = Hasher()
-        for chunk in self.workers.until_stopped(content.chunks(0, content.size)):
+        for chunk in self._hashers.until_stopped(content.chunks(0, content.size)):
             crc = zlib.crc32(chunk, crc)
             hasher.update(chunk)
         return _Checksums(crc, hasher.record_hash())
+
+
+def _chunks(plan: Planned) -> Iterator[bytes]:
+    """The content that the member is to have."""
+    if plan.content:
+        return plan.content.chunks(0, plan.content.size)
+    assert plan.old is not None
+    return content_chunks(plan.wheel.source, plan.old)
 
 
 def _can_splice(old: Member, content: Content) -> bool:

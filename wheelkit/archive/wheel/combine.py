@@ -1,7 +1,6 @@
 """Write a new wheel from the members of several others, compressing only what has changed."""
 
-from collections.abc import Callable, Mapping
-from itertools import groupby
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -12,11 +11,11 @@ from wheelkit.archive.layout import check_names
 from wheelkit.archive.problems import reading, writing
 from wheelkit.archive.wheel.assemble import Assembler
 from wheelkit.archive.wheel.member_order import Planned, plan_changed, plan_unchanged
-from wheelkit.archive.wheel.ratio import write_within_ratio
+from wheelkit.archive.wheel.ratio import share_out, write_within_ratio
 from wheelkit.archive.wheel.reader import Wheel
 from wheelkit.archive.wheel.record import Row, render_record
-from wheelkit.archive.wheel.write import MOST_JOBS, read_back
-from wheelkit.archive.workers import Tally, Workers, usable_cores
+from wheelkit.archive.wheel.write import read_back
+from wheelkit.archive.workers import Tally
 from wheelkit.core.writing import staged
 
 
@@ -40,7 +39,7 @@ def combine_wheels(
 ) -> Path:
     """Writes the members under their new names, and then a RECORD. Returns the wheel's path.
 
-    `meanwhile` runs on this thread while others hash the changes; if it raises, no wheel appears.
+    `meanwhile` runs on this thread while others hash and copy; if it raises, no wheel appears.
     """
     final = folder / str(filename)
     dist_info = f"{filename.distribution}-{filename.version}.dist-info/"
@@ -48,41 +47,39 @@ def combine_wheels(
     with reading(final):
         check_names(members.keys())
     names = sorted(members, key=lambda name: name.startswith(dist_info))
-    # An assembler reads from one wheel at a time.
-    batches = [
-        (wheel, [_planned(name, members[name]) for name in batch])
-        for wheel, batch in groupby(names, lambda name: members[name].wheel)
-    ]
-    first = batches[0][0]
+    plans = [_planned(name, members[name]) for name in names]
+    wheels = list(dict.fromkeys(plan.wheel for plan in plans))
     level = DEFAULT_LEVEL if level is None else level
 
     def write(file: BinaryIO, uncompressed: int) -> int:
-        rows: list[Row] = []
-        pending = None if uncompressed else meanwhile
-        with Workers(min(jobs or usable_cores(), MOST_JOBS)) as workers:
-            hashes = first.verified_hashes(jobs)
-            assembler = Assembler(file, first.source, hashes, level, workers, Tally(None))
-            for wheel, plans in batches:
-                assembler.source = wheel.source
-                assembler.old_hashes = wheel.verified_hashes(jobs)
-                with reading(wheel.path):
-                    rows += assembler.add(plans, pending, uncompressed=uncompressed)
-                    wheel.source.check_unchanged()
-                uncompressed = max(0, uncompressed - sum(plan.member.size for plan in plans))
-                pending = None
+        is_repeat = uncompressed > 0
+        with Assembler(file, level, jobs, Tally(None)) as assembler:
+            shares = share_out(uncompressed, plans)
+            rows = assembler.add(plans, shares, None if is_repeat else meanwhile)
             content = render_record([*rows, Row(record, "", "")])
-            assembler.add([plan_changed(first, record, Written(content))])
+            assembler.add([plan_changed(wheels[0], record, Written(content))])
             return assembler.finish()
 
     with writing(final.name, folder, "TMPDIR"), staged(final) as (temporary,):
-        write_within_ratio(temporary, write)
+        try:
+            with reading(final):
+                write_within_ratio(temporary, write)
+        finally:
+            # An input that has changed also explains any error in reading it.
+            _require_unchanged(wheels)
         read_back(temporary, record, final)
     return final
 
 
+def _require_unchanged(wheels: Iterable[Wheel]) -> None:
+    for wheel in wheels:
+        with reading(wheel.path):
+            wheel.source.check_unchanged()
+
+
 def _planned(name: str, piece: Piece) -> Planned:
     if piece.written is None:
-        plan = plan_unchanged(piece.wheel.members[piece.member])
+        plan = plan_unchanged(piece.wheel, piece.member)
     else:
         plan = plan_changed(piece.wheel, piece.member, piece.written)
     return plan._replace(member=plan.member._replace(name=name))

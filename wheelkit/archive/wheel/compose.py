@@ -10,11 +10,11 @@ from wheelkit.archive.filename import WheelName
 from wheelkit.archive.problems import writing
 from wheelkit.archive.wheel.assemble import Assembler
 from wheelkit.archive.wheel.member_order import plan_changed, plan_unchanged
-from wheelkit.archive.wheel.ratio import write_within_ratio
+from wheelkit.archive.wheel.ratio import share_out, write_within_ratio
 from wheelkit.archive.wheel.reader import Wheel
 from wheelkit.archive.wheel.record import Row, render_record
 from wheelkit.archive.wheel.write import read_back
-from wheelkit.archive.workers import Tally, Workers
+from wheelkit.archive.workers import Tally
 from wheelkit.core.writing import staged
 
 
@@ -31,19 +31,18 @@ def compose_wheel(
     record = f"{dist_info}/RECORD"
     plans = []
     for name in members:
-        copy = plan_unchanged(source.members[name])
+        copy = plan_unchanged(source, name)
         if dist_info != source.dist_info:
             copy = copy._replace(member=copy.member._replace(name=in_data_of(dist_info, name)))
         plans.append(copy)
     for name, content in files.items():
         plans.append(plan_changed(source, f"{dist_info}/{name}", Written(content)))
 
-    hashes = source.verified_hashes(None)
+    source.verified_hashes(None)  # before anything is created
 
     def write(file: BinaryIO, uncompressed: int) -> int:
-        with Workers(1) as workers:
-            assembler = Assembler(file, source.source, hashes, DEFAULT_LEVEL, workers, Tally(None))
-            rows = [*assembler.add(plans, uncompressed=uncompressed), Row(record, "", "")]
+        with Assembler(file, DEFAULT_LEVEL, 1, Tally(None)) as assembler:
+            rows = [*assembler.add(plans, share_out(uncompressed, plans)), Row(record, "", "")]
             assembler.add([plan_changed(source, record, Written(render_record(rows)))])
             return assembler.finish()
 

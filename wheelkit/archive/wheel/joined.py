@@ -19,6 +19,8 @@ class JoinedWheel(Wheel):
     It can be read and unpacked, but not written. The caller must close the wheels that it passed.
     """
 
+    is_joined = True
+
     def __init__(self, main: Wheel, companions: Sequence[Wheel]) -> None:
         # This takes over all that has been read of the main wheel, which `Wheel` would read again.
         vars(self).update(vars(main))

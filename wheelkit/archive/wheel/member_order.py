@@ -11,7 +11,6 @@ from wheelkit.archive.deflate.content import Content
 from wheelkit.archive.deflate.decompress import Checkpoints
 from wheelkit.archive.layout import check_names, find_dist_info
 from wheelkit.archive.problems import ArchiveError, reading
-from wheelkit.archive.spool import Spool
 from wheelkit.archive.wheel.reader import Wheel
 from wheelkit.archive.zip import zipformat as zf
 from wheelkit.archive.zip.members import DEFAULT_MODE, Member
@@ -26,17 +25,26 @@ _LATEST_SECOND = 4_354_819_199
 class Planned(NamedTuple):
     """A member that is to be written to the output.
 
-    `old` is the input's member that it copies or replaces, if any. `content` is None for a copy;
-    otherwise the CRC and compressed size in `member` are not known yet. `checkpoints` is set if the
-    content is an edit of the old member, whose deflate blocks may then be reused. `deflated` has
-    what an earlier writing of the wheel has compressed.
+    `old` is the member of `wheel` that it copies or replaces, if any. With a `content`, the CRC and
+    compressed size in `member` are not known yet. `checkpoints` is set if that content is an edit
+    of the old member, whose deflate blocks may then be reused.
     """
 
     member: Member
+    wheel: Wheel
     old: Member | None
     content: Content | None = None
     checkpoints: Checkpoints | None = None
-    deflated: Spool | None = None
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether the old member's compressed bytes can be taken as they are."""
+        old = self.old
+        return self.content is None and old is not None and old.method == self.member.method
+
+    def old_hash(self) -> str:
+        assert self.old is not None
+        return self.wheel.verified_hashes(None).of(self.old.name)
 
 
 def keeps_record(wheel: Wheel, changed: Collection[str]) -> bool:
@@ -64,7 +72,7 @@ def plan_members(wheel: Wheel, changes: Mapping[str, Change]) -> list[Planned]:
         if name in left_out or isinstance(change, Removed):
             continue
         if change is None:
-            planned.append(plan_unchanged(wheel.members[name]))
+            planned.append(plan_unchanged(wheel, name))
         else:
             planned.append(plan_changed(wheel, name, change))
     prefix = f"{wheel.dist_info}/"
@@ -72,11 +80,12 @@ def plan_members(wheel: Wheel, changes: Mapping[str, Change]) -> list[Planned]:
     return planned
 
 
-def plan_unchanged(old: Member) -> Planned:
+def plan_unchanged(wheel: Wheel, name: str) -> Planned:
     """Plans a copy of a member. One in bzip2 or LZMA is to be compressed again with deflate."""
+    old = wheel.members[name]
     if old.method in (zf.STORED, zf.DEFLATED):
-        return Planned(old, old)
-    return Planned(old._replace(method=zf.DEFLATED, compressed_size=0), old)
+        return Planned(old, wheel, old)
+    return Planned(old._replace(method=zf.DEFLATED, compressed_size=0), wheel, old)
 
 
 def plan_changed(wheel: Wheel, name: str, change: Written) -> Planned:
@@ -101,7 +110,7 @@ def plan_changed(wheel: Wheel, name: str, change: Written) -> Planned:
         checkpoints = wheel.checkpoints(name, change.content)
         if checkpoints and content.stamp and content.stamp.size != old.size:
             raise _bad_change(wheel, f"{change.content} is no longer the unpacked {name!r}.")
-    return Planned(member, old, content, checkpoints, wheel.deflated)
+    return Planned(member, wheel, old, content, checkpoints)
 
 
 def _check_changes(wheel: Wheel, changes: Mapping[str, Change]) -> None:

@@ -42,6 +42,9 @@ def open_wheel(path: Path) -> Wheel:
 
 
 class Wheel:
+    # Whether it is a split wheel that is read together with its companions.
+    is_joined = False
+
     def __init__(self, path: Path, source: Source) -> None:
         self.path = path
         self.source = source

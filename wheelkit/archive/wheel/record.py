@@ -158,7 +158,8 @@ def _is_well_formed(fields: list[str]) -> bool:
 
 def render_record(rows: Iterable[Row]) -> bytes:
     content = io.BytesIO()
-    text = io.TextIOWrapper(content, "utf-8", newline="")
+    # A wrapper that could also read would reset its decoder after each row.
+    text = io.TextIOWrapper(io.BufferedWriter(content), "utf-8", newline="")
     csv.writer(text, lineterminator="\n").writerows(rows)
     text.flush()
     return content.getvalue()

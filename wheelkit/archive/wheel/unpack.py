@@ -19,7 +19,10 @@ from wheelkit.archive.zip.source import Source
 _WORTH_A_THREAD = 1 << 16
 # One library is often most of a wheel, so it is hashed on a second thread as it is inflated.
 _WORTH_TWO_THREADS = 16 << 20
-# A thread holds up to 4 MB of a large member.
+# A thread needs the GIL a dozen times for each chunk, and has to wait for it while Python code
+# runs on another. So chunks are as large as memory allows: each thread holds about four.
+_LARGEST_CHUNK = 2 << 20
+_CHUNKS_OF_ALL_THREADS = 6 << 20
 MOST_THREADS = 12
 # Python files up to this size are kept, as most commands read them later.
 _PYTHON_SUFFIXES = (".py", ".pth")
@@ -73,6 +76,10 @@ class UnpackPass(NamedTuple):
         for member, future in zip(large, futures, strict=True):
             yield member.name, future.result()
 
+    @property
+    def _chunk_size(self) -> int:
+        return min(_LARGEST_CHUNK, _CHUNKS_OF_ALL_THREADS // self.workers.jobs)
+
     def _unpack(self, member: Member) -> Unpacked:
         try:
             if self.record and _is_small(member):
@@ -98,7 +105,7 @@ class UnpackPass(NamedTuple):
 
     def _stream(self, member: Member) -> Unpacked:
         checkpoints = Checkpoints.for_wheel(self.source)
-        chunks = content_chunks(self.source, member, checkpoints)
+        chunks = content_chunks(self.source, member, checkpoints, self._chunk_size)
         if self.record:
             head, chunks = _peek(chunks)
         else:

@@ -20,18 +20,15 @@ from wheelkit.archive.wheel.member_order import (
     plan_unchanged,
 )
 from wheelkit.archive.wheel.output import require_writable, staged_wheel, would_overwrite_input
-from wheelkit.archive.wheel.ratio import write_within_ratio
+from wheelkit.archive.wheel.ratio import share_out, write_within_ratio
 from wheelkit.archive.wheel.reader import Wheel
 from wheelkit.archive.wheel.record import SIGNATURE_SUFFIXES, Row, parse_rows, render_record
-from wheelkit.archive.workers import Tally, Workers, usable_cores
+from wheelkit.archive.workers import Tally
 from wheelkit.archive.zip.directory import Entry, LocalEntry
 from wheelkit.archive.zip.framing import inspect_framing
 from wheelkit.archive.zip.members import Member, to_member
 from wheelkit.archive.zip.source import Source
 from wheelkit.core.errors import OutputError, UsageError
-
-# Each compressing thread takes about 7 MB.
-MOST_JOBS = 6
 
 
 def write_wheel(
@@ -49,7 +46,7 @@ def write_wheel(
 
     The input is verified first, unless `Wheel.unpack` has done so. `level` applies only to what
     has to be compressed. `progress` gets the running total of the input's compressed bytes.
-    `meanwhile` runs on this thread while others hash the changes; if it raises, no wheel appears.
+    `meanwhile` runs on this thread while others hash and copy; if it raises, no wheel appears.
     """
     if level is None:
         level = DEFAULT_LEVEL
@@ -61,12 +58,11 @@ def write_wheel(
     def write(file: BinaryIO, uncompressed: int) -> int:
         is_repeat = uncompressed > 0
         tally = Tally(None if is_repeat else progress)
-        hashes = wheel.verified_hashes(jobs)
-        with Workers(min(jobs or usable_cores(), MOST_JOBS)) as workers:
-            assembler = Assembler(file, wheel.source, hashes, level, workers, tally)
-            return _assemble(
-                assembler, wheel, changes, None if is_repeat else meanwhile, uncompressed
-            )
+        with Assembler(file, level, jobs, tally) as assembler:
+            _add_members(assembler, wheel, changes, None if is_repeat else meanwhile, uncompressed)
+            removed = (name for name in changes if isinstance(changes[name], Removed))
+            tally.advance(sum(wheel.members[name].compressed_size for name in removed))
+            return assembler.finish()
 
     with (
         reading(wheel.path),
@@ -91,26 +87,25 @@ def check_changes(wheel: Wheel, changes: Mapping[str, Change], final: Path) -> N
         require_writable(final)
 
 
-def _assemble(
+def _add_members(
     assembler: Assembler,
     wheel: Wheel,
     changes: Mapping[str, Change],
     meanwhile: Callable[[], None] | None,
     uncompressed: int,
-) -> int:
-    """Writes every member, and returns how many bytes they unpack to."""
-    rows = assembler.add(plan_members(wheel, changes), meanwhile, uncompressed=uncompressed)
+) -> None:
+    plans = plan_members(wheel, changes)
+    rows = assembler.add(plans, share_out(uncompressed, plans), meanwhile)
+    # With 100,000 members, the plans take as much memory as the new RECORD.
+    del plans
     name = wheel.record.name
     if keeps_record(wheel, changes):
-        record = plan_unchanged(wheel.members[name])
+        record = plan_unchanged(wheel, name)
     else:
         own_row = Row(name, "", "")
         content = render_record(chain(rows, [own_row]))
         record = plan_changed(wheel, name, Written(content))
     assembler.add([record])
-    removed = (wheel.members[name] for name in changes if isinstance(changes[name], Removed))
-    assembler.progress.advance(sum(member.compressed_size for member in removed))
-    return assembler.finish()
 
 
 def read_back(path: Path, record_name: str, final: Path) -> None:

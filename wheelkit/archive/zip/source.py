@@ -2,9 +2,11 @@
 
 import os
 import stat
+import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelkit.archive.problems import ProblemKind, archive_error
 from wheelkit.core.errors import BadWheelError
@@ -26,6 +28,7 @@ class Source:
             raise BadWheelError(
                 f"Cannot open {path}: {error.strerror or error}.", "Pass the path of a .whl file."
             ) from error
+        self.path = path
         self._opened = os.fstat(self._file.fileno())
         self._lock = threading.Lock()
         self.size = self._opened.st_size
@@ -37,9 +40,7 @@ class Source:
         data = b""
         if 0 <= offset <= self.size - length:
             try:
-                with self._lock:
-                    self._file.seek(offset)
-                    data = self._file.read(length)
+                data = self._read_at(offset, length)
             except OSError as error:
                 raise archive_error(
                     ProblemKind.UNREADABLE, f"Reading failed: {error.strerror or error}."
@@ -49,6 +50,14 @@ class Source:
                 ProblemKind.UNREADABLE, f"The archive is cut short: offset {offset} is outside it."
             )
         return data
+
+    def _read_at(self, offset: int, length: int) -> bytes:
+        if sys.platform != "win32":
+            # Threads need not take turns with this, but Windows lacks it.
+            return os.pread(self._file.fileno(), length, offset)
+        with self._lock:
+            self._file.seek(offset)
+            return self._file.read(length)
 
     def chunks(self, offset: int, length: int, step: int) -> Iterator[bytes]:
         end = offset + length
@@ -63,3 +72,11 @@ class Source:
         now = os.fstat(self._file.fileno())
         if (now.st_size, now.st_mtime_ns) != (self.size, self._opened.st_mtime_ns):
             raise archive_error(ProblemKind.UNREADABLE, "The file changed while it was being read.")
+
+
+class Excerpt(NamedTuple):
+    """A range of an input file, which is read only when it is copied to the output."""
+
+    source: Source
+    offset: int
+    length: int

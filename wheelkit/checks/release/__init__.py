@@ -7,7 +7,8 @@ from pathlib import Path
 from wheelkit.checks.installing import sdists as sdist_installing
 from wheelkit.checks.release import agreement, losses, sdist_upload, sdists
 from wheelkit.checks.release.files import File, read_files
-from wheelkit.core.results import Finding, Release, ReleaseFile
+from wheelkit.core.release_results import Release, ReleaseFile
+from wheelkit.core.results import Finding
 from wheelkit.inspection.wheel_tags import oldest_systems, python_label
 
 

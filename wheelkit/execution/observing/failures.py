@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from wheelkit import rules
 from wheelkit.analysis import Link, LoadModel
-from wheelkit.core.results import Finding, Outcome
+from wheelkit.core.results import Finding
+from wheelkit.core.run_results import Outcome
 from wheelkit.core.wording import listed
 from wheelkit.execution.observing.installation import Installation
 from wheelkit.execution.observing.missing import Missing, missing_library

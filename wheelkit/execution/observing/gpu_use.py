@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from wheelkit import rules
 from wheelkit.analysis import LoadModel, Platform
-from wheelkit.core.results import Finding, LazyCall, PythonDemand
+from wheelkit.core.results import Finding
+from wheelkit.core.run_results import LazyCall, PythonDemand
 from wheelkit.core.wording import listed
 from wheelkit.execution.observing.installation import Installation
 from wheelkit.execution.observing.observations import Demand, Frame, Observations, file_name

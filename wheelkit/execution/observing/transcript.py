@@ -7,7 +7,7 @@ is the lines that it prints about each first call and each search for a library.
 import re
 from typing import NamedTuple
 
-from wheelkit.core.results import LazyCall
+from wheelkit.core.run_results import LazyCall
 from wheelkit.execution.child.journal import IMPORT_BEGINS, IMPORT_ENDS
 from wheelkit.execution.hiding import GpuLibraries
 

@@ -23,12 +23,17 @@ _DPKG_FIELD = re.compile(r"^([\w-]+): (.*)$", re.M)
 _RPM_FORMAT = "%{NAME}\t%{VERSION}-%{RELEASE}\t%{ARCH}\t%{EPOCH}\t%{LICENSE}\n"
 
 
+def _maybe_packaged(files: Sequence[Path]) -> list[Path]:
+    """Leaves out the files in folders that belong to users, where no distribution installs."""
+    return [file for file in files if not str(file).startswith(_NEVER_PACKAGED)]
+
+
 def dpkg_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
     """Yield each file that dpkg installed, with its package.
 
     `dpkg-query` reads the same database, but takes longer than a small repair.
     """
-    files = [file for file in files if not str(file).startswith(_NEVER_PACKAGED)]
+    files = _maybe_packaged(files)
     if not files:
         return
     database = Path(os.environ.get("DPKG_ADMINDIR") or "/var/lib/dpkg")
@@ -81,7 +86,7 @@ def _debian_licences(package: str) -> tuple[Path, ...]:
 
 
 def rpm_owners(files: Sequence[Path]) -> Iterator[tuple[Path, Package]]:
-    for file in files:
+    for file in _maybe_packaged(files):
         answers = _ask_rpm(f"--queryformat={_RPM_FORMAT}", file)
         fields = answers[0].split("\t") if answers else []
         # For a file of no package, rpm prints a sentence in place of the fields.

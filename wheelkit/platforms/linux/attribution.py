@@ -13,7 +13,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -133,7 +132,7 @@ class _Sorter:
             return
         copies = [symbol for symbol in runtime_copies(self.node) if symbol in self.remaining]
         self.remaining = [symbol for symbol in self.remaining if symbol not in copies]
-        self.result.by_link[supplied[0]] += [replace(symbol, kind="runtime") for symbol in copies]
+        self.result.by_link[supplied[0]] += [symbol._replace(kind="runtime") for symbol in copies]
 
     def claim_for_system(self) -> None:
         for link in self.links:

@@ -31,7 +31,8 @@ _RUNTIMES = re.compile(
     r"ld-linux.*|ld64.*|lib(c|m|mvec|dl|rt|anl|nsl|util|pthread|resolv|gcc_s|stdc\+\+|atomic)\.so\.\d"
 )
 # Python has loaded libm, libdl, libpthread, librt and libutil, so a module need not link them.
-_IN_EVERY_PYTHON = re.compile(
+# This pattern is slow to compile, so that is left to its first use.
+_IN_EVERY_PYTHON = (
     r"_{0,2}(pthread|sem|shm|mq|aio|lio|timer|clock|thrd|mtx|cnd|tss)_\w+|call_once"
     r"|dl(open|mopen|close|v?sym|error|addr1?|info)|openpty|forkpty|log(in|out|wtmp)(_tty)?"
     r"|fe(clear|raise|test|hold|get|set|update|enable|disable)(except(flag)?|round|env|mode)"
@@ -229,7 +230,7 @@ def _gpu_libraries_of_importers(graph: Graph, node: Node) -> set[Library]:
 
 
 def _is_in_runtime(name: str, runtimes: Collection[str], has_cpp: bool) -> bool:
-    if _IN_EVERY_PYTHON.fullmatch(name):
+    if re.fullmatch(_IN_EVERY_PYTHON, name):
         return True
     if any(exports_unversioned(runtime, name) for runtime in runtimes):
         return True

@@ -5,7 +5,6 @@ the first call.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from wheelkit.analysis import Edit, Link, LoadModel, Node, Objection, Step
 from wheelkit.analysis.nodes import SYSTEM_KINDS
@@ -42,7 +41,7 @@ def imports(model: LoadModel, links: list[Link], host: Reference) -> Iterator[La
         symbols = []
         for symbol in lazy.symbols:
             is_proven = symbol.kind == "unproven" and (library, symbol.id) in called
-            symbols.append(replace(symbol, kind="function") if is_proven else symbol)
+            symbols.append(symbol._replace(kind="function") if is_proven else symbol)
         yield lazy._replace(symbols=tuple(symbols))
 
 
