@@ -21,7 +21,7 @@ print(*sys.modules)
 """
 # Each module costs a tiny repair about a third of a millisecond. Raise this only for a module that
 # every repair needs, and import any other where it is used.
-MOST_OWN_MODULES = 235
+MOST_OWN_MODULES = 230
 OF_OTHER_WORK = (
     *("wheelkit.backend", "wheelkit.execution", "wheelkit.scaffold", "wheelkit.cli.build"),
     *("wheelkit.formats.pe", "wheelkit.formats.macho", "wheelkit.platforms.windows.platform"),
@@ -33,6 +33,7 @@ NOT_FOR_PLAIN_WHEELS = (
     *("wheelkit.lazy", "wheelkit.pysource", "wheelkit.proxy.spec", "wheelkit.proxy.table"),
     *("wheelkit.formats.calls", "wheelkit.formats.kernels", "wheelkit.formats.elf.proxy"),
     *("wheelkit.catalog.functions", "wheelkit.catalog.gpus", "wheelkit.size.companions"),
+    *("wheelkit.core.environment_results", "wheelkit.core.run_results"),
     *("concurrent", "logging", "email", "packaging"),
 )
 

@@ -13,15 +13,17 @@ import wheelkit
 from tests.archive.crafting import Entry, saved, wheel_bytes
 from tests.execution.running import pure_wheel
 from tests.support import fakes
+from tests.support.calls import record_calls
 from tests.support.summing_libraries import ext, lib, untagged
 from tests.support.targets import LINUX
 from tests.support.wheels import write_files
 from wheelkit.archive import open_wheel
-from wheelkit.archive.deflate import compress, decompress
+from wheelkit.archive.deflate import boundaries, compress, decompress
 from wheelkit.archive.wheel.output import deliver
 from wheelkit.archive.zip.source import Source
-from wheelkit.commands import draft
+from wheelkit.commands import draft, reading
 from wheelkit.execution.environment import downloads
+from wheelkit.pysource import skeleton
 
 NOISE = random.Random(0).randbytes(200_000)
 FILES = {
@@ -31,19 +33,6 @@ FILES = {
     "pkg/small.bin": b"data",
     "pkg/large.bin": NOISE,
 }
-
-
-def record_calls(monkeypatch, module, name):
-    """Returns the list to which the positional arguments of each call are added."""
-    calls = []
-    real = getattr(module, name)
-
-    def recording(*arguments, **keywords):
-        calls.append(arguments)
-        return real(*arguments, **keywords)
-
-    monkeypatch.setattr(module, name, recording)
-    return calls
 
 
 @pytest.mark.only_on(LINUX)
@@ -77,6 +66,42 @@ def test_python_files_are_at_hand_while_large_members_are_still_unpacked(tmp_pat
 
     assert seen == [b"a = 1"]
     assert [member.name for member, *_ in calls].count("pkg/a.py") == 1
+
+
+@pytest.mark.only_on(LINUX)
+def test_a_gpu_package_is_studied_before_its_binaries_are_read(tmp_path, target, monkeypatch):
+    metadata = ["Requires-Dist: nvidia-cublas-cu12"]
+    module = fakes.cublas_caller(target)
+    loader = "import ctypes\ntry: ctypes.CDLL('libcuda.so.1')\nexcept OSError: pass\n"
+    files = FILES | {"pkg/loader.py": loader}
+    wheel = fakes.package(tmp_path, target, module, files=files, metadata=metadata)
+    split = record_calls(monkeypatch, skeleton, "skeleton_of")
+    read_nodes = reading.read_nodes
+    split_by_then = []
+
+    def noting(*arguments):
+        split_by_then.extend(split)
+        return read_nodes(*arguments)
+
+    monkeypatch.setattr(reading, "read_nodes", noting)
+    wheelkit.repair(wheel, tmp_path / "out")
+
+    assert split_by_then.count((loader,)) == split.count((loader,)) == 1
+
+
+def test_a_search_for_deflate_blocks_stops_at_the_nearest(tmp_path, monkeypatch):
+    content = random.Random(0).randbytes(4_000_000).translate(bytes(range(16)) * 16)
+    path = saved(tmp_path, wheel_bytes(Entry("pkg/lib.so", content)))
+    searched = record_calls(monkeypatch, boundaries, "boundaries_in")
+    with open_wheel(path) as wheel:
+        file = wheel.unpack(tmp_path, lambda name, head: True)["pkg/lib.so"]
+        checkpoints = wheel.checkpoints("pkg/lib.so", file)
+        finder = boundaries.BoundaryFinder(wheel.source, wheel.members["pkg/lib.so"], checkpoints)
+        found = finder.last_between(0, 3_000_000)
+
+    # This content takes a little over half a byte for each of its own.
+    between = (3_000_000 - found.position) * 0.6
+    assert 0 < len(searched) <= between / boundaries.STRETCH + 2
 
 
 @pytest.mark.on_host(LINUX)

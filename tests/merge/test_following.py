@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import sys
 
 import pytest
 
@@ -307,3 +308,49 @@ def test_a_bundled_gpu_library_stays_lazy_and_with_its_build(python, target, tmp
 
     assert outcome.lines == ["12", "runtime loaded", "12"]
     assert any("cublas" in name for name in result.members) != split
+
+
+def test_a_package_that_is_equal_in_all_builds_gets_no_mirror(python, target, tmp_path):
+    assets = {"assets/__init__.py": SHARED_MODULE, "assets/blob.bin": BLOB}
+    result = merged(tmp_path, target, lambda label: with_data(label) | assets)
+    code = """
+import importlib.resources, os, assets
+print(len(open(os.path.join(assets.HERE, "blob.bin"), "rb").read()))
+print((importlib.resources.files("pkg") / "data.txt").read_text())
+"""
+
+    assert in_each(python, result, code) == [["20000", label] for label in LABELS]
+    assert copies(result, BLOB) == 1
+
+
+@pytest.mark.only_on(LINUX)
+def test_an_equal_package_follows_a_library_that_moves_to_a_mirror(python, target, tmp_path):
+    # Either library has the same name and function, so one module serves both builds.
+    module = asking_module(target, number_library(target, "cpu"), run_path="$ORIGIN/../pkg")
+
+    def files_of(label):
+        own = {"pkg/libnumber.so": number_library(target, label), "pkg/data.txt": label}
+        return own | {"other/__init__.py": "", f"other/{module.name}": module}
+
+    result = merged(tmp_path, target, files_of)
+    code = "import ctypes, other.asks; print(ctypes.PyDLL(other.asks.__file__).ask())"
+
+    assert in_each(python, result, code) == [["12"], ["0"]]
+
+
+@pytest.mark.only_on(LINUX)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_same_builds_give_the_same_bytes_in_every_process(target, tmp_path, layout):
+    files_of, _ = LAYOUTS[layout]
+    stubs = {f"pkg/stub{number}.pyi": "" for number in range(10)}
+    builds = [
+        f"{label}={merging.build(tmp_path, target, label, files_of(label) | stubs)}"
+        for label in LABELS
+    ]
+    outputs = []
+    for seed in ("1", "2"):
+        merge = [sys.executable, "-m", "wheelkit", "merge", "--name=pkg", *builds, "-w", seed]
+        run(merge, cwd=tmp_path, env={"PYTHONHASHSEED": seed}).succeeded()
+        outputs.append([wheel.read_bytes() for wheel in (tmp_path / seed).iterdir()])
+
+    assert outputs[0] == outputs[1]

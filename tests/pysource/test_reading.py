@@ -18,7 +18,7 @@ from wheelkit.pysource.file import PythonFile
 from wheelkit.pysource.patching import patched_at_start
 from wheelkit.pysource.sources import Installed
 from wheelkit.pysource.statements import Code
-from wheelkit.pysource.words import WordIndex, WordPositions
+from wheelkit.pysource.words import WordIndex, WordPositions, distinct_words
 
 REAL_MODULES = [argparse, contextlib, tarfile, textwrap]
 ODD_LAYOUT = (
@@ -81,7 +81,7 @@ def test_a_skim_finds_the_calls_and_handlers_that_a_walk_finds(module):
 def test_words_are_found_alike_before_and_after_the_tables_are_built():
     count = 500
     files = {str(number): f"w{number} w{number + 1}x shared".encode() for number in range(count)}
-    index = WordIndex(list(files), files.__getitem__)
+    index = WordIndex(list(files), lambda name: distinct_words(files[name]))
     text = " ".join(f"w{number} xw{number}" for number in range(count))
     positions = WordPositions(lambda: text)
     for number in range(count):

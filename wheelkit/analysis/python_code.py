@@ -23,24 +23,31 @@ class PythonCode:
         view: WheelView,
         platform: Platform,
         namespaces: Iterable[str],
-        first: PythonCode | None = None,
+        earlier: PythonCode | None = None,
     ) -> None:
-        """`first` is the code of the repair's first stage, whose work all later ones share."""
+        """`earlier` is code whose work on equal files is shared.
+
+        It is that of the repair's first stage, or of another build in the same merge.
+        """
         self._wheel = view.wheel
         self._patches = _patches_of(view)
         self._platform = platform
         self._namespaces = namespaces
-        self._first = first
+        self._earlier = earlier
         self._facts: PythonFacts | None = None
 
     def as_in(self, view: WheelView, platform: Platform) -> PythonCode:
-        """The code of a later stage. It is this very object unless a Python file has changed."""
+        """The code of a later stage or another build. It is this object if nothing differs."""
         if platform.markers != self._platform.markers:
             # They decide which branches run, so nothing that has been worked out still holds.
             return PythonCode(view, platform, self._namespaces)
-        if _patches_of(view) == self._patches:
+        if view.wheel is self._wheel and _patches_of(view) == self._patches:
             return self
-        return PythonCode(view, platform, self._namespaces, self._first or self)
+        return PythonCode(view, platform, self._namespaces, self._first_stage())
+
+    def _first_stage(self) -> PythonCode:
+        earlier = self._earlier
+        return earlier if earlier and earlier._wheel is self._wheel else self
 
     def facts(self) -> PythonFacts:
         if self._facts is None:
@@ -49,7 +56,7 @@ class PythonCode:
 
     def free_memory(self) -> None:
         """Frees what is kept of the files' texts. A later question would read them again."""
-        first = self._first or self
+        first = self._first_stage()
         if first._facts is None:
             self._wheel.forget_python_files()
         else:
@@ -67,7 +74,7 @@ class PythonCode:
             return platform.location(wheel.installed(member))
 
         installed = Installed(location_of, platform.markers)
-        earlier = self._first.facts() if self._first else None
+        earlier = self._earlier.facts() if self._earlier else None
         return PythonFacts(wheel, self._patches, self._namespaces, installed, earlier)
 
 

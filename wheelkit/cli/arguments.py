@@ -69,9 +69,13 @@ def add_config_and_format(parser: CommandParser, formats: Sequence[str]) -> None
     )
 
 
-def add_options(parser: CommandParser, command: str) -> None:
-    """Adds the options that the command takes, each under the heading of its group."""
+def add_options(parser: CommandParser, command: str, everyday: Sequence[str] = ()) -> None:
+    """Adds the options that the command takes, each under the heading of its group.
+
+    `-h` shows the options in `everyday`, or else those that are declared as such.
+    """
     options = options_of(command)
+    everyday = everyday or [name for name, spec in options.items() if spec.everyday]
     if any(spec.is_switch for spec in options.values()):
         parser.full_help_note = _SWITCH_HELP
     for group in Group:
@@ -80,7 +84,7 @@ def add_options(parser: CommandParser, command: str) -> None:
             if spec.group is not group:
                 continue
             action = add_option(section, name, spec, _help_of(spec, command))
-            if spec.everyday:
+            if name in everyday:
                 parser.everyday.append(action)
 
 

@@ -7,17 +7,15 @@ from wheelkit.cli.arguments import (
     Commands,
     add_command,
     add_config_and_format,
-    add_option,
+    add_options,
     add_verbose,
     add_wheel_dir,
     given,
 )
-from wheelkit.cli.help import CommandParser
 from wheelkit.cli.output import FORMATS, View, print_results
 from wheelkit.cli.progress import progress_bar
 from wheelkit.cli.stages import showing_stages
 from wheelkit.config.by_command import options_of
-from wheelkit.config.declaration import Group
 from wheelkit.core.results import WheelReport
 from wheelkit.report import next_step
 from wheelkit.report.repairs import write_repair
@@ -32,7 +30,6 @@ examples:
   wheelkit merge --split cu12=dist/cu12 cpu=dist/cpu
   wheelkit merge dist/*macosx*x86_64.whl dist/*macosx*arm64.whl
 """
-_EVERYDAY = ("name", "run")
 
 
 def add_parser(commands: Commands) -> None:
@@ -56,19 +53,8 @@ def add_parser(commands: Commands) -> None:
     )
     add_verbose(parser)
     add_config_and_format(parser, FORMATS)
-    _add_options(parser)
+    add_options(parser, "merge", everyday=("name", "run"))
     parser.set_defaults(carry_out=run)
-
-
-def _add_options(parser: CommandParser) -> None:
-    options = options_of("merge")
-    for group in Group:
-        section = parser.add_argument_group(group.value)
-        for name, spec in options.items():
-            if spec.group is group:
-                action = add_option(section, name, spec, spec.help_in("repair"))
-                if name in _EVERYDAY:
-                    parser.everyday.append(action)
 
 
 def run(arguments: argparse.Namespace) -> int:

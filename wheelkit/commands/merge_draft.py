@@ -4,21 +4,17 @@ Each build is planned as `repair` would plan it. No repaired build is ever writt
 """
 
 from collections.abc import Mapping
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from wheelkit.analysis import LoadModel
 from wheelkit.analysis.builds import is_merged
 from wheelkit.archive import Wheel, open_wheel
 from wheelkit.archive.wheel.metadata import field_values
-from wheelkit.archive.workers import Workers
+from wheelkit.commands.merge_reading import read_models
 from wheelkit.commands.merged import of_all_builds
-from wheelkit.commands.planners import is_part
-from wheelkit.commands.reading import read_model
 from wheelkit.config import Options, Settings
-from wheelkit.config.variables import with_variables
 from wheelkit.core.errors import RefusedError, UsageError
 from wheelkit.core.memory import return_free_memory
 from wheelkit.core.names import canonicalize_name
@@ -28,14 +24,10 @@ from wheelkit.core.scratch import scratch_folder
 from wheelkit.core.wording import in_megabytes, listed
 from wheelkit.planning.merge.agreement import disagreements
 from wheelkit.planning.merge.build import Build
-from wheelkit.planning.merge.plan import plan_merge
-from wheelkit.planning.merge.writing import write_merged
 from wheelkit.planning.plan import Fit, Planner
 from wheelkit.platforms import platform_for
 from wheelkit.proxy.hook import has_hook
-from wheelkit.requirements.cuda_major import cuda_major_in
 from wheelkit.rules import GPU_REQUIREMENTS, OVER_MAX_SIZE
-from wheelkit.size.inventory import kernels_of
 
 # The wheels that make one merged wheel, by their labels, with the most preferred first.
 Group = Mapping[str, Path]
@@ -63,9 +55,10 @@ class MergeDraft:
                 return WheelReport(self.subject, findings=tuple(findings))
             name = self._name_for(wheels)
             old_names = {label: _project_of(wheel) for label, wheel in wheels.items()}
+            models = read_models(wheels, name, self._settings, scratch, self._progress)
             planners = {
                 label: Planner(model, scratch / label, self._progress)
-                for label, model in self._models(wheels, name, scratch).items()
+                for label, model in models.items()
             }
             write = partial(self._write, planners, old_names, name)
             report = write(Fit(), folder / "whole")
@@ -101,56 +94,9 @@ class MergeDraft:
         first = next(iter(wheels.values()))
         return (*field_values(first.metadata, "Name"), *names)[0]
 
-    def _models(
-        self, wheels: Mapping[str, Wheel], name: str, scratch: Path
-    ) -> dict[str, LoadModel]:
-        """Reads the builds side by side, since one thread has to unpack each large library."""
-        total = sum(wheel.size for wheel in wheels.values())
-        jobs = self._options_for(wheels).jobs
-        done = dict.fromkeys(wheels, 0)
-        with self._progress("Reading the builds", total) as advance, Workers(jobs) as workers:
-
-            def report(label: str, amount: int) -> None:
-                # This raises once the merge has been interrupted.
-                list(workers.until_stopped([b""]))
-                done[label] = amount
-                if advance:
-                    advance(sum(done.values()))
-
-            def read(label: str) -> LoadModel:
-                own = nullcontext(partial(report, label))
-                return self._model(label, wheels[label], name, scratch / label, lambda *_: own)
-
-            futures = {label: workers.submit(partial(read, label)) for label in wheels}
-            return {label: future.result() for label, future in futures.items()}
-
     def _options_for(self, wheels: Mapping[str, Wheel]) -> Options:
         platform = platform_for(next(iter(wheels.values())).filename)
         return self._settings.options_for(platform.name)
-
-    def _model(
-        self, label: str, wheel: Wheel, name: str, scratch: Path, progress: Progress
-    ) -> LoadModel:
-        platform = platform_for(wheel.filename)
-        options = with_variables(self._settings.options_for(platform.name), platform.variables)
-        options = replace(
-            options,
-            split=None,
-            gpu_extra=label if options.gpu_extra else None,
-            cuda_major=options.cuda_major or cuda_major_in(wheel.filename.distribution),
-        )
-        # The repair names its folder, its modules and its advice after the wheel.
-        distribution = canonicalize_name(name).replace("-", "_")
-        wheel.filename = replace(wheel.filename, distribution=distribution)
-        model = read_model(wheel, self._settings, scratch, progress, options=options)
-        if is_part(model):
-            cause = f"{wheel.path.name} is part of a split wheel, which cannot be merged."
-            raise RefusedError(cause, "Merge the wheel from before --split.")
-        if (options.keep_arch or options.drop_arch) and not kernels_of(model):
-            # Those options are meant for the builds that have GPU code.
-            options = replace(options, keep_arch=(), drop_arch=())
-        choices = model.choices._replace(options=options, is_one_of_several=True)
-        return LoadModel(model.view, model.platform, choices, model)
 
     def _write(
         self,
@@ -160,6 +106,10 @@ class MergeDraft:
         fit: Fit,
         folder: Path,
     ) -> WheelReport:
+        # These were imported while the builds were unpacked.
+        from wheelkit.planning.merge.plan import plan_merge
+        from wheelkit.planning.merge.writing import write_merged
+
         self.files = []
         plans = {label: planner.plan(fit) for label, planner in planners.items()}
         reports = {label: plan.report() for label, plan in plans.items()}

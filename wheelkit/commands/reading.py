@@ -1,7 +1,7 @@
 """From an open wheel to its model. Every command starts here."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,15 +41,26 @@ def read_model(
     damage: Damage | None = None,
     filename: WheelName | None = None,
     options: Options | None = None,
+    sibling: LoadModel | None = None,
+    meanwhile: Callable[[LoadModel], None] | None = None,
 ) -> LoadModel:
-    """`filename` and `options` take the place of the wheel's own name and of its platform's."""
+    """`filename` and `options` take the place of the wheel's own name and of its platform's.
+
+    `sibling` is the model of another build, whose work on equal Python files is shared. `meanwhile`
+    gets a model that has no binaries yet, while other threads unpack those.
+    """
     filename = filename or wheel.filename
     platform = platform_for(filename)
     options = options or settings.options_for(platform.name)
 
-    early = None
-    if verify and platform.format and requires_gpu_package(wheel):
-        early = _model(WheelView(wheel, filename, ()), platform, options, settings, Manifest())
+    no_binaries = WheelView(wheel, filename, ())
+    early = _model(no_binaries, platform, options, settings, Manifest(), sibling)
+
+    def work_ahead() -> None:
+        if verify and platform.format and requires_gpu_package(wheel):
+            _study_python(early)
+        if meanwhile:
+            meanwhile(early)
 
     files = {}
     if platform.format or damage:
@@ -61,7 +72,7 @@ def read_model(
                 verify=verify,
                 progress=advance,
                 problems=damage.problems if damage else None,
-                meanwhile=partial(_study_python, early) if early else None,
+                meanwhile=work_ahead,
             )
     nodes = tuple(read_nodes(wheel, platform, files, damage.errors.append if damage else None))
     return_free_memory()

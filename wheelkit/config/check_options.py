@@ -16,7 +16,9 @@ class CheckOptions:
         SWITCH,
         Group.RUNNING,
         "install and import the wheel, with GPU libraries hidden",
-        help_by_command={"repair": "import the wheel before and after; fail if it got worse"},
+        help_by_command=dict.fromkeys(
+            ("repair", "merge"), "import the wheel before and after; fail if it got worse"
+        ),
         details="Installs the wheel in a scratch environment, and imports it as a machine without"
         " GPU libraries would. `repair` and `build` run the wheel before and after the repair,"
         " and write nothing if it got worse. The wheel's code runs with your permissions.",

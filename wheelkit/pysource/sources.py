@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakSet
 
 from wheelkit.archive import Wheel
 from wheelkit.core.errors import BadWheelError
@@ -17,24 +17,9 @@ __all__ = ["Installed", "Site", "Sources"]
 
 # So many characters of the files that were last asked for stay in memory. Most packages need fewer.
 _MOST_IN_MEMORY = 2 << 20
-_INDEXES: WeakKeyDictionary[Wheel, WordIndex] = WeakKeyDictionary()
 
 # A member, and its patch if a stage has edited it.
 _Version = tuple[str, bytes | None]
-
-
-def _index_of(wheel: Wheel) -> WordIndex:
-    """The words of the wheel's Python files, other than tests. It is built on the first call."""
-    if wheel not in _INDEXES:
-        read = partial(_read, wheel)
-        packages = Packages(wheel, read, ())
-        members = [
-            member
-            for member in wheel.members
-            if member.endswith((".py", ".pth")) and not packages.is_in_test_folder(member)
-        ]
-        _INDEXES[wheel] = WordIndex(members, read)
-    return _INDEXES[wheel]
 
 
 def _read(wheel: Wheel, member: str) -> bytes:
@@ -52,10 +37,16 @@ class Installed(NamedTuple):
 
 
 class _Input:
-    """What is known of the wheel as it came in. All stages of a repair share it."""
+    """What is known of the wheel as it came in. All stages of a repair share it.
 
-    def __init__(self, wheel: Wheel, namespaces: Iterable[str]) -> None:
-        self._wheel = wheel
+    "Siblings" are wheels that are read together, as the builds of a merge are. Most of their Python
+    files are equal, so each takes over what another has worked out of such a file.
+    """
+
+    def __init__(self, wheel: Wheel, namespaces: Iterable[str], sibling: _Input | None) -> None:
+        self.wheel = wheel
+        self._siblings: WeakSet[_Input] = sibling._siblings if sibling else WeakSet()
+        self._siblings.add(self)
         self.packages = Packages(wheel, partial(_read, wheel), namespaces)
         self.files: dict[_Version, PythonFile] = {}
         self.imported_words: dict[_Version, bytes] = {}
@@ -64,7 +55,32 @@ class _Input:
         self._characters = 0
 
     def read(self, member: str, patch: bytes | None) -> bytes:
-        return patch or _read(self._wheel, member)
+        return patch or _read(self.wheel, member)
+
+    @cached_property
+    def index(self) -> WordIndex:
+        """The words of the wheel's Python files, other than tests."""
+        members = [
+            member
+            for member in self.wheel.members
+            if member.endswith((".py", ".pth")) and not self.packages.is_in_test_folder(member)
+        ]
+        indexed = [sibling for sibling in self._siblings if "index" in vars(sibling)]
+        return WordIndex(members, partial(self._words_of, indexed))
+
+    def _words_of(self, indexed: list[_Input], member: str) -> bytes:
+        source = self.read(member, None)
+        for sibling in indexed:
+            words = sibling.index.words_of(member)
+            if words and sibling.read(member, None) == source:
+                return words
+        return distinct_words(source)
+
+    def file_of_sibling(self, version: _Version, source: bytes) -> PythonFile | None:
+        for sibling in self._siblings:
+            if version in sibling.files and sibling.read(*version) == source:
+                return sibling.files[version]
+        return None
 
     def note_use(self, version: _Version) -> None:
         """Makes room for this file's text, by setting aside those that were used longest ago."""
@@ -79,6 +95,7 @@ class _Input:
         self.imported_words.clear()
         self.packages.forget_module_names()
         vars(self).pop("by_module", None)
+        vars(self).pop("index", None)
 
     def _set_aside_until(self, characters: int) -> None:
         while self._characters > characters and self._in_memory:
@@ -89,7 +106,7 @@ class _Input:
 
     @cached_property
     def by_module(self) -> dict[str, str]:
-        members = (member for member in self._wheel.members if member.endswith(".py"))
+        members = (member for member in self.wheel.members if member.endswith(".py"))
         return {self.packages.module_name(member): member for member in members}
 
 
@@ -97,7 +114,8 @@ class Sources:
     """Reads, searches and analyses the wheel's Python files.
 
     `patched` has new content for the members that a repair has edited. `earlier` is the instance of
-    an earlier stage of that repair, whose work on unchanged files is reused.
+    an earlier stage of that repair, or of another wheel for the same platform. Its work on equal
+    files is reused.
     """
 
     def __init__(
@@ -111,7 +129,11 @@ class Sources:
         self._wheel = wheel
         self._patched = patched
         self._installed = installed
-        self._input: _Input = earlier._input if earlier else _Input(wheel, namespaces)
+        self._input: _Input
+        if earlier and earlier._wheel is wheel:
+            self._input = earlier._input
+        else:
+            self._input = _Input(wheel, namespaces, earlier._input if earlier else None)
         self.packages = self._input.packages
 
     def read(self, member: str) -> bytes:
@@ -119,7 +141,6 @@ class Sources:
 
     def free_memory(self) -> None:
         """Frees the index and the files' texts. A later question would read them again."""
-        _INDEXES.pop(self._wheel, None)
         self._wheel.forget_python_files()
         self._input.free_memory()
 
@@ -133,12 +154,20 @@ class Sources:
         files = self._input.files
         key = member, self._patched.get(member)
         if key not in files:
-            module = self.packages.module_name(member)
-            location = self._installed.location_of(member)
             source = self.read(member)
-            files[key] = PythonFile(member, source, module, location, self._installed.markers)
+            files[key] = self._input.file_of_sibling(key, source) or self._new_file(member, source)
         self._input.note_use(key)
         return files[key]
+
+    def _new_file(self, member: str, source: bytes) -> PythonFile:
+        module = self.packages.module_name(member)
+        location = self._installed.location_of(member)
+        return PythonFile(member, source, module, location, self._installed.markers)
+
+    @property
+    def index(self) -> WordIndex:
+        """The words of each file as it came in. It is built on first use."""
+        return self._input.index
 
     def imports_word(self, member: str, word: str) -> bool:
         """Whether an import statement of the file may have the word. This test parses nothing."""
@@ -169,7 +198,7 @@ class Sources:
 
     def with_text(self, *parts: bytes) -> list[str]:
         """The files, other than tests and wheelkit's own, with any of these inside a word."""
-        index = _index_of(self._wheel)
+        index = self.index
         numbers: set[int] = set()
         for part in parts:
             numbers.update(index.numbers_with(part))
@@ -185,7 +214,7 @@ class Sources:
         """The words of each edited file, by its number in the index."""
         return {
             number: distinct_words(self.read(member))
-            for number, member in enumerate(_index_of(self._wheel).members)
+            for number, member in enumerate(self.index.members)
             if member in self._patched
         }
 

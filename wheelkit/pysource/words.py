@@ -8,6 +8,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 
 # A table is built after this many scans. A wheel that raises so many questions soon raises more.
 _MOST_SCANS = 4
@@ -52,11 +53,20 @@ def imported_words(source: bytes) -> bytes:
 class WordIndex:
     """Which files have a word. Each file is read once, and only its distinct words are kept."""
 
-    def __init__(self, members: Sequence[str], read: Callable[[str], bytes]) -> None:
+    def __init__(self, members: Sequence[str], words_of: Callable[[str], bytes]) -> None:
+        """`words_of` gives the `distinct_words` of a member."""
         self.members = members
-        self._words = [distinct_words(read(member)) for member in members]
+        self._words = [words_of(member) for member in members]
         self._answers: dict[bytes, list[int]] = {}
         self._buckets: list[array[int]] = []
+
+    def words_of(self, member: str) -> bytes | None:
+        number = self._numbers.get(member)
+        return None if number is None else self._words[number]
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {member: number for number, member in enumerate(self.members)}
 
     def numbers_with(self, part: bytes) -> list[int]:
         """The places in `members` of the files with this in a word. Spaces mark a word's ends."""

@@ -39,6 +39,7 @@ def combine_wheels(
 ) -> Path:
     """Writes the members under their new names, and then a RECORD. Returns the wheel's path.
 
+    The members are sorted by name, with `.dist-info` last, so their order here does not matter.
     `meanwhile` runs on this thread while others hash and copy; if it raises, no wheel appears.
     """
     final = folder / str(filename)
@@ -46,9 +47,9 @@ def combine_wheels(
     record = f"{dist_info}RECORD"
     with reading(final):
         check_names(members.keys())
-    names = sorted(members, key=lambda name: name.startswith(dist_info))
+    names = sorted(members, key=lambda name: (name.startswith(dist_info), name))
     plans = [_planned(name, members[name]) for name in names]
-    wheels = list(dict.fromkeys(plan.wheel for plan in plans))
+    wheels = list(dict.fromkeys(piece.wheel for piece in members.values()))
     level = DEFAULT_LEVEL if level is None else level
 
     def write(file: BinaryIO, uncompressed: int) -> int:

@@ -6,9 +6,9 @@ wrong "no" leaves code without a file, and does not lead it to another build's.
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 
 from wheelkit.planning.merge.build import Build, is_within
 from wheelkit.planning.merge.modules import stem_of
@@ -63,9 +63,19 @@ _AS_LATER_PART = (
 _AS_FIRST_OF_TUPLE = rb"""(?<!\w)[(\[]["']TOP["'],"""
 
 
+# Returns all that a pattern finds in a source.
+FindAll = Callable[[re.Pattern[bytes], bytes], list[bytes]]
+
+
+def remembering_find_all() -> FindAll:
+    """The builds of a merge share one of these, since nearly all their Python files are equal."""
+    return cache(lambda pattern, source: pattern.findall(source))
+
+
 class Clues:
-    def __init__(self, build: Build) -> None:
+    def __init__(self, build: Build, find_all: FindAll) -> None:
         self._build = build
+        self._find_all = find_all
         code = build.model.code
         self._sources = {
             path: source
@@ -161,8 +171,8 @@ class Clues:
         texts: set[bytes] = set()
         for source in self._sources.values():
             # This search is much quicker than the next.
-            if _CODE_SUFFIX.search(source):
-                texts.update(_CODE_FILE.findall(source))
+            if self._find_all(_CODE_SUFFIX, source):
+                texts.update(self._find_all(_CODE_FILE, source))
         return set(map(_as_glob, texts))
 
     @cached_property
@@ -170,7 +180,7 @@ class Clues:
         """For each file that lists folders, the globs by which it may pick files, as "*.py"."""
         filters = {}
         for path, source in self._listing.items():
-            globs = map(_as_glob, _QUOTED_NAME.findall(source))
+            globs = map(_as_glob, self._find_all(_QUOTED_NAME, source))
             filters[path] = {glob for glob in globs if "*" in glob and glob.strip("*?.")}
         return filters
 
@@ -179,7 +189,7 @@ class Clues:
         names: set[bytes] = set()
         for source in self._sources.values():
             if any(word in source for word in _LOCATING):
-                names.update(_QUOTED_NAME.findall(source))
+                names.update(self._find_all(_QUOTED_NAME, source))
         return {name.decode() for name in names}
 
     @cached_property
@@ -206,11 +216,12 @@ class Clues:
     def returning_by_name(self, tops: Iterable[str]) -> list[str]:
         """The files that may climb out of their package, and go on into one of the wheel's own."""
         in_path = _path_through(tops, [_AS_FIRST_PART, *_AS_LATER_PART])
-        return [
-            path
-            for path, source in self._locating.items()
-            if _NAME_OF_FOLDER.search(source) or (_CLIMBS.search(source) and in_path.search(source))
-        ]
+        found = []
+        for path, source in self._locating.items():
+            climbs_back = self._find_all(_CLIMBS, source) and self._find_all(in_path, source)
+            if climbs_back or self._find_all(_NAME_OF_FOLDER, source):
+                found.append(path)
+        return found
 
     def leaving(self) -> list[str]:
         """The files that may climb out of their package, and go on into another distribution's."""
@@ -221,11 +232,11 @@ class Clues:
         as_first_part = _path_through(tops, [_AS_FIRST_PART])
         found = []
         for path, source in self._locating.items():
-            if not _CLIMBS.search(source):
+            if not self._find_all(_CLIMBS, source):
                 continue
             # importlib.metadata takes such a text, and finds the distribution wherever it is.
             starts_path = as_first_part.search(source) and b"locate_file" not in source
-            if starts_path or in_path.search(source):
+            if starts_path or self._find_all(in_path, source):
                 found.append(path)
         return found
 

@@ -5,7 +5,7 @@ first that suits the builds is used:
 
 1. In place. A module that differs gets a hidden name in its own folder, and a linked library
    another folder. Every equal file is stored once. It is only for code that lists no folder.
-2. Mirrors beside the packages. Each build gets a "mirror" of each package, such as
+2. Mirrors beside the packages. Each build gets a "mirror" of each package that differs, such as
    pkg.build-cu12/, and `__file__` leads there. A mirror has no file of another build, and all that
    may be opened by path, so only modules and linked libraries are still stored once.
 3. One mirror of all site-packages, such as pkg.builds/cu12/. It serves code that climbs out of its
@@ -104,9 +104,10 @@ def lay_out(comparison: Comparison, tags: Mapping[str, str], *, is_split: bool) 
     if cause is None:
         return Layout(in_place.placements(), "")
     if _can_mirror_beside(comparison.all_roles):
-        beside = _Attempt(comparison, packages_of(comparison.all_roles), tags, is_split)
-        if beside.obstacle() is None:
-            return Layout(beside.placements(), cause)
+        for packages in (_differing_packages(comparison), packages_of(comparison.all_roles)):
+            beside = _Attempt(comparison, packages, tags, is_split)
+            if beside.obstacle() is None:
+                return Layout(beside.placements(), cause)
     return Layout(_Attempt(comparison, [""], tags, is_split).placements(), cause)
 
 
@@ -116,6 +117,15 @@ def packages_of(all_roles: Sequence[Roles]) -> list[str]:
     for roles in all_roles:
         packages.update(root for root, is_package in roles.modules.roots.items() if is_package)
     return sorted(packages)
+
+
+def _differing_packages(comparison: Comparison) -> list[str]:
+    """Those of the outermost packages that are not the same in all the builds."""
+    differing: set[str] = set()
+    for roles in comparison.all_roles:
+        differing.update(comparison.differing(roles.build))
+    folders = folders_of(differing)
+    return [package for package in packages_of(comparison.all_roles) if package in folders]
 
 
 def names_of_packages(all_roles: Sequence[Roles]) -> set[str]:
@@ -230,6 +240,9 @@ class _Attempt:
         folder = self._mirrored_folder(path)
         if folder is not None:
             return posixpath.normpath(f"{self._mirrors(build)[folder]}/{path[len(folder) :]}")
+        if self._mirrored and _is_in_package(roles, path):
+            # Its package needs a mirror too.
+            return None
         role = roles.of(path)
         if role is Role.IMPORTED:
             return self._renamed(roles, path)
@@ -302,6 +315,11 @@ def is_fixed(roles: Roles, path: str) -> bool:
     is_start_up_file = path.endswith(".pth") and "/" not in path
     is_outside_packages = path.endswith("/__init__.py") and roles.modules.root_of(path) is None
     return is_start_up_file or is_outside_packages
+
+
+def _is_in_package(roles: Roles, path: str) -> bool:
+    root = roles.modules.root_of(path)
+    return root is not None and roles.modules.roots[root]
 
 
 def _is_for_tools(roles: Roles, path: str) -> bool:

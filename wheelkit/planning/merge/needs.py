@@ -55,14 +55,19 @@ class Needs:
     @cached_property
     def evidence(self) -> CudaEvidence:
         model = self._model
-        kernels = kernels_of(model)
-        compiled = [toolkit_major(node.file, kernels[node]) for node in kernels]
+        linked = agreed_major(link.cuda_major for link in self._gpu_links)
         return CudaEvidence(
-            linked=agreed_major(link.cuda_major for link in self._gpu_links),
-            compiled=max(filter(None, compiled), default=None),
+            linked=linked,
+            # The links outrank the GPU code, which is slow to decompress.
+            compiled=None if linked else self._major_of_kernels(),
             required=requirements_of(model).cuda_major,
             named=cuda_major_in(self._build.old_name) or cuda_major_in(self._build.label),
         )
+
+    def _major_of_kernels(self) -> int | None:
+        kernels = kernels_of(self._model)
+        majors = [toolkit_major(node.file, kernels[node]) for node in kernels]
+        return max(filter(None, majors), default=None)
 
     @property
     def uses_gpu(self) -> bool:

@@ -16,6 +16,7 @@ from wheelkit.core.results import Action, Finding
 from wheelkit.core.wording import counted, in_megabytes, listed
 from wheelkit.planning.merge import dist_info, refusals, support
 from wheelkit.planning.merge.build import Build, File
+from wheelkit.planning.merge.clues import remembering_find_all
 from wheelkit.planning.merge.doubts import doubts
 from wheelkit.planning.merge.extras import Extras, merge_requirements
 from wheelkit.planning.merge.generated import followed
@@ -44,7 +45,8 @@ class MergePlan(NamedTuple):
 
 
 def plan_merge(builds: Sequence[Build], name: str, *, split: bool) -> MergePlan:
-    all_roles = [Roles(build) for build in builds]
+    find_all = remembering_find_all()
+    all_roles = [Roles(build, find_all) for build in builds]
     comparison = Comparison(all_roles)
     if findings := list(dict.fromkeys(refusals.of_builds(comparison))):
         return MergePlan(findings)

@@ -1,0 +1,45 @@
+"""The builds of a merge share the work on their equal Python files, and on no others."""
+
+import pytest
+
+from tests.support import merging
+from tests.support.calls import record_calls
+from tests.support.targets import LINUX
+from wheelkit.pysource import skeleton, sources
+
+pytestmark = pytest.mark.on_host(LINUX)
+
+LABELS = ("cu13", "cu12")
+FALLS_BACK = "try: from . import ext\nexcept ImportError: ext = None\n"
+INSISTS = "from . import ext\n"
+
+
+def merged(folder, choosers):
+    wheels = {}
+    for label, chooser in zip(LABELS, choosers, strict=True):
+        files = {"pkg/__init__.py": "from . import choose\n", "pkg/choose.py": chooser}
+        wheels[label] = merging.build(folder, LINUX, label, files)
+    return merging.merge(folder, wheels)
+
+
+def test_a_file_that_the_builds_have_equal_is_read_once(tmp_path, monkeypatch):
+    files = {"pkg/__init__.py": "from . import choose\n", "pkg/choose.py": FALLS_BACK}
+    wheels = {label: merging.build(tmp_path, LINUX, label, files) for label in LABELS}
+    indexed = record_calls(monkeypatch, sources, "distinct_words")
+    split = record_calls(monkeypatch, skeleton, "skeleton_of")
+
+    assert merging.attempt(tmp_path, wheels).exit_code == 0
+    assert indexed.count((FALLS_BACK.encode(),)) == 1
+    assert split.count((FALLS_BACK,)) == 1
+
+
+@pytest.mark.parametrize(
+    ("choosers", "library"),
+    [((FALLS_BACK, INSISTS), "libcublas.so.13"), ((INSISTS, FALLS_BACK), "libcublas.so.12")],
+)
+def test_a_file_that_differs_is_read_in_each_build(tmp_path, choosers, library):
+    result = merged(tmp_path, choosers)
+
+    # Only the build that falls back must go on failing to import its module.
+    (needed,) = [action for action in result.report.actions if action.kind == "needed"]
+    assert library in needed.detail
