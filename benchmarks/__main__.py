@@ -70,7 +70,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument(
         "--only", default="", metavar="TEXT", help="the rows of floor, phases and peers with this"
     )
-    parser.add_argument("--runs", type=int, default=3, help="the quickest counts; default: 3")
+    parser.add_argument("--runs", type=int, default=5, help="the quickest counts; default: 5")
     parser.add_argument(
         "--older",
         type=Path,

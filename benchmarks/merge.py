@@ -20,6 +20,7 @@ from tests.support.repairing import repair
 from tests.support.targets import LINUX
 
 _IMPORTS = 15
+_RUNS = 7
 # The package itself does not import ctypes, so the choice has to pay for that.
 _TIMED_IMPORT = """
 import time
@@ -32,7 +33,7 @@ print((time.perf_counter() - start) * 1000)
 def merging_times(runs: int) -> Iterator[str]:
     yield "| Builds | `merge` | `repair` of both, in one command | `repair` of each in turn |"
     yield "|---|---|---|---|"
-    for name in ("cupy", "onnxruntime", "xgboost"):
+    for name in ("cupy", "onnxruntime", "xgboost", "rmm"):
         pair = PAIRS[name]
         wheels = {label: downloaded(each, pair.version) for label, each in pair.builds.items()}
         builds = [f"{label}={wheel}" for label, wheel in wheels.items()]
@@ -67,7 +68,6 @@ def import_times(folder: Path) -> Iterator[str]:
 
 
 def _repaired(wheel: Path, folder: Path) -> Path:
-
     return repair(wheel, folder).site
 
 
@@ -84,7 +84,7 @@ def _import_ms(site: Path, libraries: tuple[Path, ...], variables: dict[str, str
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         print(*import_times(Path(folder)), "", sep="\n")
-    runs = int(sys.argv[1]) if sys.argv[1:] else 1
+    runs = int(sys.argv[1]) if sys.argv[1:] else _RUNS
     for line in merging_times(runs):
         print(line, flush=True)
 

@@ -1,4 +1,7 @@
-"""Runs `wheelkit ARGUMENTS`, and prints the CPU seconds of each phase of its repair."""
+"""Runs `wheelkit ARGUMENTS`, and prints the CPU seconds of each phase of its repair.
+
+The last figure is the share of the main thread, which runs nearly all of the Python code.
+"""
 
 import os
 import sys
@@ -6,7 +9,7 @@ import time
 from contextlib import redirect_stdout
 from itertools import pairwise
 
-PHASES = ("Start-up", "Unpack", "Plan", "Verify and write")
+PHASES = ("Start-up", "Unpack and study", "Plan", "Verify and write", "Of all that, on one thread")
 
 
 def main() -> None:
@@ -29,7 +32,8 @@ def main() -> None:
     mark_calls(draft.Draft, "write")
     with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):  # noqa: PTH123
         assert run_command(sys.argv[1:]) == 0
-    print(*(end - start for start, end in pairwise([*marks, time.process_time()])))
+    phases = [end - start for start, end in pairwise([*marks, time.process_time()])]
+    print(*phases, time.thread_time())
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import ZipFile
 
 from benchmarks import inputs
 from benchmarks.measure import OUTPUT, Measurement, measure
@@ -15,6 +16,7 @@ from tests.support.published import published_wheel
 from tests.support.targets import LINUX
 
 _FLOOR = Path(__file__).with_name("floor.py")
+_FILE_WORK = Path(__file__).with_name("file_work.py")
 _PHASES = Path(__file__).with_name("phases.py")
 # `check` exits with 1 when it finds an error, as it does in a wheel that is not repaired yet.
 _STATUSES = (0, 1)
@@ -34,6 +36,7 @@ class _Case(NamedTuple):
 
 class _Times(NamedTuple):
     floor: Measurement
+    file_work: Measurement
     repair: Measurement
     check: Measurement
     show: Measurement
@@ -53,9 +56,11 @@ def beside_the_floor(runs: int, only: str, older: Path | None) -> str:
     results = [(case, _measure(case, runs, older)) for case in _cases() if only in case.title]
     repairs = ["Wheel", "Floor s", "`repair` s", "Times the floor", "Target", "Met", "Peak MB"]
     readings = ["Wheel", "`repair` s", "`check` s", "`show` s", "Neither is slower", "Peak MB"]
+    room = ["Seconds", "The target allows", "File work", "Left for the rest", "The rest takes"]
     tables = [
         table(repairs, [_repair_row(case, times) for case, times in results]),
         table(readings, [_reading_row(case, times) for case, times in results]),
+        table(room, [_room_row(case, times) for case, times in results]),
     ]
     for case, times in results:
         if older and times.older_repair:
@@ -66,6 +71,7 @@ def beside_the_floor(runs: int, only: str, older: Path | None) -> str:
 def _measure(case: _Case, runs: int, older: Path | None) -> _Times:
     commands: list[list[object]] = [
         [sys.executable, _FLOOR, case.wheel],
+        [sys.executable, _FILE_WORK, case.wheel, OUTPUT, *_edited_members(case)],
         ["wheelkit", *case.repair],
         ["wheelkit", "check", case.wheel],
         ["wheelkit", "show", case.wheel],
@@ -78,6 +84,27 @@ def _measure(case: _Case, runs: int, older: Path | None) -> _Times:
         if repair and not repair.output_size:
             raise SystemExit(f"A repair of {case.wheel.name} wrote no wheel.")
     return times
+
+
+def _edited_members(case: _Case) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = [folder if word == OUTPUT else word for word in case.repair]
+        run([sys.executable, "-m", "wheelkit", *arguments], cwd=Path(folder)).succeeded()
+        (repaired,) = Path(folder).glob("*.whl")
+        with ZipFile(case.wheel) as before, ZipFile(repaired) as after:
+            new_crcs = {member.filename: member.CRC for member in after.infolist()}
+            return [
+                member.filename
+                for member in before.infolist()
+                if new_crcs.get(member.filename, member.CRC) != member.CRC
+            ]
+
+
+def _room_row(case: _Case, times: _Times) -> Row:
+    allowed = case.target * times.floor.seconds
+    files = times.file_work.seconds
+    seconds = (allowed, files, allowed - files, times.repair.seconds - files)
+    return [case.title, *(f"{each:.2f}" for each in seconds)]
 
 
 def _repair_row(case: _Case, times: _Times) -> Row:

@@ -53,7 +53,10 @@ def test_an_error_of_the_other_thread_is_raised(source):
                 raise OSError(errno.ENOSPC, "No space left on device")
             return super().write(data)
 
-    with Workers(1) as writer, pytest.raises(OSError, match="No space left"):
+    def copy_all(writer):
         sink = Sink(FullDisk(), writer, lambda length: None)
         sink.copy(Excerpt(source, 0, len(CONTENT)))
         sink.flush()
+
+    with Workers(1) as writer, pytest.raises(OSError, match="No space left"):
+        copy_all(writer)

@@ -13,7 +13,7 @@ from wheelkit.catalog.distributions import Distribution, all_folders, newest_fir
 from wheelkit.catalog.library import EVERY_GPU_LIBRARY, Library
 from wheelkit.core.binary import Format
 from wheelkit.core.names import canonicalize_name
-from wheelkit.formats import unhashed
+from wheelkit.formats import FORMATS, unhashed
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -42,11 +42,18 @@ class Catalog:
 
     def match(self, file_name: str, format: Format) -> Library | None:
         """The first library that has a file of this name, if any."""
+        # Most names fail this quick test, and every text in a Python file may be tried.
+        if not FORMATS[format].key(file_name).lower().startswith(self._starts_of_files):
+            return None
         key = (file_name, format)
         if key not in self._matches:
             found = (library for library in self.libraries if library.has_file(file_name, format))
             self._matches[key] = next(found, None)
         return self._matches[key]
+
+    @cached_property
+    def _starts_of_files(self) -> tuple[str, ...]:
+        return tuple(start for library in self.libraries for start in library.starts_of_files)
 
     def entry(self, linked_name: str, format: Format) -> Library | None:
         """Like `match`, but the name may have a folder, or the hash that a repair tool gave it."""

@@ -122,13 +122,14 @@ class Library:
     def has_file(self, file_name: str, format: Format) -> bool:
         key = FORMATS[format].key
         name = key(file_name)
-        # Most names fail this quick test, and every text in a Python file may be tried.
-        if not name.lower().startswith(self._starts_of_files):
+        # This spares compiling the globs of all the other libraries.
+        if not name.lower().startswith(self.starts_of_files):
             return False
         return any(matches(name, key(glob)) for glob in self.files)
 
     @cached_property
-    def _starts_of_files(self) -> tuple[str, ...]:
+    def starts_of_files(self) -> tuple[str, ...]:
+        """How its file names start, in lower case."""
         return tuple(literal_prefix(glob).lower() for glob in self.files)
 
     @property

@@ -21,7 +21,7 @@ from wheelkit.checks.loading import (
     python_symbols,
     scripts,
 )
-from wheelkit.checks.upload import distribution, metadata
+from wheelkit.checks.upload import distribution
 from wheelkit.core.errors import BadBinaryError, WheelkitError
 from wheelkit.core.results import Finding
 from wheelkit.formats import readable_systems
@@ -58,10 +58,8 @@ _OF_BINARIES: tuple[Check, ...] = (
 )
 
 
-def judge(
-    model: LoadModel, unread_modules: Collection[str], *, private_index: bool
-) -> Iterator[Finding]:
-    """Yields the findings about a wheel's binaries, names and metadata.
+def judge(model: LoadModel, unread_modules: Collection[str]) -> Iterator[Finding]:
+    """Yields the findings about a wheel's binaries, and about what its installer will do.
 
     `unread_modules` are named like extension modules, but are of no known format.
     """
@@ -73,8 +71,6 @@ def judge(
     yield from member_names.findings(model.wheel, model.platform)
     yield from distribution.findings(model.wheel, model.code)
     yield from installing.findings(model)
-    if not private_index:
-        yield from metadata.findings(model.wheel)
 
 
 def judge_binaries(model: LoadModel, unread_modules: Collection[str]) -> Iterator[Finding]:

@@ -35,6 +35,6 @@ def _tune_malloc() -> None:
     # A large block becomes a mapping of its own, which goes back to the system when it is freed.
     mallopt(_M_MMAP_THRESHOLD, 3 << 20)
     # The heap would otherwise shrink and grow again for each chunk that is inflated.
-    mallopt(_M_TRIM_THRESHOLD, 8 << 20)
+    mallopt(_M_TRIM_THRESHOLD, 6 << 20)
     # All threads share one heap, so each can reuse what another has freed.
     mallopt(_M_ARENA_MAX, 1)

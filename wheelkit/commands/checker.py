@@ -21,7 +21,7 @@ from wheelkit.checks import (
     regressions,
     variants,
 )
-from wheelkit.checks.upload import archive
+from wheelkit.checks.upload import archive, metadata
 from wheelkit.checks.upload.distribution import size_findings, variant_findings
 from wheelkit.commands.companions import missing_companions, unclaimed_companion
 from wheelkit.commands.inputs import expand
@@ -89,8 +89,9 @@ class Checker:
 
         with wheel, scratch_folder() as scratch, whole_of(wheel, batch) as whole:
             found = Damage(problems, [], set())
-            model = read_model(whole, self._settings, scratch, self._progress, damage=found)
-            report = WheelReport(str(path), findings=self._judge(model, wheel, found, batch))
+            model, of_metadata = self._read(whole, scratch, found)
+            findings = self._judge(model, wheel, found, of_metadata, batch)
+            report = WheelReport(str(path), findings=findings)
             if is_merged(wheel):
                 return self._check_builds(whole, report.findings, scratch, prover)
             manifest = model.choices.manifest
@@ -99,6 +100,21 @@ class Checker:
                 binaries = describe(model)
                 return replace(report, binaries=binaries, execution=execution)
             return self._check_whole(model, report, scratch, prover)
+
+    def _read(self, wheel: Wheel, scratch: Path, found: Damage) -> tuple[LoadModel, list[Finding]]:
+        """The wheel's model, and what PyPI will say of its metadata."""
+        of_metadata: list[Finding] = []
+
+        # Rendering the description takes long, so it is done while the binaries are unpacked.
+        def judge_metadata(early: LoadModel) -> None:
+            if not self._options.private_index:
+                of_metadata.extend(metadata.findings(early.wheel))
+
+        model = read_model(
+            wheel, self._settings, scratch, self._progress, damage=found, meanwhile=judge_metadata
+        )
+        wheel.forget_checkpoints()
+        return model, of_metadata
 
     def _unreadable(
         self, path: Path, error: BadWheelError, problems: list[Problem]
@@ -114,13 +130,19 @@ class Checker:
         return (*others, unreadable)
 
     def _judge(
-        self, model: LoadModel, wheel: Wheel, found: Damage, batch: Sequence[Path]
+        self,
+        model: LoadModel,
+        wheel: Wheel,
+        found: Damage,
+        of_metadata: Sequence[Finding],
+        batch: Sequence[Path],
     ) -> tuple[Finding, ...]:
         """What holds of any wheel, also of one part of a split wheel."""
         private_index = self._options.private_index
         findings = list(archive.findings(found.problems, private_index=private_index))
         findings += (damage(model, error) for error in found.errors)
-        findings += judge(model, found.unread_modules, private_index=private_index)
+        findings += judge(model, found.unread_modules)
+        findings += of_metadata
         is_release = self._options.release
         findings += size_findings(wheel.size, model.options.max_size, is_release=is_release)
         findings += variant_findings(wheel.filename, is_release=is_release)

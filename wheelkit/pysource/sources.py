@@ -11,6 +11,7 @@ from wheelkit.archive import Wheel
 from wheelkit.core.errors import BadWheelError
 from wheelkit.pysource.file import PythonFile, Site
 from wheelkit.pysource.packages import Packages
+from wheelkit.pysource.statements import forget_trees
 from wheelkit.pysource.words import WordIndex, distinct_words, imported_words
 
 __all__ = ["Installed", "Site", "Sources"]
@@ -92,6 +93,7 @@ class _Input:
 
     def free_memory(self) -> None:
         self._set_aside_until(0)
+        forget_trees()
         self.imported_words.clear()
         self.packages.forget_module_names()
         vars(self).pop("by_module", None)

@@ -312,6 +312,11 @@ def _parse(text: str) -> list[ast.stmt] | None:
 _parse_and_keep = lru_cache(_TREES_KEPT)(_parse)
 
 
+def forget_trees() -> None:
+    """Frees the syntax trees that have been kept."""
+    _parse_and_keep.cache_clear()
+
+
 class Parsed:
     """A statement's syntax tree. `a; b` has two nodes."""
 

@@ -35,6 +35,7 @@ _STRIDE = 8
 _LONGEST_END_CODE = 15
 # On the way to where a search starts, the stream is inflated this many bytes at a time.
 _LEAP = 8 * STRETCH
+_MOST_SKIPPED_AT_ONCE = 1 << 18
 _RECENT_KEPT = 16
 _LOOK_BACK = 1 << 16
 _MARKER = b"wheelkit: a block starts here"
@@ -112,13 +113,21 @@ class BoundaryFinder:
             self.member.data_offset + nearest.consumed, remaining, _LEAP
         ):
             inflater = nearest.inflater.copy()
-            lacking = position - nearest.produced
-            produced = nearest.produced + len(inflater.decompress(data, max(lacking, 1)))
+            produced = nearest.produced + _skip(inflater, data)
             if produced >= position:
                 break
             nearest = Checkpoint(nearest.consumed + len(data), produced, inflater)
             self._recent.append(nearest)
         return nearest._replace(inflater=nearest.inflater.copy())
+
+
+def _skip(inflater: zlib._Decompress, data: bytes) -> int:
+    """Inflates the data and returns the length of its content, which may be a thousandfold."""
+    length = 0
+    while content := inflater.decompress(data, _MOST_SKIPPED_AT_ONCE):
+        length += len(content)
+        data = inflater.unconsumed_tail
+    return length
 
 
 def boundaries_in(data: bytes, inflater: zlib._Decompress) -> Iterator[Boundary]:

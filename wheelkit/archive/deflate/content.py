@@ -12,7 +12,7 @@ from wheelkit.core.errors import UsageError
 from wheelkit.core.file_identity import Stamp
 from wheelkit.core.splice import in_order
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 19
 
 
 class Segment(NamedTuple):

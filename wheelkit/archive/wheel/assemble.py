@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 # Each compressing thread takes about 7 MB.
 _MOST_JOBS = 6
+# Few wheels have more edited members that take long to hash.
+_MOST_HASHERS = 3
 # A smaller member is hashed and compressed on the calling thread.
 _WORTH_THREADS = 1 << 17
 # Pieces are at most about 2 MiB, so this bounds the memory of work in flight.
@@ -57,7 +59,7 @@ class Assembler:
         self._threads = ExitStack()
         self._compressors = self._threads.enter_context(Workers(jobs, at_most=_MOST_JOBS))
         # One hash may take a second, and no piece should have to wait for that.
-        self._hashers = self._threads.enter_context(Workers(jobs, at_most=_MOST_JOBS))
+        self._hashers = self._threads.enter_context(Workers(jobs, at_most=_MOST_HASHERS))
         self._sink = Sink(file, self._threads.enter_context(Workers(1)), self._advance)
         self._members: list[Member] = []
         # Where each member's header starts.

@@ -164,6 +164,10 @@ class Wheel:
         self._python_files.close()
         self._python_files = Spool()
 
+    def forget_checkpoints(self) -> None:
+        """Frees them, for a wheel of which no changed copy will be written."""
+        self._checkpoints.clear()
+
     def verified_hashes(self, jobs: int | None) -> VerifiedHashes:
         """Each member's SHA-256 as RECORD spells it. Verifies the wheel unless `unpack` has."""
         if self._hashes is None:

@@ -112,10 +112,15 @@ def read_entries(source: Source, directory: Directory) -> Iterator[Entry]:
 def read_local(source: Source, entry: Entry) -> LocalEntry:
     name_start = entry.offset + zf.LOCAL.size
     if entry.offset >= 0 and name_start <= source.size:
-        header = zf.LocalHeader._make(zf.LOCAL.unpack(source.read(entry.offset, zf.LOCAL.size)))
+        # Most headers have the entry's name and no extra field, so one read is enough.
+        likely_end = min(name_start + len(entry.raw_name), source.size)
+        start = source.read(entry.offset, likely_end - entry.offset)
+        header = zf.LocalHeader._make(zf.LOCAL.unpack_from(start))
         length = header.name_length + header.extra_length
         if header.signature == zf.LOCAL_SIGNATURE and name_start + length <= source.size:
-            rest = source.read(name_start, length)
+            rest = start[zf.LOCAL.size :]
+            if len(rest) != length:
+                rest = source.read(name_start, length)
             name = rest[: header.name_length]
             extra = rest[header.name_length :]
             return LocalEntry(header, name, extra, name_start + length)

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 # Short parts are gathered until they come to this much, and are then written together.
-_BATCH = 1 << 20
+_BATCH = 1 << 19
 # A shorter excerpt is read at once, and joins the batch.
 _LONG_EXCERPT = 1 << 18
 # This bounds the memory of the batches that wait behind a long copy.
-_MOST_BYTES_WAITING = 6 << 20
+_MOST_BYTES_WAITING = 2 << 20
 
 
 class Sink:

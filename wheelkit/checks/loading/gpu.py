@@ -11,6 +11,7 @@ from wheelkit.catalog import Library
 from wheelkit.core.binary import SymbolId
 from wheelkit.core.results import Severity
 from wheelkit.core.wording import listed
+from wheelkit.formats import naming, toolkit
 from wheelkit.lazy.laziness import why_eager
 from wheelkit.requirements.declared import requirements_of
 from wheelkit.requirements.gpu_versions import is_ruled_out, wrong_versions
@@ -104,7 +105,9 @@ def _identify(model: LoadModel, node: Node) -> Library | None:
     for name in (node.name, node.binary.soname):
         if library := model.catalog.entry(name, node.binary.format):
             return library
-    exports = model.graph.exports(node)
+    # The graph would keep them, and those of all a wheel's libraries can take tens of megabytes.
+    with naming(node.member):
+        exports = toolkit(node.binary.format).read_exports(node.file)
     for library in model.catalog.libraries:
         if library.signature and all(SymbolId(name) in exports for name in library.signature):
             # A library with its own lazy-loading shims exports much else besides.

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
 from wheelkit.analysis import Graph, Node
-from wheelkit.core.binary import ImportedSymbol
+from wheelkit.core.binary import ImportedSymbol, SymbolId
 from wheelkit.formats import naming
 from wheelkit.formats.elf.definitions import defined_among
 
@@ -34,10 +34,23 @@ _BY_GRAPH: WeakKeyDictionary[Graph, _Definitions] = WeakKeyDictionary()
 
 def defines(graph: Graph, nodes: Iterable[Node], symbol: ImportedSymbol) -> bool:
     """Gives the same answer as `graph.defines`, with far less memory."""
+    return any(exports(graph, node, symbol.id.name) for node in nodes)
+
+
+def exports(graph: Graph, node: Node, name: str) -> bool:
+    """Whether the file exports a symbol of this name, at any version."""
+    definitions = _definitions_in(graph)
+    if name in definitions.imported:
+        return name in definitions.of(node)
+    return SymbolId(name) in graph.exports(node)
+
+
+def used_exports(graph: Graph, node: Node) -> frozenset[str]:
+    """Those of the file's exports that some file of the graph imports without a version."""
+    return _definitions_in(graph).of(node)
+
+
+def _definitions_in(graph: Graph) -> _Definitions:
     if graph not in _BY_GRAPH:
         _BY_GRAPH[graph] = _Definitions(graph)
-    definitions = _BY_GRAPH[graph]
-    name = symbol.id.name
-    if name not in definitions.imported:
-        return graph.defines(nodes, symbol)
-    return any(name in definitions.of(node) for node in nodes)
+    return _BY_GRAPH[graph]

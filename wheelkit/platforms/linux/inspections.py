@@ -8,6 +8,7 @@ from wheelkit.core.binary import SymbolId
 from wheelkit.core.results import Severity
 from wheelkit.core.wording import listed
 from wheelkit.platforms.linux.attribution import attribute
+from wheelkit.platforms.linux.definitions import used_exports
 from wheelkit.platforms.linux.files import load_facts
 from wheelkit.rules import (
     EXPORTED_CPP_RUNTIME,
@@ -124,12 +125,12 @@ def _may_be_unused(link: Link) -> bool:
 
 
 def _unused_in_wheel(graph: Graph, node: Node, candidates: list[Link]) -> list[Link]:
-    imported = {SymbolId(symbol.id.name) for symbol in node.binary.unattributed}
+    imported = {symbol.id.name for symbol in node.binary.unattributed}
     unused = []
     for link in candidates:
         if link.provider is None:
             continue
-        exports = (graph.exports(library).keys() for library in _scope(graph, link))
+        exports = (used_exports(graph, library) for library in _scope(graph, link))
         if all(names.isdisjoint(imported) for names in exports):
             unused.append(link)
     return unused

@@ -14,6 +14,7 @@ from wheelkit.core.binary import ImportedSymbol, SymbolId
 from wheelkit.core.wording import listed
 from wheelkit.formats.elf.facts import read_defined_versions, read_versioned_exports
 from wheelkit.platforms.linux.attribution import is_python_api
+from wheelkit.platforms.linux.definitions import exports
 from wheelkit.platforms.linux.system_symbols import (
     MUSL_LIBC,
     early_glibc_symbols,
@@ -55,8 +56,7 @@ def undefined_in(
     for node in nodes:
         if not remaining:
             break
-        exports = graph.exports(node)
-        remaining = [symbol for symbol in remaining if symbol not in exports]
+        remaining = [symbol for symbol in remaining if not exports(graph, node, symbol.name)]
     return remaining
 
 
@@ -102,12 +102,12 @@ def lacking_versions(graph: Graph, link: Link, provider: Node) -> list[str]:
 
 def _at_other_versions(graph: Graph, link: Link, provider: Node) -> list[SymbolId]:
     """The wanted symbols that the provider exports, but not at the version that is wanted."""
-    exports = graph.read(read_versioned_exports, provider)
+    versioned = graph.read(read_versioned_exports, provider)
     moved = []
     for symbol in link.wanted:
         if not symbol.version or symbol.unversioned not in graph.exports(provider):
             continue
-        if (symbol.name, symbol.version) not in exports and (symbol.name, "") not in exports:
+        if (symbol.name, symbol.version) not in versioned and (symbol.name, "") not in versioned:
             moved.append(symbol)
     return moved
 
