@@ -23,6 +23,7 @@ from wheelkit.archive.zip import zipformat as zf
 from wheelkit.archive.zip.members import Member
 from wheelkit.archive.zip.sink import Sink
 from wheelkit.archive.zip.source import Excerpt
+from wheelkit.core.memory import return_free_memory
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -33,6 +34,7 @@ _MOST_JOBS = 6
 _MOST_HASHERS = 3
 # A smaller member is hashed and compressed on the calling thread.
 _WORTH_THREADS = 1 << 17
+_TAKES_MUCH_MEMORY = 64 << 20
 # Pieces are at most about 2 MiB, so this bounds the memory of work in flight.
 _PIECES_PER_JOB = 4
 _MOST_PIECES = 8
@@ -154,6 +156,9 @@ class Assembler:
 
         for plan in plans:
             ahead.append(plan)
+            if plan.content and plan.content.size >= _TAKES_MUCH_MEMORY:
+                # The small members before it have left gaps, which its pieces cannot use.
+                return_free_memory()
             is_small = plan.member.size < _WORTH_THREADS
             for piece in self._pieces(plan, uncompressed.get(plan.member.name, 0)):
                 if callable(piece):
