@@ -14,7 +14,9 @@ from tests.support.interpreters import python_for
 from tests.support.processes import run
 from tests.support.targets import LINUX, WINDOWS
 from tests.support.wheels import build_wheel, pip, read_members
+from wheelkit.commands.merged import of_all_builds
 from wheelkit.core.errors import UsageError
+from wheelkit.report.causes import causes
 
 pytestmark = pytest.mark.on_host(LINUX)
 
@@ -288,3 +290,25 @@ def test_a_missing_library_is_advised_by_the_extra_that_already_has_it(tmp_path)
     outcome = merging.run_on(python_for(LINUX), site, code, WHEELKIT_BUILD="cu12")
 
     assert 'pip install "pkg[cu12]"' in outcome.stderr
+
+
+def test_the_builds_findings_about_one_file_are_not_folded_together():
+    def warning(supplier):
+        message = f"pkg/ext.so needs libown.so, which {supplier} may supply."
+        chain = ("pkg/ext.so", "libown.so")
+        return wheelkit.Finding("left-external", "warning", "pkg/ext.so", message, chain=chain)
+
+    findings = of_all_builds({"cu13": [warning("own-cu13")], "cu12": [warning("own-cu12")]})
+
+    assert [cause.first for cause in causes(findings)] == findings
+
+
+def test_the_summary_names_the_extras_that_users_need(tmp_path):
+    gpu_metadata = ["Provides-Extra: fast", "Requires-Dist: helper; extra == 'fast'"]
+    wheels = pair(tmp_path, gpu_metadata=gpu_metadata)
+
+    actions = merging.attempt(tmp_path, wheels, split=True).actions
+
+    assert wheelkit.Action("extra", "cu12", "brings pkg-build-cu12") in actions
+    renamed = [action.subject for action in actions if action.kind == "renamed-extra"]
+    assert renamed == ["fast is now cu12-fast"]

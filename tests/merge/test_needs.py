@@ -1,13 +1,14 @@
-"""Which CUDA a build needs, where no link shows it."""
+"""What a build needs, where no link shows it."""
 
 import pytest
 
+import wheelkit
 from tests.support import merging
 from tests.support.compilers import library
 from tests.support.gpu_code import cuda_library
 from tests.support.interpreters import python_for
 from tests.support.targets import LINUX
-from tests.support.wheels import build_wheel
+from tests.support.wheels import build_wheel, unpack
 from wheelkit.formats.kernels import read_containers
 from wheelkit.formats.kernels.cuda_code import toolkit_major
 from wheelkit.requirements.cuda_major import CudaEvidence
@@ -91,3 +92,45 @@ def test_links_decide_and_gpu_code_sets_a_lower_limit():
     assert CudaEvidence(compiled=12, named=13).major == 13
     assert CudaEvidence(compiled=13, required=12).major == 13
     assert CudaEvidence().major is None
+
+
+@pytest.mark.parametrize(
+    ("installed", "expected"),
+    [
+        (["helper_cu12"], "cu12"),
+        (["helper"], "cpu"),
+        (["helper", "helper_cu12"], "cpu"),
+        ([], "cpu"),
+    ],
+)
+def test_a_cpu_build_gives_way_if_only_a_gpu_builds_extra_is_installed(
+    tmp_path, installed, expected
+):
+    wheels = {
+        "cu12": plain_build(tmp_path, "cu12", requires=["helper-cu12"]),
+        "cpu": plain_build(tmp_path, "cpu", requires=["helper", "other; os_name == 'nt'"]),
+    }
+    site = merging.merge(tmp_path, wheels).site
+    for name in installed:
+        unpack(build_wheel(tmp_path / name, LINUX, {f"{name}.py": ""}, name=name), site)
+
+    without_driver = merging.run_on(python_for(LINUX), site, "import pkg; print(pkg.LABEL)")
+    findings = wheelkit.doctor(site).wheels[0].findings
+
+    assert without_driver.succeeded().lines == [expected]
+    assert any(f"will use its build {expected}," in finding.message for finding in findings)
+
+
+@pytest.mark.parametrize(("split", "warnings"), [(False, 1), (True, 0)])
+def test_a_gpu_build_with_nothing_to_look_for_gets_a_warning(tmp_path, split, warnings):
+    source = "EXPORT int clGetPlatformIDs(void) { return 0; }"
+    opencl = library(LINUX, "libOpenCL.so.1", source)
+    source = "IMPORT int clGetPlatformIDs(void); EXPORT int f(void) { return clGetPlatformIDs(); }"
+    user = library(LINUX, "libuser.so", source, links=[opencl], ldflags=["-Wl,-rpath,$ORIGIN"])
+    files = {"pkg/libuser.so": user, "pkg/libOpenCL.so.1": opencl}
+    wheels = {"cl": plain_build(tmp_path, "cl", files), "cpu": plain_build(tmp_path, "cpu")}
+
+    report = merging.attempt(tmp_path, wheels, split=split)
+
+    assert report.exit_code == 0
+    assert sum("even on a machine without" in each.message for each in report.findings) == warnings

@@ -1,10 +1,13 @@
 """The builds of a merge share the work on their equal Python files, and on no others."""
 
+import random
+
 import pytest
 
 from tests.support import merging
 from tests.support.calls import record_calls
 from tests.support.targets import LINUX
+from wheelkit.archive import workers
 from wheelkit.pysource import skeleton, sources
 
 pytestmark = pytest.mark.on_host(LINUX)
@@ -43,3 +46,13 @@ def test_a_file_that_differs_is_read_in_each_build(tmp_path, choosers, library):
     # Only the build that falls back must go on failing to import its module.
     (needed,) = [action for action in result.report.actions if action.kind == "needed"]
     assert library in needed.detail
+
+
+def test_one_job_means_one_thread_for_all_builds(tmp_path, monkeypatch):
+    files = {"pkg/large.bin": random.Random(0).randbytes(600_000)}
+    wheels = {label: merging.build(tmp_path, LINUX, label, files) for label in LABELS}
+    pools = record_calls(monkeypatch, workers, "_new_pool")
+
+    assert merging.attempt(tmp_path, wheels, jobs=1).exit_code == 0
+    # One pool unpacks, and a later one writes.
+    assert pools == [(1,), (1,)]

@@ -150,12 +150,12 @@ def ask_everything(folder, source):
         facts.imports.may_precede("pkg/ext.abi3.so", in_order=True)
         facts.dll_folders("pkg/__init__.py")
         facts.texts_known_to("pkg/__init__.py")
-        for site, _ in facts.openings:
+        for site, _ in facts.openings():
             facts.failing.fails_import(site)
         # This is how the start of a file is said to be unreadable.
         with contextlib.suppress(ValueError):
             patched_at_start(source, "pass")
-        return bool(facts.openings)
+        return bool(facts.openings())
 
 
 def test_no_damaged_file_ends_in_a_traceback(tmp_path):

@@ -5,7 +5,7 @@ import sys
 
 
 def main() -> None:
-    """Runs the command line, and ends the process."""
+    """The `wheelkit` program. It runs the command line, and ends the process at once."""
     status = run_command(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         try:  # noqa: SIM105 - contextlib is not imported yet
@@ -24,6 +24,11 @@ def run_command(arguments: list[str]) -> int:
         return run(arguments)
     except KeyboardInterrupt as interruption:
         return report_interruption(interruption)
+    except RuntimeError as error:
+        # Before 3.12, Python wraps whatever is raised while a class is being defined.
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            return report_interruption(error.__cause__)
+        raise
 
 
 def report_interruption(interruption: KeyboardInterrupt) -> int:

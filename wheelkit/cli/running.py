@@ -12,12 +12,7 @@ from wheelkit.report.terminal import printable
 
 
 def run(arguments: Sequence[str]) -> int:
-    # A stream that the caller has closed, as `>&-` does, is None.
-    sys.stdout = sys.stdout or io.StringIO()
-    sys.stderr = sys.stderr or io.StringIO()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    _prepare_streams()
     tune_process()
     try:
         raise_on_signals()
@@ -40,6 +35,20 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         return _report_system_error(error)
     return status
+
+
+def _prepare_streams() -> None:
+    # A stream that the caller has closed, as `>&-` does, is None.
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: PTH123, SIM115
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: PTH123, SIM115
+    original = sys.__stdout__
+    if original and original is sys.stdout and isinstance(original.buffer, io.RawIOBase):
+        # With PYTHONUNBUFFERED set, Python drops in silence what a full disk does not take.
+        buffered = io.BufferedWriter(original.buffer)
+        sys.stdout = io.TextIOWrapper(buffered, original.encoding, line_buffering=True)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def _report_system_error(error: OSError) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wheelkit.analysis import LoadModel
 from wheelkit.archive import Wheel
+from wheelkit.archive.wheel.unpack import unpacking_workers
 from wheelkit.commands.planners import is_part
 from wheelkit.commands.reading import read_model
 from wheelkit.config import Options, Settings
@@ -27,9 +28,15 @@ def read_models(
     # One thread has to unpack each large library, so the largest wheel gets the earliest start.
     largest_first = sorted(wheels, key=lambda label: -wheels[label].size)
     total = sum(wheel.size for wheel in wheels.values())
-    with progress("Reading the builds", total) as advance:
+    platform = platform_for(wheels[largest_first[0]].filename)
+    jobs = settings.options_for(platform.name).jobs
+    with progress("Reading the builds", total) as advance, unpacking_workers(jobs) as workers:
+        for wheel in wheels.values():
+            wheel.shared_workers = workers
         reader = _Reader(wheels, name, settings, scratch, advance)
         reader.read(largest_first, sibling=None)
+    for wheel in wheels.values():
+        wheel.shared_workers = None
     return {label: reader.models[label] for label in wheels}
 
 
@@ -51,7 +58,10 @@ class _Reader:
         self._bytes_read = dict.fromkeys(wheels, 0)
 
     def read(self, labels: Sequence[str], sibling: LoadModel | None) -> None:
-        """Reads the first of the builds, and the others while threads unpack its large members."""
+        """Reads the first of the builds, and the others while threads unpack its large members.
+
+        So the calls nest: this method is called again, for the others, from inside `read_model`.
+        """
         label, *others = labels
         wheel = self._wheels[label]
         options = self._options_for(label, wheel)
@@ -69,8 +79,8 @@ class _Reader:
         self.models[label] = _as_one_of_several(model)
 
     def _work_ahead(self, unread: Sequence[str], model: LoadModel) -> None:
-        # Every merge searches its builds' Python for paths, and needs these many modules.
-        model.code.index  # noqa: B018 - it is built on first use
+        # Planning will search the Python files for paths, and will need merge's own modules.
+        model.code.build_index()
         import_module("wheelkit.planning.merge.writing")
         if unread:
             self.read(unread, sibling=model)

@@ -15,7 +15,7 @@ from wheelkit.core.names import canonicalize_name
 from wheelkit.core.progress import Progress
 from wheelkit.core.results import BinaryReport, Finding, WheelReport
 from wheelkit.core.run_results import Execution
-from wheelkit.core.wording import listed
+from wheelkit.core.wording import in_builds, listed
 from wheelkit.inspection.gpu_coverage import known_gpus
 from wheelkit.requirements.declared import extras_in, parse_requirement
 from wheelkit.rules import MERGED_WHEEL, UNREADABLE_WHEEL, UNUSED_PATTERN
@@ -159,10 +159,7 @@ def of_all_builds(by_label: Mapping[str, Sequence[Finding]]) -> list[Finding]:
             if finding.rule == UNUSED_PATTERN.id:
                 # The option is meant for another build.
                 continue
-            builds = "build" if len(found_in) == 1 else "builds"
-            finding = replace(
-                finding, message=f"In the {builds} {listed(found_in)}: {finding.message}"
-            )
+            finding = replace(finding, message=in_builds(found_in, finding.message))
         joined.append(finding)
     return joined
 

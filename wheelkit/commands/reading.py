@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from wheelkit.core.results import BinaryReport
 from wheelkit.formats import has_module_suffix
 from wheelkit.platforms import every_platform, platform_for, platform_of
 from wheelkit.platforms.recogniser import Recogniser
-from wheelkit.requirements.declared import requirements_of, requires_gpu_package
+from wheelkit.requirements.declared import requires_gpu_package
 
 
 class Damage(NamedTuple):
@@ -136,8 +137,9 @@ def _study_python(model: LoadModel) -> None:
     from wheelkit.lazy.demands import find_demands
 
     find_demands(model)
-    model.code.openings  # noqa: B018 - it is worked out on first use
-    requirements_of(model).installed  # noqa: B018
+    model.code.openings()
+    # The requirements are quick to parse, but the parser is slow to import.
+    import_module("packaging.requirements")
 
 
 def _no_member(name: str, head: bytes) -> bool:

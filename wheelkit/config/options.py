@@ -234,8 +234,9 @@ class Options:
         number(1, 1024),
         Group.GENERAL,
         "use N threads (default: one per core)",
-        details="Sets how many threads unpack, hash and compress. The output is the same with any"
-        " number.",
+        details="Sets how many threads unpack, and how many compress. The main thread plans"
+        " meanwhile, and with more than one job, a few others hash and write. The output is the"
+        " same with any number.",
         default_text="wheelkit uses one thread for each core.",
         example="4",
         commands=("build", "repair", "show", "check"),

@@ -1,7 +1,7 @@
 """Small pieces of English for messages."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 # One slip in a word of four letters is still this alike.
 _NEAR = 0.75
@@ -56,3 +56,14 @@ def in_megabytes(count: int) -> str:
     if count >= 10**9:
         return f"{count / 10**9:.2f} GB"
     return f"{count / 10**6:.1f} MB" if count >= 10**6 else f"{count / 1000:.1f} kB"
+
+
+def in_builds(labels: Sequence[str], message: str) -> str:
+    """A message that holds for only some of a merged wheel's builds."""
+    builds = "build" if len(labels) == 1 else "builds"
+    return f"In the {builds} {listed(labels)}: {message}"
+
+
+def builds_named_in(message: str) -> str:
+    """The start that `in_builds` has given to the message, or ""."""
+    return message.partition(": ")[0] if message.startswith("In the build") else ""

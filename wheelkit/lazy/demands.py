@@ -330,7 +330,7 @@ def names_gpu(model: LoadModel, member: str) -> bool:
 
 
 def _names_gpu_by_its_words(file: PythonFile) -> bool | None:
-    """It is None if only the strings that the file knows can tell."""
+    """The answer of `names_gpu`, or None if that depends on the names in the file's strings."""
     if any(variable in file.text for variable in _TOOLKIT_VARIABLES):
         return True
     if not file.has_outside_prose(ASKING_WORDS):

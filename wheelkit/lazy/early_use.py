@@ -125,7 +125,7 @@ def _opened_by_python(model: LoadModel, link: Link) -> str:
     code = model.code
     if model.options.defer_preloads or not code.opens_any_library():
         return ""
-    for site, paths in code.openings:
+    for site, paths in code.openings():
         if any(_is_bare_name_of(model, link, site.member, path) for path in paths):
             return f"{site.place} opens {link.name} by name"
     return model.once(_looked_up_by_python, link.library) if link.library else ""
@@ -144,7 +144,7 @@ def _is_bare_name_of(model: LoadModel, link: Link, member: str, path: str) -> bo
 def _looked_up_by_python(model: LoadModel, library: Library) -> str:
     """A clause on which Python file may look up one of the library's functions, or ""."""
     # A module's handle also leads to the functions of the libraries that it links.
-    for member in dict.fromkeys(site.member for site, _ in model.code.openings):
+    for member in dict.fromkeys(site.member for site, _ in model.code.openings()):
         for word in model.code.words_in(member):
             if library.is_known_function(word):
                 return f"{member} may look up {word} through ctypes"

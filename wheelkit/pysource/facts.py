@@ -120,9 +120,12 @@ class PythonFacts(Sources):
         """Whether any code names RTLD_GLOBAL, which lets later libraries use a binary's symbols."""
         return bool(self.having((b"RTLD_GLOBAL",)))
 
-    @cached_property
     def openings(self) -> list[tuple[Site, set[str]]]:
         """Each call that opens a binary, with the names or paths that it may be given."""
+        return self._openings
+
+    @cached_property
+    def _openings(self) -> list[tuple[Site, set[str]]]:
         openings = []
         for member in self.with_word(*_OPENING_WORDS):
             # A function also opens a binary if it calls one of the file's functions that do.
@@ -145,7 +148,7 @@ class PythonFacts(Sources):
 
     def _find_openers_of(self, location: str) -> list[Site]:
         openers = []
-        for site, paths in self.openings:
+        for site, paths in self.openings():
             if any(self._may_open(site, path, location) for path in paths):
                 openers.append(site)
         return openers

@@ -166,9 +166,8 @@ class Sources:
         location = self._installed.location_of(member)
         return PythonFile(member, source, module, location, self._installed.markers)
 
-    @property
-    def index(self) -> WordIndex:
-        """The words of each file as it came in. It is built on first use."""
+    def build_index(self) -> WordIndex:
+        """The words of each file as it came in. Only the first call has to read them."""
         return self._input.index
 
     def imports_word(self, member: str, word: str) -> bool:
@@ -200,7 +199,7 @@ class Sources:
 
     def with_text(self, *parts: bytes) -> list[str]:
         """The files, other than tests and wheelkit's own, with any of these inside a word."""
-        index = self.index
+        index = self.build_index()
         numbers: set[int] = set()
         for part in parts:
             numbers.update(index.numbers_with(part))
@@ -216,7 +215,7 @@ class Sources:
         """The words of each edited file, by its number in the index."""
         return {
             number: distinct_words(self.read(member))
-            for number, member in enumerate(self.index.members)
+            for number, member in enumerate(self.build_index().members)
             if member in self._patched
         }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wheelkit.core.results import Finding, Severity
-from wheelkit.core.wording import counted, listed
+from wheelkit.core.wording import builds_named_in, counted, listed
 from wheelkit.rules.registry import RULES
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
@@ -57,7 +57,8 @@ def causes(findings: Iterable[Finding]) -> list[Cause]:
     alike: dict[object, list[Finding]] = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)):
         fix = _without_file(finding.fix, finding)
-        alike[finding.severity, finding.rule, _subject(finding), fix].append(finding)
+        builds = builds_named_in(finding.message)
+        alike[finding.severity, finding.rule, builds, _subject(finding), fix].append(finding)
     return list(map(Cause, alike.values()))
 
 

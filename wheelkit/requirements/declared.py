@@ -256,6 +256,12 @@ class Requirements:
         return is_pinned and not link.is_gpu
 
 
+def unconditional_names(texts: Iterable[str]) -> list[str]:
+    """The canonical names in those of these requirements that have no environment marker."""
+    requirements = filter(None, map(parse_requirement, texts))
+    return sorted({canonicalize_name(each.name) for each in requirements if each.marker is None})
+
+
 def requires_gpu_package(wheel: Wheel) -> bool:
     """Whether a requirement, or one of an extra, is named like a package for a GPU."""
     return bool(_GPU_PACKAGE.search(" ".join(wheel.requirements)))

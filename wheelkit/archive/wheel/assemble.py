@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from wheelkit.archive.deflate.boundaries import BoundaryFinder
@@ -39,7 +40,7 @@ _TAKES_MUCH_MEMORY = 64 << 20
 _PIECES_PER_JOB = 4
 _MOST_PIECES = 8
 
-# What is written: a member's header, for which its plan stands, or some of its compressed data.
+# What is written next. A plan means that member's header, and the others are its compressed data.
 _Part = Planned | bytes | Excerpt
 
 
@@ -60,9 +61,12 @@ class Assembler:
         self._progress = progress
         self._threads = ExitStack()
         self._compressors = self._threads.enter_context(Workers(jobs, at_most=_MOST_JOBS))
-        # One hash may take a second, and no piece should have to wait for that.
-        self._hashers = self._threads.enter_context(Workers(jobs, at_most=_MOST_HASHERS))
-        self._sink = Sink(file, self._threads.enter_context(Workers(1)), self._advance)
+        self._hashers = writer = self._compressors
+        if self._compressors.jobs > 1:
+            # One hash or one copy may take a second, and no piece should have to wait for that.
+            self._hashers = self._threads.enter_context(Workers(jobs, at_most=_MOST_HASHERS))
+            writer = self._threads.enter_context(Workers(1))
+        self._sink = Sink(file, writer, self._advance)
         self._members: list[Member] = []
         # Where each member's header starts.
         self._offsets = array("Q")
@@ -89,15 +93,17 @@ class Assembler:
         self._unreported = sum(plan.old.compressed_size for plan in plans if plan.old)
         checksums = self._start_checksums(plans)
         first = len(self._members)
-        self._write(self._parts(plans, uncompressed or {}))
+        uncompressed = uncompressed or {}
+        self._write(self._parts(plans, uncompressed))
         if meanwhile:
             meanwhile()
         self._sink.flush()
         self._advance(self._unreported)
 
-        ends = self._offsets[first + 1 :] + array("Q", [self._sink.size])
+        # Each member ends where the next one starts.
+        extents = pairwise(chain(self._offsets[first:], [self._sink.size]))
         hashes = []
-        for plan, offset, end in zip(plans, self._offsets[first:], ends, strict=False):
+        for plan, (offset, end) in zip(plans, extents, strict=True):
             member = plan.member
             if plan.content:
                 crc, record_hash = checksums[member.name].result()
@@ -105,7 +111,7 @@ class Assembler:
                 member = member._replace(crc=crc)
             else:
                 record_hash = plan.old_hash()
-            if not plan.is_copy or uncompressed:
+            if not plan.is_copy or uncompressed.get(member.name):
                 member = self._complete_header(member, offset, end)
             self._members.append(member)
             hashes.append(record_hash)
@@ -157,7 +163,7 @@ class Assembler:
         for plan in plans:
             ahead.append(plan)
             if plan.content and plan.content.size >= _TAKES_MUCH_MEMORY:
-                # The small members before it have left gaps, which its pieces cannot use.
+                # Its pieces need large blocks, which do not fit in the heap's many small gaps.
                 return_free_memory()
             is_small = plan.member.size < _WORTH_THREADS
             for piece in self._pieces(plan, uncompressed.get(plan.member.name, 0)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -24,7 +25,7 @@ from wheelkit.archive.problems import (
 from wheelkit.archive.spool import Spool
 from wheelkit.archive.wheel.metadata import field_values, limit_fault
 from wheelkit.archive.wheel.record import Record, VerifiedHashes
-from wheelkit.archive.wheel.unpack import MOST_THREADS, UnpackPass
+from wheelkit.archive.wheel.unpack import UnpackPass, unpacking_workers
 from wheelkit.archive.workers import Tally, Workers
 from wheelkit.archive.zip.members import Member, read_members
 from wheelkit.archive.zip.source import Source
@@ -51,6 +52,8 @@ class Wheel:
         self._python_files = Spool()
         # What has been compressed for a copy of this wheel, if `keep_deflated` was called.
         self.deflated: Spool | None = None
+        # Threads that several wheels share while they are unpacked together.
+        self.shared_workers: Workers | None = None
         self.filename = WheelName.parse(path.name)
         self.members: Mapping[str, Member]
         # Only a folder that has an entry of its own in the archive is in `folders`.
@@ -165,7 +168,7 @@ class Wheel:
         self._python_files = Spool()
 
     def forget_checkpoints(self) -> None:
-        """Frees them, for a wheel of which no changed copy will be written."""
+        """Frees the saved inflater states, if no changed copy of the wheel will be written."""
         self._checkpoints.clear()
 
     def verified_hashes(self, jobs: int | None) -> VerifiedHashes:
@@ -211,7 +214,7 @@ class Wheel:
 
         files = {}
         other_hashes = {}
-        with reading(self.path), Workers(jobs, at_most=MOST_THREADS) as workers:
+        with reading(self.path), self._workers(jobs) as workers:
             record = self._checked_record(report) if verify else None
             unpack = UnpackPass(
                 self.source, record, destination, workers, Tally(progress), self._python_files
@@ -230,6 +233,11 @@ class Wheel:
             of_record = self.record_problems() if verify else []
             gathered += dict.fromkeys([*of_record, *found])
         return {name: files[name] for name in self.members if name in files}
+
+    def _workers(self, jobs: int | None) -> AbstractContextManager[Workers]:
+        if self.shared_workers:
+            return nullcontext(self.shared_workers)
+        return unpacking_workers(jobs)
 
     def _checked_record(self, report: Callable[[Problem], None]) -> Record:
         """Returns RECORD, after reporting those of its problems that a new one would not cure."""

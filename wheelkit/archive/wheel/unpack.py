@@ -23,10 +23,14 @@ _WORTH_TWO_THREADS = 16 << 20
 # runs on another. So chunks are as large as memory allows: each thread holds about four.
 _LARGEST_CHUNK = 2 << 20
 _CHUNKS_OF_ALL_THREADS = 6 << 20
-MOST_THREADS = 12
+_MOST_THREADS = 12
 # Python files up to this size are kept, as most commands read them later.
 _PYTHON_SUFFIXES = (".py", ".pth")
 _LARGEST_KEPT = 2 << 20
+
+
+def unpacking_workers(jobs: int | None) -> Workers:
+    return Workers(jobs, at_most=_MOST_THREADS)
 
 
 class Unpacked(NamedTuple):

@@ -48,7 +48,9 @@ class Sink:
     def copy(self, excerpt: Excerpt) -> None:
         source, offset, length = excerpt
         if length < _LONG_EXCERPT:
-            self.add(source.read(offset, length))
+            with reading(source.path):
+                data = source.read(offset, length)
+            self.add(data)
             return
         self.size += length
         self._send_batch()

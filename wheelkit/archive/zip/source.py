@@ -53,8 +53,8 @@ class Source:
 
     def _read_at(self, offset: int, length: int) -> bytes:
         if sys.platform != "win32":
-            # Threads need not take turns with this, but Windows lacks it.
             return os.pread(self._file.fileno(), length, offset)
+        # Windows has no pread, so threads take turns at moving the file's position.
         with self._lock:
             self._file.seek(offset)
             return self._file.read(length)

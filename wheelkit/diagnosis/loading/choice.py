@@ -17,6 +17,7 @@ from wheelkit.diagnosis.loading.loads import Need
 from wheelkit.diagnosis.loading.machine import Machine
 from wheelkit.diagnosis.loading.simulation import Simulation
 from wheelkit.requirements.cuda_major import cuda_major_in
+from wheelkit.requirements.declared import unconditional_names
 
 VARIABLE = "WHEELKIT_BUILD"
 # The libraries of a toolkit are installed together, unlike cuDNN or TensorRT.
@@ -33,12 +34,14 @@ class Candidate(NamedTuple):
     # Why the driver does not serve it, and which library it lacks. Each is a clause, or "".
     driver_fault: str
     library_fault: str
+    # Which of its own requirements a CPU build lacks, where a GPU build's extra is installed.
+    requirement_fault: str = ""
 
     @property
     def fault(self) -> str:
         if not self.build.is_installed:
             return "it is not installed"
-        return self.driver_fault or self.library_fault
+        return self.driver_fault or self.library_fault or self.requirement_fault
 
 
 class Choice(NamedTuple):
@@ -64,6 +67,8 @@ def choose(
         library_fault = _library_fault(simulation, build) if simulation else ""
         driver_fault = _driver_fault(build, chip, ask_driver)
         candidates.append(Candidate(build, simulation, driver_fault, library_fault))
+    if any(build.record.needs and _has_its_extra(machine, build) for build in merged.builds):
+        candidates = [_judged_by_requirements(machine, each) for each in candidates]
 
     asked = os.environ.get(VARIABLE, "").strip()
     if not asked:
@@ -75,8 +80,28 @@ def choose(
     return Choice(merged, candidates, chosen, asked, named)
 
 
+def _has_its_extra(machine: Machine, build: Build) -> bool:
+    if not (build.record.companion or unconditional_names(build.record.requirements)):
+        return False
+    return build.is_installed and not _requirement_fault(machine, build)
+
+
+def _judged_by_requirements(machine: Machine, candidate: Candidate) -> Candidate:
+    if candidate.build.record.needs:
+        return candidate
+    return candidate._replace(requirement_fault=_requirement_fault(machine, candidate.build))
+
+
+def _requirement_fault(machine: Machine, build: Build) -> str:
+    for name in unconditional_names(build.record.requirements):
+        if not machine.inventory.named(name):
+            return f"{name} is not installed"
+    return ""
+
+
 def _best(candidates: list[Candidate]) -> Candidate | None:
-    installed = [each for each in candidates if each.build.is_installed]
+    eligible = [each for each in candidates if not each.requirement_fault]
+    installed = [each for each in eligible if each.build.is_installed]
     fitting = [each for each in installed if not each.fault]
     with_libraries = [each for each in installed if not each.library_fault]
     return next(iter(fitting or with_libraries or installed), None)

@@ -1,6 +1,6 @@
 """Warnings about a merge that can be made, but looks like a mistake."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 
 from wheelkit.core.results import Finding
@@ -13,8 +13,9 @@ from wheelkit.rules import DOUBTFUL_MERGE
 
 
 def doubts(
-    builds: Sequence[Build], needs: Mapping[str, Needs], extras: Extras
+    builds: Sequence[Build], needs: Mapping[str, Needs], extras: Extras, split_off: Collection[str]
 ) -> Iterator[Finding]:
+    """`split_off` has the labels of the builds that only their extras install."""
     for first, second in combinations(builds, 2):
         if _contents(first) == _contents(second):
             message = f"The builds {first.label} and {second.label} have exactly the same files."
@@ -23,9 +24,12 @@ def doubts(
     for index, build in enumerate(builds):
         label = build.label
         yield from _about_cuda(label, needs[label])
+        later = [other.label for other in builds[index + 1 :]]
         if needs[label].uses_gpu:
+            if later and needs[label].is_always_met and label not in split_off:
+                yield _always_chosen(label, later)
             continue
-        if later := [other.label for other in builds[index + 1 :]]:
+        if later:
             message = (
                 f"The build {label} needs no GPU library, so it is chosen before {listed(later)}"
                 " even on a machine with a GPU."
@@ -38,6 +42,15 @@ def doubts(
             )
             fix = f"Give all builds that requirement, or tell users to install {project}[{label}]."
             yield DOUBTFUL_MERGE.finding(None, message, fix)
+
+
+def _always_chosen(label: str, later: Sequence[str]) -> Finding:
+    message = (
+        f"The build {label} is chosen before {listed(later)} even on a machine without a GPU,"
+        " because it needs no driver or outside library that wheelkit can look for."
+    )
+    fix = f"Pass --split, so that only users who install the extra {label} get that build."
+    return DOUBTFUL_MERGE.finding(None, message, fix)
 
 
 def _about_cuda(label: str, needs: Needs) -> Iterator[Finding]:

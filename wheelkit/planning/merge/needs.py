@@ -74,6 +74,11 @@ class Needs:
         return bool(self._gpu_links or self._groups or self.distributions)
 
     @property
+    def is_always_met(self) -> bool:
+        """Whether there is nothing to look for, as when the wheel holds its own DirectML."""
+        return not (self.driver or self._essential_links or self.distributions)
+
+    @property
     def driver(self) -> str:
         """Whose driver it needs: "cuda" or "rocm". It is "" if it serves both, or neither."""
         return min(self._groups) if len(self._groups) == 1 else ""

@@ -25,6 +25,7 @@ from wheelkit.planning.merge.needs import Needs
 from wheelkit.planning.merge.pyinstaller import pyinstaller_files, pyinstaller_package
 from wheelkit.planning.merge.roles import Role, Roles
 from wheelkit.proxy.hook import load_hook
+from wheelkit.requirements.declared import unconditional_names
 from wheelkit.stages.bundling import BundlingRules, Relocation
 
 
@@ -111,10 +112,10 @@ class _Assembly:
             self._all_roles[0], self._first_placement
         ).items():
             self._members[path] = self._members[path]._replace(written=Written(source))
-        self._add_runtime()
         extras = merge_requirements(self._builds, self._project)
+        self._add_runtime(extras)
         self._add_dist_info(extras)
-        findings = list(doubts(self._builds, self._needs, extras))
+        findings = list(doubts(self._builds, self._needs, extras, self._companion_of.keys()))
         actions = list(self._actions(extras))
         wheels = MergedWheels(self._builds, self._filename, self._members, self._companions)
         return MergePlan(findings, actions, wheels)
@@ -200,10 +201,10 @@ class _Assembly:
 
     # --- What chooses
 
-    def _add_runtime(self) -> None:
+    def _add_runtime(self, extras: Extras) -> None:
         first = self._builds[0]
         platform = first.model.platform
-        rows = [self._row(roles) for roles in self._all_roles]
+        rows = [self._row(roles, extras) for roles in self._all_roles]
         hook = load_hook(platform.system, platform.arch)
         hook_path = f"{posixpath.basename(first.model.libs_folder)}/{hook.name}"
         probes: dict[str, bytes] = {}
@@ -224,7 +225,7 @@ class _Assembly:
         everything = [*self._members, *(p for each in self._companions.values() for p in each)]
         self._add(pyinstaller_files(self._all_roles, everything))
 
-    def _row(self, roles: Roles) -> dict[str, object]:
+    def _row(self, roles: Roles, extras: Extras) -> dict[str, object]:
         """The build as runtime/table.py declares it."""
         build = roles.build
         needs = self._needs[build.label]
@@ -238,6 +239,7 @@ class _Assembly:
             "runtimes": needs.runtimes(),
             "libraries": needs.library_probes(),
             "distributions": needs.distributions,
+            "requirements": unconditional_names(extras.moved[build.label]),
             "driver": needs.driver,
             "driver_probes": needs.driver_probes(),
             "driver_version": needs.driver_version,
@@ -309,17 +311,16 @@ class _Assembly:
             # A shortened summary keeps only the subject.
             yield Action("build", f"{label} needs {needs}", f"{own} of its own{where}")
         if self._layout.cause:
-            copies = self._copied_bytes()
-            detail = (
-                "differs and may be reached by path, so each build gets a folder of its own, which"
-                f" repeats {in_megabytes(copies)} of equal files"
-            )
-            yield Action("mirror", self._layout.cause, detail)
+            subject = f"one for each build, since {self._layout.cause} differs"
+            detail = f"they repeat {in_megabytes(self._copied_bytes())} of equal files"
+            yield Action("folders", subject, detail)
         for label, moved in extras.moved.items():
-            if moved:
-                yield Action("extra", label, f"brings {listed(moved, 3)}")
+            companion = [self._companion_of[label]] if label in self._companion_of else []
+            if brought := [*companion, *moved]:
+                yield Action("extra", label, f"brings {listed(brought, 3)}")
         for extra, successors in extras.replaced.items():
-            yield Action("extra", extra, f"differs between the builds, so use {listed(successors)}")
+            subject = f"{extra} is now {' or '.join(successors)}"
+            yield Action("renamed-extra", subject, "it differs between the builds")
 
     def _copied_bytes(self) -> int:
         """The compressed size of the equal files that a mirror has its own copy of."""

@@ -18,7 +18,9 @@ _MAKE_EQUAL = "Make the file equal in all builds, or move it into a package of y
 def of_builds(comparison: Comparison) -> Iterator[Finding]:
     """Refuses what no layout can help with."""
     all_roles = comparison.all_roles
-    yield from _other_packages(all_roles)
+    if unrelated := list(_other_packages(all_roles)):
+        yield from unrelated
+        return
     builds = [roles.build for roles in all_roles]
     if any(entry_points_of(build) != entry_points_of(builds[0]) for build in builds):
         member = f"{builds[0].wheel.dist_info}/entry_points.txt"
@@ -118,7 +120,7 @@ def misled_code(all_roles: Sequence[Roles], layout: Layout) -> Iterator[Finding]
         for path in paths:
             message = (
                 f"{path} seems to look in site-packages for {sought}, starting from `__file__`."
-                f" That will fail, because {layout.cause} differs, so each build gets its own"
+                f" That may fail, because {layout.cause} differs, so each build gets its own"
                 " folder."
             )
             fix = (

@@ -54,7 +54,8 @@ def _best() -> tuple[table.Build, str]:
             f"{table.PROJECT} cannot be imported, because none of its builds is installed. Run"
             f" {_install_command(wanted[0])}."
         )
-    build, reason, fits = _first_that_fits(usable)
+    unmet = _unmet_requirements(usable)
+    build, reason, fits = _first_that_fits([each for each in usable if each["label"] not in unmet])
     rivals = table.BUILDS[: table.BUILDS.index(build)] if fits else table.BUILDS
     is_good_enough = fits and build["uses_gpu"]
     wanted = matching or ([] if is_good_enough else _absent_that_suit(rivals))
@@ -65,7 +66,28 @@ def _best() -> tuple[table.Build, str]:
             f" {_install_command(wanted[0])}, or set {_VARIABLE}={build['label']}."
         )
     absent = [f"{each['label']}: not installed" for each in rivals if each not in usable]
-    return build, "; ".join([reason, *absent])
+    passed_over = [f"{label}: {fault}" for label, fault in unmet.items()]
+    return build, "; ".join([reason, *absent, *passed_over])
+
+
+def _unmet_requirements(builds: list[table.Build]) -> dict[str, str]:
+    """By its label, what each CPU build lacks because the user has installed a GPU build's extra.
+
+    For example, the CPU build requires `helper`, and the extra has brought `helper-cu12` instead.
+    """
+    unmet = {}
+    for build in builds:
+        if not build["uses_gpu"] and (fault := machine.missing_distribution(build["requirements"])):
+            unmet[build["label"]] = fault
+    if unmet and any(build["uses_gpu"] and _has_its_extra(build) for build in builds):
+        return unmet
+    return {}
+
+
+def _has_its_extra(build: table.Build) -> bool:
+    if not (build["marker"] or build["requirements"]):
+        return False
+    return not machine.missing_distribution(build["requirements"])
 
 
 def _loaded_runtimes() -> dict[str, str]:

@@ -66,7 +66,12 @@ def missing_library(build: table.Build) -> str:
     for name, probe in build["libraries"].items():
         if _ask_hook(probe, _PROBE) is None:
             return f"{name} cannot be found"
-    for name in build["distributions"]:
+    return missing_distribution(build["distributions"])
+
+
+def missing_distribution(names: list[str]) -> str:
+    """Says which of these distributions is not installed. It is "" if all are."""
+    for name in names:
         if not _has_distribution(name):
             return f"{name} is not installed"
     return ""
@@ -79,7 +84,7 @@ def _has_distribution(name: str) -> bool:
             entries = os.listdir(folder or ".")
         except (OSError, TypeError):
             continue
-        if any(entry.lower().startswith(start) for entry in entries):
+        if any(entry.lower().replace(".", "_").startswith(start) for entry in entries):
             return True
     return False
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
         libraries: dict[str, str]
         # The distributions whose libraries it needs, which no probe can tell apart.
         distributions: list[str]
+        # The distributions that it requires and some other build does not. Its extra brings them.
+        requirements: list[str]
         # "cuda", "rocm" or "", and the probes of which any one shows that the driver is there.
         driver: str
         driver_probes: list[str]
