@@ -26,7 +26,10 @@ def test_a_repair_needs_neither_stream(tmp_path, closing):
 
 
 def test_the_quick_exit_keeps_the_output_and_the_status(tmp_path):
-    outcome = run([*PROGRAM, "show", "--format=json", "absent.whl"], cwd=tmp_path)
+    wheel = pure_wheel(tmp_path / "dist")
+    wheel.write_text("no archive")
+
+    outcome = run([*PROGRAM, "show", "--format=json", wheel], cwd=tmp_path)
 
     assert (outcome.status, json.loads(outcome.stdout)["ok"]) == (2, False)
 
