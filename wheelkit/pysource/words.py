@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 # A table is built after this many scans. A wheel that raises so many questions soon raises more.
-_MOST_SCANS = 4
+_MOST_SCANS = 16
 _MOST_SCANS_OF_TEXT = 400
 _WORD = re.compile(r"\w+")
 # This table turns every byte that cannot be part of a name into a space.
