@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheelkit.archive import open_wheel
+from wheelkit.archive import WheelName, open_wheel
 from wheelkit.archive.wheel.output import deliver, would_overwrite_input
 from wheelkit.archive.zip.source import Source
 from wheelkit.commands.companions import stale_companions
@@ -67,8 +67,9 @@ class Merger:
         if not draft.files:
             return report
         findings = list(report.findings)
-        with open_wheel(draft.files[0]) as main:
-            findings += stale_companions(main.filename, draft.files, self._folder)
+        findings += stale_companions(
+            WheelName.parse(draft.files[0].name), draft.files, self._folder
+        )
         report = replace(report, findings=tuple(findings))
         if self._checker:
             for file in draft.files:

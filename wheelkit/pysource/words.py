@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
-# A table is built after this many scans. A wheel that raises so many questions soon raises more.
-_MOST_SCANS = 16
+# A table is built after this many scans, which have then taken about as long as building it.
+_MOST_SCANS = 32
 _MOST_SCANS_OF_TEXT = 400
 _WORD = re.compile(r"\w+")
 # This table turns every byte that cannot be part of a name into a space.

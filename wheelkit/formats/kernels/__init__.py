@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from wheelkit.core.binary import Format
@@ -32,6 +33,16 @@ def read_containers(file: Path, format: Format) -> list[Container]:
             require_few_entries(count)
             found.append(container)
         return [_with_contents_known(view, container) for container in found]
+
+
+def vendors_in(file: Path, format: Format) -> set[str]:
+    """Whose GPUs the file has containers for. Only the first of each section is read."""
+    vendors: set[str] = set()
+    with open_view(file) as view:
+        for prefix, read in _READERS.items():
+            for section in sections_named(file, format, (prefix,)):
+                vendors.update(container.vendor for container in islice(read(view, section), 1))
+    return vendors
 
 
 def _containers(view: FileView, file: Path, format: Format) -> Iterator[Container]:

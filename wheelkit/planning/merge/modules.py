@@ -27,8 +27,8 @@ class Modules(NamedTuple):
 
 def stem_of(path: str) -> str:
     """The path without any suffix: "pkg/core" for pkg/core.abi3.so."""
-    folder, name = posixpath.split(path)
-    return posixpath.join(folder, name.partition(".")[0])
+    folder, slash, name = path.rpartition("/")
+    return folder + slash + name.partition(".")[0]
 
 
 def modules_of(build: Build) -> Modules:

@@ -11,7 +11,8 @@ from functools import cached_property
 from wheelkit.analysis import Link
 from wheelkit.catalog import Library
 from wheelkit.core.names import canonicalize_name
-from wheelkit.formats import for_format, unhashed
+from wheelkit.formats import for_format, naming, unhashed
+from wheelkit.formats.kernels import vendors_in
 from wheelkit.formats.kernels.cuda_code import toolkit_major
 from wheelkit.inspection.strings import opens_by_name
 from wheelkit.lazy.stages.proxy_search import search_for
@@ -92,8 +93,7 @@ class Needs:
     @cached_property
     def _groups(self) -> set[str]:
         groups = {link.library.group for link in self._gpu_links if link.library}
-        for containers in kernels_of(self._model).values():
-            groups.update(_GROUP_OF_VENDOR[container.vendor] for container in containers)
+        groups.update(_GROUP_OF_VENDOR[vendor] for vendor in self._vendors_of_kernels)
         if not groups and self._uses_cuda_unseen():
             groups.add("cuda")
         return {group for group in _TITLES if group in groups}
@@ -188,12 +188,17 @@ class Needs:
         users = [entry for entry in graph.entries if not importers.isdisjoint(graph.walk(entry))]
         at_import = [entry for entry in users if model.code.imports.runs_at_import(entry.member)]
         of_toolkit = [link for link in outside if link.library and link.library.family in _TOOLKITS]
-        is_all_needed = len(users) == 1 or not (at_import or of_toolkit or self._has_kernels())
+        is_all_needed = len(users) == 1 or not (at_import or of_toolkit or self._vendors_of_kernels)
         loaded = graph.closure(users if is_all_needed else at_import)
         return [link for link in outside if link in of_toolkit or link.importer in loaded]
 
-    def _has_kernels(self) -> bool:
-        return bool(kernels_of(self._model))
+    @cached_property
+    def _vendors_of_kernels(self) -> set[str]:
+        vendors = set()
+        for node in self._model.graph.nodes:
+            with naming(node.member):
+                vendors |= vendors_in(node.file, node.binary.format)
+        return vendors
 
     def _probe(self, library: str, search: Search) -> str:
         platform = self._model.platform

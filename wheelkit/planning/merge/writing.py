@@ -22,6 +22,8 @@ def write_merged(wheels: MergedWheels, folder: Path, options: Options) -> list[P
         folder, wheels.filename, wheels.members, jobs=jobs, level=level, meanwhile=verify_edits
     )
     files = [main]
+    if not wheels.companions:
+        return files
     with open_wheel(main) as written:
         for name, own_members in wheels.companions.items():
             filename = companion_filename(name, written)
