@@ -8,6 +8,7 @@ from tests.support import merging
 from tests.support.calls import record_calls
 from tests.support.targets import LINUX
 from wheelkit.archive import workers
+from wheelkit.planning.merge import writing
 from wheelkit.pysource import skeleton, sources
 
 pytestmark = pytest.mark.on_host(LINUX)
@@ -56,3 +57,21 @@ def test_one_job_means_one_thread_for_all_builds(tmp_path, monkeypatch):
     assert merging.attempt(tmp_path, wheels, jobs=1).exit_code == 0
     # One pool unpacks, and a later one writes.
     assert pools == [(1,), (1,)]
+
+
+def test_unedited_binaries_leave_the_scratch_folder_before_the_writing(tmp_path, monkeypatch):
+    wheels = {label: merging.build(tmp_path, LINUX, label) for label in ("cu12", "cpu")}
+    write_merged = writing.write_merged
+    is_kept = {}
+
+    def noting(merged, *arguments):
+        for build in merged.builds:
+            (module,) = build.model.graph.modules
+            is_kept[build.label] = module.file.exists()
+        return write_merged(merged, *arguments)
+
+    monkeypatch.setattr(writing, "write_merged", noting)
+
+    assert merging.attempt(tmp_path, wheels).exit_code == 0
+    # Only the GPU build's module gets a lazy link.
+    assert is_kept == {"cu12": True, "cpu": False}

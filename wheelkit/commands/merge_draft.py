@@ -125,8 +125,9 @@ class MergeDraft:
             return WheelReport(self.subject, findings=tuple(findings))
         if not (options.max_size or options.split):
             # No second plan is expected, and writing needs the room.
-            for build in builds:
+            for build in merge.wheels.builds:
                 build.model.free_python_files()
+                build.delete_unedited_copies()
             return_free_memory()
         with stage(f"Writing {merge.wheels.filename}"):
             self.files = write_merged(merge.wheels, folder, options)

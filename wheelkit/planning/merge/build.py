@@ -98,6 +98,13 @@ class Build:
             if target := link.proxy or link.provider:
                 yield link, target
 
+    def delete_unedited_copies(self) -> None:
+        """Deletes the scratch files of the binaries that are written as they came in."""
+        for node in self.model.view.nodes:
+            is_unpacked_member = self.wheel.checkpoints(node.member, node.file) is not None
+            if is_unpacked_member and node.member not in self.changes:
+                node.file.unlink()
+
     def _all_files(self) -> Iterator[File]:
         for member in dict.fromkeys([*self.wheel.members, *self.changes]):
             change = self.changes.get(member)

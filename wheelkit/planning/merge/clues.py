@@ -6,12 +6,13 @@ wrong "no" leaves code without a file, and does not lead it to another build's.
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cached_property
 
 from wheelkit.planning.merge.build import Build, is_within
 from wheelkit.planning.merge.modules import stem_of
+from wheelkit.planning.merge.searches import Searches
 from wheelkit.pysource.facts import names_folder, names_library
 from wheelkit.requirements.declared import requirements_of
 
@@ -63,19 +64,11 @@ _AS_LATER_PART = (
 _AS_FIRST_OF_TUPLE = rb"""(?<!\w)[(\[]["']TOP["'],"""
 
 
-# Returns all that a pattern finds in a source.
-FindAll = Callable[[re.Pattern[bytes], bytes], list[bytes]]
-
-
-def remembering_find_all() -> FindAll:
-    """The builds of a merge share one of these, since nearly all their Python files are equal."""
-    return cache(lambda pattern, source: pattern.findall(source))
-
-
 class Clues:
-    def __init__(self, build: Build, find_all: FindAll) -> None:
+    def __init__(self, build: Build, searches: Searches) -> None:
         self._build = build
-        self._find_all = find_all
+        self._find_all = searches.find_all
+        self._has_any = searches.has_any
         code = build.model.code
         self._sources = {
             path: source
@@ -86,7 +79,7 @@ class Clues:
         self._locating = {
             path: source
             for path, source in self._sources.items()
-            if b"__file__" in source or b"__path__" in source
+            if self._has_any((b"__file__", b"__path__"), source)
         }
         self._listing = self._with_word(*_LISTING_WORDS)
 
@@ -103,7 +96,7 @@ class Clues:
     @cached_property
     def asks_code_for_file(self) -> bool:
         """Whether a path may start from `co_filename`, and not from `__file__`."""
-        reads_stack = any(call in text for text in self._sources.values() for call in _READS_STACK)
+        reads_stack = any(self._has_any(_READS_STACK, text) for text in self._sources.values())
         return reads_stack or bool(self._with_word(*_ASKS_CODE))
 
     def names_in_path(self, path: str) -> bool:
@@ -188,7 +181,7 @@ class Clues:
     def _names_in_paths(self) -> set[str]:
         names: set[bytes] = set()
         for source in self._sources.values():
-            if any(word in source for word in _LOCATING):
+            if self._has_any(_LOCATING, source):
                 names.update(self._find_all(_QUOTED_NAME, source))
         return {name.decode() for name in names}
 

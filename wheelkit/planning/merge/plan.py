@@ -16,7 +16,6 @@ from wheelkit.core.results import Action, Finding
 from wheelkit.core.wording import counted, in_megabytes, listed
 from wheelkit.planning.merge import dist_info, refusals, support
 from wheelkit.planning.merge.build import Build, File
-from wheelkit.planning.merge.clues import remembering_find_all
 from wheelkit.planning.merge.doubts import doubts
 from wheelkit.planning.merge.extras import Extras, merge_requirements
 from wheelkit.planning.merge.generated import followed
@@ -24,6 +23,7 @@ from wheelkit.planning.merge.layout import Comparison, Layout, Placement, lay_ou
 from wheelkit.planning.merge.needs import Needs
 from wheelkit.planning.merge.pyinstaller import pyinstaller_files, pyinstaller_package
 from wheelkit.planning.merge.roles import Role, Roles
+from wheelkit.planning.merge.searches import Searches
 from wheelkit.proxy.hook import load_hook
 from wheelkit.requirements.declared import unconditional_names
 from wheelkit.stages.bundling import BundlingRules, Relocation
@@ -46,8 +46,8 @@ class MergePlan(NamedTuple):
 
 
 def plan_merge(builds: Sequence[Build], name: str, *, split: bool) -> MergePlan:
-    find_all = remembering_find_all()
-    all_roles = [Roles(build, find_all) for build in builds]
+    searches = Searches()
+    all_roles = [Roles(build, searches) for build in builds]
     comparison = Comparison(all_roles)
     if findings := list(dict.fromkeys(refusals.of_builds(comparison))):
         return MergePlan(findings)

@@ -9,8 +9,9 @@ from wheelkit.analysis import Node
 from wheelkit.formats import unhashed
 from wheelkit.inspection.strings import opens_by_name, opens_libraries
 from wheelkit.planning.merge.build import Build
-from wheelkit.planning.merge.clues import Clues, FindAll
+from wheelkit.planning.merge.clues import Clues
 from wheelkit.planning.merge.modules import modules_of, stem_of
+from wheelkit.planning.merge.searches import Searches
 
 # With these functions, a binary learns its own path, from which it may find other files.
 _FINDS_ITSELF = ("dladdr", "dlinfo", "GetModuleFileName")
@@ -28,10 +29,10 @@ class Role(Enum):
 
 
 class Roles:
-    def __init__(self, build: Build, find_all: FindAll) -> None:
+    def __init__(self, build: Build, searches: Searches) -> None:
         self.build = build
         self.modules = modules_of(build)
-        self.clues = Clues(build, find_all)
+        self.clues = Clues(build, searches)
         self._known: dict[str, Role] = {}
 
     def of(self, path: str) -> Role:
