@@ -31,7 +31,10 @@ class _Case(NamedTuple):
 
     @property
     def repair(self) -> list[object]:
-        return ["repair", self.wheel, "-w", OUTPUT, *self.options]
+        return self.repair_into(OUTPUT)
+
+    def repair_into(self, folder: object) -> list[object]:
+        return ["repair", self.wheel, "-w", folder, *self.options]
 
 
 class _Times(NamedTuple):
@@ -88,7 +91,7 @@ def _measure(case: _Case, runs: int, older: Path | None) -> _Times:
 
 def _edited_members(case: _Case) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        arguments = [folder if word == OUTPUT else word for word in case.repair]
+        arguments = case.repair_into(folder)
         run([sys.executable, "-m", "wheelkit", *arguments], cwd=Path(folder)).succeeded()
         (repaired,) = Path(folder).glob("*.whl")
         with ZipFile(case.wheel) as before, ZipFile(repaired) as after:
@@ -96,7 +99,7 @@ def _edited_members(case: _Case) -> list[str]:
             return [
                 member.filename
                 for member in before.infolist()
-                if new_crcs.get(member.filename, member.CRC) != member.CRC
+                if member.filename in new_crcs and new_crcs[member.filename] != member.CRC
             ]
 
 
@@ -144,7 +147,7 @@ def phases(only: str) -> str:
         if only not in case.title:
             continue
         with tempfile.TemporaryDirectory() as folder:
-            arguments = [folder if word == OUTPUT else word for word in case.repair]
+            arguments = case.repair_into(folder)
             (line,) = run([sys.executable, _PHASES, *arguments], cwd=Path(folder)).lines
         rows.append([case.title, *(f"{float(seconds):.2f}" for seconds in line.split())])
     return table(["CPU seconds", *PHASES], rows)

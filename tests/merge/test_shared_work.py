@@ -18,17 +18,16 @@ FALLS_BACK = "try: from . import ext\nexcept ImportError: ext = None\n"
 INSISTS = "from . import ext\n"
 
 
-def merged(folder, choosers):
+def builds_with(folder, choosers):
     wheels = {}
     for label, chooser in zip(LABELS, choosers, strict=True):
         files = {"pkg/__init__.py": "from . import choose\n", "pkg/choose.py": chooser}
         wheels[label] = merging.build(folder, LINUX, label, files)
-    return merging.merge(folder, wheels)
+    return wheels
 
 
 def test_a_file_that_the_builds_have_equal_is_read_once(tmp_path, monkeypatch):
-    files = {"pkg/__init__.py": "from . import choose\n", "pkg/choose.py": FALLS_BACK}
-    wheels = {label: merging.build(tmp_path, LINUX, label, files) for label in LABELS}
+    wheels = builds_with(tmp_path, [FALLS_BACK, FALLS_BACK])
     indexed = record_calls(monkeypatch, sources, "distinct_words")
     split = record_calls(monkeypatch, skeleton, "skeleton_of")
 
@@ -42,7 +41,7 @@ def test_a_file_that_the_builds_have_equal_is_read_once(tmp_path, monkeypatch):
     [((FALLS_BACK, INSISTS), "libcublas.so.13"), ((INSISTS, FALLS_BACK), "libcublas.so.12")],
 )
 def test_a_file_that_differs_is_read_in_each_build(tmp_path, choosers, library):
-    result = merged(tmp_path, choosers)
+    result = merging.merge(tmp_path, builds_with(tmp_path, choosers))
 
     # Only the build that falls back must go on failing to import its module.
     (needed,) = [action for action in result.report.actions if action.kind == "needed"]

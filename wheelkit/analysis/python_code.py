@@ -46,8 +46,11 @@ class PythonCode:
         return PythonCode(view, platform, self._namespaces, self._first_stage())
 
     def _first_stage(self) -> PythonCode:
-        earlier = self._earlier
-        return earlier if earlier and earlier._wheel is self._wheel else self
+        """The code of this wheel as it came in."""
+        if self._earlier and self._earlier._wheel is self._wheel:
+            return self._earlier
+        # Nothing came earlier, or what did is another build's code.
+        return self
 
     def facts(self) -> PythonFacts:
         if self._facts is None:

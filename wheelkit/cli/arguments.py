@@ -72,7 +72,8 @@ def add_config_and_format(parser: CommandParser, formats: Sequence[str]) -> None
 def add_options(parser: CommandParser, command: str, everyday: Sequence[str] = ()) -> None:
     """Adds the options that the command takes, each under the heading of its group.
 
-    `-h` shows the options in `everyday`, or else those that are declared as such.
+    `-h` shows only the options that `everyday` names. By default, it shows those that are declared
+    with `everyday=True`.
     """
     options = options_of(command)
     everyday = everyday or [name for name, spec in options.items() if spec.everyday]

@@ -113,6 +113,7 @@ class Checker:
         model = read_model(
             wheel, self._settings, scratch, self._progress, damage=found, meanwhile=judge_metadata
         )
+        # The saved inflaters only help to write edits, and `check` makes none.
         wheel.forget_checkpoints()
         return model, of_metadata
 

@@ -135,6 +135,7 @@ class Draft:
             plan.model.free_python_files()
             return_free_memory()
         changes = {} if report.exit_code else changes_for(plan.model.view)
+        # Working out the edits has left much free memory behind, too.
         return_free_memory()
         return plan, report, changes
 

@@ -67,9 +67,8 @@ class Merger:
         if not draft.files:
             return report
         findings = list(report.findings)
-        findings += stale_companions(
-            WheelName.parse(draft.files[0].name), draft.files, self._folder
-        )
+        main_name = WheelName.parse(draft.files[0].name)
+        findings += stale_companions(main_name, draft.files, self._folder)
         report = replace(report, findings=tuple(findings))
         if self._checker:
             for file in draft.files:

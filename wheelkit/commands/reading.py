@@ -54,6 +54,7 @@ def read_model(
     platform = platform_for(filename)
     options = options or settings.options_for(platform.name)
 
+    # This model serves until the binaries are unpacked. The real one takes over its Python work.
     no_binaries = WheelView(wheel, filename, ())
     early = _model(no_binaries, platform, options, settings, Manifest(), sibling)
 

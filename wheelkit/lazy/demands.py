@@ -338,4 +338,6 @@ def _names_gpu_by_its_words(file: PythonFile) -> bool | None:
     if "nvidia" in file.text.lower() or "find_library" in file.text:
         return True
     # The name may be put together, or be given by another file.
-    return True if file.functions_with(events.CTYPES_OPENERS) else None
+    if file.functions_with(events.CTYPES_OPENERS):
+        return True
+    return None

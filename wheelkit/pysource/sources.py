@@ -66,6 +66,7 @@ class _Input:
             for member in self.wheel.members
             if member.endswith((".py", ".pth")) and not self.packages.is_in_test_folder(member)
         ]
+        # A cached property is in `vars` once it has been computed. So this builds no other index.
         indexed = [sibling for sibling in self._siblings if "index" in vars(sibling)]
         return WordIndex(members, partial(self._words_of, indexed))
 

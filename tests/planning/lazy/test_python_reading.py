@@ -7,6 +7,7 @@ import pytest
 
 import wheelkit
 from tests.support import fakes
+from tests.support.calls import record_calls
 from tests.support.targets import LINUX
 from tests.support.wheels import read_members
 from wheelkit.pysource import file, skeleton, sources, statements
@@ -30,17 +31,8 @@ def package(build_machine, target, files):
     return fakes.package(build_machine.folder, target, fakes.cublas_caller(target), files=files)
 
 
-def count_calls(monkeypatch, owner, name, position=0):
-    """Counts the calls of a function by one of its arguments."""
-    counts = Counter()
-    real = getattr(owner, name)
-
-    def counting(*arguments, **keywords):
-        counts[arguments[position]] += 1
-        return real(*arguments, **keywords)
-
-    monkeypatch.setattr(owner, name, counting)
-    return counts
+def by_first_argument(calls):
+    return Counter(arguments[0] for arguments in calls)
 
 
 @pytest.mark.parametrize("command", ["repair", "check"])
@@ -51,12 +43,14 @@ def test_each_file_is_read_once_and_only_as_far_as_it_matters(
     monkeypatch.setattr(sources, "_MOST_IN_MEMORY", room)
     wheel = package(build_machine, target, PACKAGE)
     statements._parse_and_keep.cache_clear()
-    split = count_calls(monkeypatch, skeleton, "skeleton_of")
-    parsed = count_calls(monkeypatch, ast, "parse")
+    splittings = record_calls(monkeypatch, skeleton, "skeleton_of")
+    parsings = record_calls(monkeypatch, ast, "parse")
     if command == "repair":
         wheelkit.repair(wheel, build_machine.folder / "out")
     else:
         wheelkit.check(wheel)
+    split = by_first_argument(splittings)
+    parsed = by_first_argument(parsings)
 
     # The package's `__init__.py` is edited, and each edit is read anew.
     assert {count for text, count in split.items() if "import shapes" not in text} == {1}
@@ -71,8 +65,9 @@ def test_setting_files_aside_changes_no_decision(build_machine, target, monkeypa
     wheel = package(build_machine, target, PACKAGE | accents)
     usual = build_machine.repair(wheel)
     monkeypatch.setattr(sources, "_MOST_IN_MEMORY", 0)
-    decoded = count_calls(monkeypatch, file, "decode")
+    decodings = record_calls(monkeypatch, file, "decode")
     cramped = build_machine.repair(wheel)
+    decoded = by_first_argument(decodings)
 
     assert max(decoded.values()) > 1
     assert usual.actions("forgive-preloads")
@@ -85,8 +80,9 @@ def test_a_function_that_no_import_calls_is_not_searched_for_demands(
     tool = "def main():\n    only_in_main('nvidia')\nif __name__ == '__main__': main()\n"
     wheel = package(build_machine, target, {"pkg/tool.py": tool})
     statements._parse_and_keep.cache_clear()
-    parsed = count_calls(monkeypatch, ast, "parse")
+    parsings = record_calls(monkeypatch, ast, "parse")
     wheelkit.check(wheel)
+    parsed = by_first_argument(parsings)
     assert any("__main__" in text for text in parsed)
     assert not any("only_in_main" in text for text in parsed)
 

@@ -106,6 +106,6 @@ def test_onnxruntime_gives_a_wheel_for_one_gpu(gpu, tmp_path):
     (report,) = wheelkit.repair(stock, tmp_path, keep_arch=gpu).wheels
 
     (loss,) = (each for each in report.findings if each.rule == "gpu-architecture-dropped")
-    (keeping,) = (part for part in loss.message.split(". ") if "keep all their kernels" in part)
-    assert {"A100": "sm_80", "H100": "sm_90"}[gpu] in keeping
+    chips = {"A100": "Ampere (sm_80, sm_86) and Ada (sm_89)", "H100": "Hopper (sm_90)"}[gpu]
+    assert f"{chips} GPUs keep all their kernels" in loss.message
     assert next(tmp_path.glob("*.whl")).stat().st_size < 0.8 * stock.stat().st_size

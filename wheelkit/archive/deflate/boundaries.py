@@ -35,8 +35,11 @@ _STRIDE = 8
 _LONGEST_END_CODE = 15
 # On the way to where a search starts, the stream is inflated this many bytes at a time.
 _LEAP = 8 * STRETCH
+# Content that is passed over is held in memory at most this many bytes at a time.
 _MOST_SKIPPED_AT_ONCE = 1 << 18
+# This many inflaters from earlier searches are kept, as starting points for the next.
 _RECENT_KEPT = 16
+# A backward search covers this many bytes of content in each step.
 _LOOK_BACK = 1 << 16
 _MARKER = b"wheelkit: a block starts here"
 
@@ -79,7 +82,8 @@ class BoundaryFinder:
         return None
 
     def last_between(self, low: int, high: int) -> Boundary | None:
-        # A stream can only be read forwards, so this takes a few stretches at a time.
+        """The last boundary whose position in the content is from `low` to `high`."""
+        # A stream can only be read forwards, so this steps back a few stretches at a time.
         unsearched_end = high
         while unsearched_end > low:
             start = max(low, unsearched_end - _LOOK_BACK)
@@ -88,14 +92,14 @@ class BoundaryFinder:
                 for boundary in reversed(stretch.boundaries()):
                     if low <= boundary.position <= high:
                         return boundary
+            # The first stretch may begin before `start`, and all of it has been searched.
             unsearched_end = min(start, stretches[0].start.produced)
         return None
 
     def _stretches(self, low: int, high: int) -> Iterator[_Stretch]:
         """Yields the stretches that may have a boundary at a position from `low` to `high`."""
         consumed, produced, inflater = self._start_before(low)
-        remaining = self.member.compressed_size - consumed
-        for data in self.source.chunks(self.member.data_offset + consumed, remaining, STRETCH):
+        for data in self._stream_from(consumed, STRETCH):
             start = Checkpoint(consumed, produced, inflater.copy())
             consumed += len(data)
             produced += len(inflater.decompress(data))
@@ -108,10 +112,7 @@ class BoundaryFinder:
         """An inflater that has produced less than `position`, and is within a leap of it."""
         earlier = [recent for recent in self._recent if recent.produced < position]
         nearest = max([self._checkpoints.before(position), *earlier], key=attrgetter("consumed"))
-        remaining = self.member.compressed_size - nearest.consumed
-        for data in self.source.chunks(
-            self.member.data_offset + nearest.consumed, remaining, _LEAP
-        ):
+        for data in self._stream_from(nearest.consumed, _LEAP):
             inflater = nearest.inflater.copy()
             produced = nearest.produced + _skip(inflater, data)
             if produced >= position:
@@ -120,9 +121,15 @@ class BoundaryFinder:
             self._recent.append(nearest)
         return nearest._replace(inflater=nearest.inflater.copy())
 
+    def _stream_from(self, offset: int, step: int) -> Iterator[bytes]:
+        """The member's compressed data from `offset` to its end, `step` bytes at a time."""
+        remaining = self.member.compressed_size - offset
+        return self.source.chunks(self.member.data_offset + offset, remaining, step)
+
 
 def _skip(inflater: zlib._Decompress, data: bytes) -> int:
-    """Inflates the data and returns the length of its content, which may be a thousandfold."""
+    """Inflates the data and returns the length of its content."""
+    # The content can be a thousand times as large as the data, so it is dropped in parts.
     length = 0
     while content := inflater.decompress(data, _MOST_SKIPPED_AT_ONCE):
         length += len(content)

@@ -21,7 +21,9 @@ HEAD_SIZE = 64
 
 _READ_STEP = 1 << 18
 _HEAD_READ_STEP = 1 << 10
+# A chunk of content has at most this many bytes, unless the caller asks for another size.
 _USUAL_CHUNK = 1 << 19
+# A member that is large enough is read in at least this many steps.
 _FEWEST_READS = 16
 # A saved inflater takes about 40 KB, so their number is bounded for the whole wheel.
 _CHECKPOINTS_PER_WHEEL = 128
@@ -90,10 +92,13 @@ def content_chunks(
 
 def _read_step(member: Member, largest: int) -> int:
     """How much to read for a chunk of at most `largest` bytes. It is a multiple of `_READ_STEP`."""
-    per_chunk = largest * min(member.compressed_size, member.size) // (member.size or 1)
+    # A member that deflate has made larger counts as one that it has left the same size.
+    compressed = min(member.compressed_size, member.size)
+    input_per_chunk = largest * compressed // (member.size or 1)
     # A checkpoint can be saved only between two reads, so a small member gets short ones.
-    step = min(per_chunk, member.compressed_size // _FEWEST_READS)
-    return max(step // _READ_STEP, 1) * _READ_STEP
+    step = min(input_per_chunk, member.compressed_size // _FEWEST_READS)
+    whole_steps = max(step // _READ_STEP, 1)
+    return whole_steps * _READ_STEP
 
 
 def content_head(source: Source, member: Member) -> bytes:

@@ -31,10 +31,11 @@ if TYPE_CHECKING:
 
 # Each compressing thread takes about 7 MB.
 _MOST_JOBS = 6
-# Few wheels have more edited members that take long to hash.
+# One thread hashes each edited member, and few wheels have more than three large ones.
 _MOST_HASHERS = 3
 # A smaller member is hashed and compressed on the calling thread.
 _WORTH_THREADS = 1 << 17
+# Before an edited member of this size is written, free memory goes back to the system.
 _TAKES_MUCH_MEMORY = 64 << 20
 # Pieces are at most about 2 MiB, so this bounds the memory of work in flight.
 _PIECES_PER_JOB = 4
@@ -61,11 +62,14 @@ class Assembler:
         self._progress = progress
         self._threads = ExitStack()
         self._compressors = self._threads.enter_context(Workers(jobs, at_most=_MOST_JOBS))
-        self._hashers = writer = self._compressors
         if self._compressors.jobs > 1:
             # One hash or one copy may take a second, and no piece should have to wait for that.
             self._hashers = self._threads.enter_context(Workers(jobs, at_most=_MOST_HASHERS))
             writer = self._threads.enter_context(Workers(1))
+        else:
+            # With one job, the same thread does all three kinds of work.
+            self._hashers = self._compressors
+            writer = self._compressors
         self._sink = Sink(file, writer, self._advance)
         self._members: list[Member] = []
         # Where each member's header starts.
@@ -87,7 +91,8 @@ class Assembler:
     ) -> Iterator[Row]:
         """Writes the members and returns their rows for RECORD.
 
-        `uncompressed` has the bytes of each member to store as they are, for PyPI's ratio.
+        `uncompressed` says, by member name, how many bytes to leave uncompressed. That keeps the
+        wheel within PyPI's limit on the compression ratio.
         `meanwhile` is called once, on this thread, while other threads finish the large members.
         """
         self._unreported = sum(plan.old.compressed_size for plan in plans if plan.old)

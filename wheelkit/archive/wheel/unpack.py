@@ -20,8 +20,10 @@ _WORTH_A_THREAD = 1 << 16
 # One library is often most of a wheel, so it is hashed on a second thread as it is inflated.
 _WORTH_TWO_THREADS = 16 << 20
 # A thread needs the GIL a dozen times for each chunk, and has to wait for it while Python code
-# runs on another. So chunks are as large as memory allows: each thread holds about four.
+# runs on another. So fewer, larger chunks are quicker.
 _LARGEST_CHUNK = 2 << 20
+# The threads divide this among them to get their chunk size. Each holds about four chunks at once,
+# so together they take about four times this much memory.
 _CHUNKS_OF_ALL_THREADS = 6 << 20
 _MOST_THREADS = 12
 # Python files up to this size are kept, as most commands read them later.

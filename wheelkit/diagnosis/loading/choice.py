@@ -81,6 +81,7 @@ def choose(
 
 
 def _has_its_extra(machine: Machine, build: Build) -> bool:
+    """Whether the build's extra brings anything, and all of that is installed."""
     if not (build.record.companion or unconditional_names(build.record.requirements)):
         return False
     return build.is_installed and not _requirement_fault(machine, build)
